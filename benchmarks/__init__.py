@@ -1,0 +1,1 @@
+"""Benchmarks and reproductions; see docs/performance.md."""

@@ -1,0 +1,1 @@
+"""One module for each table in docs/performance.md."""

@@ -1,0 +1,61 @@
+"""What the modules in ``figures`` share: one comparison makes one row of a table."""
+
+import tracemalloc
+from collections.abc import Callable
+from typing import TypeAlias
+
+from threadpoolctl import threadpool_limits
+
+from fastal._timing import format_seconds, race
+
+Row: TypeAlias = dict[str, str]
+
+
+def format_ratio(ratio: float) -> str:
+    """Write a ratio with no more digits than the noise allows."""
+    return f"{ratio:,.{0 if ratio >= 20 else 1 if ratio >= 2 else 2}f}x"
+
+
+def compare(
+    work: str,
+    ours: Callable[[], object],
+    baselines: dict[str, Callable[[], object]],
+    *,
+    threads: int = 1,
+    seconds: float = 2.0,
+    min_turns: int = 3,
+) -> list[Row]:
+    """Race fastal against each named baseline, with BLAS and OpenMP at ``threads``."""
+    with threadpool_limits(threads):
+        our_time, *times = race(
+            ours, *baselines.values(), seconds=seconds, min_turns=min_turns
+        )
+    return [
+        {
+            "work": work,
+            "threads": str(threads),
+            "fastal": format_seconds(our_time),
+            "baseline": name,
+            "its time": format_seconds(time),
+            "speed-up": format_ratio(time / our_time),
+        }
+        for name, time in zip(baselines, times, strict=True)
+    ]
+
+
+def peak_memory(function: Callable[[], object]) -> str:
+    """Return the most that Python and NumPy had allocated during one call."""
+    tracemalloc.start()
+    try:
+        function()
+        return f"{tracemalloc.get_traced_memory()[1] / 1e6:,.1f} MB"
+    finally:
+        tracemalloc.stop()
+
+
+def markdown(rows: list[Row]) -> str:
+    """Write rows as a Markdown table."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    lines = [columns, ["---"] * len(columns)]
+    lines += [[row.get(column, "") for column in columns] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -1,0 +1,49 @@
+"""The data that the benchmarks run on."""
+
+import gzip
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.datasets import make_blobs, make_classification
+
+
+@cache
+def table() -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Workload T: a million rows of 32 features, a fifth of them positive."""
+    X, y = make_classification(
+        1_000_000, 32, n_informative=12, weights=[0.8], flip_y=0.03, random_state=0
+    )
+    return np.ascontiguousarray(X, dtype=np.float32), y
+
+
+def weights(n_rows: int = 10_000_000) -> NDArray[np.float64]:
+    """Workload W: skewed sampling weights."""
+    return np.random.default_rng(0).random(n_rows) ** 4
+
+
+def embeddings(
+    n_rows: int = 200_000, n_classes: int = 2
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Workload E: 50 blobs in 128 dimensions, with 5% of the labels flipped."""
+    X, blob = make_blobs(n_rows, 128, centers=50, cluster_std=6, random_state=0)
+    rng = np.random.default_rng(0)
+    flips = (rng.random(n_rows) < 0.05) * rng.integers(1, n_classes, n_rows)
+    return X.astype(np.float32), (blob + flips) % n_classes
+
+
+def read_table(data: Path, name: str) -> tuple[pd.DataFrame, NDArray[np.int64]]:
+    """Return a public table's features, as pandas reads them, and its 0/1 target."""
+    frame = pd.read_csv(data / "tabular" / f"{name}.csv.gz")
+    return frame.drop(columns=["class", "target"]), frame["target"].to_numpy()
+
+
+def read_texts(data: Path, name: str) -> tuple[list[str], NDArray[Any]]:
+    """Return a public text set's documents and labels."""
+    with gzip.open(data / "text" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
+        records = [json.loads(line) for line in lines]
+    return [r["text"] for r in records], np.array([r["label"] for r in records])

@@ -1,0 +1,7 @@
+#ifndef FA_CPU_H
+#define FA_CPU_H
+
+/* The best of FA_PORTABLE, FA_AVX2 and FA_AVX512 that this machine can run. */
+int fa_best_isa(void);
+
+#endif

@@ -1,0 +1,133 @@
+"""Labels as users hold them, turned into arrays of int64, bool or str."""
+
+import sys
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+
+_KINDS = {"i": "integers", "b": "booleans", "U": "strings"}
+
+
+def split_missing(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Return the labels that are present, and a mask of where they stand.
+
+    None, NaN, ``pd.NA`` and masked entries are missing.
+    """
+    array = _as_vector(labels, name)
+    if array.dtype.kind == "O":
+        na = getattr(sys.modules.get("pandas"), "NA", None)
+        known = np.array([_is_known(value, na) for value in array], dtype=bool)
+    elif array.dtype.kind == "f":
+        known = ~np.isnan(array)
+    else:
+        known = np.ones(len(array), dtype=bool)
+    if np.ma.isMaskedArray(labels):
+        known &= ~np.ma.getmaskarray(labels).ravel()
+    return _normalize(array[known], name), known
+
+
+def check_labels(labels: Any, name: str = "labels") -> NDArray[Any]:
+    """Return the labels as a new array, refusing missing ones."""
+    values, known = split_missing(labels, name)
+    if not known.all():
+        raise ValueError(
+            f"{name} has a missing value (None, NaN or NA) at index {known.argmin()}."
+        )
+    return values
+
+
+def common_dtype(old: NDArray[Any], new: NDArray[Any]) -> np.dtype[Any]:
+    """Return the dtype that holds two checked arrays, refusing a change of type."""
+    if not len(old) or not len(new):
+        return new.dtype if len(new) else old.dtype
+    if old.dtype.kind != new.dtype.kind:
+        raise TypeError(
+            f"The labels so far are {_KINDS[old.dtype.kind]}, but the new ones, such "
+            f"as {new[0].item()!r}, are {_KINDS[new.dtype.kind]}. Use one type."
+        )
+    return np.promote_types(old.dtype, new.dtype)
+
+
+def _is_known(value: Any, na: Any) -> bool:
+    if isinstance(value, float | np.floating):
+        return not np.isnan(value)
+    return value is not None and value is not na
+
+
+def _as_vector(labels: Any, name: str) -> NDArray[Any]:
+    if isinstance(labels, np.ndarray):
+        array = np.asarray(labels)
+    elif nw.dependencies.is_into_series(labels):
+        series = nw.from_native(labels, series_only=True)
+        # With gaps, integers would pass through floats and lose their last digits.
+        exact = series.dtype.is_integer() and series.null_count()
+        array = np.array(series.to_list(), object) if exact else series.to_numpy()
+    elif hasattr(labels, "__array__"):
+        array = np.asarray(labels)
+    else:
+        # Left to itself, NumPy would turn [1, "a"] and ["a", nan] into strings.
+        array = np.array(labels, dtype=object)
+    if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
+        raise ValueError(f"{name} must hold one label a row, got shape {array.shape}.")
+    return array.astype(object).ravel() if array.dtype.kind == "T" else array.ravel()
+
+
+def _normalize(values: NDArray[Any], name: str) -> NDArray[Any]:
+    if not len(values):
+        return np.empty(0, np.int64)
+    if values.dtype.kind == "O":
+        return _from_objects(values, name)
+    if values.dtype.kind in "bU":
+        return values.astype(values.dtype.newbyteorder("="))
+    if values.dtype.kind not in "iuf":
+        raise _wrong_type(values[0], name)
+    with np.errstate(invalid="ignore"):
+        integers = values.astype(np.int64)
+    wrong = (integers != values) | ((integers < 0) != (values < 0))
+    if wrong.any():
+        raise _not_whole(values[wrong][0], name)
+    return integers
+
+
+def _from_objects(values: NDArray[Any], name: str) -> NDArray[Any]:
+    examples = {type(value): value for value in values}.values()
+    kinds = {_kind(value, name): value for value in examples}
+    if len(kinds) > 1:
+        mix = " and ".join(f"{_KINDS[k]} ({value!r})" for k, value in kinds.items())
+        raise TypeError(f"{name} mixes {mix}. Use one type.")
+    if "b" in kinds:
+        return values.astype(bool)
+    if "U" in kinds:
+        # str.__str__ takes the value of an enum's member, where str() takes its name.
+        texts = [str.__str__(value) for value in values]
+        if any(text.endswith("\0") for text in texts):
+            raise ValueError(f"{name} holds a string that ends in a NUL character.")
+        return np.array(texts)
+    for value in set(values):
+        if not -(2**63) <= value < 2**63 or value != int(value):
+            raise _not_whole(value, name)
+    return values.astype(np.int64)
+
+
+def _kind(value: Any, name: str) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "b"
+    if isinstance(value, str):
+        return "U"
+    if isinstance(value, int | float | np.integer | np.floating):
+        return "i"
+    raise _wrong_type(value, name)
+
+
+def _wrong_type(value: Any, name: str) -> TypeError:
+    return TypeError(
+        f"{name} must be integers, strings or booleans, got {type(value).__name__}."
+    )
+
+
+def _not_whole(value: Any, name: str) -> ValueError:
+    return ValueError(
+        f"{name} must name classes, but {value} is not a whole number within 64 bits."
+    )

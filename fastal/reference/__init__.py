@@ -1,0 +1,7 @@
+"""Plain NumPy twins of fastal's kernels, with the same signatures and answers.
+
+They are the oracle for the tests and the baseline for the benchmarks. The library
+never imports them, they import nothing from it, and they do not validate input.
+"""
+
+__all__: list[str] = []

@@ -1,0 +1,53 @@
+"""Build one abi3 extension module for each ``.pyx`` file in ``fastal/_kernels``."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+KERNELS = Path("fastal/_kernels")
+SRC = KERNELS / "src"
+CHECKED = os.environ.get("FASTAL_BOUNDSCHECK") == "1"
+
+if sys.platform == "win32":
+    FLAGS = ["/O2", "/std:c11", "/fp:precise"]
+else:
+    # A fused multiply-add rounds once, so allowing it would make CPUs disagree.
+    FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+
+
+def extension(pyx: Path) -> Extension:
+    """Describe the module made of ``NAME.pyx`` and the C in ``src/NAME/``."""
+    folder = SRC / pyx.stem
+    headers = [*SRC.glob("*.h"), *folder.glob("*.h")]
+    return Extension(
+        f"fastal._kernels.{pyx.stem}",
+        sources=[path.as_posix() for path in [pyx, *sorted(folder.glob("*.c"))]],
+        # Listing the .pyx here keeps it in the sdist.
+        depends=[path.as_posix() for path in [pyx, *headers]],
+        include_dirs=[SRC.as_posix()],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        extra_compile_args=FLAGS,
+        py_limited_api=True,
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(pyx) for pyx in sorted(KERNELS.glob("*.pyx"))],
+        build_dir="build/checked" if CHECKED else "build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+    options={
+        "bdist_wheel": {"py_limited_api": "cp311"},
+        "build_ext": {"parallel": os.cpu_count()},
+    },
+)

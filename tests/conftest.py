@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fastal._kernels import AVAILABLE_ISAS, use_isa
+
+settings.register_profile(
+    "fastal",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("FASTAL_EXAMPLES", 50)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("fastal")
+
+
+@pytest.fixture(params=AVAILABLE_ISAS)
+def isa(request):
+    """Run the test once on each instruction set that this CPU has."""
+    with use_isa(request.param):
+        yield request.param
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of public data sets, which are not part of the project."""
+    if not os.environ.get("FASTAL_DATA"):
+        pytest.skip("set FASTAL_DATA to the folder of data sets")
+    return Path(os.environ["FASTAL_DATA"])
