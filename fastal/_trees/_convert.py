@@ -1,0 +1,132 @@
+"""Fitted tree models, turned into a ``Forest``."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import (
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    RandomForestClassifier,
+)
+from sklearn.frozen import FrozenEstimator
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
+
+from fastal._trees._forest import Forest
+from fastal._trees._numeric import NumericInput
+
+_FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
+_PREDICTION = ("predict_proba", "_validate_X_predict", "_forest")
+
+
+class Member(NamedTuple):
+    """One model of an ensemble, the features it sees and the classes it knows."""
+
+    model: Any
+    features: NDArray[np.intp] | None
+    columns: NDArray[np.intp]
+
+
+def unfreeze(model: Any) -> Any:
+    """Return the model inside any ``FrozenEstimator``."""
+    while type(model) is FrozenEstimator:
+        model = model.estimator
+    return model
+
+
+def split_members(model: Any) -> tuple[NDArray[Any], list[Member]]:
+    """Return the classes and the members of an ensemble, a list or a lone model."""
+    model = unfreeze(model)
+    if isinstance(model, (*_FORESTS, BaggingClassifier)):
+        subsets = getattr(model, "estimators_features_", [None] * len(model))
+        # Ensembles fit their members on the positions of the classes.
+        return model.classes_, [
+            Member(member, features, np.asarray(member.classes_, np.intp))
+            for member, features in zip(model.estimators_, subsets, strict=True)
+        ]
+    if not isinstance(model, list | tuple):
+        return model.classes_, [Member(model, None, np.arange(len(model.classes_)))]
+    classes = np.unique(np.concatenate([member.classes_ for member in model]))
+    return classes, [
+        Member(unfreeze(member), None, np.searchsorted(classes, member.classes_))
+        for member in model
+    ]
+
+
+def native_forest(model: Any) -> Forest | None:
+    """Return the forest that predicts as a fitted model does, if there is one.
+
+    The columns of its probabilities are labelled by its ``classes``.
+    """
+    model = unfreeze(model)
+    if isinstance(own := getattr(model, "_forest", None), Forest):
+        ours = (c for c in type(model).__mro__ if c.__module__.startswith("fastal."))
+        return own if _predicts_as(model, next(ours, object)) else None
+    if isinstance(model, list | tuple):
+        owners = [unfreeze(member) for member in model]
+        if not owners or not all(map(_is_plain_tree, owners)):
+            return None
+    elif _is_plain_tree(model) or _is_plain_ensemble(model):
+        owners = [model]
+    else:
+        return None
+    prepare, *others = [NumericInput.of(owner) for owner in owners]
+    if any(
+        (o.n_features, o.names) != (prepare.n_features, prepare.names) for o in others
+    ):
+        return None
+
+    classes, members = split_members(model)
+    trees = [member.model.tree_ for member in members]
+    sizes = [tree.node_count for tree in trees]
+    feature = np.concatenate([tree.feature for tree in trees])
+    values = np.zeros((len(feature), len(classes)))
+    start = 0
+    for (_, features, columns), tree in zip(members, trees, strict=True):
+        nodes = slice(start, start := start + tree.node_count)
+        values[nodes, columns] = tree.value[:, 0, : len(columns)]
+        if features is not None:
+            feature[nodes] = features[np.maximum(feature[nodes], 0)]
+    return Forest(
+        sizes=sizes,
+        feature=feature,
+        threshold=np.concatenate([tree.threshold for tree in trees]),
+        left=np.concatenate([tree.children_left for tree in trees]),
+        right=np.concatenate([tree.children_right for tree in trees]),
+        left_share=np.concatenate([tree.missing_go_to_left for tree in trees]) != 0,
+        values=values,
+        n_features=prepare.n_features,
+        prepare=prepare,
+        classes=classes,
+        allow_nan=all(map(_accepts_nan, [members[0].model, *owners[1:]])),
+    )
+
+
+def _predicts_as(model: Any, base: type) -> bool:
+    return isinstance(model, base) and all(
+        getattr(type(model), name, None) is getattr(base, name, None)
+        for name in _PREDICTION
+    )
+
+
+def _is_plain_tree(model: Any) -> bool:
+    return (
+        _predicts_as(model, DecisionTreeClassifier)
+        and hasattr(model, "tree_")
+        and model.n_outputs_ == 1
+        and not np.any(getattr(model, "is_categorical_", None))
+    )
+
+
+def _is_plain_ensemble(model: Any) -> bool:
+    return (
+        any(_predicts_as(model, base) for base in (*_FORESTS, BaggingClassifier))
+        and bool(getattr(model, "estimators_", None))
+        and not np.any(getattr(model, "is_categorical_", None))
+        and all(map(_is_plain_tree, model.estimators_))
+    )
+
+
+def _accepts_nan(tree: Any) -> bool:
+    return get_tags(tree).input_tags.allow_nan and tree.monotonic_cst is None
