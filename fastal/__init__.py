@@ -1,5 +1,7 @@
 """Fast, exact pool-based active learning."""
 
+from fastal._trees import BaggedPETClassifier, PETClassifier
+
 __version__ = "0.1.0"
 
-__all__: list[str] = []
+__all__ = ["BaggedPETClassifier", "PETClassifier"]

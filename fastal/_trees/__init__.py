@@ -1,6 +1,16 @@
 """Trees: fitting them, and taking rows through them."""
 
 from fastal._trees._convert import native_forest
+from fastal._trees._fit import bootstrap_counts, fit_pet_committee
 from fastal._trees._forest import Forest, uncertainty
+from fastal._trees._pet import BaggedPETClassifier, PETClassifier
 
-__all__ = ["Forest", "native_forest", "uncertainty"]
+__all__ = [
+    "BaggedPETClassifier",
+    "Forest",
+    "PETClassifier",
+    "bootstrap_counts",
+    "fit_pet_committee",
+    "native_forest",
+    "uncertainty",
+]

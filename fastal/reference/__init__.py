@@ -4,4 +4,6 @@ They are the oracle for the tests and the baseline for the benchmarks. The libra
 never imports them, they import nothing from it, and they do not validate input.
 """
 
-__all__: list[str] = []
+from fastal.reference._pet import PETClassifier
+
+__all__ = ["PETClassifier"]

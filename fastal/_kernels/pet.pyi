@@ -1,0 +1,30 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class Fitter:
+    def __init__(
+        self,
+        values: NDArray[np.float32],
+        row_stride: int,
+        column_stride: int,
+        indptr: NDArray[np.int64] | None,
+        indices: NDArray[np.int32] | None,
+        n_levels: NDArray[np.int32],
+        labels: NDArray[np.int32],
+        n_classes: int,
+        n_trees: int,
+        min_leaf: float,
+        total_weight: float,
+        isa: int,
+    ) -> None: ...
+    def sort(self, part: int, n_parts: int) -> None: ...
+    def grow(self, index: int, weights: NDArray[np.float64]) -> int: ...
+    def export(
+        self,
+        feature: NDArray[np.int32],
+        threshold: NDArray[np.float32],
+        left: NDArray[np.int32],
+        right: NDArray[np.int32],
+        left_share: NDArray[np.float64],
+        values: NDArray[np.float64],
+    ) -> None: ...

@@ -1,0 +1,126 @@
+"""Fitting probability estimation trees."""
+
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport calloc, free
+
+
+cdef extern from "pet/pet.h" nogil:
+    ctypedef struct fa_pet_input:
+        const float *values
+        int64_t row_stride, column_stride
+        const int64_t *indptr
+        const int32_t *indices
+        const int32_t *n_levels
+        const int32_t *labels
+        int32_t n_rows, n_features, n_classes
+        double min_leaf, total_weight
+        int isa
+
+    ctypedef struct fa_pet_output:
+        int32_t *feature
+        int32_t *left
+        int32_t *right
+        float *threshold
+        double *left_share
+        double *values
+
+    ctypedef struct fa_pet_data
+    ctypedef struct fa_pet_tree
+
+    fa_pet_data *fa_pet_new_data(const fa_pet_input *)
+    void fa_pet_free_data(fa_pet_data *)
+    int fa_pet_sort(fa_pet_data *, int32_t, int32_t)
+    fa_pet_tree *fa_pet_grow(const fa_pet_data *, const double *)
+    int64_t fa_pet_size(const fa_pet_tree *)
+    void fa_pet_export(const fa_pet_tree *, const fa_pet_output *)
+    void fa_pet_free_tree(fa_pet_tree *)
+
+
+cdef class Fitter:
+    cdef fa_pet_data *data
+    cdef fa_pet_tree **trees
+    cdef Py_ssize_t n_trees
+    cdef object inputs
+
+    def __cinit__(
+        self,
+        const float[::1] values,
+        int64_t row_stride,
+        int64_t column_stride,
+        const int64_t[::1] indptr,
+        const int32_t[::1] indices,
+        const int32_t[::1] n_levels,
+        const int32_t[::1] labels,
+        int32_t n_classes,
+        Py_ssize_t n_trees,
+        double min_leaf,
+        double total_weight,
+        int isa,
+    ):
+        cdef fa_pet_input rows
+        self.inputs = values, indptr, indices, n_levels, labels
+        rows.values, rows.indptr, rows.indices = NULL, NULL, NULL
+        if values.shape[0]:
+            rows.values = &values[0]
+        if indptr is not None:
+            rows.indptr = &indptr[0]
+        if indptr is not None and indices.shape[0]:
+            rows.indices = &indices[0]
+        rows.row_stride, rows.column_stride = row_stride, column_stride
+        rows.n_levels = &n_levels[0]
+        rows.labels = &labels[0]
+        rows.n_rows = <int32_t>labels.shape[0]
+        rows.n_features = <int32_t>n_levels.shape[0]
+        rows.n_classes = n_classes
+        rows.min_leaf = min_leaf
+        rows.total_weight = total_weight
+        rows.isa = isa
+        with nogil:
+            self.data = fa_pet_new_data(&rows)
+        self.trees = <fa_pet_tree **>calloc(n_trees, sizeof(fa_pet_tree *))
+        if self.data == NULL or self.trees == NULL:
+            raise MemoryError
+        self.n_trees = n_trees
+
+    def __dealloc__(self):
+        for index in range(self.n_trees):
+            fa_pet_free_tree(self.trees[index])
+        free(self.trees)
+        fa_pet_free_data(self.data)
+
+    def sort(self, int32_t part, int32_t n_parts):
+        cdef int done
+        with nogil:
+            done = fa_pet_sort(self.data, part, n_parts)
+        if not done:
+            raise MemoryError
+
+    def grow(self, Py_ssize_t index, const double[::1] weights):
+        with nogil:
+            self.trees[index] = fa_pet_grow(self.data, &weights[0])
+        if self.trees[index] == NULL:
+            raise MemoryError
+        return fa_pet_size(self.trees[index])
+
+    def export(
+        self,
+        int32_t[::1] feature,
+        float[::1] threshold,
+        int32_t[::1] left,
+        int32_t[::1] right,
+        double[::1] left_share,
+        double[:, ::1] values,
+    ):
+        cdef fa_pet_output out
+        cdef Py_ssize_t index
+        cdef int64_t start = 0
+        with nogil:
+            for index in range(self.n_trees):
+                out.feature = &feature[start]
+                out.threshold = &threshold[start]
+                out.left = &left[start]
+                out.right = &right[start]
+                out.left_share = &left_share[start]
+                out.values = &values[start, 0]
+                fa_pet_export(self.trees[index], &out)
+                start += fa_pet_size(self.trees[index])

@@ -1,0 +1,280 @@
+/* Growing one tree, depth first, on a stack of our own. */
+#include "state.h"
+
+/* Hands out pieces of one allocation; with no `base`, it only adds up their sizes. */
+typedef struct {
+    char *base;
+    size_t used;
+} arena;
+
+static void *take(arena *a, size_t n_items, size_t item_size) {
+    void *piece = a->base ? a->base + a->used : NULL;
+    a->used += (n_items * item_size + 63) / 64 * 64;
+    return piece;
+}
+
+static size_t bit_words(const fa_pet_data *data) { return data->in.n_rows / 32 + 64; }
+
+static void carve(grower *g, arena *a) {
+    const fa_pet_data *data = g->data;
+    const size_t n_classes = data->in.n_classes, n = data->in.n_rows + n_classes + PAD;
+    const size_t n_features = (size_t)data->n_counted + data->n_columns;
+    g->row_weight = take(a, n, sizeof(double));
+    g->many_levels = take(a, n_features, 1);
+    g->candidates = take(a, n_features, sizeof(candidate));
+    g->bits = take(a, bit_words(data), sizeof(uint32_t));
+    g->sums = take(a, n, sizeof(uint32_t));
+    g->branch = take(a, n, sizeof(int32_t));
+    g->positions = take(a, n, sizeof(int32_t));
+    g->expanded = take(a, n, sizeof(entry));
+    g->info = take(a, n, sizeof(row_info));
+    g->known = take(a, n_classes, sizeof(double));
+    g->left = take(a, n_classes, sizeof(double));
+    g->term = take(a, 2 * n_classes + 2, sizeof(double));
+    g->tally = take(a, 2 * n_classes, sizeof(int32_t));
+    for (int i = 0; i < 3; i++) g->histogram[i] = take(a, data->n_cells, sizeof(double));
+    for (int i = 0; i < 3; i++) g->rough[i] = take(a, n, sizeof(float));
+    for (int i = 0; i < 5; i++) g->exact[i] = take(a, n, sizeof(double));
+}
+
+void fa_pet_release(part *p) {
+    free(p->rows);
+    free(p->weights);
+    free(p->lists);
+    p->rows = NULL;
+    p->weights = NULL;
+    p->lists = NULL;
+}
+
+/* Counts the classes of a new node. Returns 1 if it may be split, 0 if it is a leaf,
+ * and -1 without memory. */
+int fa_pet_open(grower *g, part *p) {
+    const fa_pet_data *data = g->data;
+    fa_pet_tree *tree = g->tree;
+    const int32_t most = p->n_rows < data->in.n_classes ? p->n_rows : data->in.n_classes;
+    class_count *classes =
+        with_room(tree->classes, &tree->class_room, tree->n_classes + most, sizeof *classes);
+    if (!classes) return -1;
+    tree->classes = classes;
+
+    node *t = &tree->nodes[p->node];
+    t->first_class = tree->n_classes;
+    const entry *rows = p->rows;
+    const uint32_t mask = weight_mask(g);
+    double largest = 0;
+    for (int32_t start = 0, stop; start < p->n_rows; start = stop) {
+        const int32_t label = data->in.labels[data->original[rows[start] >> data->shift]];
+        const entry end = (entry)data->class_end[label] << data->shift;
+        stop = start + 1;
+        for (int32_t span = p->n_rows - stop; span;) {
+            const int32_t half = span / 2, within = rows[stop + half] < end;
+            stop += within ? span - half : 0;
+            span = half;
+        }
+        double weight = 0;
+        if (g->packed_root && !p->weights) {
+            uint32_t sum = 0;
+            for (int32_t i = start; i < stop; i++) sum += rows[i] >> 1 & mask;
+            weight = sum;
+        } else {
+            for (int32_t i = start; i < stop; i++) weight += weight_of(g, p, i);
+        }
+        classes[tree->n_classes++] = (class_count){weight, label, stop - start};
+        t->n_classes++;
+        t->weight += weight;
+        if (weight > largest) largest = weight;
+    }
+    t->errors = t->weight - largest;
+    return t->errors >= TOLERANCE && t->weight >= 2 * data->in.min_leaf - TOLERANCE;
+}
+
+/* Totals each class's known weight in `g->known`, and returns the list's known rows in
+ * order, with one stand-in for each class's zeros. Returns 0 if no cut is possible. */
+int32_t fa_pet_known_rows(grower *g, const list *l, const entry **entries) {
+    const int shift = g->data->shift;
+    const int32_t n = known_length(l), n_classes = g->n_classes;
+    *entries = l->entries;
+    if (!l->sparse && n == g->n_rows) {
+        for (int32_t slot = 0; slot < n_classes; slot++) g->known[slot] = g->classes[slot].weight;
+        return n;
+    }
+    memset(g->known, 0, n_classes * sizeof(double));
+    if (!l->sparse) {
+        for (int32_t i = 0; i < n; i++) {
+            const row_info *row = &g->info[l->entries[i] >> shift];
+            g->known[row->slot] += row->weight;
+        }
+        return n;
+    }
+
+    /* One side of any cut holds no zeros. */
+    double listed = 0;
+    for (int32_t i = 0; i < n && listed < 25; i++) listed += g->info[l->entries[i] >> shift].weight;
+    if (listed < 25 && listed < g->data->in.min_leaf - TOLERANCE) return 0;
+    row_info *zeros = g->info + g->data->in.n_rows;
+    for (int32_t slot = 0; slot < n_classes; slot++) {
+        zeros[slot] = (row_info){g->classes[slot].weight, slot, 0};
+        g->tally[slot] = g->classes[slot].n_rows;
+    }
+    for (int32_t i = 0; i < full_length(l); i++) {
+        const row_info *row = &g->info[l->entries[i] >> shift];
+        g->known[row->slot] += i < n ? row->weight : 0;
+        zeros[row->slot].weight -= row->weight;
+        g->tally[row->slot]--;
+    }
+    entry *const start = g->expanded + l->length[BELOW], *next = start;
+    memcpy(g->expanded, l->entries, l->length[BELOW] * sizeof(entry));
+    for (int32_t slot = 0; slot < n_classes; slot++) {
+        if (!g->tally[slot]) continue;
+        g->known[slot] += zeros[slot].weight;
+        zeros[slot].count = g->whole ? (int32_t)zeros[slot].weight : 0;
+        *next = (entry)(g->data->in.n_rows + slot) << shift | (next == start);
+        next++;
+    }
+    memcpy(next, l->entries + l->length[BELOW], l->length[ABOVE] * sizeof(entry));
+    *entries = g->expanded;
+    return (int32_t)(next - g->expanded) + l->length[ABOVE];
+}
+
+/* Weighs the rows, and leaves each one's stamp for the partition in `g->sums`. */
+static void weigh_rows(grower *g, const double *weights) {
+    const fa_pet_data *data = g->data;
+    const int32_t n = data->in.n_rows, *original = data->original;
+    uint32_t *stamps = g->sums, all_bits = 0;
+    int whole = 1;
+    int64_t total = 0;
+    for (int32_t row = 0; row < n; row++) {
+        const double weight = weights[original[row]];
+        const int32_t count = weight < 1 << 24 ? (int32_t)weight : 0;
+        g->row_weight[row] = weight;
+        stamps[row] = (uint32_t)count << 1;
+        whole &= count == weight;
+        all_bits |= count;
+        total += count;
+    }
+    g->whole_root = whole;
+    g->packed_root = whole && all_bits <= weight_mask(g) && total <= INT32_MAX;
+}
+
+static int push_root(grower *g) {
+    const fa_pet_data *data = g->data;
+    fa_pet_tree *tree = g->tree;
+    const int32_t n_rows = data->in.n_rows;
+    tree->nodes = with_room(NULL, &tree->node_room, 1, sizeof(node));
+    g->stack = with_room(NULL, &g->part_room, 1, sizeof(part));
+    if (!tree->nodes || !g->stack) return 0;
+    tree->nodes[tree->n_nodes++] = (node){0};
+    part *root = &g->stack[g->n_parts++];
+    *root = (part){0};
+    entry *rows = root->rows = malloc(((size_t)n_rows + PAD) * sizeof(entry));
+    if (!rows) return 0;
+
+    int32_t n = 0;
+    for (int32_t row = 0; row < n_rows; row++) {
+        rows[n] = (entry)row << data->shift | (g->packed_root ? g->sums[row] : 0) | FIRST;
+        n += g->row_weight[row] > 0;
+    }
+    root->n_rows = n;
+    const int open = fa_pet_open(g, root);
+    if (open <= 0) {
+        fa_pet_release(&g->stack[--g->n_parts]);
+        return !open;
+    }
+
+    part all = {0};
+    if (!allocate_lists(&all, data->n_columns, 0)) return 0;
+    int64_t n_entries = 0;
+    for (int32_t j = 0; j < data->n_columns; j++) {
+        const int32_t length = full_length(&data->columns[j].sorted);
+        all.lists[j] = data->columns[j].sorted;
+        n_entries += length < n ? length : n;
+    }
+    const int allocated = allocate_lists(root, data->n_columns, n_entries);
+    if (allocated && g->packed_root) {
+        data->run->partition(g, STAMP, g->sums, &all, root, NULL);
+    } else if (allocated) {
+        set_bits(g, rows, n);
+        data->run->partition(g, KEEP_SET, g->bits, &all, root, NULL);
+        clear_bits(g, rows, n);
+    }
+    fa_pet_release(&all);
+    return allocated;
+}
+
+/* The first feature of highest gain ratio, among those of at least average gain. */
+static const candidate *choose(const grower *g) {
+    const candidate *const candidates = g->candidates, *chosen = NULL;
+    double sum = 0, best = 0;
+    int32_t count = 0;
+    for (int32_t i = 0; i < g->n_candidates; i++) {
+        if (!candidates[i].in_mean && !g->all_many_levels) continue;
+        sum += candidates[i].gain;
+        count++;
+    }
+    if (!count) return NULL;
+    const double least_gain = sum / count - 1e-3;
+    for (int32_t i = 0; i < g->n_candidates; i++) {
+        const double ratio = candidates[i].gain >= least_gain ? candidates[i].ratio : 0;
+        best = ratio > best ? ratio : best;
+    }
+    for (int32_t i = 0; best > TOLERANCE && i < g->n_candidates; i++) {
+        const candidate *c = &candidates[i];
+        if (c->ratio < best - TOLERANCE || c->gain < least_gain) continue;
+        if (!chosen || c->feature < chosen->feature) chosen = c;
+    }
+    return chosen;
+}
+
+static void enter(grower *g, const part *p) {
+    const node *t = &g->tree->nodes[p->node];
+    g->classes = g->tree->classes + t->first_class;
+    g->n_classes = t->n_classes;
+    g->n_rows = p->n_rows;
+    g->weight = t->weight;
+    g->whole = g->whole_root && !p->weights && t->weight < g->data->table_size;
+    g->packed = g->whole && g->packed_root;
+    g->is_root = !p->node;
+    g->described = 0;
+    g->n_candidates = 0;
+}
+
+static int search(grower *g, part *p) {
+    const fa_pet_data *data = g->data;
+    data->run->search(g, p);
+    if (g->is_root && !data->has_numeric) {
+        /* With no other kind of feature, those of many levels make the mean after all. */
+        g->all_many_levels = !memchr(g->many_levels, 0, data->in.n_features);
+    }
+    const candidate *chosen = choose(g);
+    if (chosen) p->split = *chosen;
+    return chosen != NULL;
+}
+
+fa_pet_tree *fa_pet_grow(const fa_pet_data *data, const double *weights) {
+    grower g = {0};
+    arena scratch = {0};
+    g.data = data;
+    carve(&g, &scratch);
+    scratch = (arena){malloc(scratch.used), 0};
+    g.tree = calloc(1, sizeof(fa_pet_tree));
+    int ok = scratch.base && g.tree;
+    if (ok) {
+        carve(&g, &scratch);
+        memset(g.bits, 0, bit_words(data) * sizeof(uint32_t));
+        memset(g.many_levels, 0, (size_t)data->n_counted + data->n_columns);
+        g.tree->data = data;
+        weigh_rows(&g, weights);
+        ok = push_root(&g);
+    }
+    while (g.n_parts) {
+        part p = g.stack[--g.n_parts];
+        if (ok) enter(&g, &p);
+        if (ok && (p.next_branch || search(&g, &p))) ok = fa_pet_split(&g, &p);
+        fa_pet_release(&p);
+    }
+    free(g.stack);
+    free(scratch.base);
+    if (ok && fa_pet_finish(g.tree)) return g.tree;
+    fa_pet_free_tree(g.tree);
+    return NULL;
+}

@@ -1,0 +1,44 @@
+/* Fitting unpruned C4.5 trees. A tree's size is not known beforehand, so unlike the
+ * other kernels this one allocates; it reports failure by NULL or 0. */
+#ifndef FA_PET_H
+#define FA_PET_H
+
+#include <stdint.h>
+
+/* The training rows, which must outlive the fa_pet_data made of them. */
+typedef struct {
+    const float *values; /* finite or NaN; a categorical feature's are its codes */
+    int64_t row_stride, column_stride;
+    const int64_t *indptr; /* canonical CSC, or NULL if `values` is dense */
+    const int32_t *indices;
+    const int32_t *n_levels; /* for each feature; -1 if it is numeric */
+    const int32_t *labels;
+    int32_t n_rows, n_features, n_classes;
+    double min_leaf;
+    double total_weight; /* of one tree, roughly: it sizes a table */
+    int isa;
+} fa_pet_input;
+
+/* Where a tree's binary nodes are written. `values` must hold zeros. */
+typedef struct {
+    int32_t *feature, *left, *right;
+    float *threshold;
+    double *left_share, *values;
+} fa_pet_output;
+
+typedef struct fa_pet_data fa_pet_data;
+typedef struct fa_pet_tree fa_pet_tree;
+
+fa_pet_data *fa_pet_new_data(const fa_pet_input *input);
+void fa_pet_free_data(fa_pet_data *data);
+
+/* Sorts one of n_parts shares of the features. All must be done before a tree grows. */
+int fa_pet_sort(fa_pet_data *data, int32_t part, int32_t n_parts);
+
+/* No row may weigh less than 0, and some must weigh more. */
+fa_pet_tree *fa_pet_grow(const fa_pet_data *data, const double *weights);
+int64_t fa_pet_size(const fa_pet_tree *tree);
+void fa_pet_export(const fa_pet_tree *tree, const fa_pet_output *output);
+void fa_pet_free_tree(fa_pet_tree *tree);
+
+#endif

@@ -1,0 +1,125 @@
+/* A grown tree: collapsing it, and writing it out as binary nodes. */
+#include "state.h"
+
+/* Stands for the children `first` to `last` of the node `source`, reached by the codes
+ * `low` to `high`. With no children, it is that node as a leaf. */
+struct binary_node {
+    double left_share;
+    float threshold;
+    int32_t left, source, first, last, low, high;
+};
+
+/* Turns into leaves the subtrees that make no fewer errors than their roots would. */
+static void collapse(fa_pet_tree *tree) {
+    for (int64_t i = tree->n_nodes; i--;) {
+        node *t = &tree->nodes[i];
+        if (!t->n_children) continue;
+        double errors = 0;
+        for (int32_t j = 0; j < t->n_children; j++)
+            errors += tree->nodes[t->first_child + j].errors;
+        if (errors >= t->errors - 1e-3) t->n_children = 0;
+        t->errors = errors;
+    }
+}
+
+static binary_node as_leaf(int32_t source) {
+    return (binary_node){.left = -1, .source = source, .last = -1};
+}
+
+static binary_node as_subtree(const fa_pet_tree *tree, int32_t source) {
+    const node *t = &tree->nodes[source];
+    binary_node b = as_leaf(source);
+    if (!t->n_children) return b;
+    b.first = t->first_child;
+    b.last = t->first_child + t->n_children - 1;
+    /* The code -1 is a level that no training row had. */
+    b.low = -1;
+    b.high = tree->data->in.n_levels[t->feature] - 1;
+    return b;
+}
+
+static binary_node settled(const fa_pet_tree *tree, binary_node b) {
+    const int arrived = b.first == b.last && b.low == b.high;
+    return arrived ? as_subtree(tree, b.first) : b;
+}
+
+/* Gives `b` its test: it halves the branches, or parts the last from codes with none. */
+static void expand(const fa_pet_tree *tree, binary_node *b, binary_node *children) {
+    const node *t = &tree->nodes[b->source], *nodes = tree->nodes;
+    if (tree->data->in.n_levels[t->feature] == NUMERIC) {
+        b->threshold = t->threshold;
+        b->left_share = nodes[b->first].share;
+        children[0] = as_subtree(tree, b->first);
+        children[1] = as_subtree(tree, b->last);
+        return;
+    }
+    const int32_t middle = b->first + (b->last - b->first) / 2;
+    const int gap_below = b->first == b->last && b->low < nodes[middle].level;
+    const int32_t code = nodes[middle].level - gap_below;
+    binary_node left = *b, right = *b;
+    left.high = code;
+    right.low = code + 1;
+    if (b->first < b->last) {
+        double shares[2] = {0, 0};
+        for (int32_t i = b->first; i <= b->last; i++) shares[i > middle] += nodes[i].share;
+        b->left_share = shares[0] / (shares[0] + shares[1]);
+        left.last = middle;
+        right.first = middle + 1;
+    } else {
+        b->left_share = !gap_below;
+        *(gap_below ? &left : &right) = as_leaf(b->source);
+    }
+    b->threshold = (float)code;
+    children[0] = settled(tree, left);
+    children[1] = settled(tree, right);
+}
+
+int fa_pet_finish(fa_pet_tree *tree) {
+    collapse(tree);
+    tree->binary = with_room(NULL, &tree->binary_room, tree->n_nodes, sizeof(binary_node));
+    if (!tree->binary) return 0;
+    tree->binary[tree->n_binary++] = as_subtree(tree, 0);
+    for (int64_t i = 0; i < tree->n_binary; i++) {
+        if (tree->binary[i].last < 0) continue;
+        binary_node *binary =
+            with_room(tree->binary, &tree->binary_room, tree->n_binary + 2, sizeof *binary);
+        if (!binary) return 0;
+        tree->binary = binary;
+        expand(tree, &binary[i], &binary[tree->n_binary]);
+        binary[i].left = (int32_t)tree->n_binary;
+        tree->n_binary += 2;
+    }
+    return 1;
+}
+
+int64_t fa_pet_size(const fa_pet_tree *tree) { return tree->n_binary; }
+
+void fa_pet_export(const fa_pet_tree *tree, const fa_pet_output *out) {
+    const int32_t n_present = tree->nodes[0].n_classes;
+    for (int64_t i = 0; i < tree->n_binary; i++) {
+        const binary_node *b = &tree->binary[i];
+        const node *t = &tree->nodes[b->source];
+        const int leaf = b->last < 0;
+        out->feature[i] = leaf ? 0 : t->feature;
+        out->threshold[i] = leaf ? 0 : b->threshold;
+        out->left_share[i] = leaf ? 0 : b->left_share;
+        out->left[i] = leaf ? -1 : b->left;
+        out->right[i] = leaf ? -1 : b->left + 1;
+        if (!leaf) continue;
+        /* Laplace's correction counts the classes that the root has, and no other. */
+        double *values = out->values + i * tree->data->in.n_classes;
+        const double total = t->weight + n_present, unseen = 1 / total;
+        const class_count *own = tree->classes + t->first_class;
+        for (int32_t j = 0; j < n_present; j++) values[tree->classes[j].label] = unseen;
+        for (int32_t j = 0; j < t->n_classes; j++)
+            values[own[j].label] = (own[j].weight + 1) / total;
+    }
+}
+
+void fa_pet_free_tree(fa_pet_tree *tree) {
+    if (!tree) return;
+    free(tree->nodes);
+    free(tree->classes);
+    free(tree->binary);
+    free(tree);
+}

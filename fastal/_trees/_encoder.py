@@ -1,0 +1,152 @@
+"""Features as a PET reads them: numbers, and codes for categorical levels."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from fastal._trees._table import Factors, Table, as_table, is_missing
+
+MAX_LEVELS = 2**24  # float32 holds every code
+UNSEEN = -1
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Turns rows in any container into what a fitted PET's nodes test.
+
+    ``levels`` gives each categorical column the codes of its training values. Of a
+    table that must be read by column, only the columns in ``used`` are.
+    """
+
+    n_features: int
+    levels: dict[int, dict[Any, int]]
+    used: tuple[int, ...] | None = None
+
+    def __call__(self, X: Any) -> Any:
+        table = as_table(X)
+        if table.shape[1] != self.n_features:
+            raise ValueError(
+                f"X has {table.shape[1]} features, but the trees are expecting "
+                f"{self.n_features} features as input."
+            )
+        if not self.levels and (matrix := table.matrix()) is not None:
+            return matrix
+        if sp.issparse(table.X):
+            dense = Table(table.X[:, list(self.levels)].toarray())
+            codes = [
+                _encode(dense.factorize(index), levels)
+                for index, levels in enumerate(self.levels.values())
+            ]
+            return _replace_columns(table.X, list(self.levels), codes)
+        columns = [np.zeros(table.shape[0], np.float32)] * self.n_features
+        for column in range(self.n_features) if self.used is None else self.used:
+            if column in self.levels:
+                factors = _read(table.factorize, table, column)
+                columns[column] = _encode(factors, self.levels[column])
+            else:
+                columns[column] = _read(table.numbers, table, column)
+        return columns
+
+
+def encode_training_rows(
+    table: Table, categorical_features: Any
+) -> tuple[Any, dict[int, dict[Any, int]]]:
+    """Return the rows as a dense or sparse matrix, and the levels found in them."""
+    matrix = table.matrix()
+    if isinstance(categorical_features, str) and categorical_features == "from_dtype":
+        every = range(table.shape[1] if matrix is None else 0)
+        categorical = [column for column in every if table.is_categorical(column)]
+    else:
+        categorical = _chosen_columns(categorical_features, table)
+    if matrix is not None and not categorical:
+        return matrix, {}
+
+    sparse = sp.issparse(matrix)
+    source = Table(matrix[:, categorical].toarray()) if sparse else table
+    levels, codes = {}, {}
+    for index, column in enumerate(categorical):
+        factors = _read(source.factorize, source, index if sparse else column)
+        levels[column] = _number_levels(factors[1], column)
+        codes[column] = _encode(factors, levels[column])
+    if sparse:
+        return _replace_columns(matrix, categorical, list(codes.values())), levels
+    matrix = np.empty(table.shape, np.float32, order="F")
+    with np.errstate(over="ignore"):
+        for column in range(table.shape[1]):
+            known = column in codes
+            matrix[:, column] = (
+                codes[column] if known else _read(table.numbers, table, column)
+            )
+    return matrix, levels
+
+
+def _chosen_columns(chosen: Any, table: Table) -> list[int]:
+    if chosen is None:
+        return []
+    if isinstance(chosen, str) or not isinstance(chosen, Iterable):
+        raise ValueError(
+            "categorical_features must be 'from_dtype', None, or a list of column "
+            f"positions, names or booleans, got {chosen!r}."
+        )
+    chosen, n_features = list(chosen), table.shape[1]
+    if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
+        if len(chosen) != n_features:
+            raise ValueError(
+                f"categorical_features is a mask of length {len(chosen)}, but X has "
+                f"{n_features} features."
+            )
+        return np.flatnonzero(chosen).tolist()
+    names, columns = table.names or [], set()
+    for item in chosen:
+        if isinstance(item, str) and item in names:
+            columns |= {j for j, name in enumerate(names) if name == item}
+        elif isinstance(item, int | np.integer) and 0 <= item < n_features:
+            columns.add(int(item))
+        else:
+            raise ValueError(
+                f"categorical_features holds {item!r}, which is neither the name nor "
+                f"the position of one of X's {n_features} columns."
+            )
+    return sorted(columns)
+
+
+def _read(reader: Callable[[int], Result], table: Table, column: int) -> Result:
+    try:
+        return reader(column)
+    except (TypeError, OverflowError) as error:
+        name = column if table.names is None else table.names[column]
+        raise TypeError(f"Column {name!r} of X cannot be used: {error}.") from error
+
+
+def _number_levels(values: list[Any], column: int) -> dict[Any, int]:
+    """Sort the levels, so that codes depend on no container's order."""
+    present = {value for value in values if not is_missing(value)}
+    if len(present) > MAX_LEVELS:
+        raise ValueError(
+            f"Column {column} of X has {len(present):,} levels; the limit is "
+            f"{MAX_LEVELS:,}."
+        )
+    try:
+        ordered = sorted(present)
+    except TypeError:
+        ordered = sorted(present, key=repr)
+    return {value: code for code, value in enumerate(ordered)}
+
+
+def _encode(factors: Factors, levels: dict[Any, int]) -> NDArray[np.float32]:
+    codes, values = factors
+    lookup = [np.nan if is_missing(v) else levels.get(v, UNSEEN) for v in values]
+    return np.array([*lookup, np.nan], np.float32).take(codes)
+
+
+def _replace_columns(X: Any, columns: list[int], values: list[NDArray[Any]]) -> Any:
+    order = np.arange(X.shape[1])
+    order[columns] = X.shape[1] + np.arange(len(columns))
+    blocks = [sp.csc_array(X), sp.csc_array(np.column_stack(values))]
+    return sp.hstack(blocks, format="csc", dtype=np.float64)[:, order]

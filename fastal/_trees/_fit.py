@@ -1,0 +1,181 @@
+"""Growing PETs: one sort of the rows, then a tree for each row of weights."""
+
+import threading
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from fastal._kernels import isa
+from fastal._kernels.pet import Fitter
+from fastal._parallel import map_threads, spans
+from fastal._trees._encoder import Encoder, encode_training_rows
+from fastal._trees._forest import Forest
+from fastal._trees._table import as_table
+from fastal._validation import check_count
+
+MAX_ROWS = 2**29 - 1  # a row's number shares 31 bits with a class's and a flag
+MAX_FEATURES = 2**24
+
+# Values times trees that make a thread worth starting.
+_WORK_PER_THREAD = 60_000
+
+
+@dataclass(frozen=True)
+class FittedTrees:
+    """The arguments of a `Forest`: its node arrays, and the encoder of its rows."""
+
+    nodes: dict[str, Any]
+    encoder: Encoder
+
+    def forest(self, classes: NDArray[Any] | None = None) -> Forest:
+        """Build the object that predicts."""
+        n_features = self.encoder.n_features
+        return Forest(
+            **self.nodes, n_features=n_features, prepare=self.encoder, classes=classes
+        )
+
+
+def bootstrap_counts(rng: np.random.Generator, k: int, n: int) -> NDArray[np.int32]:
+    """Return how often each of ``n`` rows is drawn into each of ``k`` resamples."""
+    counts = np.empty((k, n), np.int32)
+    for span in spans(k if n else 0, max(1, 2**16 // max(n, 1))):
+        block = counts[span]
+        draws = rng.integers(n, size=block.shape)
+        draws += np.arange(0, block.size, n)[:, None]
+        block[:] = np.bincount(draws.ravel(), minlength=block.size).reshape(-1, n)
+    return counts
+
+
+def fit_pet_committee(
+    pet: Any,
+    X: Any,
+    codes: NDArray[Any],
+    n_classes: int,
+    counts: NDArray[np.int32],
+    n_threads: int,
+) -> Forest:
+    """Fit what clones of ``pet`` would on the resamples in the rows of ``counts``.
+
+    ``codes`` numbers the rows' classes. A member gives 0 to a class that it never saw.
+    """
+    return fit_trees(pet, X, codes, n_classes, counts, n_threads).forest()
+
+
+def fit_trees(
+    pet: Any,
+    X: Any,
+    codes: NDArray[Any],
+    n_classes: int,
+    weights: NDArray[Any],
+    n_threads: int,
+) -> FittedTrees:
+    """Fit a tree with the parameters of ``pet`` for each row of ``weights``."""
+    min_leaf = check_count(pet.min_samples_leaf, "min_samples_leaf", minimum=1)
+    table = as_table(X)
+    n_rows, n_features = table.shape
+    _check_shape(n_rows, n_features)
+    # The kernel indexes by these without looking.
+    if codes.shape != (n_rows,) or weights.shape[1:] != (n_rows,):
+        raise ValueError(f"X has {n_rows} rows, but there are {len(codes)} labels.")
+    if codes.min() < 0 or codes.max() >= n_classes:
+        raise ValueError(f"Class codes must lie in range({n_classes}).")
+
+    matrix, levels = encode_training_rows(table, pet.categorical_features)
+    n_levels = np.full(n_features, -1, np.int32)
+    for column, known in levels.items():
+        n_levels[column] = len(known)
+    layout = _kernel_layout(matrix)
+    values = layout[0]
+    if np.isinf(values).any():
+        raise ValueError(
+            "Input X contains infinity or a value too large for dtype('float32')."
+        )
+    fitter = Fitter(
+        *layout,
+        n_levels,
+        codes.astype(np.int32),
+        n_classes,
+        len(weights),
+        min(min_leaf, 2**63),
+        weights[0].sum(dtype=np.float64),
+        isa(),
+    )
+    n_threads = min(n_threads, 1 + len(values) * len(weights) // _WORK_PER_THREAD)
+    nodes = _export(fitter, _grow(fitter, weights, n_threads), n_classes)
+
+    used = None
+    if levels or matrix is not table.X:
+        used = tuple(np.unique(nodes["feature"][nodes["left"] >= 0]).tolist())
+    return FittedTrees(nodes, Encoder(n_features, levels, used))
+
+
+def _check_shape(n_rows: int, n_features: int) -> None:
+    sizes = (n_rows, MAX_ROWS, "sample(s)"), (n_features, MAX_FEATURES, "feature(s)")
+    for size, limit, name in sizes:
+        if not size:
+            raise ValueError(
+                f"Found array with 0 {name} (shape={(n_rows, n_features)}) while a "
+                "minimum of 1 is required."
+            )
+        if size > limit:
+            raise ValueError(f"X has {size:,} {name}; a PET's limit is {limit:,}.")
+
+
+def _kernel_layout(matrix: Any) -> tuple[Any, Any, Any, Any, Any]:
+    """Return float32 values, and then their two strides or their CSC structure."""
+    if sp.issparse(matrix):
+        matrix = sp.csc_array(matrix, copy=True)
+        matrix.check_format()
+        matrix.sum_duplicates()
+        indptr = matrix.indptr.astype(np.int64)
+        return _float32(matrix.data), 0, 0, indptr, matrix.indices.astype(np.int32)
+    n_rows, n_features = matrix.shape
+    if matrix.flags.f_contiguous:
+        return _float32(matrix.T), 1, n_rows, None, None
+    return _float32(matrix), n_features, 1, None, None
+
+
+def _float32(array: NDArray[Any]) -> NDArray[np.float32]:
+    if array.dtype == np.float32 and array.flags.aligned:
+        return array.ravel()
+    with np.errstate(over="ignore"):
+        return array.astype(np.float32, order="C").ravel()
+
+
+def _grow(fitter: Fitter, weights: NDArray[Any], n_threads: int) -> list[int]:
+    """Sort and grow on one set of threads, and return the trees' sizes."""
+    n_parts = 1 if n_threads == 1 else 4 * n_threads
+    locks = [threading.Lock() for _ in range(n_parts)]
+    unclaimed, unsorted = iter(range(n_parts)), set(range(n_parts))
+
+    def grow(index: int) -> int:
+        # Sort the parts that no thread has taken, then wait for those that others have.
+        for part in chain(unclaimed, range(n_parts)) if unsorted else ():
+            with locks[part]:
+                if part in unsorted:
+                    fitter.sort(part, n_parts)
+                    unsorted.remove(part)
+        if index >= len(weights):
+            return 0
+        return fitter.grow(index, weights[index].astype(np.float64))
+
+    tasks = range(max(len(weights), n_threads))
+    return map_threads(grow, tasks, n_threads)[: len(weights)]
+
+
+def _export(fitter: Fitter, sizes: list[int], n_classes: int) -> dict[str, Any]:
+    n_nodes = sum(sizes)
+    nodes: dict[str, Any] = {
+        "feature": np.empty(n_nodes, np.int32),
+        "threshold": np.empty(n_nodes, np.float32),
+        "left": np.empty(n_nodes, np.int32),
+        "right": np.empty(n_nodes, np.int32),
+        "left_share": np.empty(n_nodes),
+        "values": np.zeros((n_nodes, n_classes)),
+    }
+    fitter.export(*nodes.values())
+    return {"sizes": np.array(sizes, np.int64), **nodes}

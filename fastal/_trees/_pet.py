@@ -1,0 +1,337 @@
+"""The probability estimation tree and its bagged form, as scikit-learn classifiers."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastal._labels import check_labels
+from fastal._parallel import thread_count
+from fastal._trees._encoder import Encoder
+from fastal._trees._fit import FittedTrees, bootstrap_counts, fit_trees
+from fastal._trees._table import as_table
+from fastal._validation import Floats, RandomStateLike, check_count, resolve_seed
+
+MAX_TOTAL_WEIGHT = 1e15
+
+_FORMAT = 1
+
+
+class _BasePET(ClassifierMixin, BaseEstimator):
+    """What one tree and many share."""
+
+    n_jobs: int | None
+
+    def _fit(self, X: Any, classes: NDArray[Any], codes: Any, weights: Any) -> Self:
+        n_threads = thread_count(self.n_jobs)
+        X = _checked(X)
+        trees = fit_trees(self, X, codes, len(classes), weights, n_threads)
+        validate_data(self, X, skip_check_array=True)
+        self.classes_, self._trees = classes, trees
+        self._forest = trees.forest(classes)
+        return self
+
+    def _reduce(self, X: Any, measure: str, majority: int = 0) -> Floats:
+        check_is_fitted(self)
+        X = _checked(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        n_threads = thread_count(self.n_jobs)
+        return self._forest.reduce(X, measure, majority=majority, n_threads=n_threads)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Estimate each class's probability.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+            The rows, in any container.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns follow ``classes_``.
+        """
+        return self._reduce(X, "proba")
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Give each row its most probable class, the first one on a tie.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+            The rows, in any container.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels from ``classes_``.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Only built-in types and arrays are stored, so private classes may change.
+        state = dict(super().__getstate__())
+        if state.pop("_forest", None) is not None:
+            trees = state.pop("_trees")
+            levels = {j: list(known) for j, known in trees.encoder.levels.items()}
+            state["_stored"] = {
+                "format": _FORMAT,
+                "nodes": trees.nodes,
+                "levels": levels,
+                "used": trees.encoder.used,
+            }
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        stored = state.pop("_stored", None)
+        super().__setstate__(state)
+        if stored is None:
+            return
+        try:
+            self._restore(stored)
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"This pickled {type(self).__name__} cannot be loaded: {error}"
+            ) from error
+
+    def _restore(self, stored: dict[str, Any]) -> None:
+        if stored["format"] != _FORMAT:
+            raise ValueError(
+                f"its format is {stored['format']!r}, and this release of fastal reads "
+                f"format {_FORMAT}."
+            )
+        levels = {
+            column: {value: code for code, value in enumerate(values)}
+            for column, values in stored["levels"].items()
+        }
+        n_features, used = self.n_features_in_, stored["used"]
+        if not all(0 <= column < n_features for column in [*levels, *(used or ())]):
+            raise ValueError("it names a column that it does not have.")
+        if stored["nodes"]["values"].shape[1:] != self.classes_.shape:
+            raise ValueError("its leaves do not match its classes.")
+        self._trees = FittedTrees(stored["nodes"], Encoder(n_features, levels, used))
+        self._forest = self._trees.forest(self.classes_)
+
+
+class PETClassifier(_BasePET):
+    """A probability estimation tree: unpruned C4.5 with Laplace-corrected leaves.
+
+    A categorical feature splits into a branch for each level. A row that lacks a value
+    goes down every branch, weighted by the branches' shares of the training rows.
+
+    Parameters
+    ----------
+    min_samples_leaf : int, default=2
+        The weight that at least two branches of a split must have.
+    categorical_features : "from_dtype", None or list, default="from_dtype"
+        Which columns are categorical: those of text or categorical type, none, or
+        those given by position, by name or by a boolean mask.
+    n_jobs : int or None, default=-1
+        Threads for sorting and prediction; -1 is all cores. No result depends on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    References
+    ----------
+    Quinlan, "C4.5: Programs for Machine Learning", 1993.
+
+    Provost and Domingos, "Tree Induction for Probability-Based Ranking", 2003.
+
+    Examples
+    --------
+    >>> from fastal import PETClassifier
+    >>> X = [["sun"], ["sun"], ["sun"], ["rain"], ["rain"], ["rain"]]
+    >>> tree = PETClassifier().fit(X, [1, 1, 1, 0, 0, 0])
+    >>> tree.predict_proba([["sun"], ["snow"]])
+    array([[0.2, 0.8],
+           [0.5, 0.5]])
+    """
+
+    def __init__(
+        self,
+        min_samples_leaf: int = 2,
+        categorical_features: Any = "from_dtype",
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.min_samples_leaf = min_samples_leaf
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+            The training rows. NaN, None and null are missing values.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            How many times each row counts. The scale matters: leaf sizes and the
+            Laplace correction are in these units.
+
+        Returns
+        -------
+        self
+        """
+        classes, codes = _encode_labels(y, self)
+        weights = _check_weights(sample_weight, len(codes))
+        return self._fit(X, classes, codes, weights[None])
+
+
+class BaggedPETClassifier(_BasePET):
+    """The mean of probability estimation trees fitted on bootstrap samples.
+
+    Parameters
+    ----------
+    n_estimators : int, default=10
+        The number of trees.
+    random_state : None, int, RandomState or Generator, default=None
+        Seeds the bootstrap samples.
+    min_samples_leaf : int, default=2
+        As in `PETClassifier`.
+    categorical_features : "from_dtype", None or list, default="from_dtype"
+        As in `PETClassifier`.
+    n_jobs : int or None, default=-1
+        Threads for fitting and prediction; -1 is all cores. No result depends on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from fastal import BaggedPETClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = BaggedPETClassifier(random_state=0).fit(X, y)
+    >>> model.predict(X[:2]).tolist(), model.local_variance(X).shape
+    ([0, 0], (178,))
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 10,
+        random_state: RandomStateLike = None,
+        *,
+        min_samples_leaf: int = 2,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+        self.min_samples_leaf = min_samples_leaf
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Grow the trees, which share one sort of the rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+            The training rows. NaN, None and null are missing values.
+        y : array-like of shape (n_rows,)
+            Their labels.
+
+        Returns
+        -------
+        self
+        """
+        n_estimators = check_count(self.n_estimators, "n_estimators", minimum=1)
+        classes, codes = _encode_labels(y, self)
+        rng = np.random.default_rng(resolve_seed(self.random_state))
+        self._fit(X, classes, codes, bootstrap_counts(rng, n_estimators, len(codes)))
+        self._majority = int(np.bincount(codes).argmax())
+        return self
+
+    def local_variance(self, X: Any, *, majority: int | None = None) -> Floats:
+        """Score rows by how much the trees disagree about them, as Bootstrap-LV does.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+            The rows, in any container.
+        majority : int, optional
+            The position in ``classes_`` of the class to leave out. By default it is
+            the commonest class in `fit`, the first one on a tie.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            For each other class, the sum of the trees' squared deviations from their
+            mean probability, over that mean; summed over those classes.
+        """
+        check_is_fitted(self)
+        majority = self._majority if majority is None else majority
+        if check_count(majority, "majority") >= len(self.classes_):
+            raise ValueError(
+                f"majority must be a position in classes_, which has "
+                f"{len(self.classes_)} labels; got {majority}."
+            )
+        return self._reduce(X, "local_variance", int(majority))
+
+
+def _checked(X: Any) -> Any:
+    """Return a frame as it is, and anything else as a 2-D array or sparse matrix."""
+    table = as_table(X)
+    return table.X if table.names is None else X
+
+
+def _encode_labels(y: Any, owner: _BasePET) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    if y is None:
+        raise ValueError(
+            f"{type(owner).__name__} requires y to be passed, but the target y is None."
+        )
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
+        try:
+            labels = check_labels(y, "y")
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"Unknown label type: continuous, mixed or missing. {error}"
+            ) from error
+        # This warns of a column vector. Whole floats stay floats, as in scikit-learn.
+        y = column_or_1d(np.asarray(y), warn=True)
+        y = y if y.dtype.kind in "iuf" else labels
+    return np.unique(y, return_inverse=True)
+
+
+def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight, np.float64)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight must have shape {(n_rows,)}, got {weights.shape}."
+        )
+    if not ((weights >= 0) & (weights < np.inf)).all():
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("sample_weight must hold at least one non-zero weight.")
+    if weights.max() > MAX_TOTAL_WEIGHT or weights.sum() > MAX_TOTAL_WEIGHT:
+        raise ValueError(f"sample_weight must sum to at most {MAX_TOTAL_WEIGHT:g}.")
+    return weights

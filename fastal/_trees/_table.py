@@ -1,0 +1,192 @@
+"""The columns of any container, read as numbers or as levels."""
+
+import sys
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+# Each row's index into the distinct values, or -1 for none, and those values.
+Factors = tuple[NDArray[np.integer[Any]], list[Any]]
+
+
+def is_missing(value: Any) -> bool:
+    """Tell if a value is None, NaN, NaT or ``pd.NA``."""
+    if type(value) is str:
+        return False
+    na = getattr(sys.modules.get("pandas"), "NA", None)
+    return value is None or value is na or bool(value != value)
+
+
+def _is_text(values: NDArray[Any]) -> bool:
+    if values.dtype.kind != "O":
+        return values.dtype.kind in "UST"
+    if len(values) and isinstance(values[0], str):
+        return True
+    return any(issubclass(kind, str | bytes) for kind in set(map(type, values)))
+
+
+def _to_numbers(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind in "biuf":
+        return values
+    if _is_text(values):
+        raise TypeError("it holds text, but is not categorical")
+    if values.dtype.kind != "O":
+        raise TypeError(f"{values.dtype} is neither a real number nor text")
+    try:
+        return values.astype(np.float64)
+    except TypeError:
+        return np.array([np.nan if is_missing(v) else float(v) for v in values])
+
+
+def _factorize_list(values: list[Any]) -> Factors:
+    index = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    codes = np.fromiter(map(index.__getitem__, values), np.intp, len(values))
+    return codes, list(index)
+
+
+class Table:
+    """A 2-D array or sparse matrix; the subclasses read frames."""
+
+    def __init__(self, X: Any) -> None:
+        self.X = X
+        self.shape: tuple[int, int] = X.shape
+
+    @property
+    def names(self) -> list[Any] | None:
+        """The columns' names, if they have any."""
+        return None
+
+    def matrix(self) -> Any:
+        """Return the whole table if its columns all hold numbers, else None."""
+        return self.X if self.X.dtype.kind in "biuf" else None
+
+    def is_categorical(self, column: int) -> bool:
+        """Tell if a column's type is text or categorical."""
+        return _is_text(self.X[:, column])
+
+    def numbers(self, column: int) -> NDArray[Any]:
+        """Return a column in any real dtype, with NaN where it has no value."""
+        return _to_numbers(self.X[:, column])
+
+    def factorize(self, column: int) -> Factors:
+        """Return a column's codes and distinct values, some of which may be missing."""
+        values = self.X[:, column]
+        if values.dtype.kind not in "biuf":
+            return _factorize_list(values.tolist())
+        distinct, codes = np.unique(values, return_inverse=True)
+        return codes, distinct.tolist()
+
+
+class _PandasTable(Table):
+    """Read directly: narwhals has no ``factorize``, and refuses repeated names."""
+
+    def __init__(self, X: Any) -> None:
+        super().__init__(X)
+        self._arrays: list[Any] = []
+
+    @property
+    def names(self) -> list[Any]:
+        return list(self.X.columns)
+
+    def _array(self, column: int) -> Any:
+        self._arrays = self._arrays or [series.array for _, series in self.X.items()]
+        return self._arrays[column]
+
+    def matrix(self) -> Any:
+        dtypes = set(self.X.dtypes.tolist())
+        if all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
+            return self.X.to_numpy(None if len(dtypes) == 1 else np.float64)
+        return None
+
+    def is_categorical(self, column: int) -> bool:
+        array = self._array(column)
+        name = array.dtype.name
+        if name.startswith(("category", "dictionary", "str", "large_string")):
+            return True
+        return name == "object" and _is_text(np.asarray(array))
+
+    def numbers(self, column: int) -> NDArray[Any]:
+        array = self._array(column)
+        if array.dtype.kind in "biuf":
+            return array.to_numpy(np.float64, na_value=np.nan)
+        return _to_numbers(np.asarray(array))
+
+    def factorize(self, column: int) -> Factors:
+        codes, distinct = self._array(column).factorize()
+        return codes, distinct.to_numpy(object).tolist()
+
+
+class _NarwhalsTable(Table):
+    """Polars, PyArrow and the other eager frames."""
+
+    def __init__(self, X: Any) -> None:
+        super().__init__(X)
+        self._names, self._dtypes = X.columns, X.schema.dtypes()
+
+    @property
+    def names(self) -> list[Any]:
+        return self._names
+
+    def matrix(self) -> Any:
+        dtypes = set(self._dtypes)
+        if len(dtypes) == 1 and dtypes.pop().is_float():
+            return self.X.to_numpy()
+        return None
+
+    def is_categorical(self, column: int) -> bool:
+        dtype = self._dtypes[column]
+        if dtype == nw.Object:
+            return _is_text(self._series(column).to_numpy())
+        return isinstance(dtype, nw.String | nw.Categorical | nw.Enum)
+
+    def _series(self, column: int) -> Any:
+        return self.X.get_column(self._names[column])
+
+    def numbers(self, column: int) -> NDArray[Any]:
+        values = self._series(column).to_numpy()
+        return _to_numbers(values)
+
+    def factorize(self, column: int) -> Factors:
+        series = self._series(column)
+        if len(series) < 4096 or not self.is_categorical(column):
+            return _factorize_list(series.to_list())
+        if self._dtypes[column] != nw.String:
+            return _factorize_list(series.to_list())
+        distinct = series.unique().to_list()
+        codes = series.replace_strict(
+            distinct, list(range(len(distinct))), return_dtype=nw.Int32
+        )
+        return codes.to_numpy(), distinct
+
+
+def as_table(X: Any) -> Table:
+    """Wrap rows in any container, with no copy of an array or a frame."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind != "c":
+        return Table(X)
+    if nw.dependencies.is_pandas_dataframe(X):
+        return _PandasTable(X)
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return _NarwhalsTable(frame)
+    if np.ma.isMaskedArray(X):
+        data = X.data if X.dtype.kind in "biuf" else X.data.astype(object)
+        X = np.where(X.mask, np.nan, data)
+    elif isinstance(X, list | tuple):
+        array = np.asarray(X)
+        # Left to itself, NumPy would turn the numbers among text into text.
+        X = np.array(X, object) if array.dtype.kind in "US" else array
+    X = check_array(
+        X,
+        accept_sparse=["csr", "csc"],
+        dtype=None,
+        ensure_all_finite=False,
+        ensure_min_samples=0,
+        input_name="X",
+    )
+    if sp.issparse(X) and X.dtype.kind not in "biuf":
+        raise TypeError(f"A sparse X must hold real numbers, got {X.dtype}.")
+    return Table(X)
