@@ -15,7 +15,7 @@ if sys.platform == "win32":
     FLAGS = ["/O2", "/std:c11", "/fp:precise"]
 else:
     # A fused multiply-add rounds once, so allowing it would make CPUs disagree.
-    FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+    FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 
 
 def extension(pyx: Path) -> Extension:

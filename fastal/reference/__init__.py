@@ -5,5 +5,10 @@ never imports them, they import nothing from it, and they do not validate input.
 """
 
 from fastal.reference._pet import PETClassifier
+from fastal.reference._sampling import local_variance, weighted_sample
 
-__all__ = ["PETClassifier"]
+__all__ = [
+    "PETClassifier",
+    "local_variance",
+    "weighted_sample",
+]

@@ -1,0 +1,137 @@
+"""A Dask array or frame as a pool."""
+
+from collections.abc import Callable
+from typing import Any
+
+import dask
+import numpy as np
+import scipy.sparse as sp
+from dask.base import get_scheduler
+from dask.callbacks import Callback
+from dask.delayed import Delayed, delayed
+
+from fastal._pool._memory import LocalPool, Pool, Result, local_pool
+from fastal._progress import Advance, progress_bar, silent
+from fastal._validation import Positions
+
+
+class DaskPool(Pool):
+    """Sends work to the partitions, and keeps each row that it has had to fetch."""
+
+    def __init__(self, X: Any) -> None:
+        if hasattr(X, "chunks"):
+            X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+            self._parts = list(X.to_delayed().ravel())
+            lengths = X.chunks[0]
+            columns = X.shape[1:]
+        elif hasattr(X, "iloc") or hasattr(X, "dtype"):
+            # Dask may regroup partitions each time it optimises a frame, so the
+            # lengths are taken from the very tasks that will be scored.
+            self._parts = X.to_delayed()
+            lengths = (np.nan,)
+            columns = (len(X.columns),) if X.ndim == 2 else ()
+        else:
+            raise TypeError(f"X must be a Dask array or frame, got {type(X).__name__}.")
+        if np.isnan(lengths).any():
+            lengths = dask.compute(*map(delayed(_length), self._parts))
+        self._starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+        self.shape = (int(self._starts[-1]), *columns)
+        # One attribute, so that an interrupt cannot part the rows from their index.
+        self._fetched: tuple[Positions, Any] = (np.empty(0, np.int64), None)
+
+    def take(self, rows: Positions) -> Any:
+        known, data = self._fetched
+        new = np.setdiff1d(rows, known)
+        if len(new):
+            groups = np.split(new, np.searchsorted(new, self._starts[1:-1]))
+            tasks = [
+                self._task(index, _take, group)
+                for index, group in enumerate(groups)
+                if len(group)
+            ]
+            data = _concatenate([data] * bool(len(known)) + list(dask.compute(*tasks)))
+            known = np.concatenate([known, new])
+            self._fetched = known, data
+        order = np.argsort(known)
+        return local_pool(data).take(order[np.searchsorted(known, rows, sorter=order)])
+
+    def whole(self) -> Any:
+        raise TypeError(
+            "This strategy compares rows with each other, so it needs the pool in one "
+            "place, and X is a Dask collection. Pass X.compute() or a memory map, or "
+            "choose a strategy that scores rows one by one."
+        )
+
+    def map_parts(
+        self,
+        function: Callable[[LocalPool, int, int, Advance], Result],
+        n_threads: int,
+        progress: bool | None,
+    ) -> list[Result]:
+        # As a key of its own, the model travels to each worker once.
+        shared = delayed(function, traverse=False)
+        filled = np.flatnonzero(np.diff(self._starts))
+        tasks = [self._task(index, _apply, shared) for index in filled]
+        with progress_bar(progress, len(tasks), "partition") as advance:
+            return _compute(tasks, n_threads, advance)
+
+    def _task(self, index: int, job: Callable[..., Any], argument: Any) -> Delayed:
+        start, stop = self._starts[index : index + 2].tolist()
+        return delayed(job)(self._parts[index], start, stop, argument)
+
+
+def _client() -> Any:
+    """Return the client that ``dask.compute`` would use, if it would use one."""
+    owner = getattr(get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "gather") else None
+
+
+def _compute(tasks: list[Delayed], n_threads: int, advance: Advance) -> list[Any]:
+    """Run on the user's client if there is one, else on Dask's local scheduler."""
+    client = _client()
+    if client is None:
+        keys = {task.key for task in tasks}
+        with Callback(posttask=lambda key, *_: advance(key in keys)):
+            return list(dask.compute(*tasks, num_workers=n_threads))
+    from distributed import as_completed
+
+    futures = client.compute(tasks)
+    try:
+        for _ in as_completed(futures, with_results=True, loop=client.loop):
+            advance(1)
+        return list(client.gather(futures))
+    finally:
+        client.cancel(futures)
+
+
+def _length(part: Any) -> int:
+    return int(part.shape[0])
+
+
+def _checked(part: Any, start: int, stop: int) -> LocalPool:
+    pool = local_pool(part)
+    if pool.n_rows != stop - start:
+        raise RuntimeError(
+            f"The partition at position {start} has {pool.n_rows} rows, but had "
+            f"{stop - start}. A pool must give the same rows each time it is computed."
+        )
+    return pool
+
+
+def _take(part: Any, start: int, stop: int, rows: Positions) -> Any:
+    return _checked(part, start, stop).take(rows - start)
+
+
+def _apply(part: Any, start: int, stop: int, function: Callable[..., Result]) -> Result:
+    return function(_checked(part, start, stop), start, 1, silent)
+
+
+def _concatenate(blocks: list[Any]) -> Any:
+    if sp.issparse(blocks[0]):
+        return sp.vstack(blocks, format="csr")
+    if isinstance(blocks[0], np.ndarray):
+        return np.concatenate(blocks)
+    # Unlike pandas' own, this keeps columns categorical when their levels differ.
+    from dask.dataframe.dispatch import concat
+
+    return concat(blocks)

@@ -1,0 +1,76 @@
+"""Digests of rows that depend on their values, not on the container or dtype.
+
+Saved runs hold them, so what is hashed must never change; docs/saving.md states it.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import date
+from numbers import Number
+from pathlib import PurePath
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import scipy.sparse as sp
+
+from fastal._pool._memory import Pool
+from fastal._validation import Positions
+
+
+def row_digests(pool: Pool, rows: Positions) -> list[str]:
+    """Return a short hash of each of these rows."""
+    if not len(rows):
+        return []
+    block = pool.take(rows)
+    if sp.issparse(block):
+        bounds = map(slice, block.indptr[:-1], block.indptr[1:])
+        return [_hash(block.indices[at], block.data[at], []) for at in bounds]
+    if hasattr(block, "iloc"):
+        block = block.astype(object).where(block.notna(), None).to_numpy()
+    elif not isinstance(block, np.ndarray | list):
+        frame = nw.from_native(block, eager_only=True, allow_series=True)
+        block = frame.rows() if isinstance(frame, nw.DataFrame) else frame.to_list()
+    return [_digest(row) for row in block]
+
+
+def _digest(row: Any) -> str:
+    if isinstance(row, np.ndarray | np.number) and row.dtype.kind in "biuf":
+        return _hash(np.arange(row.size), row.ravel(), [])
+    numbers, texts = {}, []
+    for index, cell in enumerate(_cells(row)):
+        if isinstance(cell, str):
+            texts.append((index, cell.encode("utf-8", "surrogatepass")))
+        elif isinstance(cell, bytes):
+            texts.append((index, cell))
+        elif isinstance(cell, Number | np.bool_) and not isinstance(
+            cell, np.timedelta64
+        ):
+            numbers[index] = complex(cell).real  # type: ignore[arg-type]
+    return _hash(list(numbers), list(numbers.values()), texts)
+
+
+def _cells(value: Any) -> list[Any]:
+    """Flatten a row. Objects with no lasting form as text or number count as missing."""
+    if isinstance(value, Mapping):
+        value = sorted(value.items(), key=lambda item: str(item[0]))
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [cell for item in value for cell in _cells(item)]
+    if isinstance(value, date):
+        return [f"{value.year}-{value.month}-{value.day}"]
+    return [value.name if isinstance(value, PurePath) else value]
+
+
+def _hash(columns: Any, numbers: Any, texts: list[tuple[int, bytes]]) -> str:
+    # float32, so that the pool may be stored as either float; no zeros, so that it may
+    # be dense or sparse; and no NaN, which has many spellings.
+    with np.errstate(over="ignore"):
+        values = np.asarray(numbers, np.float64).astype("<f4")
+    kept = (values != 0) & ~np.isnan(values)
+    digest = hashlib.sha256(np.asarray(columns, "<i8")[kept].tobytes())
+    digest.update(values[kept].tobytes())
+    for index, text in texts:
+        digest.update(np.array([index, len(text)], "<i8").tobytes() + text)
+    return digest.hexdigest()[:16]

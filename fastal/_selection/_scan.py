@@ -1,0 +1,72 @@
+"""A result for every row of a pool, computed in chunks."""
+
+from functools import partial
+
+import numpy as np
+
+from fastal._parallel import map_threads, spans
+from fastal._pool import LocalPool, Pool
+from fastal._progress import Advance
+from fastal._selection._query import Query, Scorer
+from fastal._validation import Floats
+
+
+def score_all(pool: Pool, scorer: Scorer, query: Query) -> Floats:
+    """Return every row's score, and NaN where it is blocked."""
+    scan = partial(_score_part, scorer, query)
+    found = pool.map_parts(scan, scorer.threads(query.n_threads), query.progress)
+    return found[0] if len(found) == 1 else np.concatenate(found)
+
+
+def map_rows(pool: Pool, scorer: Scorer, width: int, n_threads: int) -> Floats:
+    """Return ``width`` numbers for every row, from a scorer that gives that many."""
+    scan = partial(_map_part, scorer, width)
+    found = pool.map_parts(scan, scorer.threads(n_threads), False)
+    return found[0] if len(found) == 1 else np.vstack([np.empty((0, width)), *found])
+
+
+def _chunks(part: LocalPool, scorer: Scorer, n_threads: int) -> list[slice]:
+    return spans(part.n_rows, scorer.chunk_rows(part, part.n_rows, n_threads))
+
+
+def _score_part(
+    scorer: Scorer,
+    query: Query,
+    part: LocalPool,
+    start: int,
+    n_threads: int,
+    advance: Advance,
+) -> Floats:
+    scores = np.empty(part.n_rows)
+    lowest, highest = scorer.limits
+
+    def fill(span: slice) -> None:
+        first, block = start + span.start, scores[span]
+        block[:] = scorer(part.take(span), len(block))
+        blocked = query.blocked_within(first, len(block)) - first
+        allowed = (block >= lowest) & (block <= highest)
+        allowed[blocked], block[blocked] = True, np.nan
+        if not allowed.all():
+            index = int(allowed.argmin())
+            raise scorer.refusal(first + index, block[index])
+        advance(len(block))
+
+    map_threads(fill, _chunks(part, scorer, n_threads), n_threads)
+    return scores
+
+
+def _map_part(
+    scorer: Scorer,
+    width: int,
+    part: LocalPool,
+    start: int,
+    n_threads: int,
+    advance: Advance,
+) -> Floats:
+    results = np.empty((part.n_rows, width))
+
+    def fill(span: slice) -> None:
+        results[span] = scorer.score(part.take(span))
+
+    map_threads(fill, _chunks(part, scorer, n_threads), n_threads)
+    return results

@@ -1,0 +1,158 @@
+"""Find a pool's best rows, by scoring them all or only those that could win."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from threading import get_ident
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._kernels import isa
+from fastal._kernels import selection as kernel
+from fastal._parallel import map_threads, spans
+from fastal._pool import LocalPool, Pool
+from fastal._progress import Advance
+from fastal._selection._query import Query, Scorer
+from fastal._validation import Floats, Positions
+
+# Each entry holds the bits of a key, of a variate and of a position.
+Entries: TypeAlias = NDArray[np.int64]
+
+# A wave up to this variate holds a quarter of the pool; past it, scanning is faster
+# than gathering.
+_LAST_WAVE = 0.3
+_WAVE_GROWTH = 4
+# Up to here, listing a wave's rows hashes under half of the blocks.
+_THIN_WAVE = 1 / 512
+
+
+def select(pool: Pool, scorer: Scorer, query: Query) -> Positions:
+    """Return the best ``query.size`` candidates, best or first drawn first."""
+    search = partial(_search_part, scorer, query)
+    found = pool.map_parts(search, scorer.threads(query.n_threads), query.progress)
+    return (found[0] if len(found) == 1 else _merge(found, query.size))[:, 2].copy()
+
+
+def _merge(found: Sequence[Entries], size: int) -> Entries:
+    entries = np.concatenate(found)
+    if len(entries):
+        kernel.sort_best(entries, size)
+    return entries[:size]
+
+
+def _search_part(
+    scorer: Scorer,
+    query: Query,
+    part: LocalPool,
+    start: int,
+    n_threads: int,
+    advance: Advance,
+) -> Entries:
+    search = _Search(scorer, query, part, start, n_threads)
+    if not search.size or (scorer.sampled and search.stops_early()):
+        advance(part.n_rows)
+    else:
+        search.scan(advance)
+    return search.entries
+
+
+class _Search:
+    """One query on one part. Threads keep their own best rows until a pass ends."""
+
+    def __init__(
+        self, scorer: Scorer, query: Query, part: LocalPool, start: int, n_threads: int
+    ) -> None:
+        self._scorer, self._part, self._start = scorer, part, start
+        self._n_threads = n_threads
+        blocked = query.blocked_within(start, part.n_rows)
+        self._draw = kernel.Draw(query.seed, query.round_number, blocked, isa())
+        self._n_candidates = part.n_rows - len(blocked)
+        self._kept: dict[int, tuple[kernel.Best, Entries]] = {}
+        self.size = min(query.size, self._n_candidates)
+        # The best of the rows with a variate up to `_done`, in order.
+        self.entries: Entries = np.empty((0, 3), np.int64)
+        self._done = 0.0
+
+    def stops_early(self) -> bool:
+        """Score rows in waves of rising variate; say if no later row could win.
+
+        A row's key is at least its variate over the bound, so the batch so far tells
+        how large a variate could still matter.
+        """
+        high = (_WAVE_GROWTH * self.size + 64) / self._n_candidates
+        if self._scorer.bound is None:
+            # One thin wave sets a bar under which the scan can pass over most blocks.
+            if self._scorer.native and high <= _THIN_WAVE:
+                self._wave(high)
+            return False
+        while high <= _LAST_WAVE:
+            self._wave(high)
+            reach = np.inf
+            if len(self.entries) == self.size:
+                reach = kernel.reach(self.entries, self._scorer.limits[1])
+            if reach <= high:
+                return True
+            high = min(reach, _WAVE_GROWTH * high)
+        return False
+
+    def scan(self, advance: Advance) -> None:
+        """Score every row."""
+
+        def offer(span: slice) -> None:
+            first = self._start + span.start
+            scores = self._scorer(self._part.take(span), span.stop - span.start)
+            refused = self._best().offer_span(self._draw, self._done, first, scores)
+            if refused >= 0:
+                raise self._scorer.refusal(first + refused, scores[refused])
+            advance(len(scores))
+
+        n_rows = self._part.n_rows
+        self._pass(offer, self._scorer.chunk_rows(self._part, n_rows, self._n_threads))
+
+    def _wave(self, high: float) -> None:
+        def offer(span: slice) -> None:
+            first, last = self._start + span.start, self._start + span.stop
+            rows, variates = rows_between(self._draw, first, last, self._done, high)
+            if len(rows):
+                scores = self._scorer(self._part.take(rows - self._start), len(rows))
+                if (refused := self._best().offer_rows(rows, variates, scores)) >= 0:
+                    raise self._scorer.refusal(rows[refused], scores[refused])
+
+        share = high - self._done
+        expected = int(share * self._part.n_rows) + 1
+        chunk = self._scorer.chunk_rows(self._part, expected, self._n_threads)
+        self._pass(offer, int(chunk / share) + 1)
+        self._done = high
+
+    def _pass(self, offer: Callable[[slice], None], step: int) -> None:
+        map_threads(offer, spans(self._part.n_rows, step), self._n_threads)
+        found = [entries[: best.count] for best, entries in self._kept.values()]
+        self._kept.clear()
+        if len(self.entries):
+            # Every thread began with a copy of the earlier entries.
+            found = [new[new[:, 1].view(np.float64) > self._done] for new in found]
+        self.entries = _merge([self.entries, *found], self.size)
+
+    def _best(self) -> kernel.Best:
+        if get_ident() not in self._kept:
+            entries = np.empty((self.size + self.size // 2 + 4, 3), np.int64)
+            count, scorer = len(self.entries), self._scorer
+            entries[:count] = self.entries
+            best = kernel.Best(
+                entries, self.size, count, scorer.sampled, *scorer.limits
+            )
+            self._kept[get_ident()] = best, entries
+        return self._kept[get_ident()][0]
+
+
+def rows_between(
+    draw: kernel.Draw, start: int, stop: int, low: float, high: float
+) -> tuple[Positions, Floats]:
+    """Return a stretch's candidates with a variate in ``(low, high]``, and those."""
+    count = int(1.25 * min(high - low, 1) * (stop - start)) + 64
+    while True:
+        rows, variates = np.empty(count, np.int64), np.empty(count)
+        count = draw.rows_between(start, stop, low, high, rows, variates)
+        if count <= len(rows):
+            return rows[:count], variates[:count]
