@@ -1,5 +1,6 @@
 """Fast, exact pool-based active learning."""
 
+from fastal._neighbors import NeighborCache, furthest_first
 from fastal._selection import weighted_sample
 from fastal._trees import BaggedPETClassifier, PETClassifier
 
@@ -7,6 +8,8 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BaggedPETClassifier",
+    "NeighborCache",
     "PETClassifier",
+    "furthest_first",
     "weighted_sample",
 ]

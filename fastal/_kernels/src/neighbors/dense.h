@@ -1,0 +1,127 @@
+/* Keys of dense rows against a panel.
+ *
+ * A panel is (groups, features, GROUP): the lanes of a vector are different panel rows,
+ * and pool values are broadcast from where they lie. So the pool needs no packing, and
+ * one label or thousands go through the same chain of fused multiply-adds.
+ */
+#define GROUP ((int64_t)(FA_GROUP_BYTES / sizeof(REAL)))
+#define NARROW_ROWS 8
+#define WIDE_ROWS (FA_ISA == FA_AVX512 ? 8 : 6)
+#define WIDE_VECTORS (FA_ISA == FA_AVX512 ? 3 : 2)
+
+/* Each row's length, NaN or infinite if a value is; adds the rows to `sums` if given. */
+static void T(survey)(const fa_dense *x, int64_t n_rows, double *lengths,
+                      double *FA_RESTRICT sums) {
+    const int64_t d = x->n_features;
+    for (int64_t i = 0; i < n_rows; i++) {
+        const REAL *row = (const REAL *)x->values + i * x->stride;
+        double parts[16] = {0}, total;
+        int64_t j = 0;
+        for (; j + 16 <= d; j += 16) {
+            FA_PREFETCH((const void *)((uintptr_t)(row + j) + 4096));
+            FA_ROLLED
+            for (int l = 0; l < 16; l++) parts[l] += (double)row[j + l] * row[j + l];
+        }
+        for (int l = 0; l < 8; l++) parts[l] += parts[l + 8];
+        for (int l = 0; l < 4; l++) parts[l] += parts[l + 4];
+        total = (parts[0] + parts[2]) + (parts[1] + parts[3]);
+        for (; j < d; j++) total += (double)row[j] * row[j];
+#if FA_WIDE
+        lengths[i] = fa_length(row, d, total);
+#else
+        lengths[i] = sqrt(total);
+#endif
+        if (sums)
+            for (j = 0; j < d; j++) sums[j] += row[j];
+    }
+}
+
+FA_INLINE const REAL *T(row_at)(const fa_dense *x, int64_t i, int64_t n_rows) {
+    i = i < n_rows ? i : n_rows - 1; /* a short tile repeats its last row */
+    return (const REAL *)x->values + (x->rows ? x->rows[i] : i) * x->stride;
+}
+
+/* The keys of `height` rows from `first` against `width` vectors from `column`. */
+FA_INLINE void T(tile)(const fa_dense *x, int64_t first, const REAL *panel, const REAL *scales,
+                       int64_t column, const fa_keys *out, const int height, const int width,
+                       const int euclidean, int fetch) {
+    const int64_t d = x->n_features;
+    const REAL *rows[NARROW_ROWS], *lanes[WIDE_VECTORS];
+    VEC sums[NARROW_ROWS][WIDE_VECTORS];
+    FA_UNROLL
+    for (int r = 0; r < height; r++) {
+        rows[r] = T(row_at)(x, first + r, out->n_rows);
+        FA_UNROLL
+        for (int v = 0; v < width; v++) sums[r][v] = V(set1)(0);
+    }
+    FA_UNROLL
+    for (int v = 0; v < width; v++) {
+        const int64_t at = column + v * LANES;
+        lanes[v] = panel + at / GROUP * d * GROUP + at % GROUP;
+    }
+    /* Later rows are fetched a little at a time, so that memory and arithmetic overlap. */
+    const REAL *later[NARROW_ROWS];
+    for (int r = 0; r < height; r++)
+        later[r] = fetch ? T(row_at)(x, first + 2 * height + r, out->n_rows) : panel;
+    for (int64_t start = 0, stop; start < d; start = stop) {
+        stop = fetch && start + GROUP < d ? start + GROUP : d;
+        if (fetch)
+            for (int r = 0; r < height; r++) FA_PREFETCH(later[r] + start);
+        for (int64_t j = start; j < stop; j++) {
+            VEC theirs[WIDE_VECTORS];
+            FA_UNROLL
+            for (int v = 0; v < width; v++) theirs[v] = V(loadu)(lanes[v] + j * GROUP);
+            FA_UNROLL
+            for (int r = 0; r < height; r++) {
+                const VEC ours = V(set1)(rows[r][j]);
+                FA_UNROLL
+                for (int v = 0; v < width; v++) {
+                    /* Differences, unlike dot products, lose nothing to a large offset. */
+                    const VEC gap = euclidean ? V(sub)(theirs[v], ours) : ours;
+                    sums[r][v] = V(fmadd)(gap, euclidean ? gap : theirs[v], sums[r][v]);
+                }
+            }
+        }
+    }
+    FA_UNROLL
+    for (int r = 0; r < height; r++) {
+        if (first + r >= out->n_rows) continue;
+        REAL *to = (REAL *)out->values + (first + r) * out->stride;
+        const VEC scale = V(set1)(euclidean ? -1 : ((const REAL *)x->scales)[first + r]);
+        FA_UNROLL
+        for (int v = 0; v < width; v++) {
+            const int64_t at = column + v * LANES;
+            const VEC sum = euclidean ? sums[r][v] : V(mul)(sums[r][v], V(loadu)(scales + at));
+            T(store_some)(to + at, V(mul)(sum, scale), out->n_columns - at);
+        }
+    }
+}
+
+FA_INLINE void T(tiles)(const fa_dense *x, const REAL *panel, const REAL *scales,
+                        const fa_keys *out, const int euclidean) {
+    const int64_t strip = WIDE_VECTORS * LANES;
+    const int64_t padded = (out->n_columns + LANES - 1) / LANES * LANES;
+    const int64_t whole = padded / strip * strip;
+    /* A part of the panel stays in the second-level cache while the rows go past it. */
+    const int64_t part = (1 + (1 << 18) / (strip * x->n_features * (int64_t)sizeof(REAL))) * strip;
+    for (int64_t start = 0; start < whole; start += part)
+        for (int64_t i = 0; i < out->n_rows; i += WIDE_ROWS)
+            for (int64_t at = start; at < whole && at < start + part; at += strip)
+                T(tile)(x, i, panel, scales, at, out, WIDE_ROWS, WIDE_VECTORS, euclidean, !at);
+    for (int64_t i = 0; i < out->n_rows; i += NARROW_ROWS)
+        for (int64_t at = whole; at < padded; at += LANES)
+            T(tile)(x, i, panel, scales, at, out, NARROW_ROWS, 1, euclidean, !at);
+}
+
+static void T(dense_keys)(const fa_dense *x, const void *panel, const void *scales,
+                          const fa_keys *out) {
+    if (x->scales)
+        T(tiles)(x, panel, scales, out, 0);
+    else
+        T(tiles)(x, panel, scales, out, 1);
+}
+
+#undef GROUP
+#undef NARROW_ROWS
+#undef WIDE_ROWS
+#undef WIDE_VECTORS

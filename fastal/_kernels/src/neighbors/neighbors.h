@@ -1,0 +1,113 @@
+/* Nearest labelled neighbours of every pool row.
+ *
+ * Neighbours are ordered by a finite "key", larger meaning nearer: the cosine, or minus
+ * the squared distance. Each key is one chain of operations in column order, so its bits
+ * do not depend on the kernel, the tile or the instruction set that made it.
+ * `void *` arrays hold doubles where `wide` is set, and floats otherwise.
+ */
+#ifndef FA_NEIGHBORS_H
+#define FA_NEIGHBORS_H
+
+#include "isa.h"
+
+#define FA_GROUP_BYTES 64 /* a dense panel interleaves this many bytes' worth of rows */
+#define FA_BLOCK 64       /* rows of keys to select from are padded to this many */
+#define FA_EPSILON 1e-4
+
+/* What is out of date in a row, from least to most. */
+#define FA_STALE 1   /* its measures */
+#define FA_RECOUNT 2 /* the ranks of its unlike neighbours */
+#define FA_REFILL 4  /* everything */
+
+/* A matrix of keys, with a row for each pool row asked about. */
+typedef struct {
+    void *values;
+    int64_t n_rows, n_columns, stride;
+} fa_keys;
+
+typedef struct {
+    const void *values;
+    const int64_t *rows; /* the rows to use, or NULL for the first ones */
+    const void *scales;  /* for cosines, one over the length of each row used; or NULL */
+    int64_t stride, n_features;
+} fa_dense;
+
+/* CSR or CSC, with sorted indices. */
+typedef struct {
+    const int64_t *starts;
+    const int32_t *indices;
+    const double *values;
+} fa_sparse;
+
+/* "Like" neighbours are of the class that the row's vote gives, "unlike" of any other. */
+typedef struct {
+    void *keys;       /* (n, 2, depth): like, then unlike; best first; -inf if missing */
+    int32_t *links;   /* (n, 2, depth): like rows ahead of each unlike one; its class */
+    void *floors;     /* (n, 2): the key that a like, an unlike newcomer has to beat */
+    int32_t *classes; /* (n) */
+    uint8_t *status;  /* (n) */
+    int64_t n_rows, depth, voters;
+    int wide, euclidean;
+} fa_lists;
+
+/* Doubles of scratch that the kernels with a `work` argument need. */
+static inline int64_t fa_work_size(int64_t stride, int64_t depth) {
+    return 5 * (stride + 4 * depth + 2 * FA_BLOCK);
+}
+
+/* dense.h */
+void fa_survey(int isa, int wide, const fa_dense *x, int64_t n_rows, double *lengths,
+               double *sums);
+void fa_dense_keys(int isa, int wide, const fa_dense *x, const void *panel,
+                   const void *panel_scales, const fa_keys *out);
+
+/* sparse.c */
+void fa_sparse_lengths(const fa_sparse *x, int64_t n_rows, double *lengths);
+void fa_dots_by_row(const fa_sparse *x, const int64_t *rows, const fa_sparse *panel_columns,
+                    const fa_keys *out);
+void fa_dots_by_column(const fa_sparse *x_columns, int64_t first, const fa_sparse *panel,
+                       const fa_keys *out);
+void fa_dots_to_cosines(const double *scales, const double *panel_scales, const fa_keys *out);
+void fa_dots_to_distances(const fa_sparse *x, const int64_t *rows, const double *squares,
+                          const fa_sparse *panel, const double *panel_squares,
+                          const fa_keys *out);
+
+/* select.h */
+void fa_raise_to_best(int isa, int wide, const fa_keys *keys, void *best);
+void fa_nearest(int isa, int wide, const fa_keys *keys, const int32_t *own, int64_t count,
+                void *best, int32_t *columns, double *work);
+void fa_fill(int isa, const fa_lists *lists, const int64_t *rows, const fa_keys *keys,
+             const int32_t *own, const void *codes, double *work);
+void fa_recount(int isa, const fa_lists *lists, const int64_t *rows, const fa_keys *keys,
+                double *work);
+
+/* update.h */
+void fa_insert(int isa, const fa_lists *lists, int64_t first, const fa_keys *keys,
+               const int32_t *codes, double *work);
+void fa_revote(int isa, const fa_lists *lists, int64_t first, int64_t last, double *work);
+
+/* measures.h */
+void fa_measure(int isa, const fa_lists *lists, int64_t first, int64_t last, const int64_t *ks,
+                const uint8_t *redo, int64_t n_labeled, double *values, double *logs);
+void fa_tabulate(int isa, const fa_lists *lists, const int64_t *rows, int64_t n_labeled,
+                 int64_t max_k, double *table);
+
+/* ranking.h */
+typedef struct {
+    const double *values, *logs; /* (3, n) */
+    const int32_t *classes;
+    const double *thresholds; /* (3, n_classes) */
+    int64_t n_rows, n_classes;
+    int64_t used[3]; /* the measures in use, with repeats if there are fewer than three */
+    double means[3], scales[3];
+    double top, step; /* no rank is above `top`, and none `step` or more below it */
+} fa_ranking;
+
+void fa_calibrate(const double *table, const int32_t *predicted, const int32_t *codes,
+                  int64_t n_labeled, int64_t width, int64_t n_classes, double *thresholds,
+                  int64_t *counts);
+void fa_moments(int isa, const double *values, const int32_t *slots, int64_t n, double shift,
+                double *out);
+void fa_score(int isa, const fa_ranking *ranking, int64_t first, int64_t last, double *scores);
+
+#endif

@@ -1,0 +1,270 @@
+/* Lists made afresh from a row's keys against all labelled rows, in the order taught.
+ *
+ * Nothing long is sorted. The keys are dealt into about 2k groups; the k-th largest of the
+ * groups' maxima is a floor that k keys reach and few more do. Those are ordered by
+ * counting, which has no branch to mispredict.
+ */
+
+typedef struct {
+    REAL *values, *counts, *spare;
+    int32_t *columns, *others, *seen;
+} T(scratch);
+
+FA_INLINE T(scratch) T(carve)(double *work, int64_t stride, int64_t depth) {
+    const int64_t size = fa_work_size(stride, depth) / 5;
+    const T(scratch) s = {(REAL *)work,
+                          (REAL *)(work + size),
+                          (REAL *)(work + 2 * size),
+                          (int32_t *)(work + 3 * size),
+                          (int32_t *)(work + 3 * size) + size,
+                          (int32_t *)(work + 4 * size)};
+    return s;
+}
+
+/* Row `i`, with its padding and its own column, if any, put out of reach. */
+FA_INLINE REAL *T(padded_row)(const fa_keys *keys, int64_t i, int64_t own) {
+    REAL *row = (REAL *)keys->values + i * keys->stride;
+    for (int64_t j = keys->n_columns; j < keys->stride; j++) row[j] = -INFINITY;
+    if (own >= 0) row[own] = -INFINITY;
+    return row;
+}
+
+/* For each of `values`, read to the end of a vector, how many `others` are greater. */
+FA_INLINE void T(count_greater)(const REAL *values, int64_t n, const REAL *others, int64_t m,
+                                REAL *counts) {
+    for (int64_t i = 0; i < n; i += LANES) {
+        const VEC ours = V(loadu)(values + i);
+        VEC even = V(set1)(0), odd = even;
+        int64_t j = 0;
+        for (; j + 1 < m; j += 2) {
+            even = T(tally_gt)(even, V(set1)(others[j]), ours);
+            odd = T(tally_gt)(odd, V(set1)(others[j + 1]), ours);
+        }
+        if (j < m) even = T(tally_gt)(even, V(set1)(others[j]), ours);
+        V(storeu)(counts + i, V(add)(even, odd));
+    }
+}
+
+FA_INLINE int64_t T(n_groups)(int64_t k) { return (2 * k + 15) / 16 * 16; }
+
+/* The k-th largest of `maxima`, or the lowest finite value if that is higher. */
+FA_INLINE REAL T(floor_of)(const REAL *maxima, int64_t n, int64_t k, REAL *counts) {
+    REAL floor = REAL_MAX;
+    T(count_greater)(maxima, n, maxima, n, counts);
+    for (int64_t i = 0; i < n; i += LANES) {
+        uint64_t bits = T(bits_ge)(V(set1)((REAL)(k - 1)), V(loadu)(counts + i));
+        for (; bits; bits &= bits - 1) {
+            const REAL value = maxima[i + fa_lowest_bit(bits)];
+            floor = value < floor ? value : floor;
+        }
+    }
+    return floor > -REAL_MAX ? floor : -REAL_MAX;
+}
+
+/* Appends the columns whose bits are set. The first few cost no branch. */
+FA_INLINE int64_t T(append)(int32_t *columns, int64_t n, uint64_t bits, int64_t base) {
+    do {
+        FA_UNROLL
+        for (int i = 0; i < 4; i++) {
+            columns[n] = (int32_t)base + fa_lowest_bit(bits | (uint64_t)1 << 63);
+            n += bits != 0;
+            bits &= bits - 1;
+        }
+    } while (bits);
+    return n;
+}
+
+FA_INLINE uint64_t T(block_ge)(const REAL *row, REAL floor) {
+    uint64_t bits = 0;
+    FA_UNROLL
+    for (int j = 0; j < FA_BLOCK; j += LANES)
+        bits |= T(bits_ge)(V(loadu)(row + j), V(set1)(floor)) << j;
+    return bits;
+}
+
+FA_INLINE int64_t T(collect)(const REAL *row, int64_t stride, REAL floor, int32_t *columns) {
+    int64_t n = 0;
+    for (int64_t j = 0; j < stride; j += FA_BLOCK) {
+        const uint64_t bits = T(block_ge)(row + j, floor);
+        n = T(append)(columns, n, bits, j);
+    }
+    return n;
+}
+
+/* The best `k` of `n` rising columns, earlier ones first on a tie; -inf and -1 past them. */
+static void T(order)(const REAL *row, const int32_t *columns, int64_t n, int64_t k, REAL *best,
+                     int32_t *chosen, const T(scratch) *s) {
+    for (int64_t i = n; i < k; i++) best[i] = -INFINITY, chosen[i] = -1;
+    if (n > 4 * k + 32) { /* many ties: insertion stays linear */
+        for (int64_t i = 0; i < n; i++) {
+            const REAL key = row[columns[i]];
+            int64_t at = i < k ? i : k - 1;
+            if (i >= k && key <= best[at]) continue;
+            for (; at && best[at - 1] < key; at--)
+                best[at] = best[at - 1], chosen[at] = chosen[at - 1];
+            best[at] = key, chosen[at] = columns[i];
+        }
+        return;
+    }
+    REAL *values = s->values, *counts = s->counts;
+    int32_t *seen = s->seen, *sorted = seen + n;
+    for (int64_t i = 0; i < n; i++) values[i] = row[columns[i]], seen[i] = 0;
+    V(storeu)(values + n, V(set1)(0));
+    T(count_greater)(values, n, values, n, counts);
+    for (int64_t i = 0; i < n; i++) {
+        const int32_t greater = (int32_t)counts[i];
+        sorted[greater + seen[greater]++] = columns[i];
+    }
+    for (int64_t i = 0; i < k && i < n; i++) best[i] = row[sorted[i]], chosen[i] = sorted[i];
+}
+
+FA_INLINE void T(top)(const REAL *row, int64_t stride, int64_t k, REAL *best, int32_t *chosen,
+                      const T(scratch) *s) {
+    const int64_t groups = T(n_groups)(k);
+    for (int64_t g = 0; g < groups; g += LANES) {
+        VEC even = V(set1)(-INFINITY), odd = even;
+        int64_t j = g;
+        for (; j + groups < stride; j += 2 * groups) {
+            even = V(max)(even, V(loadu)(row + j));
+            odd = V(max)(odd, V(loadu)(row + j + groups));
+        }
+        if (j < stride) even = V(max)(even, V(loadu)(row + j));
+        V(storeu)(s->values + g, V(max)(even, odd));
+    }
+    const REAL floor = T(floor_of)(s->values, groups, k, s->counts);
+    T(order)(row, s->columns, T(collect)(row, stride, floor, s->columns), k, best, chosen, s);
+}
+
+static void T(nearest)(const fa_keys *keys, const int32_t *own, int64_t count, void *best,
+                       int32_t *columns, double *work) {
+    const T(scratch) s = T(carve)(work, keys->stride, count);
+    for (int64_t i = 0; i < keys->n_rows; i++)
+        T(top)(T(padded_row)(keys, i, own[i]), keys->stride, count, (REAL *)best + i * count,
+               columns + i * count, &s);
+}
+
+static void T(raise_to_best)(const fa_keys *keys, void *out) {
+    REAL *best = out;
+    for (int64_t i = 0; i < keys->n_rows; i++) {
+        const REAL *row = (const REAL *)keys->values + i * keys->stride;
+        REAL most = best[i];
+        int64_t j = 0;
+        if (keys->n_columns >= 2 * LANES) {
+            REAL lanes[LANES];
+            VEC maxima = V(set1)(most);
+            for (; j + LANES <= keys->n_columns; j += LANES)
+                maxima = V(max)(maxima, V(loadu)(row + j));
+            V(storeu)(lanes, maxima);
+            for (int l = 0; l < LANES; l++) most = lanes[l] > most ? lanes[l] : most;
+        }
+        for (; j < keys->n_columns; j++) most = row[j] > most ? row[j] : most;
+        best[i] = most;
+    }
+}
+
+/* Counts the like `columns` whose keys are above each unlike key, and in s->counts those
+ * that equal it. Returns whether there is any such tie. */
+FA_INLINE int T(count_ahead)(const REAL *row, const int32_t *columns, int64_t n,
+                             const REAL *unlike, int64_t depth, int32_t *ahead,
+                             const T(scratch) *s) {
+    uint64_t tied = 0;
+    for (int64_t i = 0; i < depth; i++) s->spare[i] = unlike[i];
+    V(storeu)(s->spare + depth, V(set1)(-INFINITY));
+    for (int64_t i = 0; i < depth; i += LANES) {
+        const VEC ours = V(loadu)(s->spare + i);
+        VEC above = V(set1)(0), equal = above;
+        for (int64_t j = 0; j < n; j++) {
+            const VEC key = V(set1)(row[columns[j]]);
+            above = T(tally_gt)(above, key, ours);
+            equal = T(tally_eq)(equal, key, ours);
+        }
+        V(storeu)(s->values + i, above);
+        V(storeu)(s->counts + i, equal);
+        tied |= T(bits_ge)(equal, V(set1)(1));
+    }
+    for (int64_t i = 0; i < depth; i++) ahead[i] = (int32_t)s->values[i];
+    return tied != 0;
+}
+
+static void T(fill_row)(const fa_lists *lists, int64_t at, const REAL *row, int64_t stride,
+                        const REAL *codes, const T(scratch) *s) {
+    const int64_t depth = lists->depth, groups = T(n_groups)(depth);
+    REAL *like = (REAL *)lists->keys + at * 2 * depth, *unlike = like + depth;
+    int32_t *ahead = lists->links + at * 2 * depth, *kinds = ahead + depth;
+
+    int64_t voters = 0;
+    T(top)(row, stride, lists->voters, like, kinds, s);
+    for (; voters < lists->voters && kinds[voters] >= 0; voters++)
+        kinds[voters] = (int32_t)codes[kinds[voters]];
+    const int32_t winner =
+        voters ? T(vote)(like, kinds, voters, lists->euclidean) : (int32_t)codes[0];
+    const VEC ours = V(set1)((REAL)winner), nothing = V(set1)(-INFINITY);
+
+    for (int64_t g = 0; g < groups; g += LANES) {
+        VEC likes = nothing, unlikes = nothing;
+        for (int64_t j = g; j < stride; j += groups) {
+            const VEC key = V(loadu)(row + j), code = V(loadu)(codes + j);
+            likes = T(if_eq)(code, ours, V(max)(likes, key), likes);
+            unlikes = T(if_eq)(code, ours, unlikes, V(max)(unlikes, key));
+        }
+        V(storeu)(s->values + g, likes);
+        V(storeu)(s->spare + g, unlikes);
+    }
+    const REAL like_floor = T(floor_of)(s->values, groups, depth, s->counts);
+    const REAL unlike_floor = T(floor_of)(s->spare, groups, depth, s->counts);
+
+    int64_t n_like = 0, n_unlike = 0;
+    for (int64_t j = 0; j < stride; j += FA_BLOCK) {
+        const uint64_t high = T(block_ge)(row + j, unlike_floor);
+        const uint64_t near = like_floor < unlike_floor ? T(block_ge)(row + j, like_floor) : high;
+        uint64_t same = 0;
+        FA_UNROLL
+        for (int l = 0; l < FA_BLOCK; l += LANES)
+            same |= T(bits_eq)(V(loadu)(codes + j + l), ours) << l;
+        n_like = T(append)(s->columns, n_like, near & same, j);
+        n_unlike = T(append)(s->others, n_unlike, high & ~same, j);
+    }
+
+    T(order)(row, s->others, n_unlike, depth, unlike, kinds, s);
+    if (T(count_ahead)(row, s->columns, n_like, unlike, depth, ahead, s))
+        for (int64_t i = 0; i < depth; i++)
+            for (int64_t j = 0; s->counts[i] && j < n_like && s->columns[j] < kinds[i]; j++)
+                ahead[i] += row[s->columns[j]] == unlike[i];
+    for (int64_t i = 0; i < depth && i < n_unlike; i++) kinds[i] = (int32_t)codes[kinds[i]];
+
+    int64_t n = 0;
+    for (int64_t j = 0; j < n_like; j++) {
+        s->others[n] = s->columns[j];
+        n += row[s->columns[j]] >= like_floor;
+    }
+    T(order)(row, s->others, n, depth, like, s->columns, s);
+    lists->classes[at] = winner;
+    lists->status[at] = FA_STALE;
+    T(set_floors)(lists, at);
+}
+
+static void T(fill)(const fa_lists *lists, const int64_t *rows, const fa_keys *keys,
+                    const int32_t *own, const void *codes, double *work) {
+    const T(scratch) s = T(carve)(work, keys->stride, lists->depth);
+    for (int64_t i = 0; i < keys->n_rows; i++) {
+        if (i + 1 < keys->n_rows) T(fetch_row)(lists, rows[i + 1]);
+        T(fill_row)(lists, rows[i], T(padded_row)(keys, i, own[rows[i]]), keys->stride, codes, &s);
+    }
+}
+
+/* Ranks from the keys against the row's own class alone. A tie needs the order taught. */
+static void T(recount)(const fa_lists *lists, const int64_t *rows, const fa_keys *keys,
+                       double *work) {
+    const int64_t depth = lists->depth;
+    const T(scratch) s = T(carve)(work, keys->stride, depth);
+    for (int64_t i = 0; i < keys->n_rows; i++) {
+        const REAL *row = T(padded_row)(keys, i, -1);
+        const REAL *unlike = (const REAL *)lists->keys + (rows[i] * 2 + 1) * depth;
+        const REAL floor = unlike[depth - 1] > -REAL_MAX ? unlike[depth - 1] : -REAL_MAX;
+        if (i + 1 < keys->n_rows) T(fetch_row)(lists, rows[i + 1]);
+        const int64_t n = T(collect)(row, keys->stride, floor, s.columns);
+        int32_t *ahead = lists->links + rows[i] * 2 * depth;
+        const int tied = T(count_ahead)(row, s.columns, n, unlike, depth, ahead, &s);
+        lists->status[rows[i]] = tied ? FA_REFILL : FA_STALE;
+    }
+}

@@ -1,0 +1,123 @@
+/* Vectors of REAL for the instruction set being compiled. Included once for each pair. */
+#undef VEC
+#undef LANES
+#undef V
+
+#if FA_ISA == FA_AVX512
+
+#undef V_MASK
+#if FA_WIDE
+#define VEC __m512d
+#define LANES 8
+#define V(op) _mm512_##op##_pd
+#define V_MASK _mm512_cmp_pd_mask
+#else
+#define VEC __m512
+#define LANES 16
+#define V(op) _mm512_##op##_ps
+#define V_MASK _mm512_cmp_ps_mask
+#endif
+
+FA_INLINE uint64_t T(bits_ge)(VEC a, VEC b) { return V_MASK(a, b, _CMP_GE_OQ); }
+FA_INLINE uint64_t T(bits_eq)(VEC a, VEC b) { return V_MASK(a, b, _CMP_EQ_OQ); }
+FA_INLINE VEC T(if_eq)(VEC a, VEC b, VEC yes, VEC no) {
+    return V(mask_blend)(V_MASK(a, b, _CMP_EQ_OQ), no, yes);
+}
+FA_INLINE VEC T(tally_gt)(VEC count, VEC a, VEC b) {
+    return V(mask_add)(count, V_MASK(a, b, _CMP_GT_OQ), count, V(set1)(1));
+}
+FA_INLINE VEC T(tally_eq)(VEC count, VEC a, VEC b) {
+    return V(mask_add)(count, V_MASK(a, b, _CMP_EQ_OQ), count, V(set1)(1));
+}
+
+#elif FA_ISA == FA_AVX2
+
+#if FA_WIDE
+#define VEC __m256d
+#define LANES 4
+#define V(op) _mm256_##op##_pd
+#else
+#define VEC __m256
+#define LANES 8
+#define V(op) _mm256_##op##_ps
+#endif
+
+FA_INLINE uint64_t T(bits_ge)(VEC a, VEC b) {
+    return (uint64_t)V(movemask)(V(cmp)(a, b, _CMP_GE_OQ));
+}
+FA_INLINE uint64_t T(bits_eq)(VEC a, VEC b) {
+    return (uint64_t)V(movemask)(V(cmp)(a, b, _CMP_EQ_OQ));
+}
+FA_INLINE VEC T(if_eq)(VEC a, VEC b, VEC yes, VEC no) {
+    return V(blendv)(no, yes, V(cmp)(a, b, _CMP_EQ_OQ));
+}
+FA_INLINE VEC T(tally_gt)(VEC count, VEC a, VEC b) {
+    return V(add)(count, V(and)(V(cmp)(a, b, _CMP_GT_OQ), V(set1)(1)));
+}
+FA_INLINE VEC T(tally_eq)(VEC count, VEC a, VEC b) {
+    return V(add)(count, V(and)(V(cmp)(a, b, _CMP_EQ_OQ), V(set1)(1)));
+}
+
+#else /* 16 bytes in a struct, which compilers keep in a NEON or SSE register */
+
+#define VEC T(vector)
+#define LANES (FA_WIDE ? 2 : 4)
+#define V(op) T(vector_##op)
+#define LANEWISE(value)                                \
+    VEC out;                                           \
+    for (int i = 0; i < LANES; i++) out.at[i] = value; \
+    return out
+#define BITWISE(test)                                                \
+    uint64_t bits = 0;                                               \
+    for (int i = 0; i < LANES; i++) bits |= (uint64_t)(test) << i; \
+    return bits
+
+typedef struct {
+    REAL at[LANES];
+} VEC;
+
+FA_INLINE VEC V(set1)(REAL value) { LANEWISE(value); }
+FA_INLINE VEC V(loadu)(const REAL *from) { LANEWISE(from[i]); }
+FA_INLINE void V(storeu)(REAL *to, VEC a) {
+    for (int i = 0; i < LANES; i++) to[i] = a.at[i];
+}
+FA_INLINE VEC V(add)(VEC a, VEC b) { LANEWISE(a.at[i] + b.at[i]); }
+FA_INLINE VEC V(sub)(VEC a, VEC b) { LANEWISE(a.at[i] - b.at[i]); }
+FA_INLINE VEC V(mul)(VEC a, VEC b) { LANEWISE(a.at[i] * b.at[i]); }
+FA_INLINE VEC V(max)(VEC a, VEC b) { LANEWISE(a.at[i] > b.at[i] ? a.at[i] : b.at[i]); }
+#if FA_WIDE
+FA_INLINE VEC V(fmadd)(VEC a, VEC b, VEC c) { LANEWISE(fma(a.at[i], b.at[i], c.at[i])); }
+#else
+FA_INLINE VEC V(fmadd)(VEC a, VEC b, VEC c) { LANEWISE(fmaf(a.at[i], b.at[i], c.at[i])); }
+#endif
+FA_INLINE uint64_t T(bits_ge)(VEC a, VEC b) { BITWISE(a.at[i] >= b.at[i]); }
+FA_INLINE uint64_t T(bits_eq)(VEC a, VEC b) { BITWISE(a.at[i] == b.at[i]); }
+FA_INLINE VEC T(if_eq)(VEC a, VEC b, VEC yes, VEC no) {
+    LANEWISE(a.at[i] == b.at[i] ? yes.at[i] : no.at[i]);
+}
+FA_INLINE VEC T(tally_gt)(VEC count, VEC a, VEC b) {
+    LANEWISE(count.at[i] + (REAL)(a.at[i] > b.at[i]));
+}
+FA_INLINE VEC T(tally_eq)(VEC count, VEC a, VEC b) {
+    LANEWISE(count.at[i] + (REAL)(a.at[i] == b.at[i]));
+}
+
+#undef LANEWISE
+#undef BITWISE
+#endif
+
+/* Stores the first `count` lanes. */
+FA_INLINE void T(store_some)(REAL *to, VEC a, int64_t count) {
+    if (count >= LANES) {
+        V(storeu)(to, a);
+        return;
+    }
+#if FA_ISA == FA_AVX512
+    V(mask_storeu)(to, (1u << count) - 1, a);
+#else
+    REAL lanes[LANES];
+    V(storeu)(lanes, a);
+    to[0] = lanes[0];
+    for (int i = 1; i < count; i++) to[i] = lanes[i];
+#endif
+}

@@ -1,0 +1,15 @@
+"""Similarities between rows, and the caches built on them."""
+
+from fastal._neighbors._cache import NeighborCache
+from fastal._neighbors._check import check_features
+from fastal._neighbors._features import METRICS, Features
+from fastal._neighbors._traversal import Traversal, furthest_first
+
+__all__ = [
+    "METRICS",
+    "Features",
+    "NeighborCache",
+    "Traversal",
+    "check_features",
+    "furthest_first",
+]

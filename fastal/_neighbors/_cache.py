@@ -1,0 +1,185 @@
+"""The public face of the neighbour lists."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastal._kernels import isa, neighbors
+from fastal._labels import check_labels, common_dtype
+from fastal._neighbors._check import check_features
+from fastal._neighbors._lists import SPAN, NeighborLists, check_memory
+from fastal._parallel import map_threads, spans, thread_count
+from fastal._validation import Floats, check_count, check_number, check_positions
+
+
+def check_budget(X: Any, depth: int, max_memory: Any) -> int | None:
+    """Return ``max_memory`` in bytes, refusing a hopeless pool before it is read."""
+    budget = None if max_memory is None else int(check_number(max_memory, "max_memory"))
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        narrow = X.dtype.kind == "f" and X.itemsize <= 4
+        check_memory(len(X), depth, 4 if narrow else 8, budget)
+    return budget
+
+
+class NeighborCache:
+    """Every row's nearest labelled neighbours, kept up to date as labels arrive.
+
+    Adding a label costs about one pass over X, however many there are already. The
+    answers are those of a search from scratch, with ties going to the row added first.
+    Labelled rows get their leave-one-out values.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or numeric frame of shape (n_rows, n_features)
+        The pool. An array is not copied, so do not change it while the cache is in use.
+        NaN and infinity are errors.
+    max_k : int, default=15
+        The largest ``k`` that `confidence` can be asked for.
+    metric : {"cosine", "euclidean"}, default="cosine"
+        Similarity is the cosine, negative values counting as 0 in votes and ratios, or
+        ``1 / (1 + distance)``.
+    max_memory : int, optional
+        The most bytes that the cache may take; by default, the machine's memory. One
+        that needs more raises MemoryError, which gives the size.
+    n_jobs : int or None, default=-1
+        The number of threads; -1 is all cores. No answer depends on it.
+
+    Examples
+    --------
+    >>> from fastal import NeighborCache
+    >>> cache = NeighborCache([[0.0], [1.0], [3.0], [9.0]], metric="euclidean")
+    >>> cache.add([0, 3], ["low", "high"])
+    >>> cache.predict()[1:3].tolist()
+    ['low', 'low']
+    >>> cache.confidence(k=1)[1, :2].round(2).tolist()
+    [2.0, 4.5]
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        max_k: int = 15,
+        metric: str = "cosine",
+        max_memory: int | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._max_k = check_count(max_k, "max_k", minimum=1)
+        self._max_memory = check_budget(X, self._max_k, max_memory)
+        self._X, self._metric, self._n_jobs = X, metric, n_jobs
+        features = check_features(X, metric, thread_count(n_jobs))
+        self._lists = NeighborLists(features, self._max_k, self._max_memory)
+        self._taught: tuple[Any, Any] = np.empty(0, np.int64), np.empty(0, np.int64)
+        self._voters = min(5, self._max_k)
+
+    def add(self, rows: ArrayLike, labels: ArrayLike) -> None:
+        """Label rows, all or none. A row added again is corrected and keeps its place.
+
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Positions in X. If one is repeated, its last label counts.
+        labels : array-like of int, str or bool
+            One for each row.
+        """
+        positions = check_positions(rows, len(self._lists.features))
+        values = check_labels(labels)
+        if len(positions) != len(values):
+            raise ValueError(f"Got {len(positions)} rows but {len(values)} labels.")
+        if not len(values):
+            return
+        old_rows, old_labels = self._taught
+        dtype = common_dtype(old_labels, values)
+        positions = np.concatenate([old_rows, positions])
+        values = np.concatenate([old_labels.astype(dtype), values])
+        first = np.unique(positions, return_index=True)[1]
+        last = len(positions) - 1 - np.unique(positions[::-1], return_index=True)[1]
+        order = first.argsort()
+        taught = positions[first[order]], values[last[order]]
+        self._lists.update(*taught, self._voters, thread_count(self._n_jobs))
+        self._taught = taught
+
+    def predict(self, n_neighbors: int = 5) -> NDArray[Any]:
+        """Return every row's label by the similarity-weighted vote of its neighbours.
+
+        Parameters
+        ----------
+        n_neighbors : int, default=5
+            The number of voters. A tie goes to the class with the nearest of them.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        lists = self._current(n_neighbors)
+        return lists.decode(lists.state.classes, self._taught[1])
+
+    def confidence(self, k: int, n_neighbors: int = 5) -> Floats:
+        """Return every row's three measures of confidence in its predicted label.
+
+        Parameters
+        ----------
+        k : int
+            The number of neighbours that each measure looks at, up to ``max_k``.
+        n_neighbors : int, default=5
+            The number of voters, which decides what is "like" and "unlike".
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 3)
+            The mean rank of the ``k`` nearest unlike neighbours; the ratio of the
+            similarities of the ``k`` nearest like and unlike ones; and that ratio
+            within the ``k`` nearest of all. Higher is more confident.
+        """
+        if check_count(k, "k", minimum=1) > self._max_k:
+            raise ValueError(f"k must be at most max_k={self._max_k}, got {k}.")
+        lists = self._current(n_neighbors)
+        values = np.empty((3, len(lists.features)))
+        ks = np.full((len(lists.classes), 3), k, np.int64)
+        redo, n_labeled = np.full(len(ks), 0b111, np.uint8), len(lists.rows)
+
+        def run(span: slice) -> None:
+            neighbors.measure(
+                isa(),
+                lists.state,
+                span.start,
+                span.stop,
+                ks,
+                redo,
+                n_labeled,
+                values,
+                None,
+            )
+
+        map_threads(run, spans(values.shape[1], SPAN), thread_count(self._n_jobs))
+        return values.T
+
+    def _current(self, n_neighbors: int) -> NeighborLists:
+        voters = check_count(n_neighbors, "n_neighbors", minimum=1)
+        if not len(self._taught[0]):
+            raise ValueError("No row is labelled yet: call add(rows, labels) first.")
+        features = self._lists.features
+        voters = min(voters, len(features))
+        if voters > self._lists.depth:
+            self._lists = NeighborLists(features, voters, self._max_memory)
+        self._voters = voters
+        self._lists.update(*self._taught, voters, thread_count(self._n_jobs))
+        return self._lists
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What was given, not the lists, whose layout may change between releases.
+        return {
+            "X": self._X,
+            "max_k": self._max_k,
+            "metric": self._metric,
+            "max_memory": self._max_memory,
+            "n_jobs": self._n_jobs,
+            "taught": self._taught,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        options = dict(state)
+        taught = options.pop("taught")
+        NeighborCache.__init__(self, **options)
+        self._taught = taught

@@ -1,0 +1,114 @@
+"""Dense features, read where they lie or converted a tile at a time."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._kernels import isa, neighbors
+from fastal._neighbors._features import (
+    Features,
+    Panel,
+    Reals,
+    Rows,
+    aligned,
+    inverse,
+    round_up,
+)
+from fastal._parallel import map_threads, spans
+from fastal._validation import Floats, Positions
+
+
+class DenseFeatures(Features):
+    """An array of any dtype and layout, computed on as ``dtype``."""
+
+    def __init__(
+        self, X: NDArray[Any], dtype: np.dtype[Any], euclidean: bool, lengths: Floats
+    ) -> None:
+        self.shape, self.dtype = (X.shape[0], X.shape[1]), dtype
+        self.euclidean, self.lengths = euclidean, lengths
+        self._X = X
+        self._scales = None if euclidean else inverse(lengths).astype(dtype)
+
+    def matrix(self, rows: Rows) -> Reals:
+        return np.require(self._X[rows], self.dtype, ["C", "A"])
+
+    def take(self, rows: Positions) -> "DenseFeatures":
+        X = self.matrix(rows)
+        return DenseFeatures(X, self.dtype, self.euclidean, self.lengths[rows])
+
+    def panel(self, rows: Positions) -> Panel:
+        return self._pack(self.matrix(rows), self.lengths[rows])
+
+    def mean_panel(self) -> Panel:
+        sums = np.zeros(self.shape[1])
+        measure_lengths(self._X, self.dtype, 1, sums)
+        mean = (sums[None] / len(self)).astype(self.dtype)
+        return self._pack(mean, measure_lengths(mean, self.dtype, 1))
+
+    def _pack(self, values: Reals, lengths: Floats) -> Panel:
+        (size, n_features), group = (
+            values.shape,
+            neighbors.GROUP_BYTES // values.itemsize,
+        )
+        padded = np.zeros((round_up(size, group), n_features), self.dtype)
+        scales = np.zeros(len(padded), self.dtype)
+        if self.euclidean:
+            padded[:size] = values
+        else:
+            # A power of two keeps products in range and rounds nothing, so ties stay.
+            shifts = _powers_of_two(lengths, self.dtype)
+            np.multiply(values, shifts[:, None], out=padded[:size])
+            scales[:size] = inverse(lengths * shifts)
+        packed = aligned((len(padded) // group, n_features, group), self.dtype)
+        packed[...] = padded.reshape(-1, group, n_features).transpose(0, 2, 1)
+        return Panel(size, packed, scales)
+
+    def _prepare(self, whole: bool, panel: Panel) -> int:
+        return _tile_rows(self._X, self.dtype)
+
+    def _keys(self, rows: Rows, panel: Panel, out: Reals) -> None:
+        if not _readable(self._X, self.dtype):
+            X, picks = self.matrix(rows), None
+        elif isinstance(rows, slice):
+            X, picks = self._X[rows], None
+        else:
+            X, picks = self._X, rows
+        scales = None if self._scales is None else self._scales[rows]
+        neighbors.dense_keys(
+            isa(), X, picks, scales, panel.values, panel.scales, out, panel.size
+        )
+
+
+def measure_lengths(
+    X: NDArray[Any], dtype: np.dtype[Any], n_threads: int, sums: Floats | None = None
+) -> Floats:
+    """Return each row's length. With one thread, add the rows to ``sums`` too."""
+    lengths = np.empty(len(X))
+
+    def run(span: slice) -> None:
+        with np.errstate(over="ignore"):
+            tile = (
+                X[span]
+                if _readable(X, dtype)
+                else np.require(X[span], dtype, ["C", "A"])
+            )
+        neighbors.survey(isa(), tile, lengths[span], sums)
+
+    map_threads(run, spans(len(X), _tile_rows(X, dtype)), n_threads)
+    return lengths
+
+
+def _powers_of_two(lengths: Floats, dtype: np.dtype[Any]) -> Reals:
+    exponents = np.clip(np.frexp(lengths)[1], np.finfo(dtype).minexp, None)
+    return np.ldexp(np.ones(len(lengths), dtype), -exponents)
+
+
+def _readable(X: NDArray[Any], dtype: np.dtype[Any]) -> bool:
+    return X.dtype == dtype and X.flags.aligned and X.strides[1] == dtype.itemsize
+
+
+def _tile_rows(X: NDArray[Any], dtype: np.dtype[Any]) -> int:
+    # A converted tile has to stay in the cache; any other only has to be worth a call.
+    size = 1 << 23 if _readable(X, dtype) else 1 << 19
+    return max(1, size // (X.shape[1] * dtype.itemsize))

@@ -1,0 +1,185 @@
+"""A validated feature matrix, and the scan that compares its rows with a panel."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastal._kernels import isa, neighbors
+from fastal._parallel import map_threads, spans
+from fastal._validation import Floats, Positions
+
+METRICS = ("cosine", "euclidean")
+
+Reals: TypeAlias = NDArray[np.floating[Any]]
+Rows: TypeAlias = slice | Positions
+
+# A block of keys is written and then read while still in the second-level cache.
+_BLOCK_BYTES = 1 << 19
+# With fewer rows than this, reading a large panel would cost more than using it.
+_MIN_BLOCK_ROWS = 96
+
+
+@dataclass
+class Panel:
+    """The rows that a pool is compared with, laid out for its kernels."""
+
+    size: int
+    values: Any
+    scales: Reals
+
+
+class Features(ABC):
+    """Finite numeric rows under a metric. ``check_features`` makes one.
+
+    Kernels order neighbours by a *key*, larger meaning nearer: the cosine, or minus the
+    squared distance. A pair's key has the same bits however it is asked for.
+    """
+
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    euclidean: bool
+    lengths: Floats
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def blank(self) -> Positions:
+        """The rows that are similar to nothing: all-zero ones, under cosine."""
+        if self.euclidean:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(self.lengths == 0)
+
+    @abstractmethod
+    def matrix(self, rows: Rows) -> Any:
+        """Return these rows as a C-ordered or CSR array, not to be written to.
+
+        A very wide sparse pool has lost the columns that none of its rows use.
+        """
+
+    @abstractmethod
+    def take(self, rows: Positions) -> "Features":
+        """Return a copy of these rows, whose keys are the same to the bit."""
+
+    @abstractmethod
+    def panel(self, rows: Positions) -> Panel:
+        """Return these rows, at least one, ready to be compared with."""
+
+    @abstractmethod
+    def mean_panel(self) -> Panel:
+        """Return the mean of all rows, ready to be compared with."""
+
+    @abstractmethod
+    def _keys(self, rows: Rows, panel: Panel, out: Reals) -> None:
+        """Write the keys of ``rows`` against ``panel`` to ``out``'s first columns."""
+
+    @abstractmethod
+    def _prepare(self, whole: bool, panel: Panel) -> int:
+        """Build what threads will share, and return the most rows for one block."""
+
+    def scan(
+        self,
+        rows: Positions | None,
+        panel: Panel,
+        consume: Callable[[slice, Reals, Floats], object],
+        n_threads: int,
+        *,
+        depth: int = 0,
+        padded: bool = False,
+    ) -> None:
+        """Call ``consume(span, keys, work)`` for each block of ``rows``; None is all.
+
+        ``keys`` has a column for each row of the panel, then spare ones if ``padded``.
+        ``work`` is scratch for lists of ``depth``. Both are reused after the call.
+        """
+        n_rows = len(self) if rows is None else len(rows)
+        if not n_rows:
+            return
+        stride = round_up(panel.size, neighbors.BLOCK) if padded else panel.size
+        step = max(_MIN_BLOCK_ROWS, _BLOCK_BYTES // (stride * self.dtype.itemsize))
+        step = min(round_up(min(step, self._prepare(rows is None, panel)), 24), n_rows)
+        spare: list[tuple[Reals, Floats]] = []
+
+        def run(span: slice) -> None:
+            try:
+                block, work = spare.pop()
+            except IndexError:
+                block = aligned((step, stride), self.dtype)
+                work = aligned((neighbors.work_size(stride, depth),), np.float64)
+            keys = block[: span.stop - span.start]
+            self._keys(span if rows is None else rows[span], panel, keys)
+            consume(span, keys, work)
+            spare.append((block, work))
+
+        map_threads(run, spans(n_rows, step), n_threads)
+
+    def best_keys(self, rows: Positions | None, panel: Panel, n_threads: int) -> Reals:
+        """Return each row's key to its nearest row of the panel."""
+        best = np.full(len(self) if rows is None else len(rows), -np.inf, self.dtype)
+
+        def consume(span: slice, keys: Reals, _: Floats) -> None:
+            neighbors.raise_to_best(isa(), keys, panel.size, best[span])
+
+        self.scan(rows, panel, consume, n_threads)
+        return best
+
+    def nearest(
+        self,
+        rows: Positions | None,
+        among: Positions,
+        count: int,
+        n_threads: int,
+    ) -> tuple[Reals, NDArray[np.int32]]:
+        """Return each row's ``count`` best keys ``among`` others, and their indices.
+
+        A row is not its own neighbour, and a tie goes to the lower index. Missing
+        neighbours have the key -inf and the index -1.
+        """
+        own = np.full(len(self), -1, np.int32)
+        own[among] = np.arange(len(among))
+        own = own if rows is None else own[rows]
+        best = np.empty((len(own), count), self.dtype)
+        indices = np.empty((len(own), count), np.int32)
+
+        def consume(span: slice, keys: Reals, work: Floats) -> None:
+            neighbors.nearest(
+                isa(), keys, len(among), own[span], best[span], indices[span], work
+            )
+
+        self.scan(rows, self.panel(among), consume, n_threads, depth=count, padded=True)
+        return best, indices
+
+    def similarities(self, keys: Reals) -> Floats:
+        """Turn keys into the cosine clipped at 0, or ``1 / (1 + distance)``."""
+        if self.euclidean:
+            return 1 / (1 + self.distances(keys))
+        return np.maximum(keys, 0, dtype=np.float64)
+
+    def distances(self, keys: Reals) -> Floats:
+        """Turn keys into one less the cosine, or the Euclidean distance."""
+        if self.euclidean:
+            return np.sqrt(np.abs(keys, dtype=np.float64))
+        return np.maximum(np.subtract(1, keys, dtype=np.float64), 0)
+
+
+def round_up(value: int, step: int) -> int:
+    """Return the least multiple of ``step`` that reaches ``value``."""
+    return -(-value // step) * step
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Return an empty array that starts on a cache line."""
+    size = np.dtype(dtype).itemsize
+    for length in shape:
+        size *= length
+    raw = np.empty(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -neighbors.address(raw) % 64)
+
+
+def inverse(lengths: Floats) -> Floats:
+    """Return one over each length, and 0 for an all-zero row."""
+    return np.divide(1, lengths, out=np.zeros(len(lengths)), where=lengths > 0)

@@ -1,0 +1,144 @@
+"""Sparse features, compared through inverted indexes and never made dense."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from fastal._kernels import neighbors
+from fastal._neighbors._features import Features, Panel, Reals, Rows, inverse
+from fastal._validation import Floats, Positions
+
+Parts: TypeAlias = tuple[Positions, NDArray[np.int32], Floats]
+
+# Up to this many rows are compared with a whole pool by walking only their own columns.
+_FEW = 32
+
+
+@dataclass
+class SparsePanel(Panel):
+    """CSR rows; ``scales`` holds their sums of squares when the metric is Euclidean."""
+
+    n_features: int
+
+    @cached_property
+    def columns(self) -> Parts:
+        return _transpose(self.values, self.n_features)
+
+
+class SparseFeatures(Features):
+    """The parts of a CSR matrix with sorted, distinct indices."""
+
+    def __init__(self, parts: Parts, n_features: int, euclidean: bool) -> None:
+        self.shape, self.dtype = (len(parts[0]) - 1, n_features), np.dtype(np.float64)
+        self.euclidean = euclidean
+        self._parts = parts
+        self.lengths, self._squares = _measure(parts)
+        with np.errstate(over="ignore"):  # check_features refuses such rows
+            self._scales = inverse(self.lengths)
+        self._columns: Parts | None = None
+
+    def matrix(self, rows: Rows) -> Any:
+        if isinstance(rows, slice):
+            rows = np.arange(*rows.indices(len(self)))
+        parts = self._gather(rows)
+        return sp.csr_array(parts[::-1], shape=(len(rows), self.shape[1]))
+
+    def take(self, rows: Positions) -> "SparseFeatures":
+        return SparseFeatures(self._gather(rows), self.shape[1], self.euclidean)
+
+    def panel(self, rows: Positions) -> Panel:
+        return self._pack(self._gather(rows))
+
+    def mean_panel(self) -> Panel:
+        mean = np.bincount(self._parts[1], self._parts[2]) / len(self)
+        used = np.flatnonzero(mean).astype(np.int32)
+        return self._pack((np.array([0, len(used)], np.int64), used, mean[used]))
+
+    def _gather(self, rows: Positions) -> Parts:
+        starts, indices, values = self._parts
+        sizes = starts[rows + 1] - starts[rows]
+        ends = np.concatenate([[0], np.cumsum(sizes)])
+        at = np.arange(ends[-1]) + np.repeat(starts[rows] - ends[:-1], sizes)
+        return ends, indices[at], values[at]
+
+    def _pack(self, parts: Parts) -> Panel:
+        lengths, scales = _measure(parts)
+        if not self.euclidean:
+            # A power of two keeps products in range and rounds nothing, so ties stay.
+            fractions, exponents = np.frexp(lengths)
+            values = np.ldexp(parts[2], np.repeat(-exponents, np.diff(parts[0])))
+            parts, scales = (parts[0], parts[1], values), inverse(fractions)
+        return SparsePanel(len(lengths), parts, scales, self.shape[1])
+
+    def _by_column(self, whole: bool, panel: Panel) -> bool:
+        return whole and panel.size <= _FEW
+
+    def _prepare(self, whole: bool, panel: Panel) -> int:
+        assert isinstance(panel, SparsePanel)
+        if not self._by_column(whole, panel):
+            _ = panel.columns
+        elif self._columns is None:
+            self._columns = _transpose(self._parts, self.shape[1])
+        return len(self)
+
+    def _keys(self, rows: Rows, panel: Panel, out: Reals) -> None:
+        assert isinstance(panel, SparsePanel)
+        whole = isinstance(rows, slice)
+        picks = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+        if self._by_column(whole, panel):
+            assert self._columns is not None
+            first = int(picks[0])
+            neighbors.dots_by_column(
+                self._columns, first, panel.values, out, panel.size
+            )
+        else:
+            neighbors.dots_by_row(self._parts, picks, panel.columns, out, panel.size)
+        if self.euclidean:
+            neighbors.dots_to_distances(
+                self._parts, picks, self._squares, panel.values, panel.scales, out
+            )
+        else:
+            neighbors.dots_to_cosines(self._scales[rows], panel.scales, out)
+
+
+def from_csr(X: Any, euclidean: bool) -> SparseFeatures:
+    """Wrap a canonical CSR matrix, sharing what arrays it can."""
+    indices, n_features = X.indices[: X.nnz], X.shape[1]
+    if n_features > max(X.nnz, 1 << 16):
+        # Hashed features: an inverted index must not grow with columns that are unused.
+        used, indices = np.unique(indices, return_inverse=True)
+        n_features = max(1, len(used))
+    if max(X.shape[0], n_features) >= 2**31:
+        raise ValueError(
+            f"A sparse X must have under 2**31 rows and used columns, got {X.shape}."
+        )
+    parts = _typed(X.indptr, indices, X.data[: X.nnz])
+    return SparseFeatures(parts, n_features, euclidean)
+
+
+def _typed(starts: Any, indices: Any, values: Any) -> Parts:
+    return (
+        np.require(starts, np.int64, ["C", "A"]),
+        np.require(indices, np.int32, ["C", "A"]),
+        np.require(values, np.float64, ["C", "A"]),
+    )
+
+
+def _transpose(parts: Parts, n_features: int) -> Parts:
+    starts, indices, values = parts
+    if starts[-1] < 2**31:  # or SciPy would widen the indices to match
+        starts = starts.astype(np.int32)
+    shape = len(starts) - 1, n_features
+    columns = sp.csr_array((values, indices, starts), shape=shape).tocsc()
+    return _typed(columns.indptr, columns.indices, columns.data)
+
+
+def _measure(parts: Parts) -> Floats:
+    out = np.empty((2, len(parts[0]) - 1))
+    if out.size:
+        neighbors.sparse_lengths(parts, out)
+    return out

@@ -1,0 +1,182 @@
+"""Furthest-first traversal (Gonzalez, 1985), exact in a few passes over the pool."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastal._neighbors._check import check_features
+from fastal._neighbors._features import Features, Reals
+from fastal._parallel import thread_count
+from fastal._validation import Floats, Positions, check_count, check_positions
+
+_SHORTLIST = 1024
+# Keys that no pair has: a row that is offered last, and one that is never offered.
+_BLANK = 2.0
+_TAKEN = np.inf
+
+
+def furthest_first(
+    X: Any,
+    size: int,
+    *,
+    selected: ArrayLike | None = None,
+    metric: str = "euclidean",
+    n_jobs: int | None = -1,
+) -> Positions:
+    """Pick rows one by one, each as far as can be from all those before it.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or numeric frame of shape (n_rows, n_features)
+        The rows to pick from. NaN and infinity are errors.
+    size : int
+        How many to pick, at most the number of rows not yet selected.
+    selected : array-like of int, optional
+        Positions that count as picked already. With none, the first pick is the row
+        nearest the mean of X.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        Under cosine, all-zero rows are picked last.
+    n_jobs : int or None, default=-1
+        The number of threads; -1 is all cores. The result does not depend on it.
+
+    Returns
+    -------
+    ndarray of int64, shape (size,)
+        Distinct positions outside ``selected``, in the order picked. A tie goes to the
+        lowest position.
+
+    Examples
+    --------
+    >>> from fastal import furthest_first
+    >>> furthest_first([[0.0], [1.0], [4.0], [10.0]], 3)
+    array([2, 3, 0])
+    """
+    size, n_threads = check_count(size, "size"), thread_count(n_jobs)
+    features = check_features(X, metric, n_threads)
+    chosen: Any = [] if selected is None else selected
+    centers = np.unique(check_positions(chosen, len(features), "selected"))
+    if size > len(features) - len(centers):
+        raise ValueError(
+            f"size is {size}, but only {len(features) - len(centers)} rows are left "
+            "to pick."
+        )
+    return Traversal(features).pick(centers, size, None, n_threads)
+
+
+class Traversal:
+    """Each row's key to its nearest center, kept as centers are added."""
+
+    def __init__(self, features: Features) -> None:
+        self.features = features
+        self._known: tuple[Positions, Reals] | None = None
+
+    def scores(self, centers: Positions, n_threads: int) -> Floats:
+        """Return distances to the centers or, with none, nearness to the mean."""
+        distances = self.features.distances(self._keys(centers, n_threads))
+        scores = distances if len(centers) else 1 / (1 + distances)
+        scores[self.features.blank] = -1
+        return scores
+
+    def pick(
+        self,
+        centers: Positions,
+        size: int,
+        barred: Positions | NDArray[np.bool_] | None,
+        n_threads: int,
+    ) -> Positions:
+        """Return the next ``size`` centers, none ``barred``; there must be enough."""
+        if not size:
+            return np.empty(0, np.int64)
+        keys = self._keys(centers, n_threads)
+        keys = keys.copy() if len(centers) else -keys
+        if not self.features.euclidean:
+            keys[self.features.blank] = _BLANK
+        keys[centers] = _TAKEN
+        if barred is not None:
+            keys[barred] = _TAKEN
+        picks = [int(keys.argmin())]
+        if not len(centers):
+            offered = keys != _TAKEN
+            offered[self.features.blank] = False
+            keys[offered] = -np.inf
+        keys[picks[0]] = _TAKEN
+        # Keys only rise, so one that has not met the latest picks is still a bound.
+        met = np.zeros(len(keys), np.int64)
+        while len(picks) < size:
+            self._extend(picks, size, keys, met, n_threads)
+        return np.array(picks, np.int64)
+
+    def _keys(self, centers: Positions, n_threads: int) -> Reals:
+        """Return the keys to the nearest center or, with none, to the mean."""
+        features = self.features
+        if not len(centers):
+            return features.best_keys(None, features.mean_panel(), n_threads)
+        known, keys = self._known or (centers[:0], None)
+        if not np.array_equal(known, centers[: len(known)]):
+            known, keys = centers[:0], None
+        if len(known) < len(centers):
+            new = features.panel(centers[len(known) :])
+            best = features.best_keys(None, new, n_threads)
+            keys = best if keys is None else np.maximum(keys, best, out=best)
+            self._known = centers.copy(), keys
+        assert keys is not None
+        return keys
+
+    def _extend(
+        self, picks: list[int], size: int, keys: Reals, met: Positions, n_threads: int
+    ) -> None:
+        """Go on picking among the furthest rows for as long as no other could win."""
+        rows, bound = self._shortlist(np.array(picks, np.int64), keys, met, n_threads)
+        near, ours = self.features.take(rows), keys[rows]
+        while len(picks) < size:
+            at = int(ours.argmin())
+            if (ours[at], rows[at]) >= bound:
+                break
+            picks.append(int(rows[at]))
+            ours[at] = _TAKEN
+            np.maximum(
+                ours, near.best_keys(None, near.panel(np.array([at])), 1), out=ours
+            )
+        keys[rows], met[rows] = ours, len(picks)
+
+    def _shortlist(
+        self, picks: Positions, keys: Reals, met: Positions, n_threads: int
+    ) -> tuple[Positions, tuple[float, int]]:
+        """Return the furthest rows, and a (key, position) that no other is below."""
+        # Some rows, brought up to date, show how far the furthest are at least. Only
+        # rows whose old keys say that they may be further need to be looked at.
+        probes = _lowest(keys, 4 * _SHORTLIST)
+        self._catch_up(probes, picks, keys, met, n_threads)
+        last = min(_SHORTLIST, len(probes) - 1)
+        rivals = np.flatnonzero(keys <= np.partition(keys[probes], last)[last])
+        self._catch_up(rivals, picks, keys, met, n_threads)
+        rows = rivals[_lowest(keys[rivals], _SHORTLIST + 1)]
+        worst = len(rows) - 1 - int(keys[rows][::-1].argmax())
+        return rows, min((keys[rows[worst]], rows[worst] + 1), (_TAKEN, 0))
+
+    def _catch_up(
+        self,
+        rows: Positions,
+        picks: Positions,
+        keys: Reals,
+        met: Positions,
+        n_threads: int,
+    ) -> None:
+        rows = rows[keys[rows] < _BLANK]
+        ages = met[rows]
+        for age in np.flatnonzero(np.bincount(ages)[: len(picks)]):
+            behind = rows[ages == age]
+            panel = self.features.panel(picks[age:])
+            best = self.features.best_keys(behind, panel, n_threads)
+            keys[behind], met[behind] = np.maximum(keys[behind], best), len(picks)
+
+
+def _lowest(values: Reals, count: int) -> Positions:
+    """Return the positions of the lowest values, rising; early ones win a tie."""
+    if count >= len(values):
+        return np.arange(len(values))
+    limit = np.partition(values, count - 1)[count - 1]
+    chosen = values < limit
+    chosen[np.flatnonzero(values == limit)[: count - np.count_nonzero(chosen)]] = True
+    return np.flatnonzero(chosen)
