@@ -35,11 +35,11 @@ cdef extern from "neighbors/neighbors.h" nogil:
         const double *logs
         const int32_t *classes
         const double *thresholds
+        const double *bonus
         int64_t n_rows, n_classes
         int64_t used[3]
         double means[3]
         double scales[3]
-        double top, step
 
     int64_t fa_work_size(int64_t, int64_t)
     void fa_survey(int, int, const fa_dense *, int64_t, double *, double *)
@@ -322,8 +322,7 @@ def score(
     used,
     means,
     scales,
-    double top,
-    double step,
+    bonus,
     int64_t first,
     int64_t last,
     double[::1] scores,
@@ -331,7 +330,7 @@ def score(
     cdef fa_ranking r
     r.values, r.logs, r.classes = &values[0, 0], &logs[0, 0], &classes[0]
     r.thresholds, r.n_classes = &thresholds[0, 0], thresholds.shape[1]
-    r.n_rows, r.top, r.step = values.shape[1], top, step
+    r.n_rows, r.bonus = values.shape[1], <double *>at(bonus)
     for m in range(3):
         r.used[m], r.means[m], r.scales[m] = used[m % len(used)], means[m], scales[m]
     with nogil:

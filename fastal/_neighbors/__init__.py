@@ -2,13 +2,19 @@
 
 from fastal._neighbors._cache import NeighborCache
 from fastal._neighbors._check import check_features
+from fastal._neighbors._confidence import MEASURES, Confidence, Explanation
 from fastal._neighbors._features import METRICS, Features
 from fastal._neighbors._traversal import Traversal, furthest_first
+from fastal._neighbors._vote import NeighborVote
 
 __all__ = [
+    "MEASURES",
     "METRICS",
+    "Confidence",
+    "Explanation",
     "Features",
     "NeighborCache",
+    "NeighborVote",
     "Traversal",
     "check_features",
     "furthest_first",

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -47,7 +48,7 @@ class Features(ABC):
     def __len__(self) -> int:
         return self.shape[0]
 
-    @property
+    @cached_property
     def blank(self) -> Positions:
         """The rows that are similar to nothing: all-zero ones, under cosine."""
         if self.euclidean:

@@ -5,6 +5,7 @@
  * one label or thousands go through the same chain of fused multiply-adds.
  */
 #define GROUP ((int64_t)(FA_GROUP_BYTES / sizeof(REAL)))
+#define LONE_ROWS 16
 #define NARROW_ROWS 8
 #define WIDE_ROWS (FA_ISA == FA_AVX512 ? 8 : 6)
 #define WIDE_VECTORS (FA_ISA == FA_AVX512 ? 3 : 2)
@@ -113,15 +114,71 @@ FA_INLINE void T(tiles)(const fa_dense *x, const REAL *panel, const REAL *scales
             T(tile)(x, i, panel, scales, at, out, NARROW_ROWS, 1, euclidean, !at);
 }
 
+/* One step of T(lone): a square of values, from its column `skip` on. */
+FA_INLINE VEC T(square)(const REAL *const *rows, const REAL *panel, int64_t j, int64_t skip,
+                        VEC sum, const int euclidean) {
+    VEC ours[LANES];
+    FA_UNROLL
+    for (int r = 0; r < LANES; r++) ours[r] = V(loadu)(rows[r] + j);
+    T(transpose)(ours);
+    FA_UNROLL
+    for (int l = 0; l < LANES; l++) {
+        const VEC theirs = V(set1)(panel[(j + l) * GROUP]);
+        const VEC gap = euclidean ? V(sub)(theirs, ours[l]) : ours[l];
+        if (l >= skip) sum = V(fmadd)(gap, euclidean ? gap : theirs, sum);
+    }
+    return sum;
+}
+
+/* A panel of one row would leave all lanes but one idle. Here the lanes are pool rows
+ * instead, turned in registers, which keeps up with memory and gives the same bits. */
+FA_INLINE void T(lone)(const fa_dense *x, const REAL *panel, const REAL *scales,
+                       const fa_keys *out, const int euclidean) {
+    const int64_t d = x->n_features, n = out->n_rows;
+    for (int64_t first = 0; first < n; first += LONE_ROWS) {
+        const REAL *rows[LONE_ROWS], *later[LONE_ROWS];
+        VEC sums[LONE_ROWS / LANES];
+        REAL keys[LONE_ROWS];
+        int64_t j = 0;
+        for (int r = 0; r < LONE_ROWS; r++) {
+            rows[r] = T(row_at)(x, first + r, n);
+            later[r] = T(row_at)(x, first + LONE_ROWS + r, n);
+        }
+        for (int v = 0; v < LONE_ROWS / LANES; v++) sums[v] = V(set1)(0);
+        for (; j + LANES <= d; j += LANES) {
+            if (j % GROUP == 0)
+                for (int r = 0; r < LONE_ROWS; r++) FA_PREFETCH(later[r] + j);
+            FA_UNROLL
+            for (int v = 0; v < LONE_ROWS / LANES; v++)
+                sums[v] = T(square)(rows + v * LANES, panel, j, 0, sums[v], euclidean);
+        }
+        for (int v = 0; v < LONE_ROWS / LANES; v++) {
+            if (j < d)
+                sums[v] = T(square)(rows + v * LANES, panel, d - LANES, j + LANES - d, sums[v],
+                                    euclidean);
+            V(storeu)(keys + v * LANES, V(mul)(sums[v], V(set1)(euclidean ? -1 : scales[0])));
+        }
+        for (int64_t r = 0; r < LONE_ROWS && first + r < n; r++)
+            ((REAL *)out->values)[(first + r) * out->stride] =
+                euclidean ? keys[r] : keys[r] * ((const REAL *)x->scales)[first + r];
+    }
+}
+
 static void T(dense_keys)(const fa_dense *x, const void *panel, const void *scales,
                           const fa_keys *out) {
-    if (x->scales)
+    const int lone = out->n_columns == 1 && x->n_features >= LANES;
+    if (lone && x->scales)
+        T(lone)(x, panel, scales, out, 0);
+    else if (lone)
+        T(lone)(x, panel, scales, out, 1);
+    else if (x->scales)
         T(tiles)(x, panel, scales, out, 0);
     else
         T(tiles)(x, panel, scales, out, 1);
 }
 
 #undef GROUP
+#undef LONE_ROWS
 #undef NARROW_ROWS
 #undef WIDE_ROWS
 #undef WIDE_VECTORS

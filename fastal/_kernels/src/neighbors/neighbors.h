@@ -97,10 +97,10 @@ typedef struct {
     const double *values, *logs; /* (3, n) */
     const int32_t *classes;
     const double *thresholds; /* (3, n_classes) */
+    const double *bonus;      /* (n), taken off the rank; or NULL */
     int64_t n_rows, n_classes;
     int64_t used[3]; /* the measures in use, with repeats if there are fewer than three */
     double means[3], scales[3];
-    double top, step; /* no rank is above `top`, and none `step` or more below it */
 } fa_ranking;
 
 void fa_calibrate(const double *table, const int32_t *predicted, const int32_t *codes,

@@ -20,13 +20,14 @@ static void FA(moments)(const double *values, const int32_t *slots, int64_t n, d
     for (int l = 0; l < 16; l++) out[0] += sums[l], out[1] += squares[l];
 }
 
-/* A confident row ranks by its highest confident measure, any other by its lowest. */
+/* A confident row ranks by its highest confident measure, any other by its lowest.
+ * Scores fall as ranks rise: within (0, 1) if confident, and within (1, 2) if not. */
 static void FA(score)(const fa_ranking *r, int64_t first, int64_t last,
                       double *FA_RESTRICT scores) {
     const double *values[3], *logs[3], *thresholds[3];
     const int32_t *classes = r->classes;
     double means[3], scales[3];
-    const double top = r->top, step = r->step;
+    const double *bonus = r->bonus;
     for (int m = 0; m < 3; m++) {
         const int64_t used = r->used[m];
         values[m] = r->values + used * r->n_rows, logs[m] = r->logs + used * r->n_rows;
@@ -42,7 +43,7 @@ static void FA(score)(const fa_ranking *r, int64_t first, int64_t last,
             lowest = rank < lowest ? rank : lowest;
             highest = sure > highest ? sure : highest;
         }
-        const double rank = highest > lowest ? highest : lowest;
-        scores[i] = (top - rank) + (highest > -DBL_MAX ? step : 2 * step);
+        const double rank = (highest > lowest ? highest : lowest) - (bonus ? bonus[i] : 0);
+        scores[i] = (highest > -DBL_MAX ? 0.5 : 1.5) - 0.5 * rank / (1 + fabs(rank));
     }
 }

@@ -52,41 +52,49 @@ FA_INLINE REAL T(floor_of)(const REAL *maxima, int64_t n, int64_t k, REAL *count
     REAL floor = REAL_MAX;
     T(count_greater)(maxima, n, maxima, n, counts);
     for (int64_t i = 0; i < n; i += LANES) {
-        uint64_t bits = T(bits_ge)(V(set1)((REAL)(k - 1)), V(loadu)(counts + i));
-        for (; bits; bits &= bits - 1) {
-            const REAL value = maxima[i + fa_lowest_bit(bits)];
-            floor = value < floor ? value : floor;
-        }
+        const REAL least =
+            T(least_where_ge)(V(set1)((REAL)(k - 1)), V(loadu)(counts + i), V(loadu)(maxima + i));
+        floor = least < floor ? least : floor;
     }
     return floor > -REAL_MAX ? floor : -REAL_MAX;
 }
 
-/* Appends the columns whose bits are set. The first few cost no branch. */
-FA_INLINE int64_t T(append)(int32_t *columns, int64_t n, uint64_t bits, int64_t base) {
+/* Appends the columns whose bits are set. Writing `at_once` blindly saves branches. */
+FA_INLINE int64_t T(append)(int32_t *columns, int64_t n, uint64_t bits, int64_t base,
+                            const int at_once) {
+#if FA_ISA == FA_PORTABLE
+    for (; bits; bits &= bits - 1) columns[n++] = (int32_t)base + fa_lowest_bit(bits);
+    return n;
+#else
+    const int64_t total = n + (int64_t)_mm_popcnt_u64(bits);
     do {
         FA_UNROLL
-        for (int i = 0; i < 4; i++) {
-            columns[n] = (int32_t)base + fa_lowest_bit(bits | (uint64_t)1 << 63);
-            n += bits != 0;
-            bits &= bits - 1;
-        }
+        for (int i = 0; i < at_once; i++, bits &= bits - 1)
+            columns[n++] = (int32_t)(base + (int64_t)_tzcnt_u64(bits));
     } while (bits);
-    return n;
+    return total;
+#endif
 }
 
-FA_INLINE uint64_t T(block_ge)(const REAL *row, REAL floor) {
-    uint64_t bits = 0;
+/* A bit for each of a block's values that reaches `floor` or, with `exact`, equals it. */
+FA_INLINE uint64_t T(block_bits)(const REAL *values, REAL floor, const int exact) {
+    uint64_t parts[FA_BLOCK / LANES], bits = 0;
     FA_UNROLL
-    for (int j = 0; j < FA_BLOCK; j += LANES)
-        bits |= T(bits_ge)(V(loadu)(row + j), V(set1)(floor)) << j;
+    for (int v = 0; v < FA_BLOCK / LANES; v++) {
+        const VEC ours = V(loadu)(values + v * LANES);
+        parts[v] = exact ? T(bits_eq)(ours, V(set1)(floor)) : T(bits_ge)(ours, V(set1)(floor));
+    }
+    FA_UNROLL
+    for (int v = 0; v < FA_BLOCK / LANES; v++) bits |= parts[v] << v * LANES;
     return bits;
 }
 
-FA_INLINE int64_t T(collect)(const REAL *row, int64_t stride, REAL floor, int32_t *columns) {
+FA_INLINE int64_t T(collect)(const REAL *row, int64_t stride, REAL floor, int32_t *columns,
+                             const int at_once) {
     int64_t n = 0;
     for (int64_t j = 0; j < stride; j += FA_BLOCK) {
-        const uint64_t bits = T(block_ge)(row + j, floor);
-        n = T(append)(columns, n, bits, j);
+        const uint64_t bits = T(block_bits)(row + j, floor, 0);
+        n = T(append)(columns, n, bits, j, at_once);
     }
     return n;
 }
@@ -132,7 +140,7 @@ FA_INLINE void T(top)(const REAL *row, int64_t stride, int64_t k, REAL *best, in
         V(storeu)(s->values + g, V(max)(even, odd));
     }
     const REAL floor = T(floor_of)(s->values, groups, k, s->counts);
-    T(order)(row, s->columns, T(collect)(row, stride, floor, s->columns), k, best, chosen, s);
+    T(order)(row, s->columns, T(collect)(row, stride, floor, s->columns, 3), k, best, chosen, s);
 }
 
 static void T(nearest)(const fa_keys *keys, const int32_t *own, int64_t count, void *best,
@@ -215,14 +223,12 @@ static void T(fill_row)(const fa_lists *lists, int64_t at, const REAL *row, int6
 
     int64_t n_like = 0, n_unlike = 0;
     for (int64_t j = 0; j < stride; j += FA_BLOCK) {
-        const uint64_t high = T(block_ge)(row + j, unlike_floor);
-        const uint64_t near = like_floor < unlike_floor ? T(block_ge)(row + j, like_floor) : high;
-        uint64_t same = 0;
-        FA_UNROLL
-        for (int l = 0; l < FA_BLOCK; l += LANES)
-            same |= T(bits_eq)(V(loadu)(codes + j + l), ours) << l;
-        n_like = T(append)(s->columns, n_like, near & same, j);
-        n_unlike = T(append)(s->others, n_unlike, high & ~same, j);
+        const uint64_t high = T(block_bits)(row + j, unlike_floor, 0);
+        const uint64_t near =
+            like_floor < unlike_floor ? T(block_bits)(row + j, like_floor, 0) : high;
+        const uint64_t same = T(block_bits)(codes + j, (REAL)winner, 1);
+        n_like = T(append)(s->columns, n_like, near & same, j, 5);
+        n_unlike = T(append)(s->others, n_unlike, high & ~same, j, 4);
     }
 
     T(order)(row, s->others, n_unlike, depth, unlike, kinds, s);
@@ -262,7 +268,7 @@ static void T(recount)(const fa_lists *lists, const int64_t *rows, const fa_keys
         const REAL *unlike = (const REAL *)lists->keys + (rows[i] * 2 + 1) * depth;
         const REAL floor = unlike[depth - 1] > -REAL_MAX ? unlike[depth - 1] : -REAL_MAX;
         if (i + 1 < keys->n_rows) T(fetch_row)(lists, rows[i + 1]);
-        const int64_t n = T(collect)(row, keys->stride, floor, s.columns);
+        const int64_t n = T(collect)(row, keys->stride, floor, s.columns, 8);
         int32_t *ahead = lists->links + rows[i] * 2 * depth;
         const int tied = T(count_ahead)(row, s.columns, n, unlike, depth, ahead, &s);
         lists->status[rows[i]] = tied ? FA_REFILL : FA_STALE;

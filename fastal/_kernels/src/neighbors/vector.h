@@ -29,6 +29,29 @@ FA_INLINE VEC T(tally_gt)(VEC count, VEC a, VEC b) {
 FA_INLINE VEC T(tally_eq)(VEC count, VEC a, VEC b) {
     return V(mask_add)(count, V_MASK(a, b, _CMP_EQ_OQ), count, V(set1)(1));
 }
+FA_INLINE REAL T(least_where_ge)(VEC a, VEC b, VEC values) {
+    return V(mask_reduce_min)(V_MASK(a, b, _CMP_GE_OQ), values);
+}
+
+/* Each stage interleaves the first half of the vectors with the second. */
+FA_INLINE void T(transpose)(VEC *rows) {
+#if FA_WIDE
+    const __m512i low = _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11);
+    const __m512i high = _mm512_add_epi64(low, _mm512_set1_epi64(4));
+#else
+    const __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const __m512i high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+#endif
+    FA_UNROLL
+    for (int stage = 0; stage < 4 - FA_WIDE; stage++) {
+        VEC mixed[LANES];
+        FA_UNROLL
+        for (int i = 0; i < LANES; i++)
+            mixed[i] = V(permutex2var)(rows[i / 2], i % 2 ? high : low, rows[(i + LANES) / 2]);
+        FA_UNROLL
+        for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
+    }
+}
 
 #elif FA_ISA == FA_AVX2
 
@@ -56,6 +79,29 @@ FA_INLINE VEC T(tally_gt)(VEC count, VEC a, VEC b) {
 }
 FA_INLINE VEC T(tally_eq)(VEC count, VEC a, VEC b) {
     return V(add)(count, V(and)(V(cmp)(a, b, _CMP_EQ_OQ), V(set1)(1)));
+}
+
+/* Swaps the far quarters of the square, then interleaves within each half vector. */
+FA_INLINE void T(transpose)(VEC *rows) {
+    const int half = LANES / 2;
+    VEC mixed[LANES];
+    FA_UNROLL
+    for (int i = 0; i < half; i++) {
+        const VEC top = rows[i], bottom = rows[half + i];
+        rows[i] = V(permute2f128)(top, bottom, 0x20);
+        rows[half + i] = V(permute2f128)(top, bottom, 0x31);
+    }
+    FA_UNROLL
+    for (int stage = 0; stage < 2 - FA_WIDE; stage++) {
+        FA_UNROLL
+        for (int i = 0; i < LANES; i += 2) {
+            const int from = i / half * half + i % half / 2;
+            mixed[i] = V(unpacklo)(rows[from], rows[from + half / 2]);
+            mixed[i + 1] = V(unpackhi)(rows[from], rows[from + half / 2]);
+        }
+        FA_UNROLL
+        for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
+    }
 }
 
 #else /* 16 bytes in a struct, which compilers keep in a NEON or SSE register */
@@ -101,9 +147,24 @@ FA_INLINE VEC T(tally_gt)(VEC count, VEC a, VEC b) {
 FA_INLINE VEC T(tally_eq)(VEC count, VEC a, VEC b) {
     LANEWISE(count.at[i] + (REAL)(a.at[i] == b.at[i]));
 }
+FA_INLINE void T(transpose)(VEC *rows) {
+    VEC mixed[LANES];
+    for (int i = 0; i < LANES; i++)
+        for (int j = 0; j < LANES; j++) mixed[i].at[j] = rows[j].at[i];
+    for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
+}
 
 #undef LANEWISE
 #undef BITWISE
+#endif
+
+#if FA_ISA != FA_AVX512
+FA_INLINE REAL T(least_where_ge)(VEC a, VEC b, VEC values) {
+    REAL lanes[LANES], least = INFINITY;
+    V(storeu)(lanes, T(if_eq)(V(max)(a, b), a, values, V(set1)(INFINITY)));
+    for (int i = 0; i < LANES; i++) least = lanes[i] < least ? lanes[i] : least;
+    return least;
+}
 #endif
 
 /* Stores the first `count` lanes. */

@@ -1,0 +1,106 @@
+"""ACMS's classifier, for rows outside the pool."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastal._neighbors._check import as_matrix, check_features
+from fastal._parallel import spans, thread_count
+from fastal._validation import Floats, check_count
+
+_CHUNK_BYTES = 1 << 25
+
+
+class NeighborVote(ClassifierMixin, BaseEstimator):
+    """The similarity-weighted vote of the nearest training rows.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of voters, or all the training rows if there are fewer.
+    metric : {"cosine", "euclidean"}, default="cosine"
+        A vote weighs the cosine clipped at 0, or ``1 / (1 + distance)``.
+    n_jobs : int or None, default=-1
+        The number of threads; -1 is all cores.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    """
+
+    def __init__(
+        self, n_neighbors: int = 5, *, metric: str = "cosine", n_jobs: int | None = -1
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Keep the rows and their labels. Of equally near rows, the first counts."""
+        check_count(self.n_neighbors, "n_neighbors", minimum=1)
+        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False)
+        check_classification_targets(y)
+        check_features(X, self.metric)
+        self._X = as_matrix(X)[0].copy()
+        self.classes_, self._codes = np.unique(y, return_inverse=True)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's share of the vote; equal shares if no row is similar."""
+        check_is_fitted(self)
+        X = validate_data(
+            self, X, reset=False, accept_sparse="csr", ensure_all_finite=False
+        )
+        n_threads = thread_count(self.n_jobs)
+        check_features(X, self.metric, n_threads)
+        X = as_matrix(X)[0]
+        width = X.nnz // X.shape[0] + 1 if sp.issparse(X) else X.shape[1]
+        step = max(len(self._codes), _CHUNK_BYTES // (8 * (width + self.n_neighbors)))
+        return np.concatenate(
+            [self._shares(X[span], n_threads) for span in spans(X.shape[0], step)]
+        )
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class with the most votes, the nearest of them on a tie."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def _shares(self, X: Any, n_threads: int) -> Floats:
+        # One matrix gives both sides the same dtype and columns.
+        if sp.issparse(self._X) or sp.issparse(X):
+            both = sp.vstack([_as_csr(self._X), _as_csr(X)], format="csr")
+        else:
+            both = np.concatenate([self._X, X])
+        features = check_features(both, self.metric, n_threads)
+        n_train, rows = len(self._codes), np.arange(X.shape[0])
+        count = min(self.n_neighbors, n_train)
+        keys, found = features.nearest(
+            n_train + rows, np.arange(n_train), count, n_threads
+        )
+        codes, weights = self._codes[found], features.similarities(keys)
+        votes = np.zeros((len(rows), len(self.classes_)))
+        for i in range(count):
+            votes[rows, codes[:, i]] += weights[:, i]
+        winners = codes[rows, votes[rows[:, None], codes].argmax(axis=1)]
+        votes[weights[:, 0] == 0] = 1
+        votes /= votes.sum(axis=1, keepdims=True)
+        # One step up settles a tie, so that the largest share is always the prediction.
+        tied = votes.argmax(axis=1) != winners
+        votes[tied, winners[tied]] = np.nextafter(votes[tied].max(axis=1), 1)
+        return votes
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _as_csr(X: Any) -> Any:
+    return sp.csr_array(X.astype(np.float64, copy=False))
