@@ -45,8 +45,6 @@ FA_INLINE void T(count_greater)(const REAL *values, int64_t n, const REAL *other
     }
 }
 
-FA_INLINE int64_t T(n_groups)(int64_t k) { return (2 * k + 15) / 16 * 16; }
-
 /* The k-th largest of `maxima`, or the lowest finite value if that is higher. */
 FA_INLINE REAL T(floor_of)(const REAL *maxima, int64_t n, int64_t k, REAL *counts) {
     REAL floor = REAL_MAX;
@@ -66,11 +64,12 @@ FA_INLINE int64_t T(append)(int32_t *columns, int64_t n, uint64_t bits, int64_t 
     for (; bits; bits &= bits - 1) columns[n++] = (int32_t)base + fa_lowest_bit(bits);
     return n;
 #else
+    volatile int32_t *to = columns; /* or GCC packs the stores into a vector, slowly */
     const int64_t total = n + (int64_t)_mm_popcnt_u64(bits);
     do {
         FA_UNROLL
         for (int i = 0; i < at_once; i++, bits &= bits - 1)
-            columns[n++] = (int32_t)(base + (int64_t)_tzcnt_u64(bits));
+            to[n++] = (int32_t)(base + (int64_t)_tzcnt_u64(bits));
     } while (bits);
     return total;
 #endif
@@ -128,7 +127,7 @@ static void T(order)(const REAL *row, const int32_t *columns, int64_t n, int64_t
 
 FA_INLINE void T(top)(const REAL *row, int64_t stride, int64_t k, REAL *best, int32_t *chosen,
                       const T(scratch) *s) {
-    const int64_t groups = T(n_groups)(k);
+    const int64_t groups = (2 * k + 15) / 16 * 16;
     for (int64_t g = 0; g < groups; g += LANES) {
         VEC even = V(set1)(-INFINITY), odd = even;
         int64_t j = g;
@@ -180,13 +179,18 @@ FA_INLINE int T(count_ahead)(const REAL *row, const int32_t *columns, int64_t n,
     V(storeu)(s->spare + depth, V(set1)(-INFINITY));
     for (int64_t i = 0; i < depth; i += LANES) {
         const VEC ours = V(loadu)(s->spare + i);
-        VEC above = V(set1)(0), equal = above;
-        for (int64_t j = 0; j < n; j++) {
+        VEC above = V(set1)(0), equal = above, above_odd = above, equal_odd = above;
+        for (int64_t j = 0; j < n; j += 2) {
             const VEC key = V(set1)(row[columns[j]]);
             above = T(tally_gt)(above, key, ours);
             equal = T(tally_eq)(equal, key, ours);
+            if (j + 1 == n) break;
+            const VEC next = V(set1)(row[columns[j + 1]]);
+            above_odd = T(tally_gt)(above_odd, next, ours);
+            equal_odd = T(tally_eq)(equal_odd, next, ours);
         }
-        V(storeu)(s->values + i, above);
+        equal = V(add)(equal, equal_odd);
+        V(storeu)(s->values + i, V(add)(above, above_odd));
         V(storeu)(s->counts + i, equal);
         tied |= T(bits_ge)(equal, V(set1)(1));
     }
@@ -196,7 +200,7 @@ FA_INLINE int T(count_ahead)(const REAL *row, const int32_t *columns, int64_t n,
 
 static void T(fill_row)(const fa_lists *lists, int64_t at, const REAL *row, int64_t stride,
                         const REAL *codes, const T(scratch) *s) {
-    const int64_t depth = lists->depth, groups = T(n_groups)(depth);
+    const int64_t depth = lists->depth, groups = (2 * depth + 31) / 32 * 32;
     REAL *like = (REAL *)lists->keys + at * 2 * depth, *unlike = like + depth;
     int32_t *ahead = lists->links + at * 2 * depth, *kinds = ahead + depth;
 
@@ -208,15 +212,18 @@ static void T(fill_row)(const fa_lists *lists, int64_t at, const REAL *row, int6
         voters ? T(vote)(like, kinds, voters, lists->euclidean) : (int32_t)codes[0];
     const VEC ours = V(set1)((REAL)winner), nothing = V(set1)(-INFINITY);
 
-    for (int64_t g = 0; g < groups; g += LANES) {
-        VEC likes = nothing, unlikes = nothing;
+    for (int64_t g = 0; g < groups; g += 2 * LANES) {
+        VEC likes[2] = {nothing, nothing}, unlikes[2] = {nothing, nothing};
         for (int64_t j = g; j < stride; j += groups) {
-            const VEC key = V(loadu)(row + j), code = V(loadu)(codes + j);
-            likes = T(if_eq)(code, ours, V(max)(likes, key), likes);
-            unlikes = T(if_eq)(code, ours, unlikes, V(max)(unlikes, key));
+            FA_UNROLL
+            for (int v = 0; v < 2; v++)
+                T(raise_either)(V(loadu)(codes + j + v * LANES), ours,
+                                V(loadu)(row + j + v * LANES), likes + v, unlikes + v);
         }
-        V(storeu)(s->values + g, likes);
-        V(storeu)(s->spare + g, unlikes);
+        for (int v = 0; v < 2; v++) {
+            V(storeu)(s->values + g + v * LANES, likes[v]);
+            V(storeu)(s->spare + g + v * LANES, unlikes[v]);
+        }
     }
     const REAL like_floor = T(floor_of)(s->values, groups, depth, s->counts);
     const REAL unlike_floor = T(floor_of)(s->spare, groups, depth, s->counts);
@@ -227,6 +234,8 @@ static void T(fill_row)(const fa_lists *lists, int64_t at, const REAL *row, int6
         const uint64_t near =
             like_floor < unlike_floor ? T(block_bits)(row + j, like_floor, 0) : high;
         const uint64_t same = T(block_bits)(codes + j, (REAL)winner, 1);
+        for (int l = 0; l < FA_BLOCK; l += 64 / sizeof(REAL))
+            FA_PREFETCH((const void *)((uintptr_t)(row + j + l) + stride * sizeof(REAL)));
         n_like = T(append)(s->columns, n_like, near & same, j, 5);
         n_unlike = T(append)(s->others, n_unlike, high & ~same, j, 4);
     }

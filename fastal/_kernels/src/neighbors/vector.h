@@ -20,8 +20,9 @@
 
 FA_INLINE uint64_t T(bits_ge)(VEC a, VEC b) { return V_MASK(a, b, _CMP_GE_OQ); }
 FA_INLINE uint64_t T(bits_eq)(VEC a, VEC b) { return V_MASK(a, b, _CMP_EQ_OQ); }
-FA_INLINE VEC T(if_eq)(VEC a, VEC b, VEC yes, VEC no) {
-    return V(mask_blend)(V_MASK(a, b, _CMP_EQ_OQ), no, yes);
+FA_INLINE void T(raise_either)(VEC a, VEC b, VEC values, VEC *equal, VEC *other) {
+    *equal = V(mask_max)(*equal, V_MASK(a, b, _CMP_EQ_OQ), *equal, values);
+    *other = V(mask_max)(*other, V_MASK(a, b, _CMP_NEQ_OQ), *other, values);
 }
 FA_INLINE VEC T(tally_gt)(VEC count, VEC a, VEC b) {
     return V(mask_add)(count, V_MASK(a, b, _CMP_GT_OQ), count, V(set1)(1));
@@ -159,6 +160,13 @@ FA_INLINE void T(transpose)(VEC *rows) {
 #endif
 
 #if FA_ISA != FA_AVX512
+/* Raises the lanes of `equal` to `values` where a == b, and those of `other` elsewhere. */
+FA_INLINE void T(raise_either)(VEC a, VEC b, VEC values, VEC *equal, VEC *other) {
+    const VEC nothing = V(set1)(-INFINITY);
+    *equal = V(max)(*equal, T(if_eq)(a, b, values, nothing));
+    *other = V(max)(*other, T(if_eq)(a, b, nothing, values));
+}
+
 FA_INLINE REAL T(least_where_ge)(VEC a, VEC b, VEC values) {
     REAL lanes[LANES], least = INFINITY;
     V(storeu)(lanes, T(if_eq)(V(max)(a, b), a, values, V(set1)(INFINITY)));
