@@ -1,5 +1,6 @@
 """Trees: fitting them, and taking rows through them."""
 
+from fastal._trees._compile import compile_trees
 from fastal._trees._convert import native_forest
 from fastal._trees._fit import bootstrap_counts, fit_pet_committee
 from fastal._trees._forest import Forest, uncertainty
@@ -10,6 +11,7 @@ __all__ = [
     "Forest",
     "PETClassifier",
     "bootstrap_counts",
+    "compile_trees",
     "fit_pet_committee",
     "native_forest",
     "uncertainty",

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
 from sklearn.ensemble import (
     BaggingClassifier,
@@ -16,8 +17,9 @@ from sklearn.utils import get_tags
 from fastal._trees._forest import Forest
 from fastal._trees._numeric import NumericInput
 
-_FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
-_PREDICTION = ("predict_proba", "_validate_X_predict", "_forest")
+ENSEMBLES = (RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier)
+_PREDICTION = ("predict_proba", "_validate_X_predict")
+_MONOTONIC_NAN = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
 
 class Member(NamedTuple):
@@ -38,7 +40,7 @@ def unfreeze(model: Any) -> Any:
 def split_members(model: Any) -> tuple[NDArray[Any], list[Member]]:
     """Return the classes and the members of an ensemble, a list or a lone model."""
     model = unfreeze(model)
-    if isinstance(model, (*_FORESTS, BaggingClassifier)):
+    if isinstance(model, ENSEMBLES):
         subsets = getattr(model, "estimators_features_", [None] * len(model))
         # Ensembles fit their members on the positions of the classes.
         return model.classes_, [
@@ -78,34 +80,45 @@ def native_forest(model: Any) -> Forest | None:
         return None
 
     classes, members = split_members(model)
-    trees = [member.model.tree_ for member in members]
-    sizes = [tree.node_count for tree in trees]
-    feature = np.concatenate([tree.feature for tree in trees])
-    values = np.zeros((len(feature), len(classes)))
-    start = 0
-    for (_, features, columns), tree in zip(members, trees, strict=True):
-        nodes = slice(start, start := start + tree.node_count)
-        values[nodes, columns] = tree.value[:, 0, : len(columns)]
-        if features is not None:
-            feature[nodes] = features[np.maximum(feature[nodes], 0)]
+    nodes = _node_arrays(members, len(classes))
+    # Negative sample weights can leave leaves that are not probabilities.
+    if not (nodes["values"].min() >= 0 and nodes["values"].max() <= 1 + 1e-9):
+        return None
     return Forest(
-        sizes=sizes,
-        feature=feature,
-        threshold=np.concatenate([tree.threshold for tree in trees]),
-        left=np.concatenate([tree.children_left for tree in trees]),
-        right=np.concatenate([tree.children_right for tree in trees]),
-        left_share=np.concatenate([tree.missing_go_to_left for tree in trees]) != 0,
-        values=values,
+        **nodes,
         n_features=prepare.n_features,
         prepare=prepare,
-        classes=classes,
+        classes=classes.copy(),
         allow_nan=all(map(_accepts_nan, [members[0].model, *owners[1:]])),
     )
 
 
+def _node_arrays(members: list[Member], n_classes: int) -> dict[str, Any]:
+    trees = [member.model.tree_ for member in members]
+    feature = np.concatenate([tree.feature for tree in trees])
+    values = np.zeros((len(feature), n_classes))
+    start = 0
+    for (_, features, columns), tree in zip(members, trees, strict=True):
+        nodes = slice(start, start := start + tree.node_count)
+        known = slice(None) if len(columns) == n_classes else columns
+        values[nodes, known] = tree.value[:, 0, : len(columns)]
+        if features is not None:
+            feature[nodes] = features[np.maximum(feature[nodes], 0)]
+    return {
+        "sizes": [tree.node_count for tree in trees],
+        "feature": feature,
+        "threshold": np.concatenate([tree.threshold for tree in trees]),
+        "left": np.concatenate([tree.children_left for tree in trees]),
+        "right": np.concatenate([tree.children_right for tree in trees]),
+        "left_share": np.concatenate([tree.missing_go_to_left for tree in trees]) != 0,
+        "values": values,
+    }
+
+
 def _predicts_as(model: Any, base: type) -> bool:
     return isinstance(model, base) and all(
-        getattr(type(model), name, None) is getattr(base, name, None)
+        name not in vars(model)
+        and getattr(type(model), name, None) is getattr(base, name, None)
         for name in _PREDICTION
     )
 
@@ -115,18 +128,20 @@ def _is_plain_tree(model: Any) -> bool:
         _predicts_as(model, DecisionTreeClassifier)
         and hasattr(model, "tree_")
         and model.n_outputs_ == 1
-        and not np.any(getattr(model, "is_categorical_", None))
+        and getattr(model, "is_categorical_", None) is None
     )
 
 
 def _is_plain_ensemble(model: Any) -> bool:
     return (
-        any(_predicts_as(model, base) for base in (*_FORESTS, BaggingClassifier))
+        any(_predicts_as(model, base) for base in ENSEMBLES)
         and bool(getattr(model, "estimators_", None))
-        and not np.any(getattr(model, "is_categorical_", None))
+        and getattr(model, "is_categorical_", None) is None
         and all(map(_is_plain_tree, model.estimators_))
     )
 
 
 def _accepts_nan(tree: Any) -> bool:
-    return get_tags(tree).input_tags.allow_nan and tree.monotonic_cst is None
+    return get_tags(tree).input_tags.allow_nan and (
+        _MONOTONIC_NAN or tree.monotonic_cst is None
+    )

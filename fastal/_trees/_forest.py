@@ -6,12 +6,29 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import entr, rel_entr
 
-from fastal._validation import Floats, check_choice
+from fastal._kernels import forest as kernel
+from fastal._kernels import isa
+from fastal._parallel import map_threads, spans
+from fastal._trees._method import Method
+from fastal._trees._packed import PackedTrees
+from fastal._trees._rows import (
+    SAW_INFINITY,
+    SAW_NAN,
+    as_table,
+    dense_rows,
+    is_in_place,
+    refusal,
+    sparse_rows,
+)
+from fastal._validation import Floats, check_choice, check_count
 
+# In the order of the kernel's enum.
 UNCERTAINTIES = ("least_confident", "margin", "entropy")
 MEASURES = ("proba", *UNCERTAINTIES, "local_variance", "kl", "vote_entropy")
+
+_CHUNK_CELLS = 2**21  # the most values that a thread holds in a cast or an encoding
+_MAX_SLOT_MAP = 2**22
 
 
 class Forest:
@@ -32,14 +49,18 @@ class Forest:
         No node has two parents. A negative ``left`` marks a leaf.
     left_share : float array of shape (n_nodes,)
         The part of a row that goes left if its value is NaN; the rest goes right.
+        A tree's prediction is the sum of the leaves reached, each times its part.
     values : float array of shape (n_nodes, n_classes)
-        Class probabilities. Only the leaves' are read, and only these of a leaf.
+        Class probabilities. Only the leaves' are read, and nothing else of a leaf.
+    value_row : int array of shape (n_nodes,), optional
+        Each leaf's row in ``values``, which may then have any number of rows.
     n_features : int
         The number of columns.
     prepare : callable, optional
         Turns a run of the user's rows into what the nodes index: a 2-D array of
         numbers in any layout, a sparse matrix, or a list of 1-D arrays, one for each
         column. It is pickled with the forest and may be called from several threads.
+        It gets one chunk at a time, unless it has ``copies = False``.
     classes : array of shape (n_classes,), optional
         The label of each column of ``values``.
     allow_nan : bool, default=True
@@ -56,29 +77,55 @@ class Forest:
         right: ArrayLike,
         left_share: ArrayLike,
         values: ArrayLike,
+        value_row: ArrayLike | None = None,
         n_features: int,
         prepare: Callable[[Any], Any] | None = None,
         classes: NDArray[Any] | None = None,
         allow_nan: bool = True,
     ) -> None:
-        nodes = sizes, feature, threshold, left, right, left_share
-        self._nodes = [np.array(array) for array in nodes]
-        self._values = np.array(values, np.float64)
-        self.n_trees, self.n_classes = len(self._nodes[0]), self._values.shape[1]
-        self.n_features, self.prepare = n_features, prepare
+        self.n_features = check_count(n_features, "n_features", minimum=1)
+        self._packed = PackedTrees(
+            sizes=sizes,
+            feature=feature,
+            threshold=threshold,
+            left=left,
+            right=right,
+            left_share=left_share,
+            values=values,
+            value_row=value_row,
+            n_features=self.n_features,
+        )
+        self.n_trees = len(self._packed.trees)
+        self.n_classes: int = self._packed.values.shape[1]
         self.classes = np.arange(self.n_classes) if classes is None else classes
-        self.allow_nan = allow_nan
+        if len(self.classes) != self.n_classes:
+            raise ValueError(
+                f"classes must label the {self.n_classes} columns of values."
+            )
+        self.prepare, self.allow_nan = prepare, allow_nan
+        # Caches. Threads that race to fill one compute the same thing.
+        self._method = Method(self._packed)
+        self._tasks: dict[tuple[str, int], kernel.Task] = {}
+        self._slot_map: NDArray[np.int32] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the constructor's arguments: a pickle holds no private layout."""
+        names = "n_features", "prepare", "classes", "allow_nan"
+        return self._packed.arrays() | {name: getattr(self, name) for name in names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Forest.__init__(self, **state)
 
     def with_values(self, function: Callable[[Floats], Floats]) -> "Forest":
         """Return these trees with ``function`` applied to the leaves' probabilities.
 
         It maps an ``(n_leaves, n_classes)`` array to one with as many rows.
         """
-        other = object.__new__(Forest)
-        vars(other).update(vars(self))
-        other._values = function(self._values.copy())
-        other.n_classes = other._values.shape[1]
-        return other
+        state = self.__getstate__()
+        state["values"] = function(state["values"])
+        if np.shape(state["values"])[1:] != (self.n_classes,):
+            state["classes"] = None
+        return Forest(**state)
 
     def reduce(
         self, X: Any, measure: str, *, majority: int = 0, n_threads: int = 1
@@ -87,58 +134,134 @@ class Forest:
 
         ``majority`` is the column that "local_variance" leaves out.
         """
-        check_choice(measure, "measure", MEASURES)
-        X = X if self.prepare is None else self.prepare(X)
-        X = np.column_stack(X) if isinstance(X, list) else X
-        X = np.asarray(X.toarray() if sp.issparse(X) else X, np.float32)
-        if X.ndim != 2 or X.shape[1] != self.n_features:
-            raise ValueError(f"X must have {self.n_features} features, got {X.shape}.")
-        if np.isinf(X).any():
-            raise ValueError(
-                "Input X contains infinity or a value too large for dtype('float32')."
+        task = self._task(measure, majority)
+        prepare = self.prepare
+        if prepare is None and isinstance(X, list):
+            X = np.asarray(X)  # rows, where a list from prepare is columns
+        if (
+            prepare is not None
+            and getattr(prepare, "copies", True)
+            and self._is_long(X)
+        ):
+            rows, n_rows = getattr(X, "iloc", X), len(X)
+
+            def chunk(span: slice) -> tuple[Any, slice]:
+                table, n = as_table(prepare(rows[span]), self.n_features)
+                if n != span.stop - span.start:
+                    raise ValueError("prepare must keep the number of rows.")
+                return table, slice(0, n)
+
+            cells = self.n_features
+        else:
+            table, n_rows = as_table(
+                X if prepare is None else prepare(X), self.n_features
             )
-        if not self.allow_nan and np.isnan(X).any():
-            raise ValueError("Input X contains NaN, which this model does not accept.")
-        members = self._members(X)
-        k, mean = self.n_trees, members.cumsum(axis=0)[-1] / self.n_trees
-        if measure == "proba":
-            return mean
+
+            def chunk(span: slice) -> tuple[Any, slice]:
+                return table, span
+
+            if sp.issparse(table):
+                cells = len(table.data) // max(n_rows, 1)
+            else:
+                cells = 0 if is_in_place(table) else self.n_features
+
+        out = np.empty((n_rows, self.n_classes) if measure == "proba" else n_rows)
+        plan = self._method.plan_for(n_rows)
+        step = self._method.chunk_rows(n_rows, n_threads, _CHUNK_CELLS // max(cells, 1))
+        map_threads(
+            lambda span: self._scan(*chunk(span), plan, task, out[span]),
+            spans(n_rows, step),
+            n_threads,
+        )
+        return out
+
+    def _is_long(self, X: Any) -> bool:
+        """Say whether ``X`` is worth preparing in chunks, and can be cut by rows."""
+        return (
+            len(getattr(X, "shape", ())) == 2
+            and not sp.issparse(X)
+            and len(X) > max(kernel.BLOCK, _CHUNK_CELLS // 4 // self.n_features)
+        )
+
+    def _scan(
+        self,
+        table: Any,
+        span: slice,
+        plan: kernel.Plan | None,
+        task: kernel.Task,
+        out: Floats,
+    ) -> None:
+        refused = SAW_INFINITY if self.allow_nan else SAW_INFINITY | SAW_NAN
+        if isinstance(table, list):
+            rows = dense_rows(table, span)
+        else:
+            rows, has_nan = sparse_rows(table, span, self._slots, refused)
+            plan = None if has_nan else plan  # only the walk takes NaN from sparse rows
+        nodes = self._packed.handle
+        scratch = np.empty(kernel.scratch_bytes(nodes, plan, task, rows), np.uint8)
+        if seen := kernel.scan(
+            isa(), nodes, plan, task, rows, refused, scratch, out.ravel()
+        ):
+            raise refusal(seen)
+
+    def _slots(self, indices: NDArray[Any]) -> NDArray[np.int32]:
+        """Return each column's position among those that the trees test, or -1."""
+        columns = self._packed.columns
+        if self.n_features > _MAX_SLOT_MAP:
+            slots = np.searchsorted(columns, indices).astype(np.int32)
+            slots[np.append(columns, -1)[slots] != indices] = -1
+            return slots
+        if self._slot_map is None:
+            slot_map = np.full(self.n_features, -1, np.int32)
+            slot_map[columns] = np.arange(len(columns))
+            self._slot_map = slot_map
+        return self._slot_map.take(indices)
+
+    def _task(self, measure: str, majority: int) -> kernel.Task:
+        """Return what each distinct leaf adds to a row's sums."""
+        check_choice(measure, "measure", MEASURES)
+        if measure != "local_variance":
+            majority = 0
+        elif check_count(majority, "majority") >= self.n_classes:
+            raise ValueError(
+                f"majority must be the index of one of the {self.n_classes} classes, "
+                f"got {majority}."
+            )
+        if (measure, majority) in self._tasks:
+            return self._tasks[measure, majority]
+
+        table = values = self._packed.values
+        classes = np.arange(self.n_classes)
         if measure == "local_variance":
-            total = sum(members - members[0])
-            spread = sum((members - members[0]) ** 2) - total * (total / k)
-            mean = members[0] + total / k
-            terms = np.maximum(spread, 0) / np.where(mean > 0, mean, 1)
-            return sum(np.delete(terms, majority, axis=1).T, np.zeros(len(X)))
-        if measure == "kl":
-            kl = np.maximum(rel_entr(members, mean).sum(axis=2).mean(axis=0), 0)
-            return np.where((members == members[0]).all(axis=(0, 2)), 0, kl)
-        if measure == "vote_entropy":
-            votes = np.eye(self.n_classes)[members.argmax(axis=2)]
-            return uncertainty(votes.mean(axis=0), "entropy")
-        return uncertainty(mean, measure)
+            table = values.compress(classes != majority, axis=1)
+        elif measure == "kl":
+            table = np.column_stack([values, uncertainty(values, "entropy")])
+        elif measure == "vote_entropy":
+            table = (values.argmax(axis=1)[:, None] == classes).astype(np.float64)
+        mixable = values if measure == "vote_entropy" else table
+        task = kernel.Task(MEASURES.index(measure), table, mixable, self._hot(table))
+        return self._tasks.setdefault((measure, majority), task)
 
-    def _members(self, X: NDArray[np.float32]) -> Any:
-        sizes, feature, threshold, left, right, left_share = self._nodes
-        members = np.zeros((self.n_trees, len(X), self.n_classes))
-        for member, root in zip(members, np.cumsum(sizes) - sizes, strict=True):
-            stack = [(root, np.arange(len(X)), np.ones(len(X)))]
-            while stack:
-                node, rows, weight = stack.pop()
-                if left[node] < 0:
-                    member[rows] += weight[:, None] * self._values[node]
-                    continue
-                x = X[rows, feature[node]].astype(np.float64)
-                share = np.where(np.isnan(x), left_share[node], x <= threshold[node])
-                for child, part in (right[node], 1 - share), (left[node], share):
-                    if (goes := part > 0).any():
-                        stack.append((root + child, rows[goes], (weight * part)[goes]))
-        return members
+    def _hot(self, table: Floats) -> NDArray[np.int64] | None:
+        """Return where each row's only 1 stands, if sums are best found by counting."""
+        if len(table) > 8 * table.shape[1] * self.n_trees:
+            return None
+        ones = table == 1
+        if np.count_nonzero(table) != np.count_nonzero(found := ones.any(axis=1)):
+            return None
+        return np.where(found, ones.argmax(axis=1), -1).astype(np.int64)
 
 
-def uncertainty(proba: Floats, measure: str) -> Floats:
-    """Return one of ``UNCERTAINTIES`` for each row of class probabilities."""
+def uncertainty(proba: ArrayLike, measure: str) -> Floats:
+    """Return one of ``UNCERTAINTIES`` for each row of class probabilities.
+
+    The result has the same bits as a forest's for the same mean probabilities.
+    """
     check_choice(measure, "measure", UNCERTAINTIES)
-    if measure == "entropy":
-        return entr(proba).sum(axis=1)
-    ranked = np.sort(np.pad(proba, [(0, 0), (1, 0)]), axis=1)
-    return 1 - (ranked[:, -1] - ranked[:, -2] if measure == "margin" else ranked[:, -1])
+    proba = np.require(proba, np.float64, ["C", "A"])
+    if proba.ndim != 2 or not proba.shape[1]:
+        raise ValueError(f"proba must have a column a class, got shape {proba.shape}.")
+    out = np.empty(len(proba))
+    if len(proba):
+        kernel.uncertainty(isa(), MEASURES.index(measure), proba, out)
+    return out

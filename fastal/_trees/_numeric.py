@@ -1,19 +1,23 @@
 """Rows of any container, read as scikit-learn's trees read them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
+import narwhals as nw
 import numpy as np
-from sklearn.utils import check_array
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
 
 
 @dataclass(frozen=True)
 class NumericInput:
-    """The ``prepare`` step of a scikit-learn model's forest."""
+    """The ``prepare`` step of a scikit-learn model's forest: checks, then views."""
 
     owner: str
     n_features: int
     names: tuple[str, ...] | None
+    copies: ClassVar[bool] = False
 
     @classmethod
     def of(cls, model: Any) -> "NumericInput":
@@ -23,13 +27,53 @@ class NumericInput:
         return cls(type(model).__name__, model.n_features_in_, names)
 
     def __call__(self, X: Any) -> Any:
-        names = tuple(getattr(X, "columns", ()))
-        if self.names and names and names != self.names:
-            raise ValueError("The feature names should match those passed during fit.")
-        return check_array(
-            X,
-            accept_sparse="csr",
-            dtype=[np.float32, np.float64],
-            ensure_all_finite=False,
-            ensure_min_samples=0,
-        )
+        if nw.dependencies.is_pandas_dataframe(X):
+            self._check(X, X.columns.tolist())
+            return _pandas_columns(X)
+        if nw.dependencies.is_into_dataframe(X):
+            frame = nw.from_native(X, eager_only=True)
+            self._check(X, frame.columns)
+            return [_Column(column) for column in frame.iter_columns()]
+        if not sp.issparse(X):
+            X = np.asarray(X)
+        elif X.dtype.kind == "f" and (X := X.tocsr()).nnz and np.isnan(X.data.min()):
+            raise ValueError(
+                f"Input X contains NaN, which {self.owner} accepts only in dense input."
+            )
+        if X.ndim == 2:
+            self._check(X, None)
+        return X
+
+    def _check(self, X: Any, names: list[Any] | None) -> None:
+        if X.shape[1] == self.n_features and (names and tuple(names)) == self.names:
+            return
+        # A stand-in for the model gets scikit-learn's own errors and warnings.
+        model = type(self.owner, (BaseEstimator,), {})()
+        model.n_features_in_ = self.n_features
+        if self.names is not None:
+            model.feature_names_in_ = np.array(self.names, object)
+        validate_data(model, X, reset=False, skip_check_array=True)
+
+
+class _Column:
+    """A series whose rows become an array, with NaN for nulls, only when sliced."""
+
+    def __init__(self, series: nw.Series[Any]) -> None:
+        self._series = series
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+    def __getitem__(self, span: slice) -> Any:
+        return self._series[span].to_numpy()
+
+
+def _pandas_columns(frame: Any) -> Any:
+    head = frame.iloc[:1]
+    # Two conversions share memory only if the frame is a view of one array.
+    if np.may_share_memory(head.to_numpy(), head.to_numpy()):
+        return frame.to_numpy()
+    return [
+        column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+        for _, column in frame.items()
+    ]

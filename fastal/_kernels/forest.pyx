@@ -1,0 +1,218 @@
+"""The scan of rows through trees; ``src/forest/forest.h`` describes the arrays."""
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+cdef extern from "forest/forest.h" nogil:
+    enum:
+        FA_BLOCK
+    ctypedef struct fa_node:
+        pass
+    ctypedef struct fa_tree:
+        pass
+    ctypedef struct fa_ranks:
+        pass
+    ctypedef struct fa_step:
+        pass
+    ctypedef struct fa_gap:
+        pass
+    ctypedef struct fa_program:
+        pass
+    ctypedef struct fa_forest:
+        fa_tree *trees
+        fa_node *nodes
+        double *shares
+        const int64_t *columns
+        int64_t n_trees, n_slots
+        bint splits_rows
+    ctypedef struct fa_arrays:
+        const int64_t *sizes
+        const int64_t *feature
+        const int64_t *left
+        const int64_t *right
+        const int64_t *value_row
+        const double *threshold
+        const double *share
+        const double *values
+        int64_t n_classes
+    ctypedef struct fa_plan:
+        const fa_ranks *ranks
+        const float *heaps
+        fa_program *programs
+        fa_step *steps
+        fa_gap *gaps
+        int64_t n_lines, n_planes
+    ctypedef struct fa_panel:
+        const char *data
+        int64_t row_stride, column_stride, n_columns
+        bint is_double
+    ctypedef struct fa_rows:
+        int64_t n_rows, n_panels
+        const fa_panel *panels
+        const int64_t *starts
+        const int32_t *slots
+        const float *entries
+        bint has_nan
+    ctypedef struct fa_task:
+        int measure
+        int64_t width
+        const double *table
+        const double *mixable
+        const int64_t *hot
+
+    int64_t fa_pack(const fa_arrays *, fa_forest *, int64_t *, uint32_t *)
+    void fa_schedule(
+        const fa_forest *, const uint32_t *, const uint32_t *, fa_plan *, uint32_t *
+    )
+    size_t fa_scan_bytes(
+        const fa_forest *, const fa_plan *, const fa_task *, const fa_rows *
+    )
+    int fa_scan(
+        int, const fa_forest *, const fa_plan *, const fa_task *, const fa_rows *,
+        int, void *, double *,
+    )
+    void fa_uncertainty(int, int, const double *, int64_t, int64_t, double *)
+
+BLOCK = FA_BLOCK
+
+
+cdef class _Holder:
+    """Keeps alive the arrays that a struct points into."""
+
+    cdef list held
+
+    def __cinit__(self):
+        self.held = []
+
+    cdef void *hold(self, array) except? NULL:
+        if array is None:
+            return NULL
+        self.held.append(array)
+        cdef Py_buffer view
+        PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+        cdef void *data = view.buf
+        PyBuffer_Release(&view)
+        return data
+
+    cdef void *reserve(self, size_t size) except? NULL:
+        return self.hold(bytearray(size))
+
+
+cdef class Nodes(_Holder):
+    cdef fa_forest c
+
+    def __init__(self, trees, nodes, shares, columns):
+        self.c.trees = <fa_tree *>self.hold(trees)
+        self.c.nodes = <fa_node *>self.hold(nodes)
+        self.c.shares = <double *>self.hold(shares)
+        self.c.columns = <int64_t *>self.hold(columns)
+        self.c.n_trees, self.c.n_slots = len(trees), len(columns)
+
+    def pack(
+        self, sizes, feature, threshold, left, right, share, values, value_row,
+        int64_t[::1] distinct, uint32_t[::1] work,
+    ):
+        cdef _Holder given = _Holder()
+        cdef fa_arrays arrays = fa_arrays(
+            <int64_t *>given.hold(sizes),
+            <int64_t *>given.hold(feature),
+            <int64_t *>given.hold(left),
+            <int64_t *>given.hold(right),
+            <int64_t *>given.hold(value_row),
+            <double *>given.hold(threshold),
+            <double *>given.hold(share),
+            <double *>given.hold(values),
+            values.shape[1],
+        )
+        cdef int64_t result
+        with nogil:
+            result = fa_pack(&arrays, &self.c, &distinct[0], &work[0])
+        return result
+
+
+cdef class Plan(_Holder):
+    cdef fa_plan c
+
+    def __init__(
+        self, Nodes nodes not None, ranks, heaps, const uint32_t[::1] high,
+        const uint32_t[::1] low, uint32_t[::1] work, int64_t n_lines, int64_t n_planes,
+    ):
+        cdef size_t n_steps = high.shape[0] // 2
+        self.c.ranks = <fa_ranks *>self.hold(ranks)
+        self.c.heaps = <float *>self.hold(heaps)
+        self.c.programs = <fa_program *>self.reserve(
+            nodes.c.n_trees * sizeof(fa_program)
+        )
+        self.c.steps = <fa_step *>self.reserve(n_steps * sizeof(fa_step))
+        self.c.gaps = <fa_gap *>self.reserve(n_steps * sizeof(fa_gap))
+        self.c.n_lines, self.c.n_planes = n_lines, n_planes
+        with nogil:
+            fa_schedule(&nodes.c, &high[0], &low[0], &self.c, &work[0])
+
+
+cdef class Task(_Holder):
+    cdef fa_task c
+
+    def __init__(self, int measure, table, mixable, hot):
+        self.c.measure, self.c.width = measure, table.shape[1]
+        self.c.table = <double *>self.hold(table)
+        self.c.mixable = <double *>self.hold(mixable)
+        self.c.hot = <int64_t *>self.hold(hot)
+
+
+cdef class Rows(_Holder):
+    cdef fa_rows c
+
+    @staticmethod
+    def dense(list arrays, int64_t n_rows):
+        cdef Rows self = Rows()
+        cdef fa_panel *panels = <fa_panel *>self.reserve(len(arrays) * sizeof(fa_panel))
+        cdef Py_buffer view
+        self.held.append(arrays)
+        self.c.n_rows, self.c.n_panels = n_rows, len(arrays)
+        self.c.panels = panels
+        for index, array in enumerate(arrays):
+            PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+            panels[index] = fa_panel(
+                <char *>view.buf,
+                view.strides[0],
+                view.strides[1] if view.ndim == 2 else 0,
+                view.shape[1] if view.ndim == 2 else 1,
+                view.itemsize == 8,
+            )
+            PyBuffer_Release(&view)
+        return self
+
+    @staticmethod
+    def sparse(starts, slots, entries, bint has_nan):
+        cdef Rows self = Rows()
+        self.c.n_rows, self.c.has_nan = len(starts) - 1, has_nan
+        self.c.starts = <int64_t *>self.hold(starts)
+        self.c.slots = <int32_t *>self.hold(slots)
+        self.c.entries = <float *>self.hold(entries)
+        return self
+
+
+def scratch_bytes(Nodes nodes not None, Plan plan, Task task not None, Rows rows):
+    cdef fa_plan *planned = NULL if plan is None else &plan.c
+    return fa_scan_bytes(&nodes.c, planned, &task.c, &rows.c)
+
+
+def scan(
+    int isa, Nodes nodes not None, Plan plan, Task task not None, Rows rows not None,
+    int refused, uint8_t[::1] scratch, double[::1] out,
+):
+    cdef fa_plan *planned = NULL if plan is None else &plan.c
+    cdef int flags
+    with nogil:
+        flags = fa_scan(
+            isa, &nodes.c, planned, &task.c, &rows.c, refused, &scratch[0], &out[0]
+        )
+    return flags
+
+
+def uncertainty(int isa, int measure, const double[:, ::1] proba, double[::1] out):
+    with nogil:
+        fa_uncertainty(
+            isa, measure, &proba[0, 0], proba.shape[0], proba.shape[1], &out[0]
+        )

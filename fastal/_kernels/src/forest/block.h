@@ -1,0 +1,120 @@
+/* The scan of one instruction set: load a block, route it through each tree, add up. */
+#include "forest/lanes.h"
+
+#include "forest/load.h"
+#include "forest/rank.h"
+#include "forest/reduce.h"
+#include "forest/slice.h"
+#include "forest/walk.h"
+
+/* Fills w->member with one tree's channels for each row, where the first list holds the
+ * rows that reach several leaves. */
+FA_INLINE void FA(mix_member)(const fa_forest *forest, const fa_tree *tree, const fa_task *task,
+                              int64_t width, int n, const workspace *w) {
+    const double *table = task->table + tree->first_value * width;
+    double *FA_RESTRICT member = w->member;
+    uint32_t rows[FA_BLOCK];
+    const int n_mixed = w->lists->n;
+    memcpy(rows, w->lists->rows, (size_t)n_mixed * sizeof *rows);
+    for (int r = 0; r < n; r++)
+        for (int64_t c = 0; c < width; c++) member[r * width + c] = table[w->numbers[r] * width + c];
+    for (int i = 0; i < n_mixed; i++)
+        for (int64_t c = 0; c < width; c++) member[rows[i] * width + c] = 0;
+    FA(mix)(forest->nodes + tree->root, forest->shares + tree->root,
+            task->mixable + tree->first_value * width, width, w, member);
+
+    for (int i = 0; task->measure == FA_KL && i < n_mixed; i++) {
+        double *p = member + rows[i] * width, entropy = 0;
+        for (int64_t c = 0; c < width - 1; c++) entropy -= fa_p_log_p(p[c]);
+        p[width - 1] = entropy;
+    }
+    for (int i = 0; task->measure == FA_VOTES && i < n_mixed; i++) {
+        double *p = member + rows[i] * width;
+        int64_t vote = 0;
+        for (int64_t c = 1; c < width; c++) vote = p[c] > p[vote] ? c : vote;
+        for (int64_t c = 0; c < width; c++) p[c] = c == vote;
+    }
+}
+
+static void FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_task *task, int n,
+                          int has_nan, const workspace *w) {
+    const int64_t width = task->width;
+    const size_t bytes = (size_t)(width * (FA(is_planar)(width) ? PLANE : n)) * sizeof(double);
+    memset(w->sums, 0, bytes);
+    if (is_centred(task)) memset(w->first, 0, bytes), memset(w->squares, 0, bytes);
+
+    for (int64_t t = 0; t < forest->n_trees; t++) {
+        const fa_tree *tree = forest->trees + t;
+        if (plan) {
+            FA(slice)(plan, t, has_nan, w);
+            FA(from_planes)(w->value, (int)plan->programs[t].bits, w->numbers);
+        } else {
+            FA(walk)(forest->nodes + tree->root, n, has_nan, w);
+        }
+        if (has_nan && forest->splits_rows &&
+            (w->lists->n = FA(list_rows)(w->registers, n, w->lists->rows))) {
+            if (width == 1) FA(mix_member)(forest, tree, task, 1, n, w);
+            else if (width == 2) FA(mix_member)(forest, tree, task, 2, n, w);
+            else FA(mix_member)(forest, tree, task, width, n, w);
+            for (int r = 0; r < n; r++) w->numbers[r] = (uint32_t)r;
+            FA(add)(task, w->member, FA_BLOCK, w->numbers, n, t == 0, w);
+        } else {
+            const double *table = task->table + tree->first_value * width;
+            FA(add)(task, table, tree->n_values, w->numbers, n, t == 0, w);
+        }
+    }
+}
+
+/* Gives the very sums of sum_trees, planar: whole numbers add up without rounding. */
+static void FA(count_trees)(const fa_forest *forest, const fa_plan *plan, const fa_task *task,
+                            int has_nan, const workspace *w) {
+    const int64_t width = task->width, k = forest->n_trees;
+    int count_bits = 0;
+    for (int64_t t = 0; t < k; t++) {
+        if ((t + 1) >> count_bits) {
+            for (int64_t c = 0; c < width; c++) FA(fill)(w->counters + c * COUNTER_BITS + count_bits, 0);
+            count_bits++;
+        }
+        FA(slice)(plan, t, has_nan, w);
+        FA(count)(forest->trees + t, (int)plan->programs[t].bits, task->hot, count_bits, w);
+        if (t == 0 && is_centred(task)) FA(read_counts)(width, 1, w, w->first);
+    }
+    FA(read_counts)(width, count_bits, w, w->sums);
+    for (int64_t c = 0; is_centred(task) && c < width; c++) {
+        for (int64_t i = c * PLANE; i < c * PLANE + FA_BLOCK; i++) {
+            w->sums[i] -= (double)k * w->first[i];
+            w->squares[i] = fabs(w->sums[i]);
+        }
+    }
+}
+
+static int FA(scan)(const fa_forest *forest, const fa_plan *plan, const fa_task *task,
+                    const fa_rows *rows, int refused, const workspace *w, double *out) {
+    const int64_t out_width = task->measure == FA_PROBA ? task->width : 1;
+    for (int64_t start = 0; start < rows->n_rows; start += w->block) {
+        const int n = (int)(rows->n_rows - start < w->block ? rows->n_rows - start : w->block);
+        int has_nan = rows->has_nan;
+        if (rows->panels) {
+            const int flags = FA(load)(rows, start, n, w);
+            if (flags & refused) return flags & refused;
+            has_nan = flags & FA_SAW_NAN;
+            if (plan) {
+                look_ahead(forest, rows, start + n, w);
+                FA(mask_tile)(forest, plan, has_nan, w);
+            }
+        } else if (plan) {
+            FA(mask_sparse)(forest, plan, rows, start, n, w);
+        } else {
+            scatter(rows, start, n, 0, w);
+        }
+
+        const int counted = plan && task->hot && !(has_nan && forest->splits_rows) &&
+                            forest->n_trees < 1 << COUNTER_BITS;
+        if (counted) FA(count_trees)(forest, plan, task, has_nan, w);
+        else FA(sum_trees)(forest, plan, task, n, has_nan, w);
+        FA(finish)(task, (double)forest->n_trees, n, counted || FA(is_planar)(task->width), w,
+                   out + start * out_width);
+        if (!rows->panels && !plan) scatter(rows, start, n, 1, w);
+    }
+    return 0;
+}

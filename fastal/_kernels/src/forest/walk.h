@@ -1,0 +1,117 @@
+/* Takes rows down a tree node by node: for few rows, huge trees and missing values. */
+
+/* All rows advance in turn, so no load waits for another and no branch hangs on data. */
+FA_INLINE void FA(walk_rows)(const fa_node *nodes, int n, int has_nan, const workspace *w) {
+    uint32_t rows[FA_BLOCK], at[FA_BLOCK], *numbers = w->numbers;
+    uint32_t *split = w->registers->lanes;
+    const float *tile = w->tile;
+    const size_t stride = (size_t)w->stride;
+    for (int r = 0; r < n; r++) rows[r] = (uint32_t)r, at[r] = 0;
+    while (n) {
+        int kept = 0;
+        for (int i = 0; i < n; i++) {
+            const uint32_t r = rows[i];
+            uint32_t next = at[i];
+            EACH(turn, 2) {
+                const fa_node *node = nodes + next;
+                const float x = tile[node->slot * stride + r];
+                next = node->left + (x > node->threshold);
+                if (has_nan) {
+                    const uint32_t missing = x != x ? node->tag : 0;
+                    next += missing & FA_NAN_RIGHT;
+                    split[r % 16] |= (missing & FA_NAN_BOTH) / FA_NAN_BOTH << r / 16;
+                }
+            }
+            const uint32_t tag = nodes[next].tag;
+            numbers[r] = tag >> FA_VALUE_SHIFT;
+            rows[kept] = r;
+            at[kept] = next;
+            kept += !(tag & FA_LEAF);
+        }
+        n = kept;
+    }
+}
+
+/* Leaves each row's value number in w->numbers, and in register 0 the rows that go down
+ * both sides of a node. */
+static void FA(walk)(const fa_node *nodes, int n, int has_nan, const workspace *w) {
+    FA(fill)(w->registers, 0);
+    if (has_nan) FA(walk_rows)(nodes, n, 1, w);
+    else FA(walk_rows)(nodes, n, 0, w);
+}
+
+/* Deals a list out to a node's children, either of which may be the list itself. */
+FA_INLINE void FA(deal)(const parts *from, const float *column, float threshold, double share,
+                        parts *left, parts *right) {
+    const int n = from->n;
+    int n_left = 0, n_right = 0;
+#if FA_ISA == FA_AVX512
+    const __m256 limit = _mm256_set1_ps(threshold);
+    const __mmask8 nan_left = share > 0 ? 0xff : 0, nan_right = share < 1 ? 0xff : 0;
+    for (int i = 0; i < n; i += 8) {
+        const __mmask8 live = (__mmask8)_bzhi_u32(0xff, (unsigned)(n - i < 8 ? n - i : 8));
+        const __m256i rows = _mm256_loadu_si256((const __m256i *)(from->rows + i));
+        const __m512d weights = _mm512_maskz_loadu_pd(live, from->weights + i);
+        const __m256 x = _mm256_mmask_i32gather_ps(limit, live, rows, column, 4);
+        const __mmask8 nan = _mm256_cmp_ps_mask(x, x, _CMP_UNORD_Q);
+        EACH(side, 2) {
+            const __mmask8 goes =
+                side ? _mm256_cmp_ps_mask(x, limit, _CMP_GT_OQ) | (nan & nan_right)
+                     : _mm256_mask_cmp_ps_mask(live, x, limit, _CMP_LE_OQ) | (nan & nan_left);
+            const __m512d part = _mm512_set1_pd(side ? 1 - share : share);
+            const __m512d scaled = _mm512_mask_mul_pd(weights, nan, weights, part);
+            parts *to = side ? right : left;
+            int *count = side ? &n_right : &n_left;
+            _mm256_storeu_si256((__m256i *)(to->rows + *count),
+                                _mm256_mask_compress_epi32(rows, goes, rows));
+            _mm512_storeu_pd(to->weights + *count, _mm512_mask_compress_pd(scaled, goes, scaled));
+            *count += _mm_popcnt_u32(goes);
+        }
+    }
+#else
+    /* By what the value is: at most the threshold, above it, or missing. */
+    const double to_left[3] = {1, 0, share}, to_right[3] = {0, 1, 1 - share};
+    const int goes_left[3] = {1, 0, share > 0}, goes_right[3] = {0, 1, share < 1};
+    for (int i = 0; i < n; i++) {
+        const uint32_t r = from->rows[i];
+        const double weight = from->weights[i];
+        const int kind = !(column[r] <= threshold) + (column[r] != column[r]);
+        left->rows[n_left] = r;
+        left->weights[n_left] = weight * to_left[kind];
+        right->rows[n_right] = r;
+        right->weights[n_right] = weight * to_right[kind];
+        n_left += goes_left[kind];
+        n_right += goes_right[kind];
+    }
+#endif
+    left->n = n_left;
+    right->n = n_right;
+}
+
+/* Adds to `mixed` the leaves that the rows of the first list reach, each by its weight.
+ * Smaller subtrees go first, which keeps the stack within log2 of the tree's size. */
+FA_INLINE void FA(mix)(const fa_node *nodes, const double *shares, const double *table,
+                       int64_t width, const workspace *w, double *FA_RESTRICT mixed) {
+    parts *top = w->lists;
+    top->node = 0;
+    for (int i = 0; i < top->n; i++) top->weights[i] = 1;
+    for (;;) {
+        const fa_node node = nodes[top->node];
+        if (top->n && !(node.tag & FA_LEAF)) {
+            const int right_first = (node.tag & FA_RIGHT_SMALLER) != 0;
+            parts *left = top + !right_first, *right = top + right_first;
+            FA(deal)(top, w->tile + node.slot * w->stride, node.threshold, shares[top->node], left,
+                     right);
+            left->node = node.left;
+            right->node = node.left + 1;
+            top += top[1].n > 0;
+            continue;
+        }
+        const double *leaf = table + (node.tag >> FA_VALUE_SHIFT) * width;
+        for (int i = 0; i < top->n; i++)
+            for (int64_t c = 0; c < width; c++)
+                mixed[top->rows[i] * width + c] += top->weights[i] * leaf[c];
+        if (top == w->lists) return;
+        top--;
+    }
+}
