@@ -59,19 +59,23 @@ def _is_known(value: Any, na: Any) -> bool:
 def _as_vector(labels: Any, name: str) -> NDArray[Any]:
     if isinstance(labels, np.ndarray):
         array = np.asarray(labels)
-    elif nw.dependencies.is_into_series(labels):
-        series = nw.from_native(labels, series_only=True)
-        # With gaps, integers would pass through floats and lose their last digits.
-        exact = series.dtype.is_integer() and series.null_count()
-        array = np.array(series.to_list(), object) if exact else series.to_numpy()
     elif hasattr(labels, "__array__"):
         array = np.asarray(labels)
+        if array.dtype.kind == "f" and array.ndim == 1:
+            # A column with gaps turns to floats, in which big integers lose digits.
+            array = _as_objects(labels)
     else:
         # Left to itself, NumPy would turn [1, "a"] and ["a", nan] into strings.
         array = np.array(labels, dtype=object)
     if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
         raise ValueError(f"{name} must hold one label a row, got shape {array.shape}.")
     return array.astype(object).ravel() if array.dtype.kind == "T" else array.ravel()
+
+
+def _as_objects(column: Any) -> NDArray[Any]:
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    values = series.to_list() if isinstance(series, nw.Series) else column
+    return np.array(values.tolist() if hasattr(values, "tolist") else values, object)
 
 
 def _normalize(values: NDArray[Any], name: str) -> NDArray[Any]:

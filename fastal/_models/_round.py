@@ -1,0 +1,146 @@
+"""One state of the labels, and everything that is fitted on it when first needed."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import NotFittedError
+
+from fastal._models._committee import Committee, fit_model
+from fastal._models._estimators import (
+    is_frozen,
+    seeded_clone,
+    steps_of,
+    transform_unlabeled,
+)
+from fastal._models._ledger import Ledger
+from fastal._models._predictor import Predictor
+from fastal._parallel import thread_count
+from fastal._pool import Pool
+from fastal._validation import Positions
+
+Value = TypeVar("Value")
+
+# Active picks skew the counts, so the classes' roles come from the earliest labels.
+_INITIAL_SAMPLE = 30
+_MODEL, _COMMITTEE, _FEATURES, _STRATEGY = range(4)
+
+
+class Round:
+    """What a strategy chooses from.
+
+    Attributes
+    ----------
+    pool : Pool
+    estimator : classifier
+        Unfitted, unless it is frozen.
+    rows, labels : ndarray
+        The labelled positions in the order taught, and their labels.
+    lasting : dict
+        A strategy's caches that outlive the round. They must follow ``rows`` and
+        ``labels``, which may have grown, shrunk or been corrected since.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        estimator: Any,
+        ledger: Ledger,
+        seed: int,
+        n_jobs: int | None,
+        lasting: dict[Hashable, Any],
+    ) -> None:
+        self.pool, self.estimator, self.seed = pool, estimator, seed
+        self.rows: Positions = ledger.rows
+        self.labels: NDArray[Any] = ledger.labels
+        self.n_jobs, self.lasting = n_jobs, lasting
+        self._n_first = ledger.n_first
+        self._cache: dict[Hashable, Any] = {}
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Return ``make()``, computed once in this round."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        value: Value = self._cache[key]
+        return value
+
+    @property
+    def n_threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """The sorted labels known so far."""
+        return self._encoded()[0]
+
+    @property
+    def codes(self) -> NDArray[np.intp]:
+        """Each label's index in ``classes``."""
+        return self._encoded()[1]
+
+    def rng(self, purpose: int = _STRATEGY) -> np.random.Generator:
+        """Return a new generator that depends only on the seed, round and purpose."""
+        return self._rng(purpose, len(self.rows))
+
+    def majority(self, label: Any = None) -> int:
+        """Return the index of the majority class: ``label``, or else the commonest."""
+        if label is None:
+            initial = self.codes[: max(_INITIAL_SAMPLE, self._n_first)]
+            return int(np.bincount(initial).argmax())
+        if label not in (classes := self.classes.tolist()):
+            raise ValueError(
+                f"majority_class={label!r} is not among the labels taught: {classes}."
+            )
+        return int(classes.index(label))
+
+    def model(self) -> Any:
+        """Return the estimator fitted on all labels."""
+        return self.cached("model", self._fit_model)
+
+    def predictor(self) -> Predictor:
+        """Return the model, ready to score blocks of the pool."""
+        return self.cached("predictor", lambda: Predictor(self.model()))
+
+    def committee(self, size: int) -> Committee:
+        """Return ``size`` clones fitted on bootstrap samples of the labelled rows."""
+
+        def fit() -> Committee:
+            X, rng = self.pool.take(self.rows), self.rng(_COMMITTEE)
+            return Committee.fit(
+                self.estimator, X, self.classes, self.codes, size, rng, self.n_threads
+            )
+
+        return self.cached(("committee", size), fit)
+
+    def features(self) -> Any:
+        """Return the whole pool after the Pipeline's transformers, if there are any.
+
+        They are fitted once for all rounds, without labels.
+        """
+        if "features" not in self.lasting:
+            X, rng = self.pool.whole(), self._rng(_FEATURES, 0)
+            self.lasting["features"] = transform_unlabeled(self.estimator, X, rng)
+        return self.lasting["features"]
+
+    def _rng(self, purpose: int, number: int) -> np.random.Generator:
+        key = purpose, number
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def _encoded(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        def encode() -> tuple[NDArray[Any], NDArray[np.intp]]:
+            classes = np.unique(self.labels)
+            return classes, classes.searchsorted(self.labels)
+
+        return self.cached("encoded", encode)
+
+    def _fit_model(self) -> Any:
+        if is_frozen(self.estimator):
+            return self.estimator
+        if not len(self.rows):
+            raise NotFittedError("There is no model yet: teach some labels first.")
+        model = seeded_clone(self.estimator, self.rng(_MODEL))
+        last = steps_of(model)[-1]
+        if last.__module__.startswith("fastal.") and getattr(last, "n_jobs", 1) == -1:
+            last.set_params(n_jobs=self.n_jobs)
+        return fit_model(model, self.pool.take(self.rows), self.labels.copy())
