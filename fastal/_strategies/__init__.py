@@ -1,0 +1,21 @@
+"""The query strategies: one small file for each method."""
+
+from fastal._strategies._base import Strategy
+from fastal._strategies._bootstrap_lv import BootstrapLV
+from fastal._strategies._committee import QueryByCommittee
+from fastal._strategies._random import RandomSampling
+from fastal._strategies._score import ScoreSampling
+from fastal._strategies._uncertainty import (
+    UncertaintySampling,
+    WeightedUncertaintySampling,
+)
+
+__all__ = [
+    "BootstrapLV",
+    "QueryByCommittee",
+    "RandomSampling",
+    "ScoreSampling",
+    "Strategy",
+    "UncertaintySampling",
+    "WeightedUncertaintySampling",
+]

@@ -1,0 +1,45 @@
+"""Query by committee."""
+
+from typing import Any
+
+from fastal._models import Round
+from fastal._pool import Pool
+from fastal._selection import Scorer
+from fastal._strategies._base import CommitteeStrategy, is_sampled
+from fastal._validation import check_choice
+
+
+class QueryByCommittee(CommitteeStrategy):
+    """Choose the rows on which a bootstrap committee disagrees most.
+
+    The committee is the one that ``BootstrapLV`` would fit.
+
+    Parameters
+    ----------
+    n_estimators : int, default=10
+        The number of members, at least 2.
+    measure : {"kl", "vote_entropy"}, default="kl"
+        The members' mean Kullback-Leibler divergence from their mean probabilities, or
+        the entropy of their votes. Both are in nats.
+    selection : {"top", "sample"}, default="top"
+        Take the highest scores, or draw rows in proportion to them.
+
+    References
+    ----------
+    H. S. Seung, M. Opper and H. Sompolinsky, "Query by Committee", COLT 1992.
+    """
+
+    def __init__(
+        self, n_estimators: int = 10, measure: str = "kl", selection: str = "top"
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.measure = measure
+        self.selection = selection
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        super()._check(pool, estimator)
+        check_choice(self.measure, "measure", ("kl", "vote_entropy"))
+
+    def _scorer(self, state: Round) -> Scorer:
+        committee = state.committee(self.n_estimators)
+        return committee.scorer(self.measure, sampled=is_sampled(self.selection))

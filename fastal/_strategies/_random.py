@@ -1,0 +1,24 @@
+"""Random sampling, the baseline."""
+
+from typing import Any
+
+from fastal._models import Round
+from fastal._pool import Pool
+from fastal._selection import Scorer
+from fastal._strategies._base import UNIFORM, RowwiseStrategy
+
+
+class RandomSampling(RowwiseStrategy):
+    """Choose rows uniformly at random.
+
+    It fits nothing and reads no rows. Every candidate's score is 1.
+    """
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        """Take any pool, since no model is needed to choose."""
+
+    def _explores(self, state: Round) -> bool:
+        return True
+
+    def _scorer(self, state: Round) -> Scorer:
+        return UNIFORM

@@ -1,0 +1,74 @@
+"""Selection by the user's own score."""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from fastal._models import Predictor, Round
+from fastal._pool import Pool
+from fastal._selection import Scorer
+from fastal._strategies._base import RowwiseStrategy, is_sampled
+from fastal._validation import Floats, check_number
+
+
+class ScoreSampling(RowwiseStrategy):
+    """Choose rows by your own function of the model's probabilities.
+
+    A ``FrozenEstimator`` is used as it is, from zero labels on.
+
+    Parameters
+    ----------
+    score : callable
+        From an ``(n, classes)`` array, with columns in the order of ``model.classes_``,
+        to n scores; higher is more wanted. It is called on blocks of the pool, so a
+        row's score must not depend on the other rows.
+    selection : {"top", "sample"}, default="top"
+        Take the highest scores, or draw rows in proportion to them. To be sampled,
+        they must be finite and not negative.
+    upper_bound : float, optional
+        A value that no score exceeds. With it, a sampled query scores only the rows
+        that could win. A score seen above it is an error.
+
+    Examples
+    --------
+    >>> import fastal
+    >>> likely_positive = fastal.ScoreSampling(lambda p: p[:, 1], "sample", 1.0)
+    """
+
+    def __init__(
+        self,
+        score: Callable[[Floats], ArrayLike],
+        selection: str = "top",
+        upper_bound: float | None = None,
+    ) -> None:
+        self.score = score
+        self.selection = selection
+        self.upper_bound = upper_bound
+
+    def __sklearn_clone__(self) -> Self:
+        # The default would deep-copy a callable object, with all that it holds.
+        return copy.copy(self)
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        super()._check(pool, estimator)
+        if not callable(self.score):
+            raise TypeError(f"score must be a function, got {self.score!r}.")
+        is_sampled(self.selection)
+        if self.upper_bound is not None:
+            check_number(self.upper_bound, "upper_bound")
+
+    def _scorer(self, state: Round) -> Scorer:
+        predictor = state.predictor()
+        return Scorer(
+            partial(_apply, self.score, predictor),
+            is_sampled(self.selection),
+            None if self.upper_bound is None else float(self.upper_bound),
+            row_bytes=predictor.row_bytes,
+        )
+
+
+def _apply(score: Callable[[Floats], ArrayLike], predictor: Predictor, X: Any) -> Any:
+    return score(predictor.proba(X))

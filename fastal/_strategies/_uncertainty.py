@@ -1,0 +1,84 @@
+"""Uncertainty sampling, direct and weighted."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from fastal._models import Round
+from fastal._pool import Pool
+from fastal._selection import Scorer
+from fastal._strategies._base import RowwiseStrategy, is_sampled
+from fastal._validation import Floats, check_choice, check_number
+
+# Beyond this, ordinary scores underflow to 0 and the draw would turn uniform.
+_MAX_POWER = 100
+
+
+class UncertaintySampling(RowwiseStrategy):
+    """Choose the rows that the model is least sure of.
+
+    A ``FrozenEstimator`` is used as it is, from zero labels on.
+
+    Parameters
+    ----------
+    measure : {"margin", "least_confident", "entropy"}, default="margin"
+        One less the gap between the two highest probabilities, one less the highest,
+        or the entropy in nats.
+    selection : {"top", "sample"}, default="top"
+        Take the highest scores, or draw rows in proportion to ``score ** power``.
+    power : float, default=1.0
+        From 0, which draws at random, to 100, which comes close to "top". Used only
+        with "sample".
+
+    References
+    ----------
+    D. D. Lewis and W. A. Gale, "A Sequential Algorithm for Training Text
+    Classifiers", SIGIR 1994.
+    """
+
+    def __init__(
+        self, measure: str = "margin", selection: str = "top", power: float = 1.0
+    ) -> None:
+        self.measure = measure
+        self.selection = selection
+        self.power = power
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        super()._check(pool, estimator)
+        check_choice(self.measure, "measure", ("margin", "least_confident", "entropy"))
+        is_sampled(self.selection)
+        if check_number(self.power, "power") > _MAX_POWER:
+            raise ValueError(
+                f"power must be at most {_MAX_POWER}, got {self.power}. "
+                'For its limit, use selection="top".'
+            )
+
+    def _scorer(self, state: Round) -> Scorer:
+        sampled = is_sampled(self.selection)
+        scorer = state.predictor().scorer(self.measure, sampled=sampled)
+        if scorer.bound is None or self.power == 1:
+            return scorer
+        power = float(self.power)
+        score = partial(_raised, scorer.score, power)
+        return replace(scorer, score=score, bound=scorer.bound**power)
+
+
+class WeightedUncertaintySampling(RowwiseStrategy):
+    """Draw rows in proportion to one less their highest class probability.
+
+    With two classes the weight is ``0.5 - abs(0.5 - p)``. A ``FrozenEstimator`` is
+    used as it is, from zero labels on.
+
+    References
+    ----------
+    M. Saar-Tsechansky and F. Provost, "Active Sampling for Class Probability
+    Estimation and Ranking", Machine Learning 54, 2004.
+    """
+
+    def _scorer(self, state: Round) -> Scorer:
+        return state.predictor().scorer("least_confident", sampled=True)
+
+
+def _raised(score: Callable[[Any], Floats], power: float, X: Any) -> Floats:
+    return score(X) ** power
