@@ -1,16 +1,34 @@
 """Fast, exact pool-based active learning."""
 
+from fastal._learner import ActiveLearner
+from fastal._models import local_variance
 from fastal._neighbors import NeighborCache, furthest_first
 from fastal._selection import weighted_sample
+from fastal._strategies import (
+    BootstrapLV,
+    QueryByCommittee,
+    RandomSampling,
+    ScoreSampling,
+    UncertaintySampling,
+    WeightedUncertaintySampling,
+)
 from fastal._trees import BaggedPETClassifier, PETClassifier, compile_trees
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ActiveLearner",
     "BaggedPETClassifier",
+    "BootstrapLV",
     "NeighborCache",
     "PETClassifier",
+    "QueryByCommittee",
+    "RandomSampling",
+    "ScoreSampling",
+    "UncertaintySampling",
+    "WeightedUncertaintySampling",
     "compile_trees",
     "furthest_first",
+    "local_variance",
     "weighted_sample",
 ]

@@ -70,7 +70,7 @@ class DaskPool(Pool):
     ) -> list[Result]:
         # As a key of its own, the model travels to each worker once.
         shared = delayed(function, traverse=False)
-        filled = np.flatnonzero(np.diff(self._starts))
+        filled = np.flatnonzero(np.diff(self._starts)).tolist()
         tasks = [self._task(index, _apply, shared) for index in filled]
         with progress_bar(progress, len(tasks), "partition") as advance:
             return _compute(tasks, n_threads, advance)

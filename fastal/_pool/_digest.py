@@ -51,7 +51,7 @@ def _digest(row: Any) -> str:
 
 
 def _cells(value: Any) -> list[Any]:
-    """Flatten a row. Objects with no lasting form as text or number count as missing."""
+    """Flatten a row. What has no lasting form as text or number counts as missing."""
     if isinstance(value, Mapping):
         value = sorted(value.items(), key=lambda item: str(item[0]))
     if isinstance(value, np.ndarray):

@@ -1,0 +1,5 @@
+"""The learner: labels, rounds, the labelling loop and its file."""
+
+from fastal._learner._learner import ActiveLearner
+
+__all__ = ["ActiveLearner"]

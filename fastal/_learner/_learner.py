@@ -1,0 +1,439 @@
+"""The loop of two verbs, query and teach."""
+
+import warnings
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from threading import RLock
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+
+from fastal._labels import check_labels, split_missing
+from fastal._learner import _file
+from fastal._learner._loop import Loop, StopReason
+from fastal._models import Ledger, Round, check_estimator
+from fastal._parallel import thread_count
+from fastal._pool import as_pool
+from fastal._selection import Query
+from fastal._strategies import BootstrapLV, Strategy
+from fastal._validation import (
+    Floats,
+    Positions,
+    RandomStateLike,
+    check_count,
+    check_positions,
+    resolve_seed,
+)
+
+
+class ActiveLearner:
+    """Choose which rows of a pool to label next, and keep the labels.
+
+    A batch depends only on the pool, the labels as they were taught and the seed.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, data frame, list of documents or Dask collection
+        The whole pool, labelled rows included. Rows are named by their position. It is
+        never changed, and must not change while the learner is in use.
+    strategy : strategy, default=BootstrapLV()
+        How to choose.
+    estimator : classifier, optional
+        Any scikit-learn classifier or Pipeline with ``predict_proba``. It is cloned,
+        and any ``random_state`` left unset in it is seeded from the learner's. The
+        default is ``PETClassifier()``, or for ``ACMS`` its nearest-neighbour vote.
+    y : array-like of shape (n_rows,), optional
+        Labels known at the start, with None, NaN or ``pd.NA`` where there is none.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds every random choice.
+    n_jobs : int, default=-1
+        Threads for fastal's kernels; -1 is all usable cores.
+
+    Examples
+    --------
+    >>> import fastal
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> learner = fastal.ActiveLearner(X, random_state=0)
+    >>> for _ in range(5):
+    ...     rows = learner.query(20)
+    ...     learner.teach(rows, y[rows])
+    >>> learner.predict_proba(X).shape
+    (569, 2)
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        strategy: Strategy | None = None,
+        *,
+        estimator: Any = None,
+        y: ArrayLike | None = None,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        if not isinstance(strategy, Strategy | None):
+            raise TypeError(
+                "strategy must be an instance of a fastal strategy, such as "
+                f"BootstrapLV(), got {strategy!r}. A classifier goes in estimator=."
+            )
+        if estimator is not None:
+            check_estimator(estimator)
+        thread_count(n_jobs)
+        self._X, self._pool, self._n_jobs = X, as_pool(X), n_jobs
+        self._strategy: Strategy = (
+            BootstrapLV() if strategy is None else clone(strategy)
+        )
+        self._estimator = None if estimator is None else clone(estimator)
+        self._strategy._check(self._pool, self._estimator)
+        self._seed = resolve_seed(random_state)
+        self._ledger = Ledger()
+        self._fitted: tuple[Ledger, Round] | None = None
+        self._lasting: dict[Hashable, Any] = {}
+        self._own_files: set[Path] = set()
+        self._lock = RLock()
+        if y is not None:
+            labels, known = split_missing(y, "y")
+            if len(known) != self._pool.n_rows:
+                raise ValueError(
+                    f"X and y differ in length: {self._pool.n_rows} rows and "
+                    f"{len(known)} labels. Put None or NaN where there is no label."
+                )
+            self._record(np.flatnonzero(known).astype(np.int64), labels)
+
+    def query(
+        self,
+        batch_size: int = 1,
+        *,
+        exclude: ArrayLike | None = None,
+        progress: bool | None = False,
+    ) -> Positions:
+        """Return the rows to label next.
+
+        Asking again gives the same rows until something is taught or skipped. While
+        fewer than two classes are known, the strategy explores.
+
+        Parameters
+        ----------
+        batch_size : int, default=1
+            How many rows. Fewer come back only if fewer are left.
+        exclude : array-like of int, optional
+            Positions to leave out this time, such as those being labelled.
+        progress : bool or None, default=False
+            Show a bar while the pool is scanned; with None, only in a terminal.
+
+        Returns
+        -------
+        ndarray of int64
+            Distinct positions in ``X``, the best or first drawn first.
+        """
+        size = check_count(batch_size, "batch_size")
+        with self._lock:
+            query = self._query(size, exclude, progress)
+            if not query.size:
+                return np.empty(0, np.int64)
+            return self._strategy._select(self._round(), query)
+
+    def teach(self, rows: ArrayLike, labels: ArrayLike) -> None:
+        """Record labels: all of them or, on an error, none.
+
+        Teaching a row again corrects it and keeps its place in the order. Nothing is
+        fitted until a model is needed.
+
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Positions in ``X``.
+        labels : array-like
+            One for each row: all integers, all strings or all booleans.
+        """
+        self._record(self._positions(rows), check_labels(labels))
+
+    def skip(self, rows: ArrayLike) -> None:
+        """Stop offering these rows.
+
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Positions in ``X``. A labelled one keeps its label.
+        """
+        with self._lock:
+            self._ledger = self._ledger.skip(self._positions(rows))
+
+    def forget(self, rows: ArrayLike) -> None:
+        """Undo these rows' labels or skips, so that they can be offered again.
+
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Positions in ``X``.
+        """
+        with self._lock:
+            self._ledger = self._ledger.forget(self._positions(rows))
+
+    def run(
+        self,
+        oracle: Callable[[Positions], Any],
+        *,
+        budget: int,
+        batch_size: int = 1,
+        tol: float | None = None,
+        patience: int = 3,
+        save_to: _file.PathLike | None = None,
+        progress: bool | None = None,
+    ) -> StopReason:
+        """Query, ask the oracle and teach, until there is a reason to stop.
+
+        If the oracle raises or the user interrupts, every label given so far is kept,
+        and saved if ``save_to`` is set, before the exception goes on.
+
+        Parameters
+        ----------
+        oracle : callable
+            From an array of positions to their labels. None or NaN skips a row. If it
+            yields the labels one by one, those of an unfinished batch are kept too.
+        budget : int
+            The most rows to put to the oracle in this call.
+        batch_size : int, default=1
+            Rows for each call of the oracle.
+        tol : float, optional
+            Stop once ``patience`` batches in a row have each moved the predicted
+            probabilities by at most this, as the mean total variation distance on a
+            fixed sample of 2,000 rows.
+        patience : int, default=3
+            See ``tol``.
+        save_to : path, optional
+            Save there after each batch. Another run's file is not overwritten.
+        progress : bool or None, default=None
+            Show a bar; with None, only in a terminal or a notebook.
+
+        Returns
+        -------
+        {"budget", "exhausted", "settled"}
+            Why it stopped: the budget is spent, no candidate is left, or predictions
+            have settled.
+        """
+        loop = Loop(self, self._pool, self._seed, tol, patience, save_to)
+        if save_to is not None and Path(save_to).resolve() not in self._own_files:
+            _file.check_replaceable(save_to, self._ledger)
+        return loop.run(oracle, budget, batch_size, progress)
+
+    def scores(self, *, progress: bool | None = False) -> Floats:
+        """Return the scores that the next ``query`` selects by.
+
+        Parameters
+        ----------
+        progress : bool or None, default=False
+            Show a bar while the pool is scanned; with None, only in a terminal.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Unnormalised; higher is more wanted. NaN at labelled and skipped rows.
+        """
+        with self._lock:
+            query = self._query(1, None, progress)
+            if not query.size:
+                return np.full(self._pool.n_rows, np.nan)
+            return self._strategy._scores(self._round(), query)
+
+    def explain(self, rows: ArrayLike | None = None) -> Any:
+        """Return rows' predicted labels, confidence and measures, under ``ACMS``.
+
+        Parameters
+        ----------
+        rows : array-like of int, optional
+            Positions in ``X``; by default, all.
+
+        Returns
+        -------
+        explanation
+            See ``ACMS`` for its fields.
+        """
+        positions = None if rows is None else self._positions(rows)
+        with self._lock:
+            return self._strategy._explain(self._round(), self._query(1), positions)
+
+    @property
+    def model(self) -> Any:
+        """The estimator fitted on all labels so far.
+
+        While only one class is known, it may be a constant stand-in.
+        """
+        with self._lock:
+            return self._round().model()
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the model's class probabilities.
+
+        Parameters
+        ----------
+        X : rows like the pool's
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns follow ``model.classes_``.
+        """
+        with self._lock:
+            state = self._round()
+            return state.predictor().predict_proba(X, state.n_threads)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the model's labels.
+
+        Parameters
+        ----------
+        X : rows like the pool's
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        labels: NDArray[Any] = self.model.predict(X)
+        return labels
+
+    @property
+    def labeled_rows(self) -> Positions:
+        """The labelled positions, in the order taught."""
+        return self._ledger.rows.copy()
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """The labels of ``labeled_rows``: int64, bool or str."""
+        return self._ledger.labels.copy()
+
+    @property
+    def skipped_rows(self) -> Positions:
+        """The skipped positions, sorted."""
+        return self._ledger.skipped.copy()
+
+    @property
+    def strategy(self) -> Strategy:
+        """A copy of the strategy."""
+        strategy: Strategy = clone(self._strategy)
+        return strategy
+
+    def save(self, path: _file.PathLike) -> None:
+        """Write the labels, skips, strategy and seed to a JSON file, atomically.
+
+        Parameters
+        ----------
+        path : path
+            If the save fails or is killed, a file already there stays whole.
+        """
+        with self._lock:
+            run = _file.Run(self._ledger, self._seed, self._strategy, self._estimator)
+            _file.write(path, run, self._pool)
+            self._own_files.add(Path(path).resolve())
+
+    @classmethod
+    def load(
+        cls,
+        path: _file.PathLike,
+        X: Any,
+        *,
+        strategy: Strategy | None = None,
+        estimator: Any = None,
+        n_jobs: int | None = -1,
+    ) -> Self:
+        """Resume a saved run, with the same next batch.
+
+        Parameters
+        ----------
+        path : path
+            A file that ``save`` wrote.
+        X : pool
+            The same rows in the same order, in any container. Another is refused.
+        strategy, estimator : optional
+            Used in place of the saved ones. The file rebuilds only fastal's own
+            classes, so any other estimator or score function must be passed again.
+        n_jobs : int, default=-1
+            Threads for fastal's kernels.
+
+        Returns
+        -------
+        ActiveLearner
+        """
+        saved = _file.SavedRun(path)
+        strategy = saved.rebuild("strategy") if strategy is None else strategy
+        estimator = saved.rebuild("estimator") if estimator is None else estimator
+        learner = cls(
+            X, strategy, estimator=estimator, random_state=saved.seed, n_jobs=n_jobs
+        )
+        saved.check_pool(learner._pool)
+        learner._ledger = saved.ledger
+        learner._own_files.add(Path(path).resolve())
+        return learner
+
+    def __repr__(self) -> str:
+        return (
+            f"<ActiveLearner: {self._strategy!r}, {len(self._ledger.rows):,} of "
+            f"{self._pool.n_rows:,} rows labelled>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Only the arguments and plain arrays, so that internals are free to change.
+        return {
+            "X": self._X,
+            "strategy": self._strategy,
+            "estimator": self._estimator,
+            "random_state": self._seed,
+            "n_jobs": self._n_jobs,
+            "ledger": dict(vars(self._ledger)),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        arguments = dict(state)
+        ledger = Ledger(**arguments.pop("ledger"))
+        ActiveLearner.__init__(self, **arguments)
+        self._ledger = ledger
+
+    def _positions(self, rows: Any, name: str = "rows") -> Positions:
+        return check_positions(rows, self._pool.n_rows, name)
+
+    def _record(self, rows: Positions, labels: NDArray[Any]) -> None:
+        with self._lock:
+            ledger = self._ledger.teach(rows, labels)
+            if labels.dtype.kind == "i" and -1 in labels and -1 not in self.labels:
+                warnings.warn(
+                    'The label -1 is taken as a class. scikit-learn uses it for "no '
+                    'label"; for that, use None or NaN here.',
+                    stacklevel=3,
+                )
+            self._ledger = ledger
+
+    def _round(self) -> Round:
+        ledger = self._ledger
+        if self._fitted is None or not self._fitted[0].same_labels(ledger):
+            estimator = self._estimator
+            if estimator is None:
+                estimator = self._strategy._default_model()
+            self._fitted = (
+                ledger,
+                Round(
+                    self._pool,
+                    estimator,
+                    ledger,
+                    self._seed,
+                    self._n_jobs,
+                    self._lasting,
+                ),
+            )
+        return self._fitted[1]
+
+    def _query(
+        self, size: int, exclude: Any = None, progress: bool | None = False
+    ) -> Query:
+        excluded = self._positions([] if exclude is None else exclude, "exclude")
+        blocked = self._ledger.blocked(excluded)
+        return Query(
+            min(size, self._pool.n_rows - len(blocked)),
+            self._seed,
+            len(self._ledger.rows),
+            blocked,
+            thread_count(self._n_jobs),
+            progress,
+        )

@@ -1,0 +1,51 @@
+"""Strategies and estimators as JSON, rebuilt without running any stored code."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from fastal import _strategies
+from fastal._trees import BaggedPETClassifier, PETClassifier
+
+_CLASSES = {
+    cls.__name__: cls
+    for cls in [PETClassifier, BaggedPETClassifier]
+    + [getattr(_strategies, name) for name in _strategies.__all__]
+    if cls is not _strategies.Strategy
+}
+
+
+class NotRebuildableError(ValueError):
+    """The recipe holds only the name of this object."""
+
+
+def describe(value: Any) -> Any:
+    """Return a recipe: JSON values, or just a name for what is not fastal's own."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, bool | int | float | str | None):
+        return value
+    if isinstance(value, list):
+        return [describe(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": describe(list(value))}
+    if _CLASSES.get(type(value).__name__) is type(value):
+        params = BaseEstimator.get_params(value, deep=False)
+        described = {name: describe(param) for name, param in params.items()}
+        return {"class": type(value).__name__, "params": described}
+    return {"external": getattr(value, "__qualname__", None) or repr(value)}
+
+
+def rebuild(recipe: Any) -> Any:
+    """Return the object that ``describe`` was given."""
+    if isinstance(recipe, list):
+        return [rebuild(item) for item in recipe]
+    if not isinstance(recipe, dict):
+        return recipe
+    if "tuple" in recipe:
+        return tuple(rebuild(recipe["tuple"]))
+    if "external" in recipe or recipe["class"] not in _CLASSES:
+        raise NotRebuildableError(recipe.get("external") or recipe["class"])
+    params = {name: rebuild(param) for name, param in recipe["params"].items()}
+    return _CLASSES[recipe["class"]](**params)

@@ -1,0 +1,145 @@
+import os
+from collections import Counter
+from functools import partial
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from distributed import Client, LocalCluster, get_worker
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.pipeline import make_pipeline
+
+import fastal
+from tests.data import documents, mixed_frame, table, taught
+from tests.strategies.all import BY_DISTANCE, ROWWISE, name
+
+X, y = table(20_000, 3)
+
+
+def assert_same_run(lazy, pool, labels, strategy=None, **options):
+    remote, local = (taught(p, labels, strategy, **options) for p in (lazy, pool))
+    for learner in remote, local:
+        learner.skip([50, len(labels) - 1])
+        learner.run(labels.__getitem__, budget=20, batch_size=10)
+    assert_array_equal(remote.labeled_rows, local.labeled_rows)
+    assert_array_equal(remote.scores(), local.scores())
+    return remote, local
+
+
+@pytest.mark.parametrize("strategy", ROWWISE, ids=name)
+@settings(max_examples=4)
+@given(cuts=st.lists(st.sampled_from([0, 1, 30, 255, 256, 7777, 19_999]), max_size=5))
+def test_any_partitioning_gives_the_in_memory_batch(strategy, cuts):
+    chunks = tuple(np.diff([0, *sorted(cuts), len(X)]).tolist())
+    assert_same_run(da.from_array(X, (chunks, 4)), X, y, strategy)
+
+
+@pytest.mark.parametrize("estimator", [GaussianNB(), RandomForestClassifier(3)])
+def test_other_estimators(estimator):
+    lazy = da.from_array(X, 7000)
+    remote, local = assert_same_run(
+        lazy, X, y, fastal.BootstrapLV(3), estimator=estimator
+    )
+    assert_array_equal(remote.predict_proba(lazy), local.predict_proba(X))
+
+
+def test_parquet_on_disk(tmp_path):
+    frame, labels = mixed_frame(3000)
+    dd.from_pandas(frame, npartitions=5).to_parquet(tmp_path)
+    remote, _ = assert_same_run(dd.read_parquet(tmp_path), frame, labels)
+    remote.save(tmp_path / "run")
+    assert_array_equal(
+        fastal.ActiveLearner.load(tmp_path / "run", frame).query(5), remote.query(5)
+    )
+
+
+def test_categories_that_differ_between_partitions():
+    frame = pd.DataFrame({"code": np.sort(X[:900, 0].astype(int)), "x": X[:900, 1]})
+    labels = frame["code"].to_numpy() % 2
+    kinds = {"code": "category"}
+    lazy = dd.from_pandas(frame, npartitions=9).astype(kinds)
+    start = np.where(np.arange(900) % 9, np.nan, labels)
+    assert_same_run(lazy, frame.astype(kinds), labels, y=start)
+
+
+def test_sparse_blocks_and_documents():
+    assert_same_run(da.from_array(X, (7000, -1)).map_blocks(sp.csr_array), X, y)
+    texts, labels = documents()
+    estimator = make_pipeline(TfidfVectorizer(), MultinomialNB())
+    lazy = dd.from_pandas(pd.Series(texts), npartitions=3)
+    assert_same_run(lazy, texts, labels, fastal.BootstrapLV(2), estimator=estimator)
+
+
+def counted_parts(reads, lengths):
+    def read(index):
+        reads[index] += 1
+        return X[5000 * index : 5000 * (index + 1)]
+
+    parts = [dask.delayed(read)(index) for index in range(4)]
+    blocks = [da.from_delayed(part, (lengths, 6), float) for part in parts]
+    return da.concatenate(blocks)
+
+
+@pytest.mark.parametrize(("lengths", "counting"), [(5000, 0), (np.nan, 1)])
+def test_lengths_and_labelled_rows_are_fetched_once(lengths, counting):
+    reads = Counter()
+    learner = taught(counted_parts(reads, lengths), y)
+    learner.query(3)
+    learner.teach([19_000], [1])
+    learner.query(3)
+    # Two scans of each, and one fetch from the first and the last.
+    assert [reads[index] - counting for index in range(4)] == [3, 2, 2, 3]
+
+
+def test_exploring_reads_nothing():
+    reads = Counter()
+    rows = fastal.ActiveLearner(counted_parts(reads, 5000), random_state=0).query(9)
+    assert_array_equal(rows, fastal.ActiveLearner(X, random_state=0).query(9))
+    assert not reads
+
+
+def test_a_partition_that_changes_length_is_an_error():
+    with pytest.raises(RuntimeError, match="has 5000 rows, but had 5001"):
+        taught(counted_parts(Counter(), 5001), y).query()
+
+
+@pytest.mark.parametrize("strategy", BY_DISTANCE, ids=name)
+def test_strategies_that_need_the_pool_in_one_place_say_so(strategy):
+    with pytest.raises(TypeError, match="in one place"):
+        taught(da.from_array(X), y, strategy).query()
+
+
+def test_progress_counts_partitions(capsys):
+    taught(da.from_array(X, 5000), y).query(progress=True)
+    assert "4/4" in capsys.readouterr().err
+
+
+def stop_one_worker(marker, block, block_id=None):
+    get_worker()  # Fails anywhere but on the user's cluster.
+    if block_id[0] == 5 and not marker.exists():
+        marker.touch()
+        os._exit(1)
+    return block
+
+
+def test_a_cluster_survives_a_worker_stopped_in_mid_query(tmp_path):
+    marker = tmp_path / "stopped"
+    read = partial(stop_one_worker, marker)
+    lazy = da.from_array(X, (2500, -1)).map_blocks(read, meta=X[:0])
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster):
+        assert_same_run(lazy, X, y)
+        assert marker.exists()
+        own_score = fastal.ScoreSampling(lambda proba: proba[:, 1])
+        assert_same_run(lazy, X, y, own_score, estimator=GaussianNB())
+        with pytest.raises(ValueError, match="is NaN"):
+            taught(lazy, y, fastal.ScoreSampling(lambda p: p[:, 0] * np.nan)).query()

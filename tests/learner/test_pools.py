@@ -1,0 +1,164 @@
+import _thread
+import signal
+import threading
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import fastal
+from fastal import _parallel
+from tests.arrays import LAYOUTS, SPARSE
+from tests.data import documents, mixed_frame, table, taught
+
+X, y = table(3000)
+
+FORMS = [
+    *LAYOUTS,
+    *SPARSE,
+    *(lambda X, dtype=dtype: X.astype(dtype) for dtype in ("f2", "f4", "g", "O")),
+    np.ndarray.tolist,
+    np.ma.masked_invalid,
+    pd.DataFrame,
+    pl.DataFrame,
+    lambda X: pd.DataFrame(X).convert_dtypes(),
+    lambda X: pl.DataFrame(X).to_arrow(),
+]
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "estimator", [None, DecisionTreeClassifier(min_samples_leaf=3)]
+)
+def test_any_container_gives_the_same_batch(form, estimator):
+    learner, plain = (taught(pool, y, estimator=estimator) for pool in (form(X), X))
+    assert_array_equal(learner.query(10), plain.query(10))
+    assert_array_equal(learner.scores(), plain.scores())
+    assert_array_equal(learner.predict_proba(form(X)), plain.predict_proba(X))
+
+
+def test_masked_cells_are_missing():
+    masked = np.ma.masked_greater(X, 2)
+    assert_array_equal(
+        taught(masked, y).scores(), taught(masked.filled(np.nan), y).scores()
+    )
+
+
+def test_mixed_frames_agree():
+    frame, y = mixed_frame()
+    expected = taught(frame, y, n=200).scores()
+    assert np.nanmax(expected) > 0
+    for other in pl.from_pandas(frame), pa.Table.from_pandas(frame), frame[::-1][::-1]:
+        assert_array_equal(taught(other, y, n=200).scores(), expected)
+
+
+def test_a_pipeline_gets_its_columns_by_name():
+    frame, y = mixed_frame()
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["text"]))
+    estimator = make_pipeline(encode, LogisticRegression())
+    scores = taught(frame, y, estimator=estimator).scores()
+    assert len(np.unique(scores[40:].round(12))) == 3
+
+
+@pytest.mark.parametrize("form", [tuple, np.array, pd.Series, pl.Series])
+def test_documents_in_any_container(form):
+    texts, y = documents()
+    estimator = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    assert_array_equal(
+        taught(form(texts), y, estimator=estimator).query(5),
+        taught(texts, y, estimator=estimator).query(5),
+    )
+
+
+@pytest.mark.parametrize(
+    "strategy", [fastal.BootstrapLV(), fastal.UncertaintySampling()]
+)
+def test_an_estimator_that_works_in_place_changes_nothing(strategy):
+    pool = X.copy()
+    in_place, copying = (
+        taught(pool, y, strategy, estimator=make_pipeline(scaler, LogisticRegression()))
+        for scaler in (StandardScaler(copy=False), StandardScaler())
+    )
+    assert_array_equal(in_place.query(5), copying.query(5))
+    assert_array_equal(in_place.scores(), copying.scores())
+    assert_array_equal(pool, X)
+
+
+def test_a_sparse_pool_keeps_its_own_index_order():
+    pool = sp.csr_array(([1.0, 2, 3, 4], [1, 0, 0, 0], [0, 2, 4, 4]), shape=(3, 2))
+    taught(pool, [0, 1], n=2).scores()
+    assert pool.indices.tolist() == [1, 0, 0, 0]
+
+
+def endless(n_rows):
+    """A pool of distinct-looking rows over little memory: each overlaps the last."""
+    stream = np.zeros(n_rows + 3, np.uint8)
+    stream[:9999] = np.random.default_rng(0).integers(0, 99, 9999)
+    return np.lib.stride_tricks.as_strided(stream, (n_rows, 4), (1, 1))
+
+
+def test_positions_past_two_to_the_31():
+    learner = taught(endless(5 * 2**30), y, n=200)
+    rows = []
+    assert peak_bytes(lambda: rows.extend(learner.query(100))) < 8e6
+    assert max(rows) > 2**32
+    learner.teach(rows, np.arange(100) % 2)
+    assert not set(learner.query(100)) & set(rows)
+
+
+@pytest.mark.parametrize(
+    "strategy", [fastal.BootstrapLV(), fastal.UncertaintySampling()]
+)
+def test_a_memory_map_is_not_loaded(tmp_path, strategy):
+    shape = 4_000_000, 6
+    pool = np.lib.format.open_memmap(tmp_path / "pool.npy", "w+", np.float32, shape)
+    pool[: len(X)] = X
+    learner = taught(np.load(tmp_path / "pool.npy", mmap_mode="r"), y, strategy)
+    assert peak_bytes(lambda: learner.query(100)) < pool.nbytes / 8
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_a_scan_and_leaves_the_learner_usable(n_jobs, request):
+    # Many seconds of scanning, were the interrupt ignored.
+    pool = np.broadcast_to(X[0], (4 * 10**9, 6))
+    learner = taught(pool, y, fastal.UncertaintySampling(), n_jobs=n_jobs)
+    learner.predict(X[:1])
+    # A process started in the background inherits an ignored SIGINT.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    threading.Timer(0.2, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        learner.query(5)
+    assert not [t for t in threading.enumerate() if t.name.startswith("fastal")]
+    learner.teach([50], [1])
+    assert len(learner.labels) == 41
+    assert learner.predict_proba(X[:1]).shape == (1, 2)
+
+
+def test_the_earliest_error_wins_on_any_number_of_threads():
+    def fail(item):
+        if item >= 5:
+            raise ValueError(item)
+
+    with pytest.raises(ValueError, match=r"^5$"):
+        _parallel.map_threads(fail, range(99), 4)

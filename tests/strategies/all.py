@@ -1,0 +1,31 @@
+"""Every strategy, in each mode that takes a path of its own."""
+
+import fastal
+
+
+def first_class(proba):
+    return proba[:, 0]
+
+
+ROWWISE = [
+    fastal.RandomSampling(),
+    fastal.BootstrapLV(),
+    fastal.BootstrapLV(4, "top"),
+    fastal.UncertaintySampling(),
+    fastal.UncertaintySampling("entropy", "sample", 2.0),
+    fastal.WeightedUncertaintySampling(),
+    fastal.QueryByCommittee(4),
+    fastal.QueryByCommittee(5, "vote_entropy", "sample"),
+    fastal.ScoreSampling(first_class),
+    fastal.ScoreSampling(first_class, "sample", 1.0),
+]
+BY_DISTANCE = []
+#: Their picks depend on the size of the batch.
+BY_BATCH = []
+ALL = ROWWISE + BY_DISTANCE + BY_BATCH
+
+
+def name(strategy):
+    params = strategy.get_params(deep=False)
+    words = [value for value in params.values() if isinstance(value, str)]
+    return "-".join([type(strategy).__name__, *words])
