@@ -6,9 +6,11 @@ from fastal._neighbors import NeighborCache, furthest_first
 from fastal._selection import weighted_sample
 from fastal._strategies import (
     BootstrapLV,
+    DiverseBatch,
     QueryByCommittee,
     RandomSampling,
     ScoreSampling,
+    TypicalSampling,
     UncertaintySampling,
     WeightedUncertaintySampling,
 )
@@ -20,11 +22,13 @@ __all__ = [
     "ActiveLearner",
     "BaggedPETClassifier",
     "BootstrapLV",
+    "DiverseBatch",
     "NeighborCache",
     "PETClassifier",
     "QueryByCommittee",
     "RandomSampling",
     "ScoreSampling",
+    "TypicalSampling",
     "UncertaintySampling",
     "WeightedUncertaintySampling",
     "compile_trees",

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -46,9 +46,22 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, min([_cpu_count(), *limits]) + 1 + int(n_jobs))
 
 
-def spans(n: int, step: int) -> list[slice]:
+class _Spans(Sequence[slice]):
+    # Made on demand, so that a scan of any length starts at once.
+    def __init__(self, starts: range) -> None:
+        self._starts = starts
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __getitem__(self, index: Any) -> Any:
+        start = self._starts[index]
+        return slice(start, min(start + self._starts.step, self._starts.stop))
+
+
+def spans(n: int, step: int) -> Sequence[slice]:
     """Cut ``range(n)`` into slices of ``step``; the last may be shorter."""
-    return [slice(start, min(start + step, n)) for start in range(0, n, step)]
+    return _Spans(range(0, n, step))
 
 
 def map_threads(

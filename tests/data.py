@@ -46,7 +46,7 @@ def documents(n_rows=200):
     return texts, np.array(["ham", "spam"])[y]
 
 
-def taught(X, y, strategy=None, n=40, **options):
+def taught(X, y, /, strategy=None, n=40, **options):
     """Return a learner that knows the first n labels."""
     learner = fastal.ActiveLearner(X, strategy, **{"random_state": 0} | options)
     learner.teach(np.arange(n), y[:n])

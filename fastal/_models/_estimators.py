@@ -26,9 +26,15 @@ def steps_of(estimator: Any) -> list[Any]:
     if not isinstance(estimator, Pipeline):
         return [estimator]
     *first, last = [step for _, step in estimator.steps]
-    return [step for step in first if step not in (None, "passthrough")] + steps_of(
-        last
-    )
+    used = [step for step in first if step not in (None, "passthrough")]
+    return used + steps_of(last)
+
+
+def transformers_of(estimator: Any) -> list[Any]:
+    """Return the transformers alone; those of a frozen Pipeline are frozen too."""
+    if isinstance(estimator, FrozenEstimator):
+        return list(map(FrozenEstimator, steps_of(estimator.estimator)[:-1]))
+    return steps_of(estimator)[:-1]
 
 
 def is_frozen(estimator: Any) -> bool:
@@ -56,10 +62,7 @@ def seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
 
 def transform_unlabeled(estimator: Any, X: Any, rng: np.random.Generator) -> Any:
     """Fit a Pipeline's transformers on ``X`` without labels, and return the result."""
-    if isinstance(estimator, FrozenEstimator):
-        steps = list(map(FrozenEstimator, steps_of(estimator.estimator)[:-1]))
-    else:
-        steps = steps_of(estimator)[:-1]
+    steps = transformers_of(estimator)
     for part in _supervised_parts(steps):
         raise ValueError(
             f"{type(part).__name__} needs labels, but this strategy measures distances "

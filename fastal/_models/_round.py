@@ -13,11 +13,13 @@ from fastal._models._estimators import (
     seeded_clone,
     steps_of,
     transform_unlabeled,
+    transformers_of,
 )
 from fastal._models._ledger import Ledger
 from fastal._models._predictor import Predictor
+from fastal._neighbors import Features, check_features
 from fastal._parallel import thread_count
-from fastal._pool import Pool
+from fastal._pool import Pool, local_pool
 from fastal._validation import Positions
 
 Value = TypeVar("Value")
@@ -122,6 +124,13 @@ class Round:
             X, rng = self.pool.whole(), self._rng(_FEATURES, 0)
             self.lasting["features"] = transform_unlabeled(self.estimator, X, rng)
         return self.lasting["features"]
+
+    def features_of(self, rows: Positions, metric: str) -> Features:
+        """Return a few rows of ``features``. With no transformer, no other is read."""
+        pool = self.pool
+        if transformers_of(self.estimator):
+            pool = self.cached("transformed", lambda: local_pool(self.features()))
+        return check_features(pool.take(rows), metric, self.n_threads, rows)
 
     def _rng(self, purpose: int, number: int) -> np.random.Generator:
         key = purpose, number

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastal._neighbors._dense import DenseFeatures, measure_lengths
 from fastal._neighbors._features import METRICS, Features
 from fastal._neighbors._sparse import from_csr
-from fastal._validation import Floats, check_choice
+from fastal._validation import Floats, Positions, check_choice
 
 _USE_A_PIPELINE = (
     "Similarities need numbers. Encode it first, or give the learner a Pipeline whose "
@@ -19,11 +19,14 @@ _USE_A_PIPELINE = (
 )
 
 
-def check_features(X: Any, metric: str, n_threads: int = 1) -> Features:
+def check_features(
+    X: Any, metric: str, n_threads: int = 1, rows: Positions | None = None
+) -> Features:
     """Return an array, sparse matrix or numeric frame as features under ``metric``.
 
     This reads X once. An array is not copied, and a sparse matrix stays sparse.
-    Features that are already checked are returned as they are.
+    Features that are already checked are returned as they are. If X was taken from a
+    pool, errors name its rows by their positions there, ``rows``.
     """
     euclidean = check_choice(metric, "metric", METRICS) == "euclidean"
     if isinstance(X, Features):
@@ -33,12 +36,12 @@ def check_features(X: Any, metric: str, n_threads: int = 1) -> Features:
     X, names = as_matrix(X)
     if sp.issparse(X):
         features = from_csr(X, euclidean)
-        _check_lengths(X, names, features.lengths, euclidean)
+        _check_lengths(X, rows, names, features.lengths, euclidean)
         return features
     narrow = X.dtype.kind == "f" and X.dtype.itemsize <= 4
     dtype = np.dtype(np.float32 if narrow else np.float64)
     lengths = measure_lengths(X, dtype, n_threads)
-    shortest, longest = _check_lengths(X, names, lengths, euclidean)
+    shortest, longest = _check_lengths(X, rows, names, lengths, euclidean)
     if shortest < 1e-12 or longest > 1e18:  # squares would leave float32's range
         dtype = np.dtype(np.float64)
     return DenseFeatures(X, dtype, euclidean, lengths)
@@ -115,7 +118,11 @@ def _from_frame(frame: nw.DataFrame[Any]) -> NDArray[Any]:
 
 
 def _check_lengths(
-    X: Any, names: Sequence[Any] | None, lengths: Floats, euclidean: bool
+    X: Any,
+    rows: Positions | None,
+    names: Sequence[Any] | None,
+    lengths: Floats,
+    euclidean: bool,
 ) -> tuple[float, float]:
     """Refuse what cannot be compared; return the least and greatest non-zero length."""
     longest = lengths.max(initial=0)
@@ -127,6 +134,7 @@ def _check_lengths(
             values, columns = X.data[at], X.indices[at]
         else:
             values, columns = X[row], np.arange(X.shape[1])
+        row = row if rows is None else rows[row]
         if np.isfinite(values).all():
             raise _out_of_range(row, f"above {limit:.0e}")
         bad = np.argmin(np.isfinite(values))
@@ -136,9 +144,9 @@ def _check_lengths(
     # A tiny row has a fine distance from ordinary ones, but no direction.
     telling = longest if euclidean else shortest
     if 0 < telling < 1 / limit:
-        raise _out_of_range(
-            int(np.argmax(lengths == telling)), f"below {1 / limit:.0e}"
-        )
+        row = int(np.argmax(lengths == telling))
+        row = row if rows is None else rows[row]
+        raise _out_of_range(row, f"below {1 / limit:.0e}")
     return shortest, longest
 
 

@@ -1,5 +1,6 @@
 """A result for every row of a pool, computed in chunks."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -25,7 +26,7 @@ def map_rows(pool: Pool, scorer: Scorer, width: int, n_threads: int) -> Floats:
     return found[0] if len(found) == 1 else np.vstack([np.empty((0, width)), *found])
 
 
-def _chunks(part: LocalPool, scorer: Scorer, n_threads: int) -> list[slice]:
+def _chunks(part: LocalPool, scorer: Scorer, n_threads: int) -> Sequence[slice]:
     return spans(part.n_rows, scorer.chunk_rows(part, part.n_rows, n_threads))
 
 

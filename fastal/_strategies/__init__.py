@@ -3,8 +3,10 @@
 from fastal._strategies._base import Strategy
 from fastal._strategies._bootstrap_lv import BootstrapLV
 from fastal._strategies._committee import QueryByCommittee
+from fastal._strategies._diverse import DiverseBatch
 from fastal._strategies._random import RandomSampling
 from fastal._strategies._score import ScoreSampling
+from fastal._strategies._typical import TypicalSampling
 from fastal._strategies._uncertainty import (
     UncertaintySampling,
     WeightedUncertaintySampling,
@@ -12,10 +14,12 @@ from fastal._strategies._uncertainty import (
 
 __all__ = [
     "BootstrapLV",
+    "DiverseBatch",
     "QueryByCommittee",
     "RandomSampling",
     "ScoreSampling",
     "Strategy",
+    "TypicalSampling",
     "UncertaintySampling",
     "WeightedUncertaintySampling",
 ]

@@ -69,12 +69,15 @@ class RowwiseStrategy(Strategy):
     def _source(self, state: Round) -> tuple[Pool, Scorer]:
         if not self._explores(state):
             return state.pool, self._scorer(state)
-        # Exploring reads no rows: it samples a stand-in pool of equal weights.
-        ones = local_pool(np.broadcast_to(1.0, state.pool.n_rows))
-        return ones, UNIFORM
+        return equal_weights(state), UNIFORM
 
 
 UNIFORM = Scorer(np.asarray, sampled=True, bound=1.0, native=True)
+
+
+def equal_weights(state: Round) -> Pool:
+    """Return a stand-in for the pool, so that ``UNIFORM`` draws read no rows."""
+    return local_pool(np.broadcast_to(1.0, state.pool.n_rows))
 
 
 class CommitteeStrategy(RowwiseStrategy):

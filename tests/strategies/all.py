@@ -20,8 +20,12 @@ ROWWISE = [
     fastal.ScoreSampling(first_class, "sample", 1.0),
 ]
 BY_DISTANCE = []
-#: Their picks depend on the size of the batch.
-BY_BATCH = []
+#: They compare only a shortlist or a sample, and promise no prefix.
+BY_BATCH = [
+    fastal.DiverseBatch(fastal.UncertaintySampling()),
+    fastal.DiverseBatch(fastal.BootstrapLV(), 8, "cosine"),
+    fastal.TypicalSampling(),
+]
 ALL = ROWWISE + BY_DISTANCE + BY_BATCH
 
 
@@ -29,3 +33,10 @@ def name(strategy):
     params = strategy.get_params(deep=False)
     words = [value for value in params.values() if isinstance(value, str)]
     return "-".join([type(strategy).__name__, *words])
+
+
+def samples(strategy):
+    """Say whether it draws in proportion to its scores."""
+    strategy = getattr(strategy, "strategy", strategy)
+    always = fastal.RandomSampling, fastal.WeightedUncertaintySampling
+    return isinstance(strategy, always) or vars(strategy).get("selection") == "sample"

@@ -19,7 +19,7 @@ from fastal._selection import Query, select_by
 from fastal._strategies import Strategy
 from tests.arrays import byte_swapped, negative_strides
 from tests.data import table, taught
-from tests.strategies.all import ALL, BY_BATCH, ROWWISE, name
+from tests.strategies.all import ALL, BY_BATCH, ROWWISE, name, samples
 
 X, y = table(n_classes=3)
 every = pytest.mark.parametrize("strategy", ALL, ids=name)
@@ -127,7 +127,14 @@ def test_earlier_queries_leave_no_trace(strategy):
 def test_a_query_equals_selecting_from_all_scores(strategy, estimator, n_classes):
     pool, labels = table(30_000, n_classes)
     learner = taught(pool, labels, strategy, 300, estimator=estimator)
-    sampled = getattr(strategy, "selection", "sample") == "sample"
     query = Query(25, 0, 300, np.arange(300))
-    expected = select_by(learner.scores(), query, sampled=sampled)
+    expected = select_by(learner.scores(), query, sampled=samples(strategy))
     assert_array_equal(learner.query(25), expected)
+
+
+@pytest.mark.parametrize("strategy", [s for s in ALL if not samples(s)], ids=name)
+@pytest.mark.parametrize("n", [0, 3, 40])
+def test_the_first_pick_has_the_highest_score(strategy, n):
+    learner = taught(X, y, strategy, n)
+    scores = learner.scores()
+    assert scores[learner.query(4)[0]] == np.nanmax(scores)

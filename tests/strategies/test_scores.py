@@ -131,7 +131,7 @@ class Stubborn(ClassifierMixin, BaseEstimator):
         return self.certainty * np.eye(len(self.classes_))[picks % len(self.classes_)]
 
 
-@pytest.mark.parametrize(("k", "n_classes"), [(2, 2), (5, 2), (3, 12), (10, 4)])
+@pytest.mark.parametrize(("k", "n_classes"), [(2, 2), (5, 2), (3, 12), (10, 3)])
 def test_early_stop_on_committees_that_reach_the_bound(k, n_classes):
     pool, labels = table(50_000, n_classes)
     learner = taught(pool, labels, fastal.BootstrapLV(k), 300, estimator=Stubborn())

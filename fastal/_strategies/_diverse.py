@@ -1,0 +1,75 @@
+"""A batch spread over another strategy's shortlist."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastal._models import Round
+from fastal._neighbors import METRICS, Traversal
+from fastal._pool import Pool
+from fastal._selection import Query
+from fastal._strategies._base import Strategy
+from fastal._validation import Floats, Positions, check_choice, check_count
+
+
+class DiverseBatch(Strategy):
+    """Spread a batch over another strategy's shortlist, to avoid near-duplicates.
+
+    The first row is that strategy's own first. Each later one is the row of the
+    shortlist that is furthest from those before it.
+
+    Distances need finite numbers: the pool's own, of which only the shortlist is read,
+    or the output of a Pipeline's transformers, fitted once on the whole pool.
+
+    Parameters
+    ----------
+    strategy : strategy
+        Makes the shortlist, and gives the scores.
+    oversample : int, default=10
+        The shortlist's length in batches. With 1, the batch holds that strategy's own
+        rows; more gives up score for spread.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        How distance is measured.
+
+    Examples
+    --------
+    >>> import fastal
+    >>> strategy = fastal.DiverseBatch(fastal.UncertaintySampling(), oversample=5)
+    """
+
+    def __init__(
+        self, strategy: Strategy, oversample: int = 10, metric: str = "euclidean"
+    ) -> None:
+        self.strategy = strategy
+        self.oversample = oversample
+        self.metric = metric
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        if not isinstance(self.strategy, Strategy):
+            raise TypeError(
+                "strategy must be an instance of a fastal strategy, such as "
+                f"UncertaintySampling(), got {self.strategy!r}."
+            )
+        super()._check(pool, estimator)
+        self.strategy._check(pool, estimator)
+        check_count(self.oversample, "oversample", minimum=1)
+        check_choice(self.metric, "metric", METRICS)
+
+    def _default_model(self) -> Any:
+        return self.strategy._default_model()
+
+    def _select(self, state: Round, query: Query) -> Positions:
+        n_candidates = state.pool.n_rows - len(query.blocked)
+        length = min(query.size * int(self.oversample), n_candidates)
+        shortlist = self.strategy._select(state, replace(query, size=length))
+        traversal = Traversal(state.features_of(shortlist, self.metric))
+        first = np.zeros(1, np.int64)
+        others = traversal.pick(first, query.size - 1, None, query.n_threads)
+        return shortlist[np.concatenate([first, others])]
+
+    def _scores(self, state: Round, query: Query) -> Floats:
+        return self.strategy._scores(state, query)
+
+    def _explain(self, state: Round, query: Query, rows: Positions | None) -> Any:
+        return self.strategy._explain(state, query, rows)
