@@ -98,7 +98,7 @@ class _Coverage:
 
         features.scan(sample, features.panel(sample), keep, n_threads)
         usual = _usual(spreads)
-        self._densities = (usual / (usual + spreads)) ** 2
+        self._densities = usual / (usual + spreads)
         self._blank = set(features.blank.tolist())
         self._gaps = np.full(size, _REACH * _usual(self._distances[:64]))
         if len(labeled):

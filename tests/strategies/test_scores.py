@@ -127,7 +127,7 @@ class Stubborn(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X):
-        picks = np.abs(X[:, 0] * 32 * self.random_state).astype(int) % 97
+        picks = (X[:, :2] @ [32, 32_000]).astype(int) * self.random_state % 1_000_003
         return self.certainty * np.eye(len(self.classes_))[picks % len(self.classes_)]
 
 

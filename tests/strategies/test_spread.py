@@ -95,7 +95,7 @@ def test_typical_scores_are_gain_times_density():
     distances = cdist(X[40:], X[40:])
     np.fill_diagonal(distances, np.inf)
     spreads = np.sort(distances)[:, :20].mean(axis=1)
-    density = (np.median(spreads) / (np.median(spreads) + spreads)) ** 2
+    density = np.median(spreads) / (np.median(spreads) + spreads)
     gains = np.maximum(cdist(X[40:], X[:40]).min(axis=1) - distances, 0).sum(axis=1)
     learner = taught(X, y, TypicalSampling())
     assert_allclose(learner.scores()[40:], gains * density, atol=1e-9)
