@@ -25,35 +25,54 @@ FA_INLINE void FA(propose_cut)(grower *g, const list *l, int32_t source, double 
     c->position = position;
 }
 
-/* Moving a row across changes only its own class's terms, however many classes there are. */
-static int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n, double known_weight) {
+/* Tables f(x) + f(total - x) for x from 0 to `total`, and returns the end of that. */
+FA_INLINE double *FA(table_both_sides)(const double *FA_RESTRICT table, int64_t total, double *FA_RESTRICT out) {
+    for (int64_t x = 0; x <= total; x++) out[x] = table[x] + table[total - x];
+    return out + total + 1;
+}
+
+/* Moving a row across changes only its own class's terms, however many classes there are.
+ * They are tabled once for all of a node's lists that lack no row. */
+FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n, int32_t known, const int few) {
     const double *table = g->data->table;
-    const row_info *info = g->info;
-    const int shift = g->data->shift;
-    double *FA_RESTRICT scores = g->exact[0], *FA_RESTRICT lefts = g->exact[1];
-    double *FA_RESTRICT terms = g->term, sum = 0;
-    int32_t *FA_RESTRICT tally = g->tally, *FA_RESTRICT positions = g->positions;
-    for (int32_t slot = 0; slot < g->n_classes; slot++) {
-        tally[2 * slot] = 0;
-        tally[2 * slot + 1] = (int32_t)g->known[slot];
-        sum += terms[slot] = table[tally[2 * slot + 1]];
+    const int complete = known == g->weight;
+    if (!complete || !g->tabled) {
+        double *out = FA(table_both_sides)(table, known, g->both_sides);
+        for (int32_t slot = 0; slot < g->n_classes; slot++)
+            out = FA(table_both_sides)(table, (int64_t)g->known[slot], out);
     }
-    const int32_t known = (int32_t)known_weight, least = (int32_t)least_side(g, known) + 1;
-    int32_t n_cuts = 0;
-    for (int32_t i = 0, left = 0; i < n && left <= known - least; i++) {
-        scores[n_cuts] = sum - (table[left] + table[known - left]);
-        lefts[n_cuts] = left;
-        positions[n_cuts] = i;
+    g->tabled = complete;
+
+    const row_info *FA_RESTRICT info = g->info;
+    const double *FA_RESTRICT sides = g->both_sides;
+    const int shift = g->data->shift;
+    double *FA_RESTRICT scores = g->exact[0], sum = 0;
+    int32_t *FA_RESTRICT at = g->tally, *FA_RESTRICT positions = g->positions;
+    uint32_t *FA_RESTRICT lefts = g->sums;
+    /* With `few` classes, their places in the table share a register: a run of one class
+     * would otherwise wait on memory at each row. */
+    uint64_t places = 0;
+    for (int32_t slot = 0, start = known + 1; slot < g->n_classes; slot++) {
+        sum += sides[at[slot] = start];
+        if (few) places |= (uint64_t)start << 16 * slot;
+        start += (int32_t)g->known[slot] + 1;
+    }
+    const int64_t least = (int64_t)least_side(g, known) + 1, most = known - least;
+    int64_t n_cuts = 0;
+    for (int64_t i = 0, left = 0; i < n && left <= most; i++) {
+        scores[n_cuts] = sum - sides[left];
+        lefts[n_cuts] = (uint32_t)left;
+        positions[n_cuts] = (int32_t)i;
         n_cuts += entries[i] & (left >= least);
         const row_info *row = &info[entries[i] >> shift];
-        const int64_t slot = row->slot;
-        const int32_t moved = tally[2 * slot] += row->count;
-        const double now = table[moved] + table[tally[2 * slot + 1] - moved];
-        sum += now - terms[slot];
-        terms[slot] = now;
-        left += row->count;
+        const int64_t count = row->count, slot = row->slot;
+        const int64_t before = few ? (int64_t)(places >> 16 * slot & 0xffff) : at[slot];
+        if (few) places += (uint64_t)count << 16 * slot;
+        else at[slot] = (int32_t)(before + count);
+        sum += sides[before + count] - sides[before];
+        left += count;
     }
-    return n_cuts;
+    return (int32_t)n_cuts;
 }
 
 /* The same in three passes, so that the logarithms are taken by vector code. */
@@ -118,32 +137,49 @@ static int32_t FA(scan_values)(grower *g, const entry *entries, int32_t n, doubl
     return n_cuts;
 }
 
-FA_INLINE double FA(highest)(const double *scores, int32_t n) {
-    double best[4] = {scores[0], scores[0], scores[0], scores[n - 1]};
-    int32_t i = 0;
-    for (; i + 4 <= n; i += 4)
-        for (int j = 0; j < 4; j++) best[j] = scores[i + j] > best[j] ? scores[i + j] : best[j];
-    for (; i < n; i++) best[0] = scores[i] > best[0] ? scores[i] : best[0];
-    for (int j = 1; j < 4; j++) best[0] = best[j] > best[0] ? best[j] : best[0];
-    return best[0];
+/* The first score within the tolerance of the best, or -1 if that is not above `cost`.
+ * No score is positive but by rounding, so the best is the smallest in size. Sizes
+ * compare as their bits do, and compilers vectorise that. */
+FA_INLINE int32_t FA(first_of_best)(const grower *g, const double *scores, int32_t n, double cost) {
+    int64_t lowest = INT64_MAX, bits;
+    for (int32_t i = 0; i < n; i++) {
+        const double loss = fabs(scores[i]);
+        memcpy(&bits, &loss, sizeof bits);
+        lowest = bits < lowest ? bits : lowest;
+    }
+    double loss;
+    memcpy(&loss, &lowest, sizeof loss);
+    if (-loss <= cost) return -1;
+    const double floor = -loss - TOLERANCE * g->weight;
+    int32_t first = n;
+    for (int32_t i = 0; i < n; i++) {
+        const int32_t at = i | (INT32_MAX & -(scores[i] < floor));
+        first = at < first ? at : first;
+    }
+    return first;
 }
 
 /* Like the other searches, returns whether the feature may split a node below. */
-static int FA(search_cuts)(grower *g, const list *l, int32_t source, const entry *entries, int32_t n) {
-    const int32_t n_values = FA(count_values)(entries, n);
+static int FA(search_cuts)(grower *g, const list *l, int32_t source) {
+    const entry *entries;
+    const int32_t n = fa_pet_known_rows(g, l, &entries), tied = l->tied || l->sparse;
+    const int32_t n_values = tied ? FA(count_values)(entries, n) : n;
     if (n_values < 2) return 0;
-    double known = 0, uncut = 0;
+    double known = 0;
     for (int32_t slot = 0; slot < g->n_classes; slot++) known += g->known[slot];
-    const int32_t n_cuts = (int64_t)(n_values - 1) * (g->n_classes + 8) < n ? FA(scan_values)(g, entries, n, known)
-                           : g->whole ? FA(scan_whole_rows)(g, entries, n, known)
-                                      : FA(scan_rows)(g, entries, n, known);
+    const int by_value = (int64_t)(n_values - 1) * (g->n_classes + 16) < n;
+    const int worth_tables = known <= 4. * g->n_rows && (known == g->weight || known <= 4. * n);
+    const int tabled = !by_value && g->whole && worth_tables;
+    const int few = g->n_classes <= 4 && known < 32000;
+    const int32_t n_cuts = by_value  ? FA(scan_values)(g, entries, n, known)
+                           : !tabled ? FA(scan_rows)(g, entries, n, known)
+                           : few     ? FA(scan_whole_rows)(g, entries, n, (int32_t)known, 1)
+                                     : FA(scan_whole_rows)(g, entries, n, (int32_t)known, 0);
     if (!n_cuts) return 1;
-    uncut = FA(sum_of_terms)(g, g->known, g->n_classes) - term(g, known);
-    const double *scores = g->exact[0], best = FA(highest)(scores, n_cuts);
-    const double cost = uncut + FA(penalty)(g, n_cuts);
-    if (best <= cost) return 1;
-    int32_t i = 0;
-    while (scores[i] < best - TOLERANCE * g->weight) i++;
-    FA(propose_cut)(g, l, source, scores[i] - cost, g->exact[1][i], known, g->positions[i]);
+    const double uncut = FA(sum_of_terms)(g, g->known, g->n_classes) - term(g, known);
+    const double *scores = g->exact[0], cost = uncut + FA(penalty)(g, n_cuts);
+    const int32_t i = FA(first_of_best)(g, scores, n_cuts, cost);
+    if (i < 0) return 1;
+    FA(propose_cut)(g, l, source, scores[i] - cost, tabled ? g->sums[i] : g->exact[1][i], known, g->positions[i]);
     return 1;
 }

@@ -18,22 +18,26 @@ static size_t bit_words(const fa_pet_data *data) { return data->in.n_rows / 32 +
 static void carve(grower *g, arena *a) {
     const fa_pet_data *data = g->data;
     const size_t n_classes = data->in.n_classes, n = data->in.n_rows + n_classes + PAD;
+    const size_t n_batched = n + BATCH_CUTS;
     const size_t n_features = (size_t)data->n_counted + data->n_columns;
     g->row_weight = take(a, n, sizeof(double));
     g->many_levels = take(a, n_features, 1);
     g->candidates = take(a, n_features, sizeof(candidate));
     g->bits = take(a, bit_words(data), sizeof(uint32_t));
-    g->sums = take(a, n, sizeof(uint32_t));
+    g->sums = take(a, n_batched, sizeof(uint32_t));
     g->branch = take(a, n, sizeof(int32_t));
     g->positions = take(a, n, sizeof(int32_t));
-    g->expanded = take(a, n, sizeof(entry));
+    g->expanded = take(a, n_batched, sizeof(entry));
     g->info = take(a, n, sizeof(row_info));
+    g->pairs = take(a, n, sizeof(pair));
+    g->cuts = take(a, n, sizeof(pair));
+    g->both_sides = take(a, n_classes > 2 ? 8 * n : 0, sizeof(double));
     g->known = take(a, n_classes, sizeof(double));
     g->left = take(a, n_classes, sizeof(double));
     g->term = take(a, 2 * n_classes + 2, sizeof(double));
-    g->tally = take(a, 2 * n_classes, sizeof(int32_t));
+    g->tally = take(a, n_classes, sizeof(int32_t));
     for (int i = 0; i < 3; i++) g->histogram[i] = take(a, data->n_cells, sizeof(double));
-    for (int i = 0; i < 3; i++) g->rough[i] = take(a, n, sizeof(float));
+    for (int i = 0; i < 3; i++) g->rough[i] = take(a, n_batched, sizeof(float));
     for (int i = 0; i < 5; i++) g->exact[i] = take(a, n, sizeof(double));
 }
 
@@ -66,11 +70,9 @@ int fa_pet_open(grower *g, part *p) {
         const int32_t label = data->in.labels[data->original[rows[start] >> data->shift]];
         const entry end = (entry)data->class_end[label] << data->shift;
         stop = start + 1;
-        for (int32_t span = p->n_rows - stop; span;) {
-            const int32_t half = span / 2, within = rows[stop + half] < end;
-            stop += within ? span - half : 0;
-            span = half;
-        }
+        if (rows[p->n_rows - 1] < end) stop = p->n_rows;
+        for (int32_t span = p->n_rows - stop; span; span /= 2)
+            stop += (span - span / 2) & -(rows[stop + span / 2] < end);
         double weight = 0;
         if (g->packed_root && !p->weights) {
             uint32_t sum = 0;
@@ -234,7 +236,7 @@ static void enter(grower *g, const part *p) {
     g->whole = g->whole_root && !p->weights && t->weight < g->data->table_size;
     g->packed = g->whole && g->packed_root;
     g->is_root = !p->node;
-    g->described = 0;
+    g->tabled = 0;
     g->n_candidates = 0;
 }
 

@@ -12,12 +12,25 @@ static const float ROUGH[5] = {0.04487361f * ROUGH_SCALE, -0.41656368f * ROUGH_S
  * four times the fit's 1.3e-5, and as much again for rounding. */
 #define ROUGH_ERROR 1.2e-4
 
-/* The search for a feature's best cut when the node has two classes. */
+/* A list whose boundaries are in a batch. */
 typedef struct {
-    double known, second; /* the known weight, and the second class's part of it */
-    double least;         /* on each side */
-    int32_t n_cuts, n_listed;
-} pair_scan;
+    double cost;
+    int32_t source, start, n_listed;
+    float best;
+} batch_item;
+
+/* Lists of one known weight, whose cuts are screened together. */
+#define BATCH_LISTS 64
+typedef struct {
+    int32_t known, second; /* the known weight, and the second class's part of it */
+    int32_t least;         /* on each side */
+    entry first_second;
+    int32_t n_items, n_listed;
+    batch_item items[BATCH_LISTS];
+} batch;
+
+/* Empties a list that can never split again; the next partition drops it. */
+FA_INLINE void retire(list *l) { l->length[BELOW] = l->length[ABOVE] = 0; }
 
 #define FA_BODY "pet/kernels_body.h"
 #include "variants.h"

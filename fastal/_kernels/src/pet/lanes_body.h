@@ -24,6 +24,13 @@ FA_INLINE uint32_t FA(at_least)(floats a, floats b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ);
 }
 
+FA_INLINE floats FA(size)(floats v) { return _mm512_abs_ps(v); }
+
+/* The larger of a and b in the first n lanes, and a in the rest. */
+FA_INLINE floats FA(max_of_some)(floats a, floats b, int n) {
+    return _mm512_mask_max_ps(a, (__mmask16)_bzhi_u32(~0u, n), a, b);
+}
+
 /* The first n entries, then zeros. */
 FA_INLINE ints FA(load_some)(const void *p, int n) {
     return _mm512_maskz_loadu_epi32((__mmask16)_bzhi_u32(~0u, n), p);
@@ -92,6 +99,12 @@ FA_INLINE float FA(largest)(floats v) {
 
 FA_INLINE ints FA(leading)(int n) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32(n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+FA_INLINE floats FA(size)(floats v) { return _mm256_andnot_ps(_mm256_set1_ps(-0.0f), v); }
+
+FA_INLINE floats FA(max_of_some)(floats a, floats b, int n) {
+    return _mm256_blendv_ps(a, _mm256_max_ps(a, b), FA(from_bits)(FA(leading)(n)));
 }
 
 FA_INLINE ints FA(load_some)(const void *p, int n) { return FA(both)(FA(load)(p), FA(leading)(n)); }

@@ -91,6 +91,8 @@ static int FA(search_levels)(grower *g, const list *l, int32_t source) {
     if (g->is_root) *many_levels = FA(are_many)(g, n_branches);
     for (int32_t i = 0; i < n_branches; i++) n_heavy += branches[i] >= data->in.min_leaf - TOLERANCE;
     if (n_heavy < 2) return 0;
+    const entry *entries;
+    fa_pet_known_rows(g, l, &entries);
     for (int32_t i = 0; i < g->n_classes; i++) known += g->known[i];
     FA(propose_levels)(g, data->columns[l->column].feature, source, *many_levels, known,
                        FA(sum_of_terms)(g, g->known, g->n_classes),

@@ -10,7 +10,7 @@ static float threshold(const grower *g, const list *l, entry before, entry after
     const double middle = ((double)best + fa_pet_value(data, after >> data->shift, c->feature)) / 2;
     int32_t end = 0;
     for (int32_t span = known_length(&c->sorted); span; span /= 2)
-        end += c->values[end + span / 2] <= middle ? span - span / 2 : 0;
+        end += (span - span / 2) & -(c->values[end + span / 2] <= middle);
     while (end-- && c->values[end] > best)
         if (g->row_weight[entries[end] >> data->shift] > 0) best = c->values[end];
     if (l->sparse && best < 0 && middle >= 0) {

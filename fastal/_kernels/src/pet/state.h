@@ -119,6 +119,14 @@ typedef struct {
     int32_t slot, count;
 } row_info;
 
+/* At a node of two classes: a weight, and the second class's part of it. */
+typedef struct {
+    double left, second;
+} pair;
+
+/* A batch takes no further list once it holds this many cuts, so as to stay in cache. */
+#define BATCH_CUTS 1024
+
 typedef struct {
     const fa_pet_data *data;
     fa_pet_tree *tree;
@@ -134,8 +142,9 @@ typedef struct {
     const class_count *classes;
     int32_t n_classes, n_rows;
     double weight;
-    int whole, packed, is_root, described;
+    int whole, packed, is_root, tabled;
     row_info *info; /* rows, then a stand-in for each class's zeros */
+    pair *pairs;    /* the same, if there are two classes */
     candidate *candidates;
     int32_t n_candidates;
 
@@ -144,9 +153,10 @@ typedef struct {
     int32_t *branch, *positions;
     entry *expanded;
     uint32_t *sums;
+    pair *cuts;
     float *rough[3];
     double *exact[5];
-    double *known, *left, *term;
+    double *known, *left, *term, *both_sides;
     int32_t *tally;
     double *histogram[3];
 } grower;
