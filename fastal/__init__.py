@@ -5,7 +5,9 @@ from fastal._models import local_variance
 from fastal._neighbors import NeighborCache, furthest_first
 from fastal._selection import weighted_sample
 from fastal._strategies import (
+    ACMS,
     BootstrapLV,
+    CoreSet,
     DiverseBatch,
     QueryByCommittee,
     RandomSampling,
@@ -19,9 +21,11 @@ from fastal._trees import BaggedPETClassifier, PETClassifier, compile_trees
 __version__ = "0.1.0"
 
 __all__ = [
+    "ACMS",
     "ActiveLearner",
     "BaggedPETClassifier",
     "BootstrapLV",
+    "CoreSet",
     "DiverseBatch",
     "NeighborCache",
     "PETClassifier",

@@ -1,6 +1,6 @@
 """Similarities between rows, and the caches built on them."""
 
-from fastal._neighbors._cache import NeighborCache
+from fastal._neighbors._cache import NeighborCache, check_budget
 from fastal._neighbors._check import check_features
 from fastal._neighbors._confidence import MEASURES, Confidence, Explanation
 from fastal._neighbors._features import METRICS, Features
@@ -16,6 +16,7 @@ __all__ = [
     "NeighborCache",
     "NeighborVote",
     "Traversal",
+    "check_budget",
     "check_features",
     "furthest_first",
 ]

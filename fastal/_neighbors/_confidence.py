@@ -1,6 +1,5 @@
 """Thresholds, measures and ranks: Algorithm 1 of Hu, Delany and Mac Namee (2009)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,8 +65,8 @@ class Explanation:
         }
         for i, name in enumerate(self.measures):
             columns[name] = self.values[:, i]
-            columns[f"{name}_threshold"] = self.thresholds[:, i]
-            columns[f"{name}_k"] = self.ks[:, i]
+            columns[f"threshold_{name}"] = self.thresholds[:, i]
+            columns[f"k_{name}"] = self.ks[:, i]
         return columns
 
 
@@ -75,7 +74,13 @@ class Confidence:
     """Every row's measures, recomputed only where its lists or its k changed."""
 
     def __init__(
-        self, features: Features, n_neighbors: int, max_k: int, max_memory: int | None
+        self,
+        features: Features,
+        n_neighbors: int,
+        max_k: int,
+        measures: tuple[str, ...],
+        density: float,
+        max_memory: int | None,
     ) -> None:
         n_rows = len(features)
         self._voters, self._max_k = min(n_neighbors, n_rows), min(max_k, n_rows)
@@ -83,15 +88,20 @@ class Confidence:
             features, max(self._voters, self._max_k), max_memory
         )
         self._values, self._logs = np.empty((3, n_rows)), np.empty((3, n_rows))
+        self._given: tuple[Positions, NDArray[Any]]
         self._ks: NDArray[np.int64] | None = None  # None until the measures are whole
-        self._density: Floats | None = None
+        self._measures, self._used = measures, [MEASURES.index(m) for m in measures]
+        self._density = density
+        self._bonuses: Floats | None = None
 
     def update(self, rows: Positions, labels: NDArray[Any], n_threads: int) -> None:
         """Follow the labelled rows, at least one, as they now stand in taught order."""
+        if self._ks is not None and self._given[0] is rows and self._given[1] is labels:
+            return
         before, self._ks = self._ks, None
         lists, old_codes = self._lists, self._lists.codes
         lists.update(rows, labels, self._voters, n_threads)
-        self._labels = labels
+        self._given = rows, labels
         ks, self._thresholds = self._calibrate()
 
         redo = np.full(len(ks), 0b111, np.uint8)
@@ -118,10 +128,9 @@ class Confidence:
         self._standardize(n_threads)
         self._ks = ks
 
-    def scores(self, measures: Sequence[str], density: float, n_threads: int) -> Floats:
+    def scores(self, n_threads: int) -> Floats:
         """Return scores in (1, 2) if not confident, (0, 1) if so, and 0 if blank."""
-        scores, bonus = np.empty(self._values.shape[1]), self._bonus(density, n_threads)
-        used = [MEASURES.index(name) for name in measures]
+        scores, bonus = np.empty(self._values.shape[1]), self._bonus(n_threads)
 
         def run(span: slice) -> None:
             neighbors.score(
@@ -130,7 +139,7 @@ class Confidence:
                 self._logs,
                 self._lists.state.classes,
                 self._thresholds,
-                used,
+                self._used,
                 self._means,
                 self._scales,
                 bonus,
@@ -143,32 +152,27 @@ class Confidence:
         scores[self._lists.features.blank] = 0
         return scores
 
-    def explain(
-        self, rows: Positions, measures: Sequence[str], density: float, n_threads: int
-    ) -> Explanation:
+    def explain(self, rows: Positions, n_threads: int) -> Explanation:
         """Return what lies behind these rows' scores."""
         assert self._ks is not None
-        used = np.array([MEASURES.index(name) for name in measures])
+        used = self._used
         codes = self._lists.state.classes[rows]
         values = self._values[used, rows[:, None]]
         thresholds = self._thresholds[used, codes[:, None]]
         logs = self._logs[used, rows[:, None]]
         ranks = (logs - self._means[used]) * self._scales[used]
         sure = values > thresholds
-        confident = sure.any(axis=1)
+        confident = np.logical_or.reduce(sure, axis=1)
         highest = np.where(sure, ranks, -np.inf).argmax(axis=1)
         decider = np.where(confident, highest, ranks.argmin(axis=1))
-        rank, bonus = (
-            ranks[np.arange(len(rows)), decider],
-            self._bonus(density, n_threads),
-        )
+        rank, bonus = ranks[np.arange(len(rows)), decider], self._bonus(n_threads)
         return Explanation(
             rows=rows,
-            predicted=self._lists.decode(codes, self._labels),
+            predicted=self._lists.decode(codes, self._given[1]),
             confident=confident,
-            decided_by=np.array(measures)[decider],
+            decided_by=np.array(self._measures)[decider],
             rank=rank if bonus is None else rank - bonus[rows],
-            measures=tuple(measures),
+            measures=self._measures,
             values=values,
             thresholds=thresholds,
             ks=self._ks[codes[:, None], used],
@@ -207,13 +211,12 @@ class Confidence:
         mean, square = np.sum(parts, axis=0).T / count
         self._means, self._scales = shifts + mean, _scale(square - mean * mean)
 
-    def _bonus(self, density: float, n_threads: int) -> Floats | None:
-        if not density:
-            return None
-        if self._density is None:
+    def _bonus(self, n_threads: int) -> Floats | None:
+        if self._density and self._bonuses is None:
             values = _densities(self._lists.features, n_threads)
-            self._density = (values - values.mean()) * _scale(values.var())
-        return density * self._density
+            weight = self._density * _scale(values.var())
+            self._bonuses = weight * (values - values.mean())
+        return self._bonuses
 
 
 def _scale(variance: Any) -> Floats:

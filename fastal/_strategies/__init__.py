@@ -1,8 +1,10 @@
 """The query strategies: one small file for each method."""
 
+from fastal._strategies._acms import ACMS
 from fastal._strategies._base import Strategy
 from fastal._strategies._bootstrap_lv import BootstrapLV
 from fastal._strategies._committee import QueryByCommittee
+from fastal._strategies._coreset import CoreSet
 from fastal._strategies._diverse import DiverseBatch
 from fastal._strategies._random import RandomSampling
 from fastal._strategies._score import ScoreSampling
@@ -13,7 +15,9 @@ from fastal._strategies._uncertainty import (
 )
 
 __all__ = [
+    "ACMS",
     "BootstrapLV",
+    "CoreSet",
     "DiverseBatch",
     "QueryByCommittee",
     "RandomSampling",

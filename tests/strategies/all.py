@@ -19,7 +19,12 @@ ROWWISE = [
     fastal.ScoreSampling(first_class),
     fastal.ScoreSampling(first_class, "sample", 1.0),
 ]
-BY_DISTANCE = []
+BY_DISTANCE = [
+    fastal.ACMS(),
+    fastal.ACMS(metric="euclidean", n_initial=2, density=0.5),
+    fastal.CoreSet(),
+    fastal.CoreSet("cosine"),
+]
 #: They compare only a shortlist or a sample, and promise no prefix.
 BY_BATCH = [
     fastal.DiverseBatch(fastal.UncertaintySampling()),

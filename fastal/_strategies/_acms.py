@@ -1,0 +1,176 @@
+"""Aggregated Confidence Measure Selection."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from fastal._models import Round
+from fastal._neighbors import (
+    MEASURES,
+    Confidence,
+    Explanation,
+    NeighborVote,
+    check_budget,
+)
+from fastal._pool import Pool
+from fastal._selection import Query, select_by
+from fastal._strategies._base import Strategy
+from fastal._strategies._coreset import CoreSet
+from fastal._validation import Floats, Positions, check_count, check_number
+
+
+class ACMS(Strategy):
+    """Choose the rows whose nearest-neighbour vote is least confident.
+
+    Each measure of confidence gets a threshold and a k for each class, from the
+    labelled rows by leave-one-out. Rows with no measure above its threshold come first,
+    and score between 1 and 2; confident rows score between 0 and 1. Neighbours are
+    cached, so a new label costs about one pass over the pool.
+
+    If the learner's estimator is a Pipeline, similarities are measured after its
+    transformers, which are fitted once on the whole pool without labels. Its classifier
+    plays no part in choosing.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of voters.
+    max_k : int, default=15
+        The most neighbours that a measure may look at.
+    metric : {"cosine", "euclidean"}, default="cosine"
+        Similarity is the cosine, negative values counting as 0 in votes and ratios, or
+        ``1 / (1 + distance)``. Under cosine, all-zero rows are offered last.
+    measures : str or sequence of str, default=all three
+        Any of ``"avg_nun_index"``, the mean rank of the k nearest unlike neighbours;
+        ``"sim_ratio"``, the similarity of the k nearest like ones over that of the k
+        nearest unlike ones; and ``"sim_ratio_k"``, that ratio within the k nearest.
+    n_initial : int, default=10
+        Choose as ``CoreSet`` does until this many rows, and two classes, are labelled.
+    density : float, default=0.0
+        Favour rows in crowded regions: this times a row's standardised density is taken
+        off its rank. Density is the mean similarity to the 10 nearest of a fixed sample
+        of 1,000 rows.
+    max_memory : int, optional
+        The most bytes that the cache may take; by default, the machine's memory. One
+        that needs more raises MemoryError, which gives the size.
+
+    Notes
+    -----
+    ``ActiveLearner.explain(rows)`` returns an object with an entry for each row in
+    ``rows``, ``predicted``, ``confident``, ``decided_by`` and ``rank``, and a column
+    for each of its ``measures`` in ``values``, ``thresholds`` and ``ks``. Its
+    ``to_dict()`` gives the columns of a data frame.
+
+    References
+    ----------
+    R. Hu, S. J. Delany and B. Mac Namee, "Sampling with Confidence: Using k-NN
+    Confidence Measures in Active Learning", UKDS Workshop at ICCBR 2009.
+
+    Examples
+    --------
+    >>> import fastal
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> learner = fastal.ActiveLearner(X, fastal.ACMS(), random_state=0)
+    >>> learner.run(lambda rows: y[rows], budget=150)
+    'budget'
+    >>> print((learner.explain().predicted == y).mean() > 0.9)
+    True
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        max_k: int = 15,
+        metric: str = "cosine",
+        measures: str | Sequence[str] = MEASURES,
+        n_initial: int = 10,
+        density: float = 0.0,
+        max_memory: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.max_k = max_k
+        self.metric = metric
+        self.measures = measures
+        self.n_initial = n_initial
+        self.density = density
+        self.max_memory = max_memory
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        self._start()._check(pool, estimator)
+        check_count(self.n_neighbors, "n_neighbors", minimum=1)
+        check_count(self.max_k, "max_k", minimum=1)
+        check_count(self.n_initial, "n_initial")
+        check_number(self.density, "density")
+        self._measures()
+        self._budget(pool.whole() if estimator is None else None)
+
+    def _default_model(self) -> Any:
+        return NeighborVote(self.n_neighbors, metric=self.metric)
+
+    def _select(self, state: Round, query: Query) -> Positions:
+        if self._is_starting(state):
+            return self._start()._select(state, query)
+        return select_by(self._all_scores(state), query)
+
+    def _scores(self, state: Round, query: Query) -> Floats:
+        if self._is_starting(state):
+            return self._start()._scores(state, query)
+        scores = self._all_scores(state)
+        scores[query.blocked] = np.nan
+        return scores
+
+    def _explain(
+        self, state: Round, query: Query, rows: Positions | None
+    ) -> Explanation:
+        if not len(state.rows):
+            raise NotFittedError(
+                "There is nothing to explain: teach some labels first."
+            )
+        if rows is None:
+            rows = np.arange(state.pool.n_rows)
+        return self._confidence(state).explain(rows, query.n_threads)
+
+    def _start(self) -> CoreSet:
+        return CoreSet(self.metric)
+
+    def _is_starting(self, state: Round) -> bool:
+        # A cache that cannot fit is refused before any label is paid for.
+        self._cache(state)
+        return len(state.rows) < self.n_initial or len(state.classes) < 2
+
+    def _all_scores(self, state: Round) -> Floats:
+        return self._confidence(state).scores(state.n_threads)
+
+    def _confidence(self, state: Round) -> Confidence:
+        cache = self._cache(state)
+        cache.update(state.rows, state.labels, state.n_threads)
+        return cache
+
+    def _cache(self, state: Round) -> Confidence:
+        if "confidence" not in state.lasting:
+            budget = self._budget(state.features())
+            state.lasting["confidence"] = Confidence(
+                self._start()._traversal(state).features,
+                self.n_neighbors,
+                self.max_k,
+                self._measures(),
+                float(self.density),
+                budget,
+            )
+        cache: Confidence = state.lasting["confidence"]
+        return cache
+
+    def _budget(self, X: Any) -> int | None:
+        return check_budget(X, max(self.n_neighbors, self.max_k), self.max_memory)
+
+    def _measures(self) -> tuple[str, ...]:
+        """Return the measures in use, in the paper's order."""
+        names = np.ravel(self.measures).tolist()
+        if not names or any(name not in MEASURES for name in names):
+            raise ValueError(
+                f"measures must be one or more of {MEASURES}, got {self.measures!r}."
+            )
+        return tuple(name for name in MEASURES if name in names)

@@ -1,0 +1,59 @@
+"""Furthest-first selection."""
+
+from typing import Any
+
+import numpy as np
+
+from fastal._models import Round
+from fastal._neighbors import METRICS, Traversal, check_features
+from fastal._pool import Pool
+from fastal._selection import Query
+from fastal._strategies._base import Strategy
+from fastal._validation import Floats, Positions, check_choice
+
+
+class CoreSet(Strategy):
+    """Choose the row furthest from every labelled row, then the next furthest.
+
+    It fits no model and ignores what the labels are. With none, it starts at the row
+    nearest the pool's mean. A tie goes to the lowest position, so no seed matters. A
+    row's score is its distance to the nearest labelled row.
+
+    If the learner's estimator is a Pipeline, distances are measured after its
+    transformers, which are fitted once on the whole pool without labels.
+
+    Parameters
+    ----------
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        Under cosine, all-zero rows are offered last.
+
+    References
+    ----------
+    O. Sener and S. Savarese, "Active Learning for Convolutional Neural Networks: A
+    Core-Set Approach", ICLR 2018.
+    """
+
+    def __init__(self, metric: str = "euclidean") -> None:
+        self.metric = metric
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        super()._check(pool, estimator)
+        check_choice(self.metric, "metric", METRICS)
+        pool.whole()  # a Dask pool refuses
+
+    def _select(self, state: Round, query: Query) -> Positions:
+        traversal = self._traversal(state)
+        return traversal.pick(state.rows, query.size, query.blocked, query.n_threads)
+
+    def _scores(self, state: Round, query: Query) -> Floats:
+        scores = self._traversal(state).scores(state.rows, query.n_threads)
+        scores[query.blocked] = np.nan
+        return scores
+
+    def _traversal(self, state: Round) -> Traversal:
+        key = "traversal", self.metric
+        if key not in state.lasting:
+            features = check_features(state.features(), self.metric, state.n_threads)
+            state.lasting[key] = Traversal(features)
+        traversal: Traversal = state.lasting[key]
+        return traversal
