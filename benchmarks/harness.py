@@ -6,14 +6,9 @@ from typing import TypeAlias
 
 from threadpoolctl import threadpool_limits
 
-from fastal._timing import format_seconds, race
+from fastal._timing import format_ratio, format_seconds, race
 
 Row: TypeAlias = dict[str, str]
-
-
-def format_ratio(ratio: float) -> str:
-    """Write a ratio with no more digits than the noise allows."""
-    return f"{ratio:,.{0 if ratio >= 20 else 1 if ratio >= 2 else 2}f}x"
 
 
 def compare(

@@ -35,3 +35,8 @@ def format_seconds(seconds: float) -> str:
     if seconds < 0.9995e-3:
         return f"{seconds * 1e6:.3g} us"
     return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def format_ratio(ratio: float) -> str:
+    """Write a ratio with no more digits than the noise allows."""
+    return f"{ratio:,.{0 if ratio >= 20 else 1 if ratio >= 2 else 2}f}x"

@@ -1,6 +1,8 @@
 #include "cpu/cpu.h"
 #include "isa.h"
 
+#include <string.h>
+
 #if FA_X86
 #ifdef _MSC_VER
 static void cpuid(int leaf, uint32_t r[4]) { __cpuidex((int *)r, leaf, 0); }
@@ -36,6 +38,15 @@ int fa_best_isa(void) {
     if (!has(saved, ymm) || !has(r[1], bmi1_avx2_bmi2)) return FA_PORTABLE;
     return has(saved, zmm) && has(r[1], avx512_f_dq_bw_vl) ? FA_AVX512 : FA_AVX2;
 }
+
+void fa_cpu_name(char name[48]) {
+    uint32_t r[4];
+    for (uint32_t part = 0; part < 3; part++) {
+        cpuid((int)(0x80000002u + part), r);
+        memcpy(name + 16 * part, r, 16);
+    }
+}
 #else
 int fa_best_isa(void) { return FA_PORTABLE; }
+void fa_cpu_name(char name[48]) { (void)name; }
 #endif
