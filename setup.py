@@ -12,10 +12,14 @@ SRC = KERNELS / "src"
 CHECKED = os.environ.get("FASTAL_BOUNDSCHECK") == "1"
 
 if sys.platform == "win32":
-    FLAGS = ["/O2", "/std:c11", "/fp:precise"]
+    FLAGS, LIBRARIES = ["/O2", "/std:c11", "/fp:precise"], []
 else:
     # A fused multiply-add rounds once, so allowing it would make CPUs disagree.
-    FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+    FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+    FLAGS += ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
+    FLAGS += ["-fvisibility=hidden"]
+    # Unless libm is named, glibc binds `log` to its old, slower version.
+    LIBRARIES = ["m"]
 
 
 def extension(pyx: Path) -> Extension:
@@ -29,6 +33,7 @@ def extension(pyx: Path) -> Extension:
         depends=[path.as_posix() for path in [pyx, *headers]],
         include_dirs=[SRC.as_posix()],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        libraries=LIBRARIES,
         extra_compile_args=FLAGS,
         py_limited_api=True,
     )
