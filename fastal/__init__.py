@@ -1,5 +1,6 @@
 """Fast, exact pool-based active learning."""
 
+from fastal._evaluation import simulate
 from fastal._learner import ActiveLearner
 from fastal._models import local_variance
 from fastal._neighbors import NeighborCache, furthest_first
@@ -38,5 +39,6 @@ __all__ = [
     "compile_trees",
     "furthest_first",
     "local_variance",
+    "simulate",
     "weighted_sample",
 ]

@@ -1,0 +1,160 @@
+"""What a simulation found: curves, savings, a table and a plot."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from fastal._evaluation._metrics import METRICS
+from fastal._evaluation._savings import Estimate, Savings, savings
+from fastal._validation import Floats, check_choice
+
+# Each column of the savings: its heading in print, and its format.
+_COLUMNS = {
+    "phases_with_savings": ("phases with savings", ".0%"),
+    "top_relative_saving": ("top-20% relative saving", ".1%"),
+    "top_saving": ("top-20% saving", ",.0f"),
+    "mean_relative_saving": ("mean relative saving", ".1%"),
+    "mean_saving": ("mean saving", ",.0f"),
+    "top_error_reduction": ("top-20% error reduction", ".1%"),
+}
+
+
+class Table(dict[str, list[Any]]):
+    """Columns with an entry for each strategy, which print side by side."""
+
+    def __repr__(self) -> str:
+        lines = [["", *self["strategy"]]]
+        for name, (heading, spec) in _COLUMNS.items():
+            figures = map(
+                Estimate, self[name], self[f"{name}_low"], self[f"{name}_high"]
+            )
+            lines.append([heading, *(format(figure, spec) for figure in figures)])
+        lines.append(["superior", *("yes" if s else "no" for s in self["superior"])])
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join(
+            "   ".join(map(str.ljust, line, widths)).rstrip() for line in lines
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """The learning curves that ``simulate`` measured.
+
+    Wherever ``metric`` is left out, it is the first one measured.
+
+    Attributes
+    ----------
+    n_labels : ndarray of shape (n_phases + 1,)
+        The number of labels at the start and after each phase.
+    curves : dict
+        ``curves[name][metric]`` is an array of shape (n_repeats, n_phases + 1).
+    """
+
+    n_labels: NDArray[np.int64]
+    curves: dict[str, dict[str, Floats]]
+
+    def savings(self, name: str, baseline: str, metric: str | None = None) -> Savings:
+        """Count the labels that one strategy saves against another.
+
+        Curves are averaged over the repeats. A phase's saving is the labels at which
+        the baseline's curve first reaches the same error (interpolated; all its labels
+        if never), less the labels used. The relative saving divides by the former. For
+        AUC and the accuracies, the error is one less the measure.
+
+        Parameters
+        ----------
+        name, baseline : str
+            Two of the strategies' names.
+        metric : str, optional
+            One of the measures taken.
+
+        Returns
+        -------
+        savings
+            Has ``phases_with_savings``, ``mean_saving``, ``mean_relative_saving``, and
+            the means of the best fifth of the phases: ``top_saving``,
+            ``top_relative_saving`` and ``top_error_reduction``. Each has a ``value``,
+            and the ``low`` and ``high`` of a 95% bootstrap interval over the repeats.
+            ``superior`` says whether 65% of the phases save, and 5% in the mean.
+        """
+        metric = self._metric(metric)
+        curves = [
+            self.curves[check_choice(name, "name", self.curves)][metric],
+            self.curves[check_choice(baseline, "baseline", self.curves)][metric],
+        ]
+        errors = [1 - curve if METRICS[metric].rises else curve for curve in curves]
+        return savings(self.n_labels, *errors)
+
+    def table(self, baseline: str, metric: str | None = None) -> Table:
+        """Tabulate every other strategy's savings against a baseline.
+
+        Parameters
+        ----------
+        baseline : str
+            One of the strategies' names.
+        metric : str, optional
+            One of the measures taken.
+
+        Returns
+        -------
+        dict of lists
+            Print it, or pass it to ``pandas.DataFrame`` or ``polars.DataFrame``.
+        """
+        check_choice(baseline, "baseline", self.curves)
+        metric = self._metric(metric)
+        names = [name for name in self.curves if name != baseline]
+        rows = [self.savings(name, baseline, metric) for name in names]
+        table = Table(strategy=names)
+        for column in _COLUMNS:
+            for index, suffix in enumerate(["", "_low", "_high"]):
+                table[column + suffix] = [getattr(row, column)[index] for row in rows]
+        table["superior"] = [row.superior for row in rows]
+        return table
+
+    def plot(self, metric: str | None = None, ax: Any = None) -> Any:
+        """Draw the mean learning curves, each in its 95% confidence band.
+
+        Parameters
+        ----------
+        metric : str, optional
+            One of the measures taken.
+        ax : matplotlib Axes, optional
+            Where to draw; by default, a new figure. Needs ``fastal[plot]``.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        metric = self._metric(metric)
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            _, ax = plt.subplots(layout="constrained")
+        lines = []
+        for name, curves in self.curves.items():
+            mean, n = curves[metric].mean(axis=0), len(curves[metric])
+            lines += ax.plot(self.n_labels, mean, label=name)
+            if n > 1:
+                half = stdtrit(n - 1, 0.975) * curves[metric].std(0, ddof=1) / n**0.5
+                style = {"color": lines[-1].get_color(), "alpha": 0.15, "linewidth": 0}
+                ax.fill_between(self.n_labels, mean - half, mean + half, **style)
+        ax.set(xlabel="Labels", ylabel=METRICS[metric].title)
+        ax.legend(frameon=False)
+        return ax
+
+    def __repr__(self) -> str:
+        measured = next(iter(self.curves.values()))
+        return (
+            f"<Simulation of {list(self.curves)}: {self.n_labels[0]:,} to "
+            f"{self.n_labels[-1]:,} labels, {len(measured[self._metric(None)])} "
+            f"repeats, measuring {list(measured)}>"
+        )
+
+    def _metric(self, metric: str | None) -> str:
+        measured = list(next(iter(self.curves.values())))
+        if metric is None:
+            return measured[0]
+        return check_choice(metric, "metric", measured)
