@@ -2,6 +2,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 class Fitter:
+    @property
+    def max_nodes(self) -> int: ...
     def __init__(
         self,
         values: NDArray[np.float32],
@@ -15,16 +17,19 @@ class Fitter:
         n_trees: int,
         min_leaf: float,
         total_weight: float,
+        max_nodes: int,
         isa: int,
     ) -> None: ...
     def sort(self, part: int, n_parts: int) -> None: ...
     def grow(self, index: int, weights: NDArray[np.float64]) -> int: ...
+    def count_values(self) -> int: ...
     def export(
         self,
-        feature: NDArray[np.int32],
-        threshold: NDArray[np.float32],
-        left: NDArray[np.int32],
-        right: NDArray[np.int32],
+        feature: NDArray[np.int64],
+        threshold: NDArray[np.float64],
+        left: NDArray[np.int64],
+        right: NDArray[np.int64],
         left_share: NDArray[np.float64],
+        value_row: NDArray[np.int64],
         values: NDArray[np.float64],
     ) -> None: ...

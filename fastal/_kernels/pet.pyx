@@ -14,15 +14,18 @@ cdef extern from "pet/pet.h" nogil:
         const int32_t *labels
         int32_t n_rows, n_features, n_classes
         double min_leaf, total_weight
+        int64_t max_nodes
         int isa
 
     ctypedef struct fa_pet_output:
-        int32_t *feature
-        int32_t *left
-        int32_t *right
-        float *threshold
+        int64_t *feature
+        int64_t *left
+        int64_t *right
+        int64_t *value_row
+        double *threshold
         double *left_share
         double *values
+        int64_t first_value
 
     ctypedef struct fa_pet_data
     ctypedef struct fa_pet_tree
@@ -32,6 +35,7 @@ cdef extern from "pet/pet.h" nogil:
     int fa_pet_sort(fa_pet_data *, int32_t, int32_t)
     fa_pet_tree *fa_pet_grow(const fa_pet_data *, const double *)
     int64_t fa_pet_size(const fa_pet_tree *)
+    int64_t fa_pet_count_values(const fa_pet_tree *)
     void fa_pet_export(const fa_pet_tree *, const fa_pet_output *)
     void fa_pet_free_tree(fa_pet_tree *)
 
@@ -41,6 +45,7 @@ cdef class Fitter:
     cdef fa_pet_tree **trees
     cdef Py_ssize_t n_trees
     cdef object inputs
+    cdef readonly int64_t max_nodes
 
     def __cinit__(
         self,
@@ -55,6 +60,7 @@ cdef class Fitter:
         Py_ssize_t n_trees,
         double min_leaf,
         double total_weight,
+        int64_t max_nodes,
         int isa,
     ):
         cdef fa_pet_input rows
@@ -74,6 +80,7 @@ cdef class Fitter:
         rows.n_classes = n_classes
         rows.min_leaf = min_leaf
         rows.total_weight = total_weight
+        rows.max_nodes = self.max_nodes = max_nodes
         rows.isa = isa
         with nogil:
             self.data = fa_pet_new_data(&rows)
@@ -102,18 +109,27 @@ cdef class Fitter:
             raise MemoryError
         return fa_pet_size(self.trees[index])
 
+    def count_values(self):
+        cdef Py_ssize_t index
+        cdef int64_t count = 0
+        for index in range(self.n_trees):
+            count += fa_pet_count_values(self.trees[index])
+        return count
+
     def export(
         self,
-        int32_t[::1] feature,
-        float[::1] threshold,
-        int32_t[::1] left,
-        int32_t[::1] right,
+        int64_t[::1] feature,
+        double[::1] threshold,
+        int64_t[::1] left,
+        int64_t[::1] right,
         double[::1] left_share,
+        int64_t[::1] value_row,
         double[:, ::1] values,
     ):
         cdef fa_pet_output out
         cdef Py_ssize_t index
         cdef int64_t start = 0
+        out.values, out.first_value = &values[0, 0], 0
         with nogil:
             for index in range(self.n_trees):
                 out.feature = &feature[start]
@@ -121,6 +137,7 @@ cdef class Fitter:
                 out.left = &left[start]
                 out.right = &right[start]
                 out.left_share = &left_share[start]
-                out.values = &values[start, 0]
+                out.value_row = &value_row[start]
                 fa_pet_export(self.trees[index], &out)
                 start += fa_pet_size(self.trees[index])
+                out.first_value += fa_pet_count_values(self.trees[index])

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._trees._numeric import Columns
 from fastal._trees._table import Factors, Table, as_table, is_missing
 
 MAX_LEVELS = 2**24  # float32 holds every code
@@ -24,17 +25,13 @@ class Encoder:
     table that must be read by column, only the columns in ``used`` are.
     """
 
-    n_features: int
+    columns: Columns
     levels: dict[int, dict[Any, int]]
-    used: tuple[int, ...] | None = None
+    used: list[int]
 
     def __call__(self, X: Any) -> Any:
         table = as_table(X)
-        if table.shape[1] != self.n_features:
-            raise ValueError(
-                f"X has {table.shape[1]} features, but the trees are expecting "
-                f"{self.n_features} features as input."
-            )
+        self.columns.check(table.X, table.names)
         if not self.levels and (matrix := table.matrix()) is not None:
             return matrix
         if sp.issparse(table.X):
@@ -44,8 +41,8 @@ class Encoder:
                 for index, levels in enumerate(self.levels.values())
             ]
             return _replace_columns(table.X, list(self.levels), codes)
-        columns = [np.zeros(table.shape[0], np.float32)] * self.n_features
-        for column in range(self.n_features) if self.used is None else self.used:
+        columns = [np.zeros(table.shape[0], np.float32)] * table.shape[1]
+        for column in self.used:
             if column in self.levels:
                 factors = _read(table.factorize, table, column)
                 columns[column] = _encode(factors, self.levels[column])
@@ -77,7 +74,7 @@ def encode_training_rows(
     if sparse:
         return _replace_columns(matrix, categorical, list(codes.values())), levels
     matrix = np.empty(table.shape, np.float32, order="F")
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         for column in range(table.shape[1]):
             known = column in codes
             matrix[:, column] = (
@@ -106,7 +103,7 @@ def _chosen_columns(chosen: Any, table: Table) -> list[int]:
     for item in chosen:
         if isinstance(item, str) and item in names:
             columns |= {j for j, name in enumerate(names) if name == item}
-        elif isinstance(item, int | np.integer) and 0 <= item < n_features:
+        elif _is_position(item, n_features):
             columns.add(int(item))
         else:
             raise ValueError(
@@ -116,10 +113,15 @@ def _chosen_columns(chosen: Any, table: Table) -> list[int]:
     return sorted(columns)
 
 
+def _is_position(item: Any, n_features: int) -> bool:
+    is_integer = isinstance(item, int | np.integer) and not isinstance(item, bool)
+    return is_integer and 0 <= item < n_features
+
+
 def _read(reader: Callable[[int], Result], table: Table, column: int) -> Result:
     try:
         return reader(column)
-    except (TypeError, OverflowError) as error:
+    except (NotImplementedError, OverflowError, TypeError, ValueError) as error:
         name = column if table.names is None else table.names[column]
         raise TypeError(f"Column {name!r} of X cannot be used: {error}.") from error
 

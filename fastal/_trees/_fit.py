@@ -1,7 +1,7 @@
 """Growing PETs: one sort of the rows, then a tree for each row of weights."""
 
+import copy
 import threading
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -14,29 +14,31 @@ from fastal._kernels.pet import Fitter
 from fastal._parallel import map_threads, spans
 from fastal._trees._encoder import Encoder, encode_training_rows
 from fastal._trees._forest import Forest
-from fastal._trees._table import as_table
+from fastal._trees._numeric import Columns
+from fastal._trees._table import Table, as_table
 from fastal._validation import check_count
 
 MAX_ROWS = 2**29 - 1  # a row's number shares 31 bits with a class's and a flag
 MAX_FEATURES = 2**24
+MAX_CLASSES = 2**14  # every leaf holds a probability for each
+# Rows that lack values go down every branch, so heavy ones can make a tree of any size.
+BASE_NODES, NODES_PER_ROW, MAX_NODES = 2**22, 64, 2**26
 
 # Values times trees that make a thread worth starting.
 _WORK_PER_THREAD = 60_000
 
 
-@dataclass(frozen=True)
-class FittedTrees:
-    """The arguments of a `Forest`: its node arrays, and the encoder of its rows."""
-
-    nodes: dict[str, Any]
-    encoder: Encoder
-
-    def forest(self, classes: NDArray[Any] | None = None) -> Forest:
-        """Build the object that predicts."""
-        n_features = self.encoder.n_features
-        return Forest(
-            **self.nodes, n_features=n_features, prepare=self.encoder, classes=classes
-        )
+def build_forest(
+    nodes: dict[str, Any],
+    columns: Columns,
+    levels: dict[int, dict[Any, int]],
+    classes: NDArray[Any] | None,
+) -> Forest:
+    """Return the trees in ``nodes``, reading rows as their training rows were read."""
+    tested = np.zeros(columns.n_features, bool)
+    tested[nodes["feature"][nodes["left"] >= 0]] = True
+    encoder = Encoder(columns, levels, tested.nonzero()[0].tolist())
+    return Forest(**nodes, n_features=len(tested), prepare=encoder, classes=classes)
 
 
 def bootstrap_counts(rng: np.random.Generator, k: int, n: int) -> NDArray[np.int32]:
@@ -55,35 +57,18 @@ def fit_pet_committee(
     X: Any,
     codes: NDArray[Any],
     n_classes: int,
-    counts: NDArray[np.int32],
-    n_threads: int,
-) -> Forest:
-    """Fit what clones of ``pet`` would on the resamples in the rows of ``counts``.
-
-    ``codes`` numbers the rows' classes. A member gives 0 to a class that it never saw.
-    """
-    return fit_trees(pet, X, codes, n_classes, counts, n_threads).forest()
-
-
-def fit_trees(
-    pet: Any,
-    X: Any,
-    codes: NDArray[Any],
-    n_classes: int,
     weights: NDArray[Any],
     n_threads: int,
-) -> FittedTrees:
-    """Fit a tree with the parameters of ``pet`` for each row of ``weights``."""
+    classes: NDArray[Any] | None = None,
+) -> Forest:
+    """Fit a tree with the parameters of ``pet`` for each row of ``weights``.
+
+    ``codes`` numbers the rows' classes. A tree gives 0 to a class that it never saw.
+    """
     min_leaf = check_count(pet.min_samples_leaf, "min_samples_leaf", minimum=1)
     table = as_table(X)
+    _check_input(table, codes, n_classes, weights)
     n_rows, n_features = table.shape
-    _check_shape(n_rows, n_features)
-    # The kernel indexes by these without looking.
-    if codes.shape != (n_rows,) or weights.shape[1:] != (n_rows,):
-        raise ValueError(f"X has {n_rows} rows, but there are {len(codes)} labels.")
-    if codes.min() < 0 or codes.max() >= n_classes:
-        raise ValueError(f"Class codes must lie in range({n_classes}).")
-
     matrix, levels = encode_training_rows(table, pet.categorical_features)
     n_levels = np.full(n_features, -1, np.int32)
     for column, known in levels.items():
@@ -102,34 +87,50 @@ def fit_trees(
         len(weights),
         min(min_leaf, 2**63),
         weights[0].sum(dtype=np.float64),
+        min(BASE_NODES + NODES_PER_ROW * n_rows, MAX_NODES),
         isa(),
     )
     n_threads = min(n_threads, 1 + len(values) * len(weights) // _WORK_PER_THREAD)
     nodes = _export(fitter, _grow(fitter, weights, n_threads), n_classes)
-
-    used = None
-    if levels or matrix is not table.X:
-        used = tuple(np.unique(nodes["feature"][nodes["left"] >= 0]).tolist())
-    return FittedTrees(nodes, Encoder(n_features, levels, used))
+    names = None if table.names is None else tuple(table.names)
+    columns = Columns(type(pet).__name__, n_features, names)
+    return build_forest(nodes, columns, levels, classes)
 
 
-def _check_shape(n_rows: int, n_features: int) -> None:
+def _check_input(
+    table: Table, codes: NDArray[Any], n_classes: int, weights: NDArray[Any]
+) -> None:
+    n_rows, n_features = table.shape
     sizes = (n_rows, MAX_ROWS, "sample(s)"), (n_features, MAX_FEATURES, "feature(s)")
     for size, limit, name in sizes:
         if not size:
             raise ValueError(
-                f"Found array with 0 {name} (shape={(n_rows, n_features)}) while a "
-                "minimum of 1 is required."
+                f"Found array with 0 {name} (shape={table.shape}) while a minimum of 1 "
+                "is required."
             )
         if size > limit:
             raise ValueError(f"X has {size:,} {name}; a PET's limit is {limit:,}.")
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"y has {n_classes:,} classes; a PET's limit is {MAX_CLASSES:,}."
+        )
+    # The kernel indexes by these without looking, and so do SciPy's conversions.
+    if codes.shape != (n_rows,) or weights.shape[1:] != (n_rows,):
+        raise ValueError(f"X has {n_rows} rows, but there are {len(codes)} labels.")
+    if codes.min() < 0 or codes.max() >= n_classes:
+        raise ValueError(f"Class codes must lie in range({n_classes}).")
+    if sp.issparse(X := table.X):
+        try:
+            # The check may change a matrix's attributes, so it gets its own.
+            copy.copy(X).check_format()
+        except ValueError as error:
+            raise ValueError(f"X is a damaged sparse matrix: {error}.") from error
 
 
 def _kernel_layout(matrix: Any) -> tuple[Any, Any, Any, Any, Any]:
     """Return float32 values, and then their two strides or their CSC structure."""
     if sp.issparse(matrix):
         matrix = sp.csc_array(matrix, copy=True)
-        matrix.check_format()
         matrix.sum_duplicates()
         indptr = matrix.indptr.astype(np.int64)
         return _float32(matrix.data), 0, 0, indptr, matrix.indices.astype(np.int32)
@@ -142,7 +143,7 @@ def _kernel_layout(matrix: Any) -> tuple[Any, Any, Any, Any, Any]:
 def _float32(array: NDArray[Any]) -> NDArray[np.float32]:
     if array.dtype == np.float32 and array.flags.aligned:
         return array.ravel()
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         return array.astype(np.float32, order="C").ravel()
 
 
@@ -161,7 +162,12 @@ def _grow(fitter: Fitter, weights: NDArray[Any], n_threads: int) -> list[int]:
                     unsorted.remove(part)
         if index >= len(weights):
             return 0
-        return fitter.grow(index, weights[index].astype(np.float64))
+        if size := fitter.grow(index, weights[index].astype(np.float64)):
+            return size
+        raise ValueError(
+            f"The tree grew past its limit of {fitter.max_nodes:,} nodes. Raise "
+            "min_samples_leaf, or scale sample_weight down."
+        )
 
     tasks = range(max(len(weights), n_threads))
     return map_threads(grow, tasks, n_threads)[: len(weights)]
@@ -170,12 +176,13 @@ def _grow(fitter: Fitter, weights: NDArray[Any], n_threads: int) -> list[int]:
 def _export(fitter: Fitter, sizes: list[int], n_classes: int) -> dict[str, Any]:
     n_nodes = sum(sizes)
     nodes: dict[str, Any] = {
-        "feature": np.empty(n_nodes, np.int32),
-        "threshold": np.empty(n_nodes, np.float32),
-        "left": np.empty(n_nodes, np.int32),
-        "right": np.empty(n_nodes, np.int32),
+        "feature": np.empty(n_nodes, np.int64),
+        "threshold": np.empty(n_nodes),
+        "left": np.empty(n_nodes, np.int64),
+        "right": np.empty(n_nodes, np.int64),
         "left_share": np.empty(n_nodes),
-        "values": np.zeros((n_nodes, n_classes)),
+        "value_row": np.empty(n_nodes, np.int64),
+        "values": np.zeros((fitter.count_values(), n_classes)),
     }
     fitter.export(*nodes.values())
     return {"sizes": np.array(sizes, np.int64), **nodes}

@@ -6,17 +6,44 @@ from typing import Any, ClassVar
 import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 
 @dataclass(frozen=True)
-class NumericInput:
-    """The ``prepare`` step of a scikit-learn model's forest: checks, then views."""
+class Columns:
+    """How many columns a model was fitted on, and their names if they had any."""
 
     owner: str
     n_features: int
-    names: tuple[str, ...] | None
+    names: tuple[Any, ...] | None
+
+    @property
+    def feature_names(self) -> NDArray[Any] | None:
+        """The names as scikit-learn keeps them: only if all are strings."""
+        if self.names and all(isinstance(name, str) for name in self.names):
+            return np.array(self.names, object)
+        return None
+
+    def check(self, X: Any, names: list[Any] | None) -> None:
+        """Refuse a 2-D ``X`` whose columns, called ``names``, are not the same."""
+        if X.shape[1] == self.n_features and (names and tuple(names)) == self.names:
+            return
+        # A stand-in for the model gets scikit-learn's own errors and warnings.
+        model = type(self.owner, (BaseEstimator,), {})()
+        model.n_features_in_ = self.n_features
+        if (feature_names := self.feature_names) is not None:
+            model.feature_names_in_ = feature_names
+        validate_data(model, X, reset=False, skip_check_array=True)
+        if names and set(names) == set(self.names or ()):
+            raise ValueError("X's columns must be in the same order as in fit.")
+
+
+@dataclass(frozen=True)
+class NumericInput(Columns):
+    """The ``prepare`` step of a scikit-learn model's forest: checks, then views."""
+
     copies: ClassVar[bool] = False
 
     @classmethod
@@ -28,11 +55,11 @@ class NumericInput:
 
     def __call__(self, X: Any) -> Any:
         if nw.dependencies.is_pandas_dataframe(X):
-            self._check(X, X.columns.tolist())
+            self.check(X, X.columns.tolist())
             return _pandas_columns(X)
         if nw.dependencies.is_into_dataframe(X):
             frame = nw.from_native(X, eager_only=True)
-            self._check(X, frame.columns)
+            self.check(X, frame.columns)
             return [_Column(column) for column in frame.iter_columns()]
         if not sp.issparse(X):
             X = np.asarray(X)
@@ -41,18 +68,8 @@ class NumericInput:
                 f"Input X contains NaN, which {self.owner} accepts only in dense input."
             )
         if X.ndim == 2:
-            self._check(X, None)
+            self.check(X, None)
         return X
-
-    def _check(self, X: Any, names: list[Any] | None) -> None:
-        if X.shape[1] == self.n_features and (names and tuple(names)) == self.names:
-            return
-        # A stand-in for the model gets scikit-learn's own errors and warnings.
-        model = type(self.owner, (BaseEstimator,), {})()
-        model.n_features_in_ = self.n_features
-        if self.names is not None:
-            model.feature_names_in_ = np.array(self.names, object)
-        validate_data(model, X, reset=False, skip_check_array=True)
 
 
 class _Column:

@@ -1,23 +1,30 @@
 """The probability estimation tree and its bagged form, as scikit-learn classifiers."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fastal._labels import check_labels
 from fastal._parallel import thread_count
 from fastal._trees._encoder import Encoder
-from fastal._trees._fit import FittedTrees, bootstrap_counts, fit_trees
+from fastal._trees._fit import (
+    MAX_FEATURES,
+    bootstrap_counts,
+    build_forest,
+    fit_pet_committee,
+)
+from fastal._trees._numeric import Columns
 from fastal._trees._table import as_table
 from fastal._validation import Floats, RandomStateLike, check_count, resolve_seed
 
 MAX_TOTAL_WEIGHT = 1e15
 
 _FORMAT = 1
+_NODE_ARRAYS = "sizes feature threshold left right left_share value_row values"
 
 
 class _BasePET(ClassifierMixin, BaseEstimator):
@@ -27,18 +34,26 @@ class _BasePET(ClassifierMixin, BaseEstimator):
 
     def _fit(self, X: Any, classes: NDArray[Any], codes: Any, weights: Any) -> Self:
         n_threads = thread_count(self.n_jobs)
-        X = _checked(X)
-        trees = fit_trees(self, X, codes, len(classes), weights, n_threads)
-        validate_data(self, X, skip_check_array=True)
-        self.classes_, self._trees = classes, trees
-        self._forest = trees.forest(classes)
+        self._forest = fit_pet_committee(
+            self, X, codes, len(classes), weights, n_threads, classes
+        )
+        columns = cast(Encoder, self._forest.prepare).columns
+        self.classes_, self.n_features_in_ = classes, columns.n_features
+        if (names := columns.feature_names) is not None:
+            self.feature_names_in_ = names
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_forest")
+
     def _reduce(self, X: Any, measure: str, majority: int = 0) -> Floats:
-        check_is_fitted(self)
-        X = _checked(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         n_threads = thread_count(self.n_jobs)
+        if isinstance(X, list | tuple):
+            X = as_table(X).X  # an array can be read a chunk at a time
         return self._forest.reduce(X, measure, majority=majority, n_threads=n_threads)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -80,14 +95,13 @@ class _BasePET(ClassifierMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         # Only built-in types and arrays are stored, so private classes may change.
         state = dict(super().__getstate__())
-        if state.pop("_forest", None) is not None:
-            trees = state.pop("_trees")
-            levels = {j: list(known) for j, known in trees.encoder.levels.items()}
+        if (forest := state.pop("_forest", None)) is not None:
+            arrays, encoder = forest.__getstate__(), forest.prepare
             state["_stored"] = {
                 "format": _FORMAT,
-                "nodes": trees.nodes,
-                "levels": levels,
-                "used": trees.encoder.used,
+                "nodes": {name: arrays[name] for name in _NODE_ARRAYS.split()},
+                "names": encoder.columns.names,
+                "levels": {j: list(known) for j, known in encoder.levels.items()},
             }
         return state
 
@@ -95,7 +109,7 @@ class _BasePET(ClassifierMixin, BaseEstimator):
         state = dict(state)
         stored = state.pop("_stored", None)
         super().__setstate__(state)
-        if stored is None:
+        if stored is None and "classes_" not in state:
             return
         try:
             self._restore(stored)
@@ -114,13 +128,12 @@ class _BasePET(ClassifierMixin, BaseEstimator):
             column: {value: code for code, value in enumerate(values)}
             for column, values in stored["levels"].items()
         }
-        n_features, used = self.n_features_in_, stored["used"]
-        if not all(0 <= column < n_features for column in [*levels, *(used or ())]):
-            raise ValueError("it names a column that it does not have.")
-        if stored["nodes"]["values"].shape[1:] != self.classes_.shape:
-            raise ValueError("its leaves do not match its classes.")
-        self._trees = FittedTrees(stored["nodes"], Encoder(n_features, levels, used))
-        self._forest = self._trees.forest(self.classes_)
+        n_features = check_count(self.n_features_in_, "n_features_in_", minimum=1)
+        if n_features > MAX_FEATURES or not all(0 <= j < n_features for j in levels):
+            raise ValueError("its columns do not match its trees.")
+        columns = Columns(type(self).__name__, n_features, stored["names"])
+        nodes = {name: stored["nodes"][name] for name in _NODE_ARRAYS.split()}
+        self._forest = build_forest(nodes, columns, levels, self.classes_)
 
 
 class PETClassifier(_BasePET):
@@ -192,9 +205,9 @@ class PETClassifier(_BasePET):
         -------
         self
         """
-        classes, codes = _encode_labels(y, self)
+        table, (classes, codes) = as_table(X), _encode_labels(y, self)
         weights = _check_weights(sample_weight, len(codes))
-        return self._fit(X, classes, codes, weights[None])
+        return self._fit(table, classes, codes, weights[None])
 
 
 class BaggedPETClassifier(_BasePET):
@@ -262,9 +275,10 @@ class BaggedPETClassifier(_BasePET):
         self
         """
         n_estimators = check_count(self.n_estimators, "n_estimators", minimum=1)
-        classes, codes = _encode_labels(y, self)
+        table, (classes, codes) = as_table(X), _encode_labels(y, self)
         rng = np.random.default_rng(resolve_seed(self.random_state))
-        self._fit(X, classes, codes, bootstrap_counts(rng, n_estimators, len(codes)))
+        counts = bootstrap_counts(rng, n_estimators, len(codes))
+        self._fit(table, classes, codes, counts)
         self._majority = int(np.bincount(codes).argmax())
         return self
 
@@ -295,12 +309,6 @@ class BaggedPETClassifier(_BasePET):
         return self._reduce(X, "local_variance", int(majority))
 
 
-def _checked(X: Any) -> Any:
-    """Return a frame as it is, and anything else as a 2-D array or sparse matrix."""
-    table = as_table(X)
-    return table.X if table.names is None else X
-
-
 def _encode_labels(y: Any, owner: _BasePET) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if y is None:
         raise ValueError(
@@ -322,7 +330,10 @@ def _encode_labels(y: Any, owner: _BasePET) -> tuple[NDArray[Any], NDArray[np.in
 def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.asarray(sample_weight, np.float64)
+    weights = np.asarray(sample_weight)
+    if weights.dtype.kind not in "biufO" or np.ma.is_masked(sample_weight):
+        raise ValueError("sample_weight must hold a real number for each row.")
+    weights = weights.astype(np.float64, copy=False)
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
         raise ValueError(

@@ -1,6 +1,7 @@
 """The columns of any container, read as numbers or as levels."""
 
 import sys
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -12,6 +13,9 @@ from sklearn.utils import check_array
 # Each row's index into the distinct values, or -1 for none, and those values.
 Factors = tuple[NDArray[np.integer[Any]], list[Any]]
 
+# Below this many rows, a list is quicker than a query.
+_LONG_SERIES = 4096
+
 
 def is_missing(value: Any) -> bool:
     """Tell if a value is None, NaN, NaT or ``pd.NA``."""
@@ -19,6 +23,10 @@ def is_missing(value: Any) -> bool:
         return False
     na = getattr(sys.modules.get("pandas"), "NA", None)
     return value is None or value is na or bool(value != value)
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
 def _is_text(values: NDArray[Any]) -> bool:
@@ -33,7 +41,7 @@ def _to_numbers(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.kind in "biuf":
         return values
     if _is_text(values):
-        raise TypeError("it holds text, but is not categorical")
+        raise TypeError("it holds text, but is not one of the categorical features")
     if values.dtype.kind != "O":
         raise TypeError(f"{values.dtype} is neither a real number nor text")
     try:
@@ -54,27 +62,26 @@ class Table:
     def __init__(self, X: Any) -> None:
         self.X = X
         self.shape: tuple[int, int] = X.shape
-
-    @property
-    def names(self) -> list[Any] | None:
-        """The columns' names, if they have any."""
-        return None
+        self.names: list[Any] | None = None
 
     def matrix(self) -> Any:
         """Return the whole table if its columns all hold numbers, else None."""
         return self.X if self.X.dtype.kind in "biuf" else None
 
+    def _array(self, column: int) -> Any:
+        return self.X[:, column]
+
     def is_categorical(self, column: int) -> bool:
         """Tell if a column's type is text or categorical."""
-        return _is_text(self.X[:, column])
+        return _is_text(self._array(column))
 
     def numbers(self, column: int) -> NDArray[Any]:
         """Return a column in any real dtype, with NaN where it has no value."""
-        return _to_numbers(self.X[:, column])
+        return _to_numbers(self._array(column))
 
     def factorize(self, column: int) -> Factors:
         """Return a column's codes and distinct values, some of which may be missing."""
-        values = self.X[:, column]
+        values = self._array(column)
         if values.dtype.kind not in "biuf":
             return _factorize_list(values.tolist())
         distinct, codes = np.unique(values, return_inverse=True)
@@ -86,75 +93,81 @@ class _PandasTable(Table):
 
     def __init__(self, X: Any) -> None:
         super().__init__(X)
-        self._arrays: list[Any] = []
+        self.names = X.columns.to_numpy().tolist()
 
-    @property
-    def names(self) -> list[Any]:
-        return list(self.X.columns)
+    @cached_property
+    def _arrays(self) -> list[Any]:
+        return [
+            series.values if _is_plain(series.dtype) else series.array
+            for _, series in self.X.items()
+        ]
 
     def _array(self, column: int) -> Any:
-        self._arrays = self._arrays or [series.array for _, series in self.X.items()]
         return self._arrays[column]
 
     def matrix(self) -> Any:
-        dtypes = set(self.X.dtypes.tolist())
-        if all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
-            return self.X.to_numpy(None if len(dtypes) == 1 else np.float64)
+        dtypes = self.X.dtypes.tolist()
+        if all(map(_is_plain, dtypes)):
+            return self.X.to_numpy(None if len(set(dtypes)) == 1 else np.float64)
         return None
 
     def is_categorical(self, column: int) -> bool:
         array = self._array(column)
+        if array.dtype.kind in "biuf":
+            return False
+        typed = "category", "dictionary", "string", "large_string"
         name = array.dtype.name
-        if name.startswith(("category", "dictionary", "str", "large_string")):
-            return True
-        return name == "object" and _is_text(np.asarray(array))
+        return name == "str" or name.startswith(typed) or _is_text(np.asarray(array))
 
     def numbers(self, column: int) -> NDArray[Any]:
         array = self._array(column)
-        if array.dtype.kind in "biuf":
+        if array.dtype.kind in "biuf" and not isinstance(array, np.ndarray):
             return array.to_numpy(np.float64, na_value=np.nan)
         return _to_numbers(np.asarray(array))
 
     def factorize(self, column: int) -> Factors:
-        codes, distinct = self._array(column).factorize()
+        array = self._array(column)
+        if isinstance(array, np.ndarray):
+            return super().factorize(column)
+        codes, distinct = array.factorize()
         return codes, distinct.to_numpy(object).tolist()
 
 
 class _NarwhalsTable(Table):
     """Polars, PyArrow and the other eager frames."""
 
-    def __init__(self, X: Any) -> None:
-        super().__init__(X)
-        self._names, self._dtypes = X.columns, X.schema.dtypes()
-
-    @property
-    def names(self) -> list[Any]:
-        return self._names
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        super().__init__(frame.to_native())
+        self.names, self._dtypes = frame.columns, frame.schema.dtypes()
+        self._frame = frame
 
     def matrix(self) -> Any:
         dtypes = set(self._dtypes)
         if len(dtypes) == 1 and dtypes.pop().is_float():
-            return self.X.to_numpy()
+            return self._frame.to_numpy()
         return None
 
     def is_categorical(self, column: int) -> bool:
         dtype = self._dtypes[column]
         if dtype == nw.Object:
             return _is_text(self._series(column).to_numpy())
-        return isinstance(dtype, nw.String | nw.Categorical | nw.Enum)
+        return isinstance(dtype, nw.String | nw.Binary | nw.Categorical | nw.Enum)
 
     def _series(self, column: int) -> Any:
-        return self.X.get_column(self._names[column])
+        assert self.names is not None
+        return self._frame.get_column(self.names[column])
 
     def numbers(self, column: int) -> NDArray[Any]:
-        values = self._series(column).to_numpy()
-        return _to_numbers(values)
+        series, dtype = self._series(column), self._dtypes[column]
+        if dtype.is_nested():
+            raise TypeError(f"{dtype} is neither a real number nor text")
+        if isinstance(dtype, nw.Int128 | nw.UInt128):
+            series = series.cast(nw.Float64)
+        return _to_numbers(series.to_numpy())
 
     def factorize(self, column: int) -> Factors:
         series = self._series(column)
-        if len(series) < 4096 or not self.is_categorical(column):
-            return _factorize_list(series.to_list())
-        if self._dtypes[column] != nw.String:
+        if len(series) < _LONG_SERIES or self._dtypes[column] != nw.String:
             return _factorize_list(series.to_list())
         distinct = series.unique().to_list()
         codes = series.replace_strict(
@@ -167,11 +180,15 @@ def as_table(X: Any) -> Table:
     """Wrap rows in any container, with no copy of an array or a frame."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind != "c":
         return Table(X)
+    if isinstance(X, Table):
+        return X
     if nw.dependencies.is_pandas_dataframe(X):
         return _PandasTable(X)
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return _NarwhalsTable(frame)
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise TypeError("X is a lazy frame: collect it first.")
     if np.ma.isMaskedArray(X):
         data = X.data if X.dtype.kind in "biuf" else X.data.astype(object)
         X = np.where(X.mask, np.nan, data)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastal import PETClassifier, reference
 from fastal._kernels import AVAILABLE_ISAS, use_isa
 from fastal._trees import bootstrap_counts, fit_pet_committee
-from fastal._trees._fit import fit_trees
+from tests.trees.pets import assert_same_trees
 
 KINDS = {
     "smooth": lambda z, rng: z,
@@ -66,8 +66,7 @@ def check_against_twin(X, y, probes, weights, **params):
         for container in np.asarray, sp.csr_array:
             with use_isa(name):
                 other = PETClassifier(**params).fit(container(X), y, weights)
-            for key, array in tree._trees.nodes.items():
-                assert_array_equal(other._trees.nodes[key], array, f"{name} {key}")
+            assert_same_trees(other._forest, tree._forest)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTS)
@@ -135,9 +134,9 @@ def test_threads_change_nothing(k, n_threads):
     X, y, _, categorical = make_problem(1, 3000, 3, list(KINDS) * 4, 0.01)
     pet = PETClassifier(categorical_features=categorical)
     counts = bootstrap_counts(np.random.default_rng(0), k, len(y))
-    one, many = (fit_trees(pet, X, y, 3, counts, n).nodes for n in (1, n_threads))
-    for key, array in one.items():
-        assert_array_equal(many[key], array)
+    assert_same_trees(
+        *(fit_pet_committee(pet, X, y, 3, counts, n) for n in (1, n_threads))
+    )
 
 
 @pytest.mark.parametrize(("k", "n"), [(1, 1), (300, 500), (3, 70_000)])

@@ -270,13 +270,15 @@ fa_pet_tree *fa_pet_grow(const fa_pet_data *data, const double *weights) {
     }
     while (g.n_parts) {
         part p = g.stack[--g.n_parts];
-        if (ok) enter(&g, &p);
-        if (ok && (p.next_branch || search(&g, &p))) ok = fa_pet_split(&g, &p);
+        if (ok && g.tree->n_nodes <= data->in.max_nodes) {
+            enter(&g, &p);
+            if (p.next_branch || search(&g, &p)) ok = fa_pet_split(&g, &p);
+        }
         fa_pet_release(&p);
     }
     free(g.stack);
     free(scratch.base);
-    if (ok && fa_pet_finish(g.tree)) return g.tree;
+    if (ok && (g.tree->n_nodes > data->in.max_nodes || fa_pet_finish(g.tree))) return g.tree;
     fa_pet_free_tree(g.tree);
     return NULL;
 }

@@ -16,14 +16,16 @@ typedef struct {
     int32_t n_rows, n_features, n_classes;
     double min_leaf;
     double total_weight; /* of one tree, roughly: it sizes a table */
+    int64_t max_nodes;
     int isa;
 } fa_pet_input;
 
-/* Where a tree's binary nodes are written. `values` must hold zeros. */
+/* Where a tree's binary nodes are written. Its leaves' probabilities go in the rows of
+ * `values` from `first_value` on, which must hold zeros. */
 typedef struct {
-    int32_t *feature, *left, *right;
-    float *threshold;
-    double *left_share, *values;
+    int64_t *feature, *left, *right, *value_row;
+    double *threshold, *left_share, *values;
+    int64_t first_value;
 } fa_pet_output;
 
 typedef struct fa_pet_data fa_pet_data;
@@ -35,9 +37,11 @@ void fa_pet_free_data(fa_pet_data *data);
 /* Sorts one of n_parts shares of the features. All must be done before a tree grows. */
 int fa_pet_sort(fa_pet_data *data, int32_t part, int32_t n_parts);
 
-/* No row may weigh less than 0, and some must weigh more. */
+/* No row may weigh less than 0, and some must weigh more. A tree that outgrows
+ * `max_nodes` is given up, and has size 0. */
 fa_pet_tree *fa_pet_grow(const fa_pet_data *data, const double *weights);
 int64_t fa_pet_size(const fa_pet_tree *tree);
+int64_t fa_pet_count_values(const fa_pet_tree *tree);
 void fa_pet_export(const fa_pet_tree *tree, const fa_pet_output *output);
 void fa_pet_free_tree(fa_pet_tree *tree);
 

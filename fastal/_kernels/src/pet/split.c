@@ -81,9 +81,9 @@ static int split_in_two(grower *g, part *p, const entry *entries, int32_t positi
 
     const int small_open = fa_pet_open(g, &small), large_open = fa_pet_open(g, &large);
     int ok = small_open >= 0 && large_open >= 0;
-    node *nodes = g->tree->nodes;
+    node *children = g->tree->nodes + first_child;
     for (int i = 0; i < 2; i++)
-        nodes[first_child + i].share = nodes[first_child + i].weight / g->weight;
+        children[i].share = children[i].weight / (children[0].weight + children[1].weight);
     if (ok && small_open && large_open) {
         ok = allocate_child_lists(p, &small);
         if (ok) run->partition(g, MOVE_SET, g->bits, p, p, &small);

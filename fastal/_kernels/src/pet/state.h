@@ -80,6 +80,7 @@ typedef struct {
     int32_t n_classes;
     int32_t feature, first_child, n_children;
     int32_t level; /* that leads here, under a categorical split */
+    int32_t value; /* its row of probabilities, from 1; 0 if no leaf needs them */
     float threshold;
 } node;
 
@@ -90,7 +91,7 @@ struct fa_pet_tree {
     node *nodes;
     class_count *classes;
     binary_node *binary;
-    int64_t n_nodes, n_classes, n_binary;
+    int64_t n_nodes, n_classes, n_binary, n_values;
     int64_t node_room, class_room, binary_room;
 };
 

@@ -62,7 +62,8 @@ static void expand(const fa_pet_tree *tree, binary_node *b, binary_node *childre
     if (b->first < b->last) {
         double shares[2] = {0, 0};
         for (int32_t i = b->first; i <= b->last; i++) shares[i > middle] += nodes[i].share;
-        b->left_share = shares[0] / (shares[0] + shares[1]);
+        /* The shares of minute weights may all have underflowed. */
+        b->left_share = shares[0] > 0 ? shares[0] / (shares[0] + shares[1]) : 0;
         left.last = middle;
         right.first = middle + 1;
     } else {
@@ -80,7 +81,11 @@ int fa_pet_finish(fa_pet_tree *tree) {
     if (!tree->binary) return 0;
     tree->binary[tree->n_binary++] = as_subtree(tree, 0);
     for (int64_t i = 0; i < tree->n_binary; i++) {
-        if (tree->binary[i].last < 0) continue;
+        if (tree->binary[i].last < 0) {
+            node *t = &tree->nodes[tree->binary[i].source];
+            if (!t->value) t->value = (int32_t)++tree->n_values;
+            continue;
+        }
         binary_node *binary =
             with_room(tree->binary, &tree->binary_room, tree->n_binary + 2, sizeof *binary);
         if (!binary) return 0;
@@ -94,6 +99,8 @@ int fa_pet_finish(fa_pet_tree *tree) {
 
 int64_t fa_pet_size(const fa_pet_tree *tree) { return tree->n_binary; }
 
+int64_t fa_pet_count_values(const fa_pet_tree *tree) { return tree->n_values; }
+
 void fa_pet_export(const fa_pet_tree *tree, const fa_pet_output *out) {
     const int32_t n_present = tree->nodes[0].n_classes;
     for (int64_t i = 0; i < tree->n_binary; i++) {
@@ -105,9 +112,12 @@ void fa_pet_export(const fa_pet_tree *tree, const fa_pet_output *out) {
         out->left_share[i] = leaf ? 0 : b->left_share;
         out->left[i] = leaf ? -1 : b->left;
         out->right[i] = leaf ? -1 : b->left + 1;
-        if (!leaf) continue;
+        out->value_row[i] = leaf ? out->first_value + t->value - 1 : 0;
+    }
+    for (const node *t = tree->nodes; t < tree->nodes + tree->n_nodes; t++) {
+        if (!t->value) continue;
         /* Laplace's correction counts the classes that the root has, and no other. */
-        double *values = out->values + i * tree->data->in.n_classes;
+        double *values = out->values + (out->first_value + t->value - 1) * tree->data->in.n_classes;
         const double total = t->weight + n_present, unseen = 1 / total;
         const class_count *own = tree->classes + t->first_class;
         for (int32_t j = 0; j < n_present; j++) values[tree->classes[j].label] = unseen;
