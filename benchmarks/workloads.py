@@ -21,6 +21,13 @@ def table() -> tuple[NDArray[np.float32], NDArray[np.int64]]:
     return np.ascontiguousarray(X, dtype=np.float32), y
 
 
+def sliding_table(n_rows: int) -> NDArray[np.float32]:
+    """A pool of 4 bytes a row: a window slides along T, so each 32nd row is T's own."""
+    X = table()[0]
+    values = np.resize(X, n_rows + X.shape[1] - 1)
+    return np.lib.stride_tricks.sliding_window_view(values, X.shape[1])
+
+
 def weights(n_rows: int = 10_000_000) -> NDArray[np.float64]:
     """Workload W: skewed sampling weights."""
     return np.random.default_rng(0).random(n_rows) ** 4

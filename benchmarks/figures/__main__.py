@@ -22,7 +22,8 @@ def main() -> None:
     args = parser.parse_args()
     for name in args.tables or TABLES:
         module = importlib.import_module(f"benchmarks.figures.{name}")
-        table = markdown(list(module.measure(args.data)))
+        rows = list(module.measure(args.data))
+        table = markdown(rows)
         print(f"\n{name}\n\n{table}", flush=True)
         if args.write:
             start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
@@ -30,6 +31,8 @@ def main() -> None:
                 f"{start}.*{end}", PAGE.read_text(encoding="utf-8"), flags=re.DOTALL
             )
             PAGE.write_text(f"{before}{start}\n{table}\n{end}{after}", encoding="utf-8")
+            if hasattr(module, "draw"):
+                module.draw(rows, PAGE.parent / "images" / f"{name}.png")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,90 @@
+import gc
+import multiprocessing
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import psutil
+import pytest
+from joblib import Parallel, delayed
+from sklearn.ensemble import RandomForestClassifier
+from threadpoolctl import threadpool_info
+
+import fastal
+from tests.data import table, taught
+
+X, y = table(40_000)
+
+
+def every_kernel(seed=0):
+    """Run each kernel on enough rows that it starts threads."""
+    strategies = fastal.BootstrapLV(), fastal.BootstrapLV(4, "top"), fastal.ACMS()
+    strategies += (fastal.CoreSet(),)
+    options = {"n": 600, "random_state": seed, "n_jobs": 2}
+    batches = [taught(X, y, strategy, **options).query(5) for strategy in strategies]
+    draws = fastal.weighted_sample(np.arange(3e6), 5, random_state=seed, n_jobs=2)
+    return np.concatenate([*batches, draws]).tolist()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is fork safe")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_after_fork():
+    expected = every_kernel()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(every_kernel).get(120) == expected
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_inside_joblib_workers(backend):
+    limits = [library["num_threads"] for library in threadpool_info()]
+    found = Parallel(2, backend=backend)(map(delayed(every_kernel), range(3)))
+    assert found == list(map(every_kernel, range(3)))
+    assert limits == [library["num_threads"] for library in threadpool_info()]
+
+
+@pytest.mark.parametrize("strategy", [fastal.BootstrapLV(), fastal.ACMS()], ids=repr)
+def test_threads_that_share_a_learner_lose_no_label(strategy):
+    learner = taught(X[:2_000], y, strategy)
+
+    def work(first):
+        for row in range(first, first + 15):
+            learner.teach(row, y[row])
+            assert row not in learner.query(3)
+
+    with ThreadPoolExecutor(4) as executor:
+        list(executor.map(work, [100, 200, 300, 400]))
+    rows = learner.labeled_rows
+    assert len(rows) == 100
+    alone = taught(X[:2_000], y, strategy)
+    alone.teach(rows[40:], y[rows[40:]])
+    assert learner.query(5).tolist() == alone.query(5).tolist()
+
+
+def test_threads_share_a_model():
+    forest = RandomForestClassifier(5, random_state=0).fit(X[:500], y[:500])
+    bagged = fastal.BaggedPETClassifier(random_state=0).fit(X[:500], y[:500])
+    for model in fastal.compile_trees(forest), bagged:
+        with ThreadPoolExecutor(4) as executor:
+            blocks = executor.map(model.predict_proba, np.array_split(X, 16))
+        assert np.array_equal(np.vstack(list(blocks)), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("strategy", [fastal.BootstrapLV(), fastal.ACMS()], ids=repr)
+def test_a_thousand_rounds_leak_nothing(strategy):
+    learner = taught(X[:1_000], y, strategy, n=100)
+
+    def rounds(count):
+        for _ in range(count):
+            rows = learner.query(1)
+            learner.teach(rows, y[rows])
+            learner.query(1)
+            learner.forget(rows)
+        gc.collect()
+        return np.array([sys.getallocatedblocks(), psutil.Process().memory_info().rss])
+
+    before = rounds(50)
+    blocks, resident = rounds(500) - before
+    assert blocks < 400
+    # A sanitizer holds on to freed memory, and looks for leaks in its own way.
+    assert resident < 4e6 or "asan" in os.environ.get("LD_PRELOAD", "")
