@@ -1,4 +1,4 @@
-"""Print every strategy's batches on a few pools, to compare one machine with another."""
+"""Print each strategy's batches on a few pools, to compare machines by."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +15,9 @@ STRATEGIES = {
     "entropy": fastal.UncertaintySampling("entropy"),
     "wus": fastal.WeightedUncertaintySampling(),
     "committee": fastal.QueryByCommittee(),
+    "acms": fastal.ACMS(),
+    "acms euclidean": fastal.ACMS(metric="euclidean"),
+    "core set": fastal.CoreSet(),
     "random": fastal.RandomSampling(),
     "diverse": fastal.DiverseBatch(fastal.UncertaintySampling()),
     "typical": fastal.TypicalSampling(),
