@@ -14,7 +14,6 @@ _State: TypeAlias = tuple[_Reals, _Ints, _Reals, _Ints, _Bytes, int, bool]
 
 GROUP_BYTES: int
 BLOCK: int
-STALE: int
 RECOUNT: int
 REFILL: int
 

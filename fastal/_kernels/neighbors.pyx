@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
 
 cdef extern from "neighbors/neighbors.h" nogil:
     enum:
-        FA_GROUP_BYTES, FA_BLOCK, FA_STALE, FA_RECOUNT, FA_REFILL
+        FA_GROUP_BYTES, FA_BLOCK, FA_RECOUNT, FA_REFILL
 
     ctypedef struct fa_keys:
         void *values
@@ -36,7 +36,7 @@ cdef extern from "neighbors/neighbors.h" nogil:
         const int32_t *classes
         const double *thresholds
         const double *bonus
-        int64_t n_rows, n_classes
+        int64_t n_rows, n_classes, n_used
         int64_t used[3]
         double means[3]
         double scales[3]
@@ -88,7 +88,6 @@ from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 
 GROUP_BYTES = FA_GROUP_BYTES
 BLOCK = FA_BLOCK
-STALE = FA_STALE
 RECOUNT = FA_RECOUNT
 REFILL = FA_REFILL
 
@@ -331,7 +330,8 @@ def score(
     r.values, r.logs, r.classes = &values[0, 0], &logs[0, 0], &classes[0]
     r.thresholds, r.n_classes = &thresholds[0, 0], thresholds.shape[1]
     r.n_rows, r.bonus = values.shape[1], <double *>at(bonus)
-    for m in range(3):
-        r.used[m], r.means[m], r.scales[m] = used[m % len(used)], means[m], scales[m]
+    r.n_used = len(used)
+    for i, m in enumerate(used):
+        r.used[i], r.means[m], r.scales[m] = m, means[m], scales[m]
     with nogil:
         fa_score(isa, &r, first, last, &scores[0])

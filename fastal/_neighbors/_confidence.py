@@ -88,6 +88,7 @@ class Confidence:
             features, max(self._voters, self._max_k), max_memory
         )
         self._values, self._logs = np.empty((3, n_rows)), np.empty((3, n_rows))
+        self._scores = np.empty(n_rows)  # fresh pages would cost more than the scoring
         self._given: tuple[Positions, NDArray[Any]]
         self._ks: NDArray[np.int64] | None = None  # None until the measures are whole
         self._measures, self._used = measures, [MEASURES.index(m) for m in measures]
@@ -129,8 +130,11 @@ class Confidence:
         self._ks = ks
 
     def scores(self, n_threads: int) -> Floats:
-        """Return scores in (1, 2) if not confident, (0, 1) if so, and 0 if blank."""
-        scores, bonus = np.empty(self._values.shape[1]), self._bonus(n_threads)
+        """Return scores in (1, 2) if not confident, (0, 1) if so, and 0 if blank.
+
+        The next call writes to the same array.
+        """
+        scores, bonus = self._scores, self._bonus(n_threads)
 
         def run(span: slice) -> None:
             neighbors.score(

@@ -37,8 +37,8 @@ class DenseFeatures(Features):
         X = self.matrix(rows)
         return DenseFeatures(X, self.dtype, self.euclidean, self.lengths[rows])
 
-    def panel(self, rows: Positions) -> Panel:
-        return self._pack(self.matrix(rows), self.lengths[rows])
+    def panel(self, rows: Positions, after: Panel | None = None) -> Panel:
+        return self._pack(self.matrix(rows), self.lengths[rows], after)
 
     def mean_panel(self) -> Panel:
         sums = np.zeros(self.shape[1])
@@ -46,22 +46,27 @@ class DenseFeatures(Features):
         mean = (sums[None] / len(self)).astype(self.dtype)
         return self._pack(mean, measure_lengths(mean, self.dtype, 1))
 
-    def _pack(self, values: Reals, lengths: Floats) -> Panel:
-        (size, n_features), group = (
-            values.shape,
+    def _pack(
+        self, values: Reals, lengths: Floats, after: Panel | None = None
+    ) -> Panel:
+        first, group = (
+            after.size if after else 0,
             neighbors.GROUP_BYTES // values.itemsize,
         )
-        padded = np.zeros((round_up(size, group), n_features), self.dtype)
-        scales = np.zeros(len(padded), self.dtype)
-        if self.euclidean:
-            padded[:size] = values
-        else:
+        size = first + len(values)
+        scales = np.zeros(round_up(size, group), self.dtype)
+        packed = aligned((len(scales) // group, self.shape[1], group), self.dtype)
+        packed[-1] = 0
+        if after:
+            packed[: len(after.values)] = after.values
+            scales[:first] = after.scales[:first]
+        if not self.euclidean:
             # A power of two keeps products in range and rounds nothing, so ties stay.
             shifts = _powers_of_two(lengths, self.dtype)
-            np.multiply(values, shifts[:, None], out=padded[:size])
-            scales[:size] = inverse(lengths * shifts)
-        packed = aligned((len(padded) // group, n_features, group), self.dtype)
-        packed[...] = padded.reshape(-1, group, n_features).transpose(0, 2, 1)
+            values = values * shifts[:, None]
+            scales[first:size] = inverse(lengths * shifts)
+        groups, lanes = np.divmod(np.arange(first, size), group)
+        packed[groups, :, lanes] = values
         return Panel(size, packed, scales)
 
     def _prepare(self, whole: bool, panel: Panel) -> int:
@@ -100,7 +105,7 @@ def measure_lengths(
 
 
 def _powers_of_two(lengths: Floats, dtype: np.dtype[Any]) -> Reals:
-    exponents = np.clip(np.frexp(lengths)[1], np.finfo(dtype).minexp, None)
+    exponents = np.maximum(np.frexp(lengths)[1], np.finfo(dtype).minexp)
     return np.ldexp(np.ones(len(lengths), dtype), -exponents)
 
 

@@ -67,8 +67,11 @@ class Features(ABC):
         """Return a copy of these rows, whose keys are the same to the bit."""
 
     @abstractmethod
-    def panel(self, rows: Positions) -> Panel:
-        """Return these rows, at least one, ready to be compared with."""
+    def panel(self, rows: Positions, after: Panel | None = None) -> Panel:
+        """Return these rows, at least one, ready to be compared with.
+
+        They follow the rows of ``after``, which is left as it is.
+        """
 
     @abstractmethod
     def mean_panel(self) -> Panel:

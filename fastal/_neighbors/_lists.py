@@ -76,7 +76,7 @@ class NeighborLists:
         self.rows: Positions = np.empty(0, np.int64)
         self.codes: Codes = np.empty(0, np.int32)
         self.classes: list[Any] = []  # in order of arrival, so that codes never shift
-        self._class_panels: dict[int, Panel] = {}
+        self._panels: dict[int | None, Panel] = {}  # by class; None is all of them
         self._sound = False
 
     def update(
@@ -89,7 +89,7 @@ class NeighborLists:
             return
         with self._changing() as sound:
             if not (sound and self._amend(rows, codes, voters, n_threads)):
-                self._class_panels.clear()
+                self._panels.clear()
                 self.slots.fill(-1)
                 self._record(rows, codes)
                 self.state = self.state._replace(voters=voters)
@@ -141,7 +141,7 @@ class NeighborLists:
         if voters != self.state.voters:
             self._revote(voters, n_threads)
         if n_altered:
-            self._class_panels.clear()
+            self._panels.clear()
             self._withdraw(
                 self.rows[altered], self.codes[altered], now[altered], n_threads
             )
@@ -175,8 +175,6 @@ class NeighborLists:
         self.features.scan(None, self.features.panel(rows), consume, n_threads)
 
     def _insert(self, rows: Positions, codes: Codes, n_threads: int) -> None:
-        for code in set(codes.tolist()):
-            self._class_panels.pop(code, None)
         self.state.status[rows] = neighbors.REFILL  # none is its own neighbour
 
         def consume(span: slice, keys: Reals, work: Floats) -> None:
@@ -198,12 +196,16 @@ class NeighborLists:
         if len(rows):
             self._fill(rows, n_threads)
 
+    def _panel(self, code: int | None) -> Panel:
+        """Return the labelled rows of a class, or all; only newcomers are packed."""
+        rows = self.rows if code is None else self.rows[self.codes == code]
+        known = self._panels.get(code)
+        if len(new := rows[known.size if known else 0 :]):
+            self._panels[code] = self.features.panel(new, known)
+        return self._panels[code]
+
     def _recount(self, rows: Positions, code: int, n_threads: int) -> None:
-        if code not in self._class_panels:
-            self._class_panels[code] = self.features.panel(
-                self.rows[self.codes == code]
-            )
-        panel = self._class_panels[code]
+        panel = self._panel(code)
 
         def consume(span: slice, keys: Reals, work: Floats) -> None:
             neighbors.recount(isa(), self.state, rows[span], keys, panel.size, work)
@@ -213,7 +215,7 @@ class NeighborLists:
         )
 
     def _fill(self, rows: Positions | None, n_threads: int) -> None:
-        panel = self.features.panel(self.rows)
+        panel = self._panel(None)
         # As floats, the codes go through the same vector compares as the keys.
         codes = aligned((round_up(panel.size, neighbors.BLOCK),), self.features.dtype)
         codes[: panel.size], codes[panel.size :] = self.codes, -1

@@ -1,7 +1,6 @@
 """Sparse features, compared through inverted indexes and never made dense."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,11 +21,7 @@ _FEW = 32
 class SparsePanel(Panel):
     """CSR rows; ``scales`` holds their sums of squares when the metric is Euclidean."""
 
-    n_features: int
-
-    @cached_property
-    def columns(self) -> Parts:
-        return _transpose(self.values, self.n_features)
+    columns: Parts | None = None  # their inverted index, once it is needed
 
 
 class SparseFeatures(Features):
@@ -50,8 +45,9 @@ class SparseFeatures(Features):
     def take(self, rows: Positions) -> "SparseFeatures":
         return SparseFeatures(self._gather(rows), self.shape[1], self.euclidean)
 
-    def panel(self, rows: Positions) -> Panel:
-        return self._pack(self._gather(rows))
+    def panel(self, rows: Positions, after: Panel | None = None) -> Panel:
+        panel = self._pack(self._gather(rows))
+        return _join(after, panel) if isinstance(after, SparsePanel) else panel
 
     def mean_panel(self) -> Panel:
         mean = np.bincount(self._parts[1], self._parts[2]) / len(self)
@@ -65,14 +61,14 @@ class SparseFeatures(Features):
         at = np.arange(ends[-1]) + np.repeat(starts[rows] - ends[:-1], sizes)
         return ends, indices[at], values[at]
 
-    def _pack(self, parts: Parts) -> Panel:
+    def _pack(self, parts: Parts) -> SparsePanel:
         lengths, scales = _measure(parts)
         if not self.euclidean:
             # A power of two keeps products in range and rounds nothing, so ties stay.
             fractions, exponents = np.frexp(lengths)
             values = np.ldexp(parts[2], np.repeat(-exponents, np.diff(parts[0])))
             parts, scales = (parts[0], parts[1], values), inverse(fractions)
-        return SparsePanel(len(lengths), parts, scales, self.shape[1])
+        return SparsePanel(len(lengths), parts, scales)
 
     def _by_column(self, whole: bool, panel: Panel) -> bool:
         return whole and panel.size <= _FEW
@@ -80,7 +76,7 @@ class SparseFeatures(Features):
     def _prepare(self, whole: bool, panel: Panel) -> int:
         assert isinstance(panel, SparsePanel)
         if not self._by_column(whole, panel):
-            _ = panel.columns
+            panel.columns = panel.columns or _transpose(panel.values, self.shape[1])
         elif self._columns is None:
             self._columns = _transpose(self._parts, self.shape[1])
         return len(self)
@@ -96,6 +92,7 @@ class SparseFeatures(Features):
                 self._columns, first, panel.values, out, panel.size
             )
         else:
+            assert panel.columns is not None
             neighbors.dots_by_row(self._parts, picks, panel.columns, out, panel.size)
         if self.euclidean:
             neighbors.dots_to_distances(
@@ -135,6 +132,27 @@ def _transpose(parts: Parts, n_features: int) -> Parts:
     shape = len(starts) - 1, n_features
     columns = sp.csr_array((values, indices, starts), shape=shape).tocsc()
     return _typed(columns.indptr, columns.indices, columns.data)
+
+
+def _join(old: SparsePanel, new: SparsePanel) -> SparsePanel:
+    """Return both as one. A few rows enter an index faster than it is rebuilt."""
+    ends, columns, values = new.values
+    tails = old.values[0][-1] + ends[1:], columns, values
+    parts = tuple(map(np.concatenate, zip(old.values, tails, strict=True)))
+    scales = np.concatenate([old.scales, new.scales])
+    panel = SparsePanel(len(scales), parts, scales)
+    if old.columns and new.size <= _FEW:
+        starts, old_rows, old_values = old.columns
+        order = columns.argsort(kind="stable")
+        rows = np.arange(old.size, panel.size).repeat(np.diff(ends))[order]
+        nexts = columns[order] + 1
+        runs = np.diff(nexts, prepend=0, append=len(starts))
+        panel.columns = (
+            starts + np.arange(len(runs)).repeat(runs),
+            np.insert(old_rows, starts[nexts], rows),
+            np.insert(old_values, starts[nexts], values[order]),
+        )
+    return panel
 
 
 def _measure(parts: Parts) -> Floats:

@@ -11,6 +11,7 @@ from fastal._parallel import thread_count
 from fastal._validation import Floats, Positions, check_count, check_positions
 
 _SHORTLIST = 1024
+_FEW = 48  # centers that cost little more than one does
 # Keys that no pair has: a row that is offered last, and one that is never offered.
 _BLANK = 2.0
 _TAKEN = np.inf
@@ -88,40 +89,52 @@ class Traversal:
         """Return the next ``size`` centers, none ``barred``; there must be enough."""
         if not size:
             return np.empty(0, np.int64)
-        keys = self._keys(centers, n_threads)
+        # Most rows are ruled out by a few centers, so the rest count as picks that the
+        # pool has yet to meet. Each call settles some, in case many calls follow.
+        settled = centers[: self._n_known(centers) + max(_FEW, len(centers) // 32)]
+        keys = self._keys(settled, n_threads)
         keys = keys.copy() if len(centers) else -keys
         if not self.features.euclidean:
             keys[self.features.blank] = _BLANK
         keys[centers] = _TAKEN
         if barred is not None:
             keys[barred] = _TAKEN
-        picks = [int(keys.argmin())]
-        if not len(centers):
-            offered = keys != _TAKEN
-            offered[self.features.blank] = False
-            keys[offered] = -np.inf
-        keys[picks[0]] = _TAKEN
+        picks: list[int] = centers[len(settled) :].tolist()
+        total = len(picks) + size
+        if not picks:
+            picks.append(int(keys.argmin()))
+            if not len(centers):
+                offered = keys != _TAKEN
+                offered[self.features.blank] = False
+                keys[offered] = -np.inf
+            keys[picks[0]] = _TAKEN
         # Keys only rise, so one that has not met the latest picks is still a bound.
         met = np.zeros(len(keys), np.int64)
-        while len(picks) < size:
-            self._extend(picks, size, keys, met, n_threads)
-        return np.array(picks, np.int64)
+        while len(picks) < total:
+            self._extend(picks, total, keys, met, n_threads)
+        return np.array(picks[-size:], np.int64)
+
+    def _n_known(self, centers: Positions) -> int:
+        """Return how many of the first centers the kept keys have met."""
+        if self._known is not None:
+            known = self._known[0]
+            if np.array_equal(known, centers[: len(known)]):
+                return len(known)
+            self._known = None
+        return 0
 
     def _keys(self, centers: Positions, n_threads: int) -> Reals:
         """Return the keys to the nearest center or, with none, to the mean."""
         features = self.features
         if not len(centers):
             return features.best_keys(None, features.mean_panel(), n_threads)
-        known, keys = self._known or (centers[:0], None)
-        if not np.array_equal(known, centers[: len(known)]):
-            known, keys = centers[:0], None
-        if len(known) < len(centers):
-            new = features.panel(centers[len(known) :])
-            best = features.best_keys(None, new, n_threads)
-            keys = best if keys is None else np.maximum(keys, best, out=best)
+        if len(new := centers[self._n_known(centers) :]):
+            keys = features.best_keys(None, features.panel(new), n_threads)
+            if self._known is not None:
+                np.maximum(keys, self._known[1], out=keys)
             self._known = centers.copy(), keys
-        assert keys is not None
-        return keys
+        assert self._known is not None
+        return self._known[1]
 
     def _extend(
         self, picks: list[int], size: int, keys: Reals, met: Positions, n_threads: int
@@ -147,10 +160,11 @@ class Traversal:
         # Some rows, brought up to date, show how far the furthest are at least. Only
         # rows whose old keys say that they may be further need to be looked at.
         probes = _lowest(keys, 4 * _SHORTLIST)
-        self._catch_up(probes, picks, keys, met, n_threads)
+        self._catch_up(probes, np.inf, picks, keys, met, n_threads)
         last = min(_SHORTLIST, len(probes) - 1)
-        rivals = np.flatnonzero(keys <= np.partition(keys[probes], last)[last])
-        self._catch_up(rivals, picks, keys, met, n_threads)
+        limit = np.partition(keys[probes], last)[last]
+        rivals = np.flatnonzero(keys <= limit)
+        self._catch_up(rivals, limit, picks, keys, met, n_threads)
         rows = rivals[_lowest(keys[rivals], _SHORTLIST + 1)]
         worst = len(rows) - 1 - int(keys[rows][::-1].argmax())
         return rows, min((keys[rows[worst]], rows[worst] + 1), (_TAKEN, 0))
@@ -158,18 +172,23 @@ class Traversal:
     def _catch_up(
         self,
         rows: Positions,
+        limit: float,
         picks: Positions,
         keys: Reals,
         met: Positions,
         n_threads: int,
     ) -> None:
-        rows = rows[keys[rows] < _BLANK]
-        ages = met[rows]
-        for age in np.flatnonzero(np.bincount(ages)[: len(picks)]):
-            behind = rows[ages == age]
-            panel = self.features.panel(picks[age:])
-            best = self.features.best_keys(behind, panel, n_threads)
-            keys[behind], met[behind] = np.maximum(keys[behind], best), len(picks)
+        """Let rows meet ever longer runs of picks, until their keys pass ``limit``."""
+        rows, stop = rows[keys[rows] < _BLANK], 0
+        while stop < len(picks):
+            stop = min(len(picks), 3 * stop or _FEW) if limit < _BLANK else len(picks)
+            rows = rows[keys[rows] <= limit]
+            ages = met[rows]
+            for age in np.flatnonzero(np.bincount(ages)[:stop]):
+                behind = rows[ages == age]
+                panel = self.features.panel(picks[age:stop])
+                best = self.features.best_keys(behind, panel, n_threads)
+                keys[behind], met[behind] = np.maximum(keys[behind], best), stop
 
 
 def _lowest(values: Reals, count: int) -> Positions:

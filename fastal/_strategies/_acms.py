@@ -118,7 +118,7 @@ class ACMS(Strategy):
     def _scores(self, state: Round, query: Query) -> Floats:
         if self._is_starting(state):
             return self._start()._scores(state, query)
-        scores = self._all_scores(state)
+        scores = self._all_scores(state).copy()
         scores[query.blocked] = np.nan
         return scores
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastal import furthest_first, reference
+from fastal import ActiveLearner, CoreSet, furthest_first, reference
 from fastal._neighbors import _traversal
 from tests.neighbors.oracle import FORMS, tied_pool
 
@@ -25,14 +25,16 @@ def test_starts_at_the_row_nearest_the_mean():
     metric=st.sampled_from(METRICS),
     form=st.sampled_from(list(FORMS)),
     shortlist=st.sampled_from([1, 3, 20, 1024]),
+    few=st.sampled_from([1, 4, 48]),
 )
-def test_ties_fall_as_in_the_twin(isa, seed, n_rows, metric, form, shortlist):
+def test_ties_fall_as_in_the_twin(isa, seed, n_rows, metric, form, shortlist, few):
     rng = np.random.default_rng(seed)
     X = tied_pool(rng, n_rows, rng.integers(1, 5), metric)
     selected = rng.permutation(n_rows)[: rng.integers(1, 1 + min(n_rows, 40))]
     size = n_rows - len(selected)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_traversal, "_SHORTLIST", shortlist)
+        patch.setattr(_traversal, "_FEW", few)
         picks = furthest_first(FORMS[form](X), size, selected=selected, metric=metric)
     expected = reference.furthest_first(X, size, selected=selected, metric=metric)
     assert_array_equal(picks, expected)
@@ -47,6 +49,18 @@ def test_a_pool_longer_than_the_shortlist(metric, form):
     for n_jobs in (1, 3):
         picks = furthest_first(FORMS[form](X), 120, metric=metric, n_jobs=n_jobs)
         assert_array_equal(picks, expected)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("form", ["float64", "sparse"])
+def test_many_centers_are_met_over_several_queries(metric, form):
+    X = np.random.default_rng(0).normal(size=(6000, 5))
+    expected = reference.furthest_first(X, 60, selected=range(300), metric=metric)
+    learner = ActiveLearner(FORMS[form](X), CoreSet(metric))
+    learner.teach(range(300), [0] * 300)
+    for batch in np.split(expected, [1, 30, 31, 32, 40, 41, 42, 43]):
+        assert_array_equal(learner.query(len(batch)), batch)
+        learner.teach(batch, [0] * len(batch))
 
 
 def test_duplicates_are_each_picked_once():

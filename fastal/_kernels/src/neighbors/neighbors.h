@@ -99,7 +99,7 @@ typedef struct {
     const double *thresholds; /* (3, n_classes) */
     const double *bonus;      /* (n), taken off the rank; or NULL */
     int64_t n_rows, n_classes;
-    int64_t used[3]; /* the measures in use, with repeats if there are fewer than three */
+    int64_t n_used, used[3]; /* the measures in use */
     double means[3], scales[3];
 } fa_ranking;
 

@@ -24,26 +24,31 @@ static void FA(moments)(const double *values, const int32_t *slots, int64_t n, d
  * Scores fall as ranks rise: within (0, 1) if confident, and within (1, 2) if not. */
 static void FA(score)(const fa_ranking *r, int64_t first, int64_t last,
                       double *FA_RESTRICT scores) {
-    const double *values[3], *logs[3], *thresholds[3];
-    const int32_t *classes = r->classes;
-    double means[3], scales[3];
-    const double *bonus = r->bonus;
-    for (int m = 0; m < 3; m++) {
-        const int64_t used = r->used[m];
-        values[m] = r->values + used * r->n_rows, logs[m] = r->logs + used * r->n_rows;
-        thresholds[m] = r->thresholds + used * r->n_classes;
-        means[m] = r->means[used], scales[m] = r->scales[used];
-    }
-    for (int64_t i = first; i < last; i++) {
-        double lowest = DBL_MAX, highest = -DBL_MAX;
-        FA_UNROLL
-        for (int m = 0; m < 3; m++) {
-            const double rank = (logs[m][i] - means[m]) * scales[m];
-            const double sure = values[m][i] > thresholds[m][classes[i]] ? rank : -DBL_MAX;
-            lowest = rank < lowest ? rank : lowest;
-            highest = sure > highest ? sure : highest;
+    /* Short loops over a few rows: compilers vectorize each, but not one that does it all. */
+    enum { SIZE = 128 };
+    double lowest[SIZE], highest[SIZE], limits[SIZE];
+    for (; first < last; first += SIZE) {
+        const int64_t n = last - first < SIZE ? last - first : SIZE;
+        for (int64_t i = 0; i < n; i++) lowest[i] = DBL_MAX, highest[i] = -DBL_MAX;
+        for (int64_t u = 0; u < r->n_used; u++) {
+            const int64_t m = r->used[u], at = m * r->n_rows + first;
+            const double *values = r->values + at, *logs = r->logs + at;
+            const double *thresholds = r->thresholds + m * r->n_classes;
+            const double mean = r->means[m], scale = r->scales[m];
+            for (int64_t i = 0; i < n; i++) limits[i] = thresholds[r->classes[first + i]];
+            for (int64_t i = 0; i < n; i++) {
+                const double rank = (logs[i] - mean) * scale, low = lowest[i], high = highest[i];
+                const double sure = values[i] > limits[i] ? rank : -DBL_MAX;
+                lowest[i] = low < rank ? low : rank;
+                highest[i] = high > sure ? high : sure;
+            }
         }
-        const double rank = (highest > lowest ? highest : lowest) - (bonus ? bonus[i] : 0);
-        scores[i] = (highest > -DBL_MAX ? 0.5 : 1.5) - 0.5 * rank / (1 + fabs(rank));
+        for (int64_t i = 0; i < n; i++) lowest[i] = highest[i] > lowest[i] ? highest[i] : lowest[i];
+        if (r->bonus)
+            for (int64_t i = 0; i < n; i++) lowest[i] -= r->bonus[first + i];
+        for (int64_t i = 0; i < n; i++) {
+            const double rank = lowest[i], middle = highest[i] > -DBL_MAX ? 0.5 : 1.5;
+            scores[first + i] = middle - 0.5 * rank / (1 + fabs(rank));
+        }
     }
 }
