@@ -42,7 +42,7 @@ def cache(X, clean):
 
 
 def furthest(X, clean):
-    return fastal.furthest_first(X, len(clean) - 1, selected=[0])
+    return fastal.furthest_first(X, len(clean[1:]), selected=[0])
 
 
 def learn(strategy, X, clean):
@@ -112,8 +112,6 @@ def test_no_rows_or_columns_give_an_answer_or_their_cause(entry, shape):
     X = np.empty(shape)
     result = outcome(entry, X, X)
     if isinstance(result, str):
-        assert re.search(
-            r"0 (sample|feature|row|column)|no (row|feature|column)", result
-        )
+        assert re.search("0 (sample|feature|row)|no row|one column", result)
     else:
         assert len(result) <= len(X)

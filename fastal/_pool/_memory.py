@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import narwhals as nw
@@ -112,7 +113,13 @@ class _SparsePool(LocalPool):
 class _PandasPool(LocalPool):
     # Not through narwhals, which refuses repeated column names.
     def take(self, rows: Positions | slice) -> Any:
-        return self._X.iloc[rows]
+        return self._X.iloc[rows] if isinstance(rows, slice) else self._gather(rows)
+
+    @cached_property
+    def _gather(self) -> Callable[[Positions], Any]:
+        from fastal._pool._pandas import Gatherer
+
+        return Gatherer(self._X)
 
 
 class _FramePool(LocalPool):

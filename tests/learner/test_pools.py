@@ -2,6 +2,7 @@ import _thread
 import signal
 import threading
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -19,6 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fastal
 from fastal import _parallel
+from fastal._pool import as_pool
 from tests.arrays import LAYOUTS, SPARSE
 from tests.data import documents, mixed_frame, table, taught
 
@@ -162,3 +166,34 @@ def test_the_earliest_error_wins_on_any_number_of_threads():
 
     with pytest.raises(ValueError, match=r"^5$"):
         _parallel.map_threads(fail, range(99), 4)
+
+
+def chunked_frame():
+    frame = mixed_frame(120)[0].astype({"text": pd.StringDtype("pyarrow")})
+    frame["object"] = frame["category"].astype(object)
+    frame["arrow"] = frame["nullable"].astype("int64[pyarrow]")
+    frame["when"] = pd.date_range("2020", periods=120, tz="UTC")
+    frame.index = np.arange(120) % 7
+    frame = pd.concat([frame.iloc[a:b] for a, b in pairwise([0, 1, 1, 70, 75, 120])])
+    frame["other chunks"] = pd.concat(
+        [frame["text"].iloc[9:], frame["text"].iloc[:9]]
+    ).array
+    return frame.rename(columns={"flag": "number"})
+
+
+@given(st.lists(st.integers(0, 119), max_size=60), st.booleans())
+def test_columns_in_arrow_chunks_give_the_rows_of_iloc(rows, ordered):
+    rows = np.array(sorted(set(rows)) if ordered else rows, np.int64)
+    frame = chunked_frame()
+    pd.testing.assert_frame_equal(as_pool(frame).take(rows), frame.iloc[rows])
+    text = frame["text"]
+    pd.testing.assert_series_equal(as_pool(text).take(rows), text.iloc[rows])
+
+
+def test_columns_in_arrow_chunks_are_not_joined():
+    chunk = pd.Series(["a" * 1_000] * 1_000, dtype=pd.StringDtype("pyarrow"))
+    pool = as_pool(pd.concat([chunk] * 100, ignore_index=True))
+    allocated = pa.default_memory_pool().total_bytes_allocated
+    before = allocated()
+    assert pool.take(np.array([7, 99_999])).str.len().tolist() == [1_000] * 2
+    assert allocated() - before < 1e6

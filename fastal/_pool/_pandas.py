@@ -1,0 +1,85 @@
+"""Rows of a pandas frame or series, at a cost that does not grow with its length.
+
+pandas keeps text in Arrow, usually in many chunks, and Arrow's ``take`` joins all of a
+column's chunks to fetch even one row. So such columns are read chunk by chunk.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastal._validation import Positions
+
+# Up to this many rows of a chunk, slicing each out is quicker than one ``take``.
+_FEW = 8
+_NUMPY = pd.arrays.NumpyExtensionArray
+
+
+class Gatherer:
+    """Gives what ``X.iloc[rows]`` gives."""
+
+    def __init__(self, X: Any) -> None:
+        self._X = X
+        self._arrays = [X.array] if X.ndim == 1 else []
+        if X.ndim == 2 and not all(isinstance(dtype, np.dtype) for dtype in X.dtypes):
+            self._arrays = [column.array for _, column in X.items()]
+        self._chunks = list(map(_chunks, self._arrays))
+        self._lengths = [tuple(map(len, chunks)) for chunks in self._chunks]
+
+    def __call__(self, rows: Positions) -> Any:
+        X = self._X
+        if not len(rows) or not any(self._chunks):
+            return X.iloc[rows]
+        plans = {lengths: _Plan(rows, lengths) for lengths in set(self._lengths) - {()}}
+        columns = {}
+        for position, array in enumerate(self._arrays):
+            if chunks := self._chunks[position]:
+                gathered = plans[self._lengths[position]].gather(chunks)
+                columns[position] = array.dtype.__from_arrow__(gathered)
+            elif array.dtype.kind == "O" and isinstance(array, _NUMPY):
+                # Left to itself, pandas would turn a column of strings to Arrow.
+                columns[position] = pd.Series(array.take(rows), dtype=object)
+            else:
+                columns[position] = array.take(rows)
+        block = pd.DataFrame(columns, copy=False)
+        block.index = X.index[rows]
+        if X.ndim == 1:
+            return block[0].rename(X.name)
+        block.columns = X.columns
+        return block
+
+
+def _chunks(array: Any) -> list[Any]:
+    """Return a column's Arrow chunks, or none unless it has several."""
+    if not isinstance(array, pd.arrays.ArrowExtensionArray):
+        return []
+    chunks: list[Any] = array.__arrow_array__().chunks
+    return chunks if len(chunks) > 1 else []
+
+
+class _Plan:
+    """Where rows lie in chunks of these lengths."""
+
+    def __init__(self, rows: Positions, lengths: tuple[int, ...]) -> None:
+        import pyarrow as pa
+
+        self._concatenate = pa.concat_arrays
+        distinct, inverse = np.unique(rows, return_inverse=True)
+        self._order = None if np.array_equal(distinct, rows) else pa.array(inverse)
+        starts = np.cumsum((0, *lengths))
+        bounds = distinct.searchsorted(starts)
+        self._steps: list[tuple[int, Any]] = []
+        for chunk in np.flatnonzero(np.diff(bounds)).tolist():
+            offsets = distinct[bounds[chunk] : bounds[chunk + 1]] - starts[chunk]
+            picks = [pa.array(offsets)] if len(offsets) > _FEW else offsets.tolist()
+            self._steps += [(chunk, pick) for pick in picks]
+
+    def gather(self, chunks: list[Any]) -> Any:
+        """Return the rows of one column."""
+        pieces = [
+            chunks[at].slice(pick, 1) if type(pick) is int else chunks[at].take(pick)
+            for at, pick in self._steps
+        ]
+        joined = self._concatenate(pieces)
+        return joined if self._order is None else joined.take(self._order)
