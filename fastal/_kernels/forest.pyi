@@ -30,17 +30,7 @@ class Nodes(_Holder):
     ) -> int: ...
 
 class Plan(_Holder):
-    def __init__(
-        self,
-        nodes: Nodes,
-        ranks: NDArray[np.int64],
-        heaps: NDArray[np.float32],
-        high: NDArray[np.uint32],
-        low: NDArray[np.uint32],
-        work: NDArray[np.uint32],
-        n_lines: int,
-        n_planes: int,
-    ) -> None: ...
+    def __init__(self, nodes: Nodes, n_steps: int) -> None: ...
 
 class Task(_Holder):
     def __init__(

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 cdef extern from "forest/forest.h" nogil:
     enum:
-        FA_BLOCK
+        FA_BLOCK, FA_SPARE_PIVOTS
     ctypedef struct fa_node:
         pass
     ctypedef struct fa_tree:
@@ -34,14 +34,13 @@ cdef extern from "forest/forest.h" nogil:
         const double *threshold
         const double *share
         const double *values
-        int64_t n_classes
+        int64_t n_rows, n_classes
     ctypedef struct fa_plan:
-        const fa_ranks *ranks
-        const float *heaps
+        fa_ranks *ranks
+        float *heaps
         fa_program *programs
         fa_step *steps
         fa_gap *gaps
-        int64_t n_lines, n_planes
     ctypedef struct fa_panel:
         const char *data
         int64_t row_stride, column_stride, n_columns
@@ -61,9 +60,7 @@ cdef extern from "forest/forest.h" nogil:
         const int64_t *hot
 
     int64_t fa_pack(const fa_arrays *, fa_forest *, int64_t *, uint32_t *)
-    void fa_schedule(
-        const fa_forest *, const uint32_t *, const uint32_t *, fa_plan *, uint32_t *
-    )
+    void fa_make_plan(const fa_forest *, fa_plan *, uint32_t *)
     size_t fa_scan_bytes(
         const fa_forest *, const fa_plan *, const fa_task *, const fa_rows *
     )
@@ -122,6 +119,7 @@ cdef class Nodes(_Holder):
             <double *>given.hold(threshold),
             <double *>given.hold(share),
             <double *>given.hold(values),
+            values.shape[0],
             values.shape[1],
         )
         cdef int64_t result
@@ -133,21 +131,18 @@ cdef class Nodes(_Holder):
 cdef class Plan(_Holder):
     cdef fa_plan c
 
-    def __init__(
-        self, Nodes nodes not None, ranks, heaps, const uint32_t[::1] high,
-        const uint32_t[::1] low, uint32_t[::1] work, int64_t n_lines, int64_t n_planes,
-    ):
-        cdef size_t n_steps = high.shape[0] // 2
-        self.c.ranks = <fa_ranks *>self.hold(ranks)
-        self.c.heaps = <float *>self.hold(heaps)
-        self.c.programs = <fa_program *>self.reserve(
-            nodes.c.n_trees * sizeof(fa_program)
-        )
+    def __init__(self, Nodes nodes not None, size_t n_steps):
+        cdef size_t n_slots = nodes.c.n_slots, n_trees = nodes.c.n_trees
+        cdef size_t n_pivots = 2 * n_steps + n_slots + FA_SPARE_PIVOTS
+        self.c.ranks = <fa_ranks *>self.reserve(n_slots * sizeof(fa_ranks))
+        self.c.heaps = <float *>self.reserve(n_pivots * sizeof(float))
+        self.c.programs = <fa_program *>self.reserve(n_trees * sizeof(fa_program))
         self.c.steps = <fa_step *>self.reserve(n_steps * sizeof(fa_step))
         self.c.gaps = <fa_gap *>self.reserve(n_steps * sizeof(fa_gap))
-        self.c.n_lines, self.c.n_planes = n_lines, n_planes
+        cdef _Holder passing = _Holder()
+        cdef void *work = passing.reserve((4 * n_steps + n_slots + 1) * 4)
         with nogil:
-            fa_schedule(&nodes.c, &high[0], &low[0], &self.c, &work[0])
+            fa_make_plan(&nodes.c, &self.c, <uint32_t *>work)
 
 
 cdef class Task(_Holder):

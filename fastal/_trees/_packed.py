@@ -1,4 +1,4 @@
-"""Trees checked and laid out for the scan, and the tables of its bit-sliced method."""
+"""Trees checked and laid out for the scan."""
 
 from typing import Any
 
@@ -14,10 +14,11 @@ _TREE = np.dtype(
 )
 _LEAF, _VALUE_SHIFT = 8, 4
 _DAMAGE = {
-    -1: "a node's children must stand after it in its tree and have no other parent",
-    -2: "a threshold is NaN",
+    -5: "a node's children must stand after it in its tree and have no other parent",
+    -4: "a threshold is NaN",
     -3: "a left share is outside [0, 1]",
-    -4: "a leaf's probability is outside [0, 1]",
+    -2: "a leaf has no row in values",
+    -1: "a leaf's probability is outside [0, 1]",
 }
 _MAX_TREE_NODES = 2**28
 _MAX_SLICED_NODES = 2**24
@@ -56,14 +57,7 @@ class PackedTrees:
         )
         if value_row is not None:
             value_row = _array(value_row, np.int64, "value_row", n)
-            if ((left < 0) & ((value_row < 0) | (value_row >= len(values)))).any():
-                raise _damaged("a leaf has no row in values")
-        self.columns = np.unique(feature[left >= 0])
-        if (
-            len(self.columns)
-            and not 0 <= self.columns[0] <= self.columns[-1] < n_features
-        ):
-            raise _damaged(f"a node tests a column outside the {n_features} features")
+        self.columns = _columns(feature.compress(left >= 0), n_features)
 
         self.trees = np.empty(len(sizes), _TREE)
         nodes, shares = np.empty(n, _NODE), np.empty(n)
@@ -74,7 +68,8 @@ class PackedTrees:
         if n_values < 0:
             raise _damaged(_DAMAGE[n_values])
         self.values = values.take(distinct[:n_values], axis=0)
-        reached = self.trees["n_nodes"].sum()
+        reached = int(self.trees["n_nodes"].sum())
+        self.n_steps = (reached - len(sizes)) // 2  # one for each inner node
         self.nodes, self.shares = nodes[:reached], shares[:reached]
 
     def arrays(self) -> dict[str, Any]:
@@ -104,48 +99,18 @@ class PackedTrees:
 
     def plan(self) -> kernel.Plan:
         """Rank each column's thresholds, and compile the trees to steps on masks."""
-        inner = np.flatnonzero(self.nodes["tag"] & _LEAF == 0)
-        slots, thresholds = self.nodes["slot"][inner], self.nodes["threshold"][inner]
-        # Flipping these bits makes floats sort as unsigned integers.
-        raw = thresholds.view(np.int32)
-        ordered = (raw ^ (raw >> 31 | np.int32(-(2**31)))).view(np.uint32)
-        keys, test = np.unique(
-            slots.astype(np.int64) << 32 | ordered, return_inverse=True
-        )
-
-        slot = keys >> 32
-        counts = np.bincount(slot)
-        bits = np.frexp(counts)[1].astype(np.int64)
-        low_bits = np.where(bits > 2, bits // 2, 0)
-        n_high = (counts >> low_bits) + 1
-        heap, heaps_size = _offsets(1 << bits)
-        line, n_lines = _offsets(n_high + (1 << low_bits))
-        plane, n_planes = _offsets(bits)
-
-        # A row goes right when it is above at least `rank` of the column's thresholds.
-        rank = np.arange(1, len(keys) + 1) - _offsets(counts)[0][slot]
-        place = heap[slot] + (rank + (1 << bits)[slot]) // (2 * (rank & -rank))
-        heaps = np.full(
-            heaps_size + 16, np.inf, np.float32
-        )  # vectors read past the end
-        heaps[place[test]] = thresholds
-        high_digit, low_digit = np.divmod(rank, (1 << low_bits)[slot])
-        high, low = np.zeros((2, len(self.nodes)), np.uint32)
-        high[inner] = (line[slot] + high_digit)[test]
-        low[inner] = (
-            line[slot] + np.where(low_digit, n_high[slot] + low_digit, high_digit)
-        )[test]
-
-        ranks = np.column_stack([heap, bits, low_bits, n_high, line, plane])
-        work = np.empty(self.trees["n_nodes"].max(), np.uint32)
-        return kernel.Plan(
-            self.handle, ranks, heaps, high, low, work, n_lines, n_planes
-        )
+        return kernel.Plan(self.handle, self.n_steps)
 
 
-def _offsets(sizes: NDArray[np.int64]) -> tuple[NDArray[np.int64], int]:
-    ends = np.cumsum(sizes)
-    return ends - sizes, int(ends[-1])
+def _columns(tested: NDArray[np.int64], n_features: int) -> NDArray[np.int64]:
+    """Return the distinct columns among those that nodes test, in order."""
+    # As unsigned numbers, negative columns are too large.
+    last = int(tested.view(np.uint64).max(initial=0))
+    if last >= min(n_features, 2**63):
+        raise _damaged(f"a node tests a column outside the {n_features} features")
+    if last > 16 * len(tested):
+        return np.unique(tested)
+    return np.bincount(tested).nonzero()[0]
 
 
 def _damaged(cause: str) -> ValueError:

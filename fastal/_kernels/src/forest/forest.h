@@ -8,10 +8,11 @@
 /* Rows go through in blocks, so that one bit for each row fills a cache line. */
 #define FA_BLOCK 512
 #define FA_REGISTERS 256 /* lines that hold the rows waiting at nodes */
+#define FA_SPARE_PIVOTS 16 /* vectors read this far past the last search tree */
 
 enum { FA_PROBA, FA_LEAST_CONFIDENT, FA_MARGIN, FA_ENTROPY, FA_VARIANCE, FA_KL, FA_VOTES };
 enum { FA_SAW_NAN = 1, FA_SAW_INFINITY = 2 };
-enum { FA_BAD_CHILD = -1, FA_BAD_THRESHOLD = -2, FA_BAD_SHARE = -3, FA_BAD_VALUE = -4 };
+enum { FA_BAD_CHILD = -5, FA_BAD_THRESHOLD, FA_BAD_SHARE, FA_BAD_ROW, FA_BAD_VALUE };
 enum { FA_NAN_RIGHT = 1, FA_NAN_BOTH = 2, FA_RIGHT_SMALLER = 4, FA_LEAF = 8 };
 #define FA_VALUE_SHIFT 4
 
@@ -42,7 +43,7 @@ typedef struct {
 typedef struct {
     const int64_t *sizes, *feature, *left, *right, *value_row;
     const double *threshold, *share, *values;
-    int64_t n_classes;
+    int64_t n_rows, n_classes; /* of the values */
 } fa_arrays;
 
 /* A column's thresholds, as a complete search tree in heap order from index 1. */
@@ -70,12 +71,12 @@ typedef struct {
 } fa_program;
 
 typedef struct {
-    const fa_ranks *ranks;
-    const float *heaps;
+    fa_ranks *ranks;
+    float *heaps;
     fa_program *programs;
     fa_step *steps;
     fa_gap *gaps;
-    int64_t n_lines, n_planes, n_changes;
+    int64_t n_pivots, n_lines, n_planes, n_changes;
 } fa_plan;
 
 /* Adjacent columns of the input. Strides are in bytes; nothing need be aligned. */
@@ -109,10 +110,9 @@ typedef struct {
  * of the largest tree. */
 int64_t fa_pack(const fa_arrays *arrays, fa_forest *forest, int64_t *distinct, uint32_t *work);
 
-/* Fills the plan's programs, steps and gaps from each inner node's two mask lines.
- * `work` holds one number for each node of the largest tree. */
-void fa_schedule(const fa_forest *forest, const uint32_t *high, const uint32_t *low,
-                 fa_plan *plan, uint32_t *work);
+/* Fills a plan that has room for two pivots a step, one a slot and the spare ones. `work`
+ * holds four numbers a step, one a slot and one more. */
+void fa_make_plan(const fa_forest *forest, fa_plan *plan, uint32_t *work);
 
 /* Without a plan, rows are walked. Stops at the first block that holds a `refused`
  * FA_SAW flag, and returns those flags. */
