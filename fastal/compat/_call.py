@@ -1,0 +1,238 @@
+"""One query from a caller that keeps the labels itself."""
+
+import hashlib
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import check_random_state
+
+from fastal._labels import check_labels
+from fastal._models import Ledger, Round, is_frozen
+from fastal._parallel import thread_count
+from fastal._pool import LocalPool, local_pool, row_digests
+from fastal._selection import Query, Scorer, score_all, select
+from fastal._strategies import (
+    CoreSet,
+    DiverseBatch,
+    RandomSampling,
+    Strategy,
+    TypicalSampling,
+)
+from fastal._strategies._base import UNIFORM, CommitteeStrategy, RowwiseStrategy
+from fastal._validation import Floats, Positions, RandomStateLike, resolve_seed
+from fastal.compat._stack import check_same_width, stack
+
+# Rows read to tell one set of candidates from another.
+_PROBES = 8
+# Scoring this share of a pool for nothing is cheaper than gathering the rest.
+_WASTE = 0.25
+
+
+@dataclass(frozen=True)
+class Call:
+    """Labelled rows and candidates, as a peer's protocol hands them over."""
+
+    #: Holds the labelled rows, at ``rows``. ``labels`` are as the user gave them.
+    known: LocalPool
+    rows: Positions
+    labels: Any
+    #: Holds the candidates: ``known`` itself, or other rows.
+    pool: LocalPool
+    #: The sorted positions in ``pool`` that are not candidates.
+    blocked: Positions
+    seed: int
+    n_jobs: int | None
+    #: How many labels came at once at the start, if that is known.
+    n_first: int = 0
+    lasting: dict[Hashable, Any] = field(default_factory=dict)
+    #: Seeds the variates in place of ``seed``, which still seeds the fits.
+    draw_seed: int | None = None
+
+    @property
+    def n_candidates(self) -> int:
+        return self.pool.n_rows - len(self.blocked)
+
+    def query(self, size: int = 1) -> Query:
+        """Return the request for ``size`` candidates, numbered by the label count."""
+        n_threads = thread_count(self.n_jobs)
+        return Query(size, self._draw_seed, len(self.rows), self.blocked, n_threads)
+
+    def state(self, strategy: Strategy, estimator: Any) -> Round:
+        """Return the round that a strategy chooses from."""
+        strategy._check(self.known, estimator)
+        if estimator is None:
+            estimator = strategy._default_model()
+        # Labels that are never read may be anything, such as a regression's targets.
+        labels = (
+            check_labels(self.labels, "y")
+            if _reads_labels(strategy, estimator)
+            else np.zeros(len(self.rows), np.int64)
+        )
+        ledger = Ledger(self.rows, labels, self.n_first)
+        return Round(
+            self.known, estimator, ledger, self.seed, self.n_jobs, self.lasting
+        )
+
+    def scorer(self, strategy: RowwiseStrategy, estimator: Any) -> Scorer:
+        """Return a strategy's score; ``UNIFORM`` while it explores."""
+        return strategy._source(self.state(strategy, estimator))[1]
+
+    def select(self, scorer: Scorer, size: int, weights: Any = None) -> Positions:
+        """Return the best candidates by their scores times any ``weights``."""
+        return select(*self._source(scorer, weights), self.query(size))
+
+    def scores(self, scorer: Scorer, weights: Any = None) -> Floats:
+        """Return what ``select`` goes by, and NaN where there is no candidate."""
+        return score_all(*self._source(scorer, weights), self.query())
+
+    def choose(self, strategy: Strategy, estimator: Any, size: int) -> "Choice":
+        """Return any strategy's batch, and a function that gives its rows' scores."""
+        if isinstance(strategy, RowwiseStrategy):
+            scorer = self.scorer(strategy, estimator)
+            picks = self.select(scorer, size)
+            return picks, lambda: self.scores_of(scorer, picks)
+        call = self.joined()
+        state, query = call.state(strategy, estimator), call.query(size)
+        picks = strategy._select(state, query)
+        if isinstance(inner := scoring_part(strategy), RowwiseStrategy):
+            return picks, lambda: self.scores_of(inner._source(state)[1], picks)
+        return picks, lambda: strategy._scores(state, query)[picks]
+
+    def scores_of(self, scorer: Scorer, rows: Positions) -> Floats:
+        """Return a few rows' scores."""
+        if scorer is UNIFORM:
+            return np.ones(len(rows))
+        return scorer(self.pool.take(rows), len(rows))
+
+    def joined(self) -> "Call":
+        """Return the call with all rows in one pool; candidates keep their places."""
+        if self.pool is self.known:
+            return self
+        pool = self.pool
+        if len(self.rows):
+            pool = local_pool(stack(pool.whole(), self.known.take(self.rows)))
+        rows = np.arange(self.pool.n_rows, pool.n_rows, dtype=np.int64)
+        return replace(
+            self,
+            known=pool,
+            rows=rows,
+            pool=pool,
+            blocked=rows,
+            draw_seed=self._draw_seed,
+        )
+
+    def __post_init__(self) -> None:
+        if len(self.rows) and self.pool.n_rows:
+            check_same_width(self.known.shape, self.pool.shape)
+
+    @cached_property
+    def _draw_seed(self) -> int:
+        if self.pool is self.known:
+            return self.seed if self.draw_seed is None else self.draw_seed
+        # Variates go by position. Candidates that come as rows of their own, such as
+        # the chunks of a pool or a pool with rows deleted, must not share them.
+        n_rows = self.pool.n_rows
+        probes = np.linspace(0, n_rows - 1, min(n_rows, _PROBES), dtype=np.int64)
+        text = repr((self.seed, n_rows, row_digests(self.pool, probes)))
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "little")
+
+    def _source(self, scorer: Scorer, weights: Any) -> tuple[LocalPool, Scorer]:
+        pool, offered = self.pool, None
+        if scorer is UNIFORM:
+            pool = local_pool(np.broadcast_to(1.0, pool.n_rows))
+        elif len(self.blocked) > _WASTE * pool.n_rows:
+            offered = np.ones(pool.n_rows, bool)
+            offered[self.blocked] = False
+        if offered is None and weights is None:
+            return pool, scorer
+
+        def score(rows: Positions | slice) -> Floats:
+            span = isinstance(rows, slice)
+            positions = np.r_[rows] if span else np.asarray(rows)
+            if offered is None:
+                scores = scorer(pool.take(rows), len(positions))
+            else:
+                scores, kept = np.zeros(len(positions)), offered[rows]
+                if len(positions := positions[kept]):
+                    scores[kept] = scorer(pool.take(positions), len(positions))
+            return scores if weights is None else scores * weights[rows]
+
+        row_bytes = scorer.row_bytes + pool.row_bytes + 32
+        return _Places(pool.n_rows), replace(scorer, score=score, row_bytes=row_bytes)
+
+
+Choice = tuple[Positions, Callable[[], Floats]]
+
+
+class _Places(LocalPool):
+    """A pool whose rows are their own positions, for scores that depend on those."""
+
+    def __init__(self, n_rows: int) -> None:
+        super().__init__(None, [n_rows])
+
+    def take(self, rows: Positions | slice) -> Any:
+        return rows
+
+
+@dataclass(frozen=True)
+class Model:
+    """Any function that gives probabilities, in the form of a fitted classifier."""
+
+    classes_: NDArray[Any]
+    predict_proba: Callable[[Any], Any]
+
+
+def scoring_part(strategy: Strategy) -> Strategy:
+    """Return the strategy that gives the scores."""
+    while isinstance(strategy, DiverseBatch):
+        strategy = strategy.strategy
+    return strategy
+
+
+def uses_one_model(strategy: Strategy) -> bool:
+    """Say whether a strategy scores by a model that may be fitted already."""
+    inner = scoring_part(strategy)
+    return isinstance(inner, RowwiseStrategy) and not isinstance(
+        inner, CommitteeStrategy | RandomSampling
+    )
+
+
+def estimator_for(strategy: Strategy, model: Any) -> Any:
+    """Return the caller's model, frozen if it is fitted and the strategy can use it."""
+    if uses_one_model(strategy) and len(getattr(model, "classes_", ())) > 1:
+        return FrozenEstimator(model)
+    return model
+
+
+def check_strategy(strategy: Any) -> None:
+    """Refuse what is not one of fastal's own strategies."""
+    if not isinstance(strategy, Strategy):
+        raise TypeError(
+            "strategy must be an instance of a fastal strategy, such as "
+            f"fastal.BootstrapLV(), got {strategy!r}."
+        )
+
+
+def seed_of(random_state: RandomStateLike) -> int:
+    """Return a seed; None draws it from NumPy's global state, as the peers do."""
+    return resolve_seed(
+        check_random_state(None) if random_state is None else random_state
+    )
+
+
+def complement(rows: Positions, n_rows: int) -> Positions:
+    """Return the sorted positions that are not among ``rows``."""
+    others = np.ones(n_rows, bool)
+    others[rows] = False
+    return np.flatnonzero(others).astype(np.int64, copy=False)
+
+
+def _reads_labels(strategy: Strategy, estimator: Any) -> bool:
+    if isinstance(scoring_part(strategy), RandomSampling | CoreSet | TypicalSampling):
+        return False
+    return not (uses_one_model(strategy) and is_frozen(estimator))

@@ -1,0 +1,241 @@
+"""scikit-activeml's classifiers and bare estimators: fitting them, and their scores."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skactiveml.base import SkactivemlClassifier
+from skactiveml.classifier import SklearnClassifier
+from sklearn.base import clone, is_regressor
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from fastal._labels import check_labels
+from fastal._models import Committee, Predictor, check_estimator
+from fastal._models._estimators import seeded_clone
+from fastal._pool import local_pool
+from fastal._selection import Scorer
+from fastal._strategies._base import UNIFORM
+from fastal._trees import Forest, native_forest, uncertainty
+from fastal._trees._convert import ENSEMBLES, split_members, unfreeze
+from fastal._validation import Floats
+from fastal.compat._call import Call, Model
+from fastal.compat._skactiveml_base import check_weights, unsupported
+
+
+def fitted(
+    call: Call, y: Any, clf: Any, fit: bool, sample_weight: Any, number: int = 0
+) -> Any:
+    """Return ``clf`` or a fitted clone; None for a bare one short of two classes."""
+    if isinstance(clf, type) or not hasattr(clf, "fit"):
+        check_estimator(clf)
+    if is_regressor(clf):
+        raise unsupported(f"The regressor {clf!r}", "Pass a classifier.")
+    if not fit:
+        check_is_fitted(clf)
+        return clf
+    weights = check_weights(sample_weight, call.known.n_rows, "sample_weight")
+    key = len(call.rows), number
+    rng = np.random.default_rng(np.random.SeedSequence(call.seed, spawn_key=key))
+    rows: Any = call.rows
+    if not isinstance(clf, SkactivemlClassifier):
+        labels = check_labels(call.labels, "y")
+        if not (labels[1:] != labels[:-1]).any():
+            return None
+        if weights is not None and not has_fit_parameter(clf, "sample_weight"):
+            raise TypeError(f"{type(clf).__name__}.fit takes no sample_weight.")
+        clf = seeded_clone(clf, rng)
+    else:
+        if not _is_wrapper(clf) or clf.include_unlabeled_samples:
+            rows = slice(None)
+        elif not len(rows):
+            rows = slice(1)
+        labels = np.asarray(y).ravel()[rows]
+        clf = seeded_clone(clf, rng) if _is_wrapper(clf) else clone(clf)
+    options = {} if weights is None else {"sample_weight": weights[rows]}
+    clf.fit(call.known.take(rows), labels, **options)
+    return clf
+
+
+def estimator_in(clf: Any) -> Any:
+    """Return the unfitted estimator that a wrapper holds, or anything else as it is."""
+    return clf.estimator if _is_wrapper(clf) else clf
+
+
+def uncertainty_scorer(
+    model: Any, measure: str, costs: Any = None, *, sampled: bool = False
+) -> Scorer:
+    """Return the scorer of a model that ``fitted`` gave."""
+    if model is None:
+        return UNIFORM if sampled else _constant(1.0)
+    check_estimator(model)
+    inner = _inner(model)
+    predictor = Predictor(inner)
+    if inner is not model and predictor._model is not None:
+        predictor = Predictor(Model(model.classes_, partial(_proba, model)))
+    scorer = predictor.scorer(measure, sampled=sampled)
+    if costs is None:
+        return scorer
+    costs, n_classes = np.asarray(costs, np.float64), len(model.classes_)
+    if costs.shape != (n_classes, n_classes) or not np.isfinite(costs).all():
+        raise ValueError(
+            f"cost_matrix must be {n_classes} by {n_classes}, one finite cost for each "
+            f"pair of the classifier's classes, got {costs.tolist()}."
+        )
+    if inner is not model:
+        costs = costs[np.searchsorted(model.classes_, predictor.classes)]
+    score = partial(_by_cost, predictor, costs, measure)
+    return replace(scorer, score=score, row_bytes=32 * n_classes)
+
+
+def committee_scorer(ensemble: Any, method: str, eps: float) -> Scorer:
+    """Return the disagreement within a fitted ensemble, or a list of classifiers."""
+    listed = isinstance(ensemble, list)
+    if listed:
+        if any(member is None for member in ensemble):
+            return _constant(0.0)
+        classes = np.unique(np.concatenate([m.classes_ for m in ensemble]))
+        # A wrapper with costs does not vote for its likeliest class.
+        plain = all(getattr(m, "cost_matrix", None) is None for m in ensemble)
+        bare: Any = list(map(_inner, ensemble)) if plain else ensemble
+    elif ensemble is None or (_is_wrapper(ensemble) and not ensemble.is_fitted_):
+        return _constant(0.0)
+    else:
+        classes, bare = np.asarray(ensemble.classes_), unfreeze(_inner(ensemble))
+
+    forest = native_forest(bare)
+    has_members = listed or hasattr(bare, "estimators_")
+    if forest is not None and (
+        has_members or (forest.n_trees > 1 and method != "variation_ratios")
+    ):
+        return _native_scorer(forest, classes, method, eps)
+    if not has_members:
+        raise TypeError(
+            f"For method={method!r}, ensemble must be a list of classifiers or have "
+            f"its members in estimators_, and {type(bare).__name__} does not."
+        )
+    members = _members(ensemble if listed else bare, classes)
+    if method == "KL_divergence":
+        models = [Model(classes, partial(m.smoothed, eps)) for m in members]
+        return Committee(models, classes).scorer("kl", sampled=False)
+    measure = "entropy" if method == "vote_entropy" else "least_confident"
+
+    def score(X: Any) -> Floats:
+        votes = sum(member.votes(X) for member in members)
+        return uncertainty(np.divide(votes, len(members)), measure)
+
+    return Scorer(score, False, row_bytes=48 * len(classes))
+
+
+class _Member:
+    """One member of a committee, answering in the columns of the whole."""
+
+    def __init__(
+        self, model: Any, features: Any, columns: NDArray[np.intp], width: int
+    ) -> None:
+        self._model, self._features = model, features
+        self._columns, self._width = columns, width
+
+    def smoothed(self, eps: float, X: Any) -> Floats:
+        proba = self._model.predict_proba(self._view(X))
+        return _smooth(_widen(proba, self._columns, self._width), eps)
+
+    def votes(self, X: Any) -> NDArray[np.bool_]:
+        own = np.searchsorted(self._model.classes_, self._model.predict(self._view(X)))
+        return self._columns[own][:, None] == np.arange(self._width)
+
+    def _view(self, X: Any) -> Any:
+        # Ensembles fit their members on arrays, some of them on a few of the columns.
+        if self._features is None:
+            return X
+        return (X if hasattr(X, "tocsr") else np.asarray(X))[:, self._features]
+
+
+def _members(ensemble: Any, classes: NDArray[Any]) -> list[_Member]:
+    parts: list[Any]
+    if isinstance(ensemble, ENSEMBLES):
+        own, members = split_members(ensemble)
+        parts = [
+            (member, slice(None) if features is None else features, own[columns])
+            for member, features, columns in members
+        ]
+    else:
+        models = ensemble if isinstance(ensemble, list) else ensemble.estimators_
+        if not all(hasattr(model, "classes_") for model in models):
+            raise TypeError(
+                f"The members of ensemble, {type(ensemble).__name__}, are not "
+                "classifiers."
+            )
+        # Some ensembles, such as voting, fit them on the positions of the classes.
+        n_classes = len(getattr(ensemble, "classes_", ()))
+        coded = all(len(model.classes_) == n_classes for model in models)
+        parts = [(m, None, ensemble.classes_ if coded else m.classes_) for m in models]
+    return [
+        _Member(model, features, np.searchsorted(classes, own), len(classes))
+        for model, features, own in parts
+    ]
+
+
+def _native_scorer(
+    forest: Forest, classes: NDArray[Any], method: str, eps: float
+) -> Scorer:
+    if method == "KL_divergence":
+        columns = np.searchsorted(classes, forest.classes)
+        forest = forest.with_values(
+            lambda leaves: _smooth(_widen(leaves, columns, len(classes)), eps)
+        )
+        measure = "kl"
+    elif method == "variation_ratios":
+        ballots = np.eye(forest.n_classes)
+        forest = forest.with_values(lambda leaves: ballots[leaves.argmax(axis=1)])
+        measure = "least_confident"
+    else:
+        measure = "vote_entropy"
+    score = partial(forest.reduce, measure=measure)
+    return Scorer(score, False, native=True, row_bytes=16)
+
+
+def _constant(value: float) -> Scorer:
+    """Return the scorer for want of a model: all rows tie, and fall at random."""
+    return Scorer(lambda X: np.full(local_pool(X).n_rows, value), False)
+
+
+def _is_wrapper(clf: Any) -> bool:
+    # Not a subclass, which may predict in its own way.
+    return type(clf) is SklearnClassifier
+
+
+def _inner(model: Any) -> Any:
+    """Return the estimator that a fitted wrapper predicts with, if there is one."""
+    if _is_wrapper(model) and model.is_fitted_:
+        return model.estimator_ if hasattr(model.estimator_, "classes_") else model
+    return model
+
+
+def _proba(wrapper: Any, X: Any) -> Any:
+    """Return a wrapper's probabilities, without its second check of every row."""
+    proba = wrapper.estimator_.predict_proba(X)
+    if proba.shape[1] == len(wrapper.classes_) and not np.isnan(proba.sum()):
+        return proba
+    return wrapper.predict_proba(X)
+
+
+def _by_cost(predictor: Predictor, costs: Floats, measure: str, X: Any) -> Floats:
+    # Not a matrix product, whose rounding depends on how the rows are chunked.
+    risks = np.einsum("ij,jk->ik", predictor.proba(X), costs)
+    if measure == "least_confident" or risks.shape[1] == 1:
+        return risks.min(axis=1)
+    risks.partition(1, axis=1)
+    return risks[:, 0] - risks[:, 1]
+
+
+def _widen(proba: Floats, columns: NDArray[np.intp], width: int) -> Floats:
+    wide = np.zeros((len(proba), width))
+    wide[:, columns] = proba
+    return wide
+
+
+def _smooth(proba: Floats, eps: float) -> Floats:
+    raised = proba.clip(eps, 1)
+    return raised / raised.sum(axis=1, keepdims=True)

@@ -1,0 +1,474 @@
+"""Pool strategies for scikit-activeml, which must be installed.
+
+Import them from here in place of ``skactiveml.pool``. They take that library's
+classifiers or bare scikit-learn estimators, and the arguments that they share mean:
+
+X, y
+    The rows, in any container that the classifier takes, and a label or
+    ``missing_label`` for each.
+candidates
+    None for the unlabelled rows, positions in ``X``, or rows of their own, which the
+    result then indexes.
+batch_size
+    How many rows. With fewer candidates there is a warning, and all come back.
+return_utilities
+    Also return an array of shape (batch_size, rows). Its row i is highest at pick i,
+    and NaN at earlier picks and where there is no candidate.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from skactiveml.base import SkactivemlClassifier
+
+from fastal import _strategies as own
+from fastal._models import Committee, check_estimator
+from fastal._neighbors import MEASURES, METRICS
+from fastal._strategies._base import UNIFORM, is_sampled
+from fastal._validation import RandomStateLike, check_choice, check_number
+from fastal.compat._skactiveml_base import (
+    Adapter,
+    Result,
+    batch_size_of,
+    by_distance,
+    by_score,
+    check_flag,
+    check_weights,
+    nothing,
+    spread,
+    unsupported,
+    without_labeled,
+)
+from fastal.compat._skactiveml_models import (
+    committee_scorer,
+    estimator_in,
+    fitted,
+    uncertainty_scorer,
+)
+
+__all__ = [
+    "ACMS",
+    "BootstrapLV",
+    "CoreSet",
+    "QueryByCommittee",
+    "RandomSampling",
+    "UncertaintySampling",
+    "WeightedUncertaintySampling",
+]
+
+_USE_THEIRS = "Use the class in skactiveml.pool for it."
+_UNCERTAINTIES = {
+    "least_confident": "least_confident",
+    "margin_sampling": "margin",
+    "entropy": "entropy",
+}
+_DISAGREEMENTS = "KL_divergence", "vote_entropy", "variation_ratios"
+
+
+class UncertaintySampling(Adapter):
+    """Choose the rows that a classifier is least sure of.
+
+    Parameters
+    ----------
+    method : {"least_confident", "margin_sampling", "entropy"}
+    cost_matrix : array-like of shape (n_classes, n_classes), optional
+        The cost of predicting the column's class for a row of the row's class. The
+        utility is then the least expected cost, or minus the gap to the next.
+    missing_label : number, str or None, default=np.nan
+    random_state : int, RandomState, Generator or None, default=None
+    n_jobs : int, default=-1
+    """
+
+    def __init__(
+        self,
+        method: str = "least_confident",
+        cost_matrix: ArrayLike | None = None,
+        missing_label: Any = np.nan,
+        random_state: RandomStateLike = None,
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(missing_label=missing_label, random_state=random_state)
+        self.method = method
+        self.cost_matrix = cost_matrix
+        self.n_jobs = n_jobs
+
+    def query(
+        self,
+        X: Any,
+        y: Any,
+        clf: Any,
+        fit_clf: bool = True,
+        sample_weight: Any = None,
+        utility_weight: Any = None,
+        candidates: Any = None,
+        batch_size: int = 1,
+        return_utilities: bool = False,
+    ) -> Result:
+        """Return the rows to label next and, if asked, the utilities.
+
+        With ``fit_clf``, a clone of ``clf`` is fitted, with any ``sample_weight``.
+        ``utility_weight`` multiplies the utilities, and is as long as they are.
+        """
+        if self.method == "expected_average_precision":
+            raise unsupported(f"method={self.method!r}", _USE_THEIRS)
+        measure = _UNCERTAINTIES[check_choice(self.method, "method", _UNCERTAINTIES)]
+        if measure == "entropy" and self.cost_matrix is not None:
+            raise ValueError('method="entropy" takes no cost_matrix.')
+        call = self._call(X, y, candidates, [clf])
+        size = batch_size_of(call, batch_size, return_utilities)
+        weights = check_weights(utility_weight, call.pool.n_rows, "utility_weight")
+        if weights is not None and not np.isfinite(weights).all():
+            raise ValueError("utility_weight must be finite.")
+        model = fitted(call, y, clf, check_flag(fit_clf, "fit_clf"), sample_weight)
+        scorer = uncertainty_scorer(model, measure, self.cost_matrix)
+        return by_score(call, scorer, size, return_utilities, weights)
+
+
+class QueryByCommittee(Adapter):
+    """Choose the rows on which the members of an ensemble disagree most.
+
+    Unlike ``fastal.QueryByCommittee``, it draws no bootstrap samples of its own.
+
+    Parameters
+    ----------
+    method : {"KL_divergence", "vote_entropy", "variation_ratios"}
+    eps : float, default=1e-7
+        The least probability that a member gives a class in the divergence.
+    sample_predictions_method_name, sample_predictions_dict : None
+        Not supported.
+    missing_label : number, str or None, default=np.nan
+    random_state : int, RandomState, Generator or None, default=None
+    n_jobs : int, default=-1
+    """
+
+    def __init__(
+        self,
+        method: str = "KL_divergence",
+        eps: float = 1e-7,
+        sample_predictions_method_name: None = None,
+        sample_predictions_dict: None = None,
+        missing_label: Any = np.nan,
+        random_state: RandomStateLike = None,
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(missing_label=missing_label, random_state=random_state)
+        self.method = method
+        self.eps = eps
+        self.sample_predictions_method_name = sample_predictions_method_name
+        self.sample_predictions_dict = sample_predictions_dict
+        self.n_jobs = n_jobs
+
+    def query(
+        self,
+        X: Any,
+        y: Any,
+        ensemble: Any,
+        fit_ensemble: bool = True,
+        sample_weight: Any = None,
+        candidates: Any = None,
+        batch_size: int = 1,
+        return_utilities: bool = False,
+    ) -> Result:
+        """Return the rows to label next and, if asked, the utilities.
+
+        ``ensemble`` is a list of classifiers, or one with ``estimators_``. With
+        ``fit_ensemble``, clones are fitted, with any ``sample_weight``.
+        """
+        for name in ("sample_predictions_method_name", "sample_predictions_dict"):
+            if getattr(self, name) is not None:
+                raise unsupported(name, _USE_THEIRS)
+        method = check_choice(self.method, "method", _DISAGREEMENTS)
+        if (eps := check_number(self.eps, "eps", positive=True)) > 0.1:
+            raise ValueError(f"eps must be at most 0.1, got {eps}.")
+        listed = isinstance(ensemble, list | tuple)
+        if not (given := ensemble if listed else [ensemble]):
+            raise ValueError("ensemble is an empty list.")
+        call = self._call(X, y, candidates, given)
+        size = batch_size_of(call, batch_size, return_utilities)
+        fit = check_flag(fit_ensemble, "fit_ensemble")
+        models = [
+            fitted(call, y, member, fit, sample_weight, number)
+            for number, member in enumerate(given)
+        ]
+        scorer = committee_scorer(models if listed else models[0], method, eps)
+        return by_score(call, scorer, size, return_utilities)
+
+
+class RandomSampling(Adapter):
+    """Choose rows uniformly at random. Every candidate's utility is 1.
+
+    Parameters
+    ----------
+    missing_label : number, str or None, default=np.nan
+    random_state : int, RandomState, Generator or None, default=None
+    """
+
+    n_jobs = None
+
+    def __init__(
+        self, missing_label: Any = np.nan, random_state: RandomStateLike = None
+    ) -> None:
+        super().__init__(missing_label=missing_label, random_state=random_state)
+
+    def query(
+        self,
+        X: Any,
+        y: Any,
+        candidates: Any = None,
+        batch_size: int = 1,
+        return_utilities: bool = False,
+    ) -> Result:
+        """Return the rows to label next and, if asked, the utilities."""
+        call = self._call(X, y, candidates)
+        size = batch_size_of(call, batch_size, return_utilities)
+        return by_score(call, UNIFORM, size, return_utilities)
+
+
+class CoreSet(Adapter):
+    """Choose the row furthest from every labelled row, then the next furthest.
+
+    With no labels the first pick is random. A labelled row is never a candidate.
+
+    Parameters
+    ----------
+    metric : {"euclidean", "cosine"}, default="euclidean"
+    metric_dict : None
+        Not supported.
+    missing_label : number, str or None, default=np.nan
+    random_state : int, RandomState, Generator or None, default=None
+    n_jobs : int, default=-1
+    """
+
+    def __init__(
+        self,
+        metric: str = "euclidean",
+        metric_dict: dict[str, Any] | None = None,
+        missing_label: Any = np.nan,
+        random_state: RandomStateLike = None,
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(missing_label=missing_label, random_state=random_state)
+        self.metric = metric
+        self.metric_dict = metric_dict
+        self.n_jobs = n_jobs
+
+    def query(
+        self,
+        X: Any,
+        y: Any,
+        candidates: Any = None,
+        batch_size: int = 1,
+        return_utilities: bool = False,
+    ) -> Result:
+        """Return the rows to label next and, if asked, the utilities."""
+        if self.metric not in METRICS:
+            raise unsupported(f"metric={self.metric!r}", f"Use one of {METRICS}.")
+        if self.metric_dict:
+            raise unsupported("metric_dict", _USE_THEIRS)
+        call = without_labeled(self._call(X, y, candidates))
+        if not (size := batch_size_of(call, batch_size, return_utilities)):
+            return nothing(call, return_utilities)
+        strategy, joined = own.CoreSet(self.metric), call.joined()
+        first = None if len(call.rows) else call.select(UNIFORM, 1)
+        state, query = joined.state(strategy, None), joined.query(size)
+        return by_distance(call, strategy, state, query, return_utilities, first)
+
+
+class BootstrapLV(Adapter):
+    """``fastal.BootstrapLV`` in scikit-activeml's protocol.
+
+    When sampling, a utility is the row's score over its random variate, so that the
+    highest is the row drawn. For the scores themselves, use ``selection="top"``.
+
+    Parameters
+    ----------
+    n_estimators : int, default=10
+    selection : {"sample", "top"}, default="sample"
+    majority_class : label, optional
+        By default the commonest label so far, since ``y`` does not tell which came
+        first. Active picks skew the counts, so name it if you know it.
+    missing_label : number, str or None, default=np.nan
+    random_state : int, RandomState, Generator or None, default=None
+    n_jobs : int, default=-1
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 10,
+        selection: str = "sample",
+        majority_class: Any = None,
+        missing_label: Any = np.nan,
+        random_state: RandomStateLike = None,
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(missing_label=missing_label, random_state=random_state)
+        self.n_estimators = n_estimators
+        self.selection = selection
+        self.majority_class = majority_class
+        self.n_jobs = n_jobs
+
+    def query(
+        self,
+        X: Any,
+        y: Any,
+        clf: Any = None,
+        fit_clf: bool = True,
+        sample_weight: Any = None,
+        candidates: Any = None,
+        batch_size: int = 1,
+        return_utilities: bool = False,
+    ) -> Result:
+        """Return the rows to label next and, if asked, the utilities.
+
+        Clones of ``clf``, by default a ``PETClassifier``, are fitted on bootstrap
+        samples. So ``fit_clf`` must be True, and ``sample_weight`` None.
+        """
+        resamples = "Bootstrap-LV fits clones of clf on its own resamples."
+        if not check_flag(fit_clf, "fit_clf"):
+            raise unsupported("fit_clf=False", resamples)
+        if sample_weight is not None:
+            raise unsupported("sample_weight", resamples)
+        call = self._call(X, y, candidates, [clf])
+        size = batch_size_of(call, batch_size, return_utilities)
+        if (clf := estimator_in(clf)) is not None:
+            check_estimator(clf)
+        strategy = own.BootstrapLV(
+            self.n_estimators, self.selection, self.majority_class
+        )
+        state = call.state(strategy, clf)
+        declared = clf.classes if isinstance(clf, SkactivemlClassifier) else None
+        if declared is None or strategy._explores(state):
+            return by_score(call, strategy._source(state)[1], size, return_utilities)
+
+        # Its members give a column for each class declared, seen or not.
+        classes = np.unique(declared)
+        if len(unknown := np.setdiff1d(state.classes, classes)):
+            raise ValueError(f"y holds {unknown.tolist()}, not among clf's classes.")
+        columns = classes.searchsorted(state.classes)
+        labeled, codes = call.known.take(call.rows), columns[state.codes]
+        scorer = Committee.fit(
+            clf, labeled, classes, codes, self.n_estimators, state.rng(), 1
+        ).scorer(
+            "local_variance",
+            sampled=is_sampled(self.selection),
+            majority=int(columns[state.majority(self.majority_class)]),
+        )
+        return by_score(call, scorer, size, return_utilities)
+
+
+class WeightedUncertaintySampling(Adapter):
+    """``fastal.WeightedUncertaintySampling`` in scikit-activeml's protocol.
+
+    A utility is the row's weight over its random variate, so that the highest is the
+    row drawn. The weights themselves are the utilities of ``UncertaintySampling()``.
+
+    Parameters
+    ----------
+    missing_label : number, str or None, default=np.nan
+    random_state : int, RandomState, Generator or None, default=None
+    n_jobs : int, default=-1
+    """
+
+    def __init__(
+        self,
+        missing_label: Any = np.nan,
+        random_state: RandomStateLike = None,
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(missing_label=missing_label, random_state=random_state)
+        self.n_jobs = n_jobs
+
+    def query(
+        self,
+        X: Any,
+        y: Any,
+        clf: Any = None,
+        fit_clf: bool = True,
+        sample_weight: Any = None,
+        candidates: Any = None,
+        batch_size: int = 1,
+        return_utilities: bool = False,
+    ) -> Result:
+        """Return the rows to label next and, if asked, the utilities.
+
+        With ``fit_clf``, a clone of ``clf``, by default a ``PETClassifier``, is fitted,
+        with any ``sample_weight``.
+        """
+        call = self._call(X, y, candidates, [clf])
+        size = batch_size_of(call, batch_size, return_utilities)
+        if clf is None:
+            clf = own.WeightedUncertaintySampling()._default_model()
+        model = fitted(call, y, clf, check_flag(fit_clf, "fit_clf"), sample_weight)
+        scorer = uncertainty_scorer(model, "least_confident", sampled=True)
+        return by_score(call, scorer, size, return_utilities)
+
+
+class ACMS(Adapter):
+    """``fastal.ACMS`` in scikit-activeml's protocol.
+
+    Each call searches the neighbours anew. A labelled row is never a candidate. The
+    measures are standardised over the unlabelled rows of ``X`` or, if the candidates
+    are rows of their own, over those.
+
+    Parameters
+    ----------
+    n_neighbors, max_k, metric, measures, n_initial, density, max_memory
+        See ``fastal.ACMS``.
+    missing_label : number, str or None, default=np.nan
+    random_state : int, RandomState, Generator or None, default=None
+    n_jobs : int, default=-1
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        max_k: int = 15,
+        metric: str = "cosine",
+        measures: str | Sequence[str] = MEASURES,
+        n_initial: int = 10,
+        density: float = 0.0,
+        max_memory: int | None = None,
+        missing_label: Any = np.nan,
+        random_state: RandomStateLike = None,
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(missing_label=missing_label, random_state=random_state)
+        self.n_neighbors = n_neighbors
+        self.max_k = max_k
+        self.metric = metric
+        self.measures = measures
+        self.n_initial = n_initial
+        self.density = density
+        self.max_memory = max_memory
+        self.n_jobs = n_jobs
+
+    def query(
+        self,
+        X: Any,
+        y: Any,
+        candidates: Any = None,
+        batch_size: int = 1,
+        return_utilities: bool = False,
+    ) -> Result:
+        """Return the rows to label next and, if asked, the utilities."""
+        call = without_labeled(self._call(X, y, candidates))
+        if not (size := batch_size_of(call, batch_size, return_utilities)):
+            return nothing(call, return_utilities)
+        names = own.ACMS().get_params()
+        strategy = own.ACMS(**{name: getattr(self, name) for name in names})
+        joined = call.joined()
+        state, query = joined.state(strategy, None), joined.query(size)
+        if strategy._is_starting(state):
+            return by_distance(call, strategy._start(), state, query, return_utilities)
+        picks = strategy._select(state, query)
+        if not return_utilities:
+            return picks
+        return picks, spread(strategy._scores(state, query)[: call.pool.n_rows], picks)
