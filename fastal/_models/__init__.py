@@ -1,7 +1,12 @@
 """What is known and fitted in one round: the model, the committee, the features."""
 
 from fastal._models._committee import Committee
-from fastal._models._estimators import check_estimator, is_frozen, steps_of
+from fastal._models._estimators import (
+    check_estimator,
+    is_frozen,
+    steps_of,
+    transformers_of,
+)
 from fastal._models._ledger import Ledger
 from fastal._models._predictor import Predictor
 from fastal._models._round import Round
@@ -16,4 +21,5 @@ __all__ = [
     "is_frozen",
     "local_variance",
     "steps_of",
+    "transformers_of",
 ]

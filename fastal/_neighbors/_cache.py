@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from fastal._kernels import isa, neighbors
@@ -18,7 +19,9 @@ def check_budget(X: Any, depth: int, max_memory: Any) -> int | None:
     budget = None if max_memory is None else int(check_number(max_memory, "max_memory"))
     if isinstance(X, np.ndarray) and X.ndim == 2:
         narrow = X.dtype.kind == "f" and X.itemsize <= 4
-        check_memory(len(X), depth, 4 if narrow else 8, budget)
+        check_memory(len(X), 0, depth, 4 if narrow else 8, budget)
+    elif sp.issparse(X):
+        check_memory(X.shape[0], X.nnz, depth, 8, budget)
     return budget
 
 

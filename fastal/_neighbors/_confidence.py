@@ -233,6 +233,9 @@ def _densities(features: Features, n_threads: int) -> Floats:
     n_rows = len(features)
     size = min(n_rows, _DENSITY_SAMPLE)
     sample = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
-    keys, _ = features.nearest(None, sample, _DENSITY_NEIGHBORS, n_threads)
-    parts = [features.similarities(keys[s]).mean(axis=1) for s in spans(n_rows, SPAN)]
-    return np.concatenate(parts)
+    densities = np.empty(n_rows)
+    for span in spans(n_rows, SPAN):
+        rows = np.arange(span.start, span.stop)
+        keys, _ = features.nearest(rows, sample, _DENSITY_NEIGHBORS, n_threads)
+        densities[span] = features.similarities(keys).mean(axis=1)
+    return densities

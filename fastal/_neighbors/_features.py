@@ -44,6 +44,7 @@ class Features(ABC):
     dtype: np.dtype[Any]
     euclidean: bool
     lengths: Floats
+    n_indexed = 0  # the values that an inverted index of the pool holds
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -143,9 +144,9 @@ class Features(ABC):
         A row is not its own neighbour, and a tie goes to the lower index. Missing
         neighbours have the key -inf and the index -1.
         """
-        own = np.full(len(self), -1, np.int32)
-        own[among] = np.arange(len(among))
-        own = own if rows is None else own[rows]
+        asked, order = np.arange(len(self)) if rows is None else rows, among.argsort()
+        own = order[among[order[:-1]].searchsorted(asked)].astype(np.int32)
+        own[among[own] != asked] = -1
         best = np.empty((len(own), count), self.dtype)
         indices = np.empty((len(own), count), np.int32)
 

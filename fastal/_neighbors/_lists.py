@@ -23,6 +23,8 @@ from fastal._validation import Floats, Positions
 Codes: TypeAlias = NDArray[np.int32]
 
 SPAN = 1 << 16  # rows in one call of a kernel that reads only the lists
+# The most that a row takes beside its lists: floors, measures, score, length and so on.
+_ROW_BYTES = 130
 
 
 class State(NamedTuple):
@@ -37,10 +39,11 @@ class State(NamedTuple):
     euclidean: bool
 
 
-def check_memory(n_rows: int, depth: int, itemsize: int, budget: int | None) -> None:
+def check_memory(
+    n_rows: int, n_indexed: int, depth: int, itemsize: int, budget: int | None
+) -> None:
     """Refuse a cache that would not fit ``budget`` bytes or, with None, the machine."""
-    # Lists and floors; class, slot and status; measures, their logs and a score.
-    needed = n_rows * (2 * depth * (itemsize + 4) + 2 * itemsize + 9 + 7 * 8)
+    needed = n_rows * (2 * depth * (itemsize + 4) + _ROW_BYTES) + 12 * n_indexed
     limit, what = budget, "max_memory allows"
     if budget is None and hasattr(os, "sysconf"):
         limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
@@ -61,7 +64,7 @@ class NeighborLists:
 
     def __init__(self, features: Features, depth: int, max_memory: int | None) -> None:
         n_rows, dtype = len(features), features.dtype
-        check_memory(n_rows, depth, dtype.itemsize, max_memory)
+        check_memory(n_rows, features.n_indexed, depth, dtype.itemsize, max_memory)
         self.features, self.depth = features, depth
         self.state = State(
             keys=np.empty((n_rows, 2, depth), dtype),

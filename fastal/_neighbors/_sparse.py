@@ -30,7 +30,7 @@ class SparseFeatures(Features):
     def __init__(self, parts: Parts, n_features: int, euclidean: bool) -> None:
         self.shape, self.dtype = (len(parts[0]) - 1, n_features), np.dtype(np.float64)
         self.euclidean = euclidean
-        self._parts = parts
+        self._parts, self.n_indexed = parts, len(parts[2])
         self.lengths, self._squares = _measure(parts)
         with np.errstate(over="ignore"):  # check_features refuses such rows
             self._scales = inverse(self.lengths)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from fastal._models import Round
+from fastal._models import Round, transformers_of
 from fastal._neighbors import (
     MEASURES,
     Confidence,
@@ -105,7 +105,8 @@ class ACMS(Strategy):
         check_count(self.n_initial, "n_initial")
         check_number(self.density, "density")
         self._measures()
-        self._budget(pool.whole() if estimator is None else None)
+        # What transformers make of the pool is not known until the first query.
+        self._budget(None if transformers_of(estimator) else pool.whole(), pool.n_rows)
 
     def _default_model(self) -> Any:
         return NeighborVote(self.n_neighbors, metric=self.metric)
@@ -151,7 +152,7 @@ class ACMS(Strategy):
 
     def _cache(self, state: Round) -> Confidence:
         if "confidence" not in state.lasting:
-            budget = self._budget(state.features())
+            budget = self._budget(state.features(), state.pool.n_rows)
             state.lasting["confidence"] = Confidence(
                 self._start()._traversal(state).features,
                 self.n_neighbors,
@@ -163,8 +164,9 @@ class ACMS(Strategy):
         cache: Confidence = state.lasting["confidence"]
         return cache
 
-    def _budget(self, X: Any) -> int | None:
-        return check_budget(X, max(self.n_neighbors, self.max_k), self.max_memory)
+    def _budget(self, X: Any, n_rows: int) -> int | None:
+        depth = min(max(self.n_neighbors, self.max_k), n_rows)
+        return check_budget(X, int(depth), self.max_memory)
 
     def _measures(self) -> tuple[str, ...]:
         """Return the measures in use, in the paper's order."""

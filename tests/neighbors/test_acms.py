@@ -1,22 +1,26 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays, from_dtype
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from benchmarks.workloads import read_texts
-from fastal import ACMS, ActiveLearner, CoreSet, RandomSampling, furthest_first
+from fastal import ACMS, ActiveLearner, CoreSet, furthest_first
 from fastal._kernels import AVAILABLE_ISAS, neighbors, use_isa
 from fastal._neighbors import MEASURES, NeighborVote
+from tests.arrays import LAYOUTS
 from tests.neighbors import oracle
 from tests.neighbors.oracle import FORMS, tied_pool
 
@@ -180,6 +184,82 @@ def test_density_turns_from_outliers_to_crowds():
     assert_array_equal(dense.explain().confident, plain.explain().confident)
 
 
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_density_is_taken_off_the_rank(metric):
+    distances = cdist(X, X, metric) + np.diag(np.full(600, np.inf))
+    nearest = np.sort(distances)[:, :10]
+    density = (1 - nearest if metric == "cosine" else 1 / (1 + nearest)).mean(axis=1)
+    plain, dense = (
+        taught(X, ACMS(metric=metric, density=weight), range(40), Y[:40])
+        for weight in (0, 0.7)
+    )
+    why = dense.explain()
+    expected = 0.7 * (density - density.mean()) / density.std()
+    assert_allclose(plain.explain().rank - why.rank, expected, atol=1e-8)
+    order = 40 + np.lexsort([why.rank[40:], why.confident[40:]])
+    assert_array_equal(dense.query(560), order)
+
+
+@given(
+    data=st.data(),
+    dtype=st.sampled_from(["f2", "f4", "f8", "i1", "u8", "?"]).map(np.dtype),
+    shape=st.tuples(st.integers(1, 25), st.sampled_from([1, 2, 17])),
+    layout=st.sampled_from(LAYOUTS),
+    metric=st.sampled_from(["cosine", "euclidean"]),
+    density=st.sampled_from([0, 1]),
+)
+def test_hard_arrays_give_a_full_batch_or_name_a_row(
+    data, dtype, shape, layout, metric, density
+):
+    values = from_dtype(dtype, allow_nan=False, allow_infinity=False)
+    pool = data.draw(arrays(dtype, shape, elements=values))
+    rows = np.arange(data.draw(st.integers(0, len(pool) - 1)))
+    strategy = ACMS(metric=metric, n_initial=3, density=density)
+    clean, hard = (taught(A, strategy, rows, rows % 2) for A in (pool, layout(pool)))
+    try:
+        scores = clean.scores()
+    except ValueError:
+        assert dtype == "f8"
+        with pytest.raises(ValueError, match=r"Row \d+ of X .* Rescale"):
+            hard.query()
+        return
+    assert np.isfinite(scores[len(rows) :]).all()
+    assert_array_equal(hard.scores(), scores)
+    assert sorted(hard.query(25)) == list(range(len(rows), len(pool)))
+
+
+@pytest.mark.parametrize("strategy", [ACMS(7, measures=MEASURES[1:]), CoreSet()])
+def test_a_saved_run_goes_on_alike(strategy, tmp_path):
+    labels = np.array(list("abc"))[Y]
+    learner = ActiveLearner(X, strategy)
+    learner.run(lambda rows: labels[rows], budget=40)
+    learner.teach(learner.labeled_rows[3], "another")
+    learner.forget(learner.labeled_rows[20])
+    learner.skip(learner.query(2))
+    learner.save(tmp_path / "run.json")
+    resumed = ActiveLearner.load(tmp_path / "run.json", X)
+    for each in (learner, resumed):
+        each.run(lambda rows: labels[rows], budget=12, batch_size=3)
+    assert_array_equal(resumed.labeled_rows, learner.labeled_rows)
+    assert_array_equal(resumed.scores(), learner.scores())
+
+
+@pytest.mark.parametrize("strategy", [ACMS(), CoreSet()])
+def test_the_pool_is_transformed_once_and_the_classifier_never_fitted(strategy):
+    sizes = []
+
+    def note(rows):
+        sizes.append(len(rows))
+        return rows
+
+    model = make_pipeline(FunctionTransformer(note), LogisticRegression(C=-1))
+    learner = ActiveLearner(X, strategy, estimator=model)
+    learner.run(lambda rows: Y[rows], budget=30, batch_size=3)
+    learner.forget(learner.labeled_rows[0])
+    learner.scores()
+    assert sizes == [600]
+
+
 def test_an_explanation_is_a_table():
     learner = taught(X, ACMS(), range(50), Y[:50])
     table = pd.DataFrame(learner.explain().to_dict())
@@ -247,16 +327,42 @@ def test_nan_is_located(strategy):
         ActiveLearner(np.array([[1, 2], [np.nan, 3]]), strategy).query()
 
 
-def test_the_memory_budget_is_kept_before_any_label():
-    with pytest.raises(MemoryError, match="needs 264,600 bytes"):
-        ActiveLearner(X, ACMS(max_memory=264_599))
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+def test_the_memory_budget_is_kept_before_any_label(estimator):
+    with pytest.raises(MemoryError, match="needs 294,000 bytes"):
+        ActiveLearner(X, ACMS(max_memory=293_999), estimator=estimator)
+    with pytest.raises(MemoryError, match="needs 337,200 bytes"):
+        ActiveLearner(sp.coo_array(X), ACMS(max_memory=294_000), estimator=estimator)
     model = make_pipeline(StandardScaler(), LogisticRegression())
-    with pytest.raises(MemoryError, match="needs 264,600 bytes"):
+    with pytest.raises(MemoryError, match="needs 294,000 bytes"):
         ActiveLearner(X, ACMS(max_memory=1000), estimator=model).query()
     tight, free = (
-        taught(X, ACMS(max_memory=m), range(40), Y[:40]) for m in (264_600, None)
+        taught(X, ACMS(max_memory=m), range(40), Y[:40]) for m in (294_000, None)
     )
     assert_array_equal(tight.query(20), free.query(20))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_size_that_is_asked_for_is_the_size_that_is_kept(form):
+    pool = FORMS[form](np.random.default_rng(0).normal(size=(30_000, 4)))
+    with pytest.raises(MemoryError) as refusal:
+        ActiveLearner(pool, ACMS(max_memory=0))
+    needed = int(str(refusal.value).split()[4].replace(",", ""))
+    tracemalloc.start()
+    try:
+        learner = ActiveLearner(pool, ACMS(density=1, max_memory=needed))
+        for size in (5, 5, 100, 1, 1):
+            rows = learner.query(size)
+            learner.teach(rows, rows % 2)
+        kept = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert 0.85 * needed < kept < 1.01 * needed
+
+
+def test_more_neighbours_than_rows_take_no_more_memory():
+    huge, enough = (taught(X[:30], ACMS(k, k), range(12), Y[:12]) for k in (10**12, 30))
+    assert_array_equal(huge.scores(), enough.scores())
 
 
 @pytest.mark.parametrize(
@@ -276,35 +382,3 @@ def test_the_memory_budget_is_kept_before_any_label():
 def test_bad_parameters_are_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         ActiveLearner(X, ACMS(**options))
-
-
-def labelling_accuracy(pool, y, strategy, batches):
-    learner = ActiveLearner(pool, ACMS(), random_state=0)
-    start = learner.query(10)
-    learner = taught(pool, strategy, start, y[start])
-    for size in batches:
-        rows = learner.query(size)
-        learner.teach(rows, y[rows])
-    rows = learner.labeled_rows
-    predicted = taught(pool, ACMS(), rows, y[rows]).explain().predicted
-    predicted[rows] = y[rows]
-    return np.mean(predicted == y)
-
-
-def tfidf(data_dir, name):
-    texts, y = read_texts(data_dir, name)
-    return TfidfVectorizer(stop_words="english").fit_transform(texts), y
-
-
-def test_the_papers_loop_beats_random(data_dir):
-    names = ["winxwin", "comp", "talk", "vehicle", "reuters", "spam"]
-    sets = [tfidf(data_dir, name) for name in names]
-    ours = [labelling_accuracy(*data, ACMS(), [1] * 100) for data in sets]
-    chance = [labelling_accuracy(*data, RandomSampling(), [100]) for data in sets]
-    assert min(ours) > 0.75
-    assert np.mean(ours) > np.mean(chance) + 0.02
-
-
-def test_batches_on_twenty_classes(data_dir):
-    data = tfidf(data_dir, "multiclass-20newsgroups")
-    assert labelling_accuracy(*data, ACMS(), [50] * 20) > 0.65

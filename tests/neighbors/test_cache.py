@@ -211,11 +211,11 @@ def test_pickles_hold_labels_and_not_lists():
 
 def test_a_cache_that_cannot_fit_is_refused_unread():
     X = np.broadcast_to(np.float32(1), (10**11, 8))
-    with pytest.raises(MemoryError, match="needs 31,300,000,000,000 bytes"):
+    with pytest.raises(MemoryError, match="needs 37,000,000,000,000 bytes"):
         NeighborCache(X, max_memory=10**9)
-    with pytest.raises(MemoryError, match="needs 3,130 bytes"):
-        NeighborCache(X[:10], max_memory=3129)
-    NeighborCache(X[:10], max_memory=3130).add(0, 1)
+    with pytest.raises(MemoryError, match="needs 3,700 bytes"):
+        NeighborCache(X[:10], max_memory=3699)
+    NeighborCache(X[:10], max_memory=3700).add(0, 1)
 
 
 @pytest.mark.parametrize(
