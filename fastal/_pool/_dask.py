@@ -6,7 +6,6 @@ from typing import Any
 import dask
 import numpy as np
 import scipy.sparse as sp
-from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 
@@ -82,8 +81,12 @@ class DaskPool(Pool):
 
 def _client() -> Any:
     """Return the client that ``dask.compute`` would use, if it would use one."""
-    owner = getattr(get_scheduler(), "__self__", None)
-    return owner if hasattr(owner, "gather") else None
+    scheduler = dask.config.get("scheduler", None)
+    if scheduler in ("dask.distributed", "distributed"):
+        from distributed import get_client
+
+        return get_client()
+    return scheduler if hasattr(scheduler, "gather") else None
 
 
 def _compute(tasks: list[Delayed], n_threads: int, advance: Advance) -> list[Any]:
@@ -131,7 +134,6 @@ def _concatenate(blocks: list[Any]) -> Any:
         return sp.vstack(blocks, format="csr")
     if isinstance(blocks[0], np.ndarray):
         return np.concatenate(blocks)
-    # Unlike pandas' own, this keeps columns categorical when their levels differ.
-    from dask.dataframe.dispatch import concat
+    from fastal._pool._pandas import concatenate
 
-    return concat(blocks)
+    return concatenate(blocks)

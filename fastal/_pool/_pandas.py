@@ -50,6 +50,16 @@ class Gatherer:
         return block
 
 
+def concatenate(blocks: list[Any]) -> Any:
+    """Stack frames or series. Columns stay categorical when their levels differ."""
+    joined = pd.concat(blocks)
+    for position, dtype in enumerate(blocks[0].dtypes if joined.ndim == 2 else []):
+        if isinstance(dtype, pd.CategoricalDtype):
+            parts = [block.iloc[:, position] for block in blocks]
+            joined.isetitem(position, pd.api.types.union_categoricals(parts))
+    return joined
+
+
 def _chunks(array: Any) -> list[Any]:
     """Return a column's Arrow chunks, or none unless it has several."""
     if not isinstance(array, pd.arrays.ArrowExtensionArray):

@@ -19,6 +19,7 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import fastal
+from fastal._pool._dask import _client
 from tests.data import documents, mixed_frame, table, taught
 from tests.strategies.all import BY_DISTANCE, ROWWISE, name
 
@@ -136,7 +137,8 @@ def test_a_cluster_survives_a_worker_stopped_in_mid_query(tmp_path):
     read = partial(stop_one_worker, marker)
     lazy = da.from_array(X, (2500, -1)).map_blocks(read, meta=X[:0])
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster):
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        assert _client() is client
         assert_same_run(lazy, X, y)
         assert marker.exists()
         own_score = fastal.ScoreSampling(lambda proba: proba[:, 1])
