@@ -292,8 +292,9 @@ class ActiveLearner:
         -------
         ndarray of shape (n_rows,)
         """
-        labels: NDArray[Any] = self.model.predict(X)
-        return labels
+        with self._lock:
+            state = self._round()
+            return state.predictor().predict(X, state.n_threads)
 
     @property
     def labeled_rows(self) -> Positions:

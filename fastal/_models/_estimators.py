@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -18,6 +19,11 @@ def check_estimator(estimator: Any) -> None:
         raise TypeError(
             f"estimator must be a classifier with fit and predict_proba, and "
             f"{estimator!r} is not. CalibratedClassifierCV can add predict_proba."
+        )
+    if isinstance(estimator, FrozenEstimator) and not hasattr(estimator, "classes_"):
+        raise NotFittedError(
+            f"A FrozenEstimator is used as it is, but {estimator.estimator!r} has no "
+            "classes_. Fit it first, or pass it unfrozen."
         )
 
 

@@ -1,15 +1,17 @@
 """A fitted model's probabilities, through the tree kernel where there is one."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from fastal._models._estimators import steps_of
 from fastal._pool import as_pool
-from fastal._selection import Scorer, map_rows
+from fastal._selection import Scorer, map_blocks, map_rows
 from fastal._trees import native_forest, uncertainty
 from fastal._validation import Floats
 
@@ -32,10 +34,13 @@ class Predictor:
 
     def predict_proba(self, X: Any, n_threads: int) -> Floats:
         """Return the probabilities of any number of rows, on disk or on Dask too."""
-        scorer = Scorer(
-            self.proba, False, native=self._native, row_bytes=self.row_bytes
-        )
+        scorer = self._by_blocks(self.proba)
         return map_rows(as_pool(X), scorer, len(self.classes), n_threads)
+
+    def predict(self, X: Any, n_threads: int) -> NDArray[Any]:
+        """Return the labels of any number of rows, on disk or on Dask too."""
+        blocks = map_blocks(as_pool(X), self._by_blocks(self._labels), n_threads)
+        return np.concatenate(blocks or [self.classes[:0]])
 
     def proba(self, X: Any) -> Floats:
         """Return checked probabilities, one column for each of ``classes``."""
@@ -74,6 +79,15 @@ class Predictor:
     def row_bytes(self) -> int:
         """Working memory for a row's probabilities."""
         return 32 * len(self.classes)
+
+    def _by_blocks(self, function: Callable[[Any], Any]) -> Scorer:
+        return Scorer(function, False, native=self._native, row_bytes=self.row_bytes)
+
+    def _labels(self, X: Any) -> Any:
+        # A model's own predict may use a threshold, or a rule for ties.
+        if self._model is not None and hasattr(self._model, "predict"):
+            return self._model.predict(X)
+        return self.classes[self.proba(X).argmax(axis=1)]
 
     def _uncertainty(self, measure: str, X: Any) -> Floats:
         if self._model is None:

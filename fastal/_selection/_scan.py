@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,19 @@ def map_rows(pool: Pool, scorer: Scorer, width: int, n_threads: int) -> Floats:
     scan = partial(_map_part, scorer, width)
     found = pool.map_parts(scan, scorer.threads(n_threads), False)
     return found[0] if len(found) == 1 else np.vstack([np.empty((0, width)), *found])
+
+
+def map_blocks(pool: Pool, scorer: Scorer, n_threads: int) -> list[Any]:
+    """Return whatever the scorer gives for each block of rows, in order."""
+    found = pool.map_parts(partial(_blocks, scorer), scorer.threads(n_threads), False)
+    return [block for blocks in found for block in blocks]
+
+
+def _blocks(
+    scorer: Scorer, part: LocalPool, start: int, n_threads: int, advance: Advance
+) -> list[Any]:
+    chunks = _chunks(part, scorer, n_threads)
+    return map_threads(lambda span: scorer.score(part.take(span)), chunks, n_threads)
 
 
 def _chunks(part: LocalPool, scorer: Scorer, n_threads: int) -> Sequence[slice]:

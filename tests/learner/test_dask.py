@@ -145,3 +145,10 @@ def test_a_cluster_survives_a_worker_stopped_in_mid_query(tmp_path):
         assert_same_run(lazy, X, y, own_score, estimator=GaussianNB())
         with pytest.raises(ValueError, match="is NaN"):
             taught(lazy, y, fastal.ScoreSampling(lambda p: p[:, 0] * np.nan)).query()
+
+
+def test_a_dask_frame_is_predicted_as_a_frame():
+    frame, labels = mixed_frame()
+    learner, lazy = taught(frame, labels), dd.from_pandas(frame, npartitions=3)
+    assert_array_equal(learner.predict(lazy), learner.model.predict(frame))
+    assert_array_equal(learner.predict_proba(lazy), learner.model.predict_proba(frame))

@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold
+from sklearn.model_selection import FixedThresholdClassifier, KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -290,3 +290,17 @@ def test_any_random_state_repeats_its_batch_and_pickles(seed):
 def test_a_long_scan_shows_progress(capsys):
     taught(X, y, fastal.UncertaintySampling()).query(progress=True)
     assert "600/600" in capsys.readouterr().err
+
+
+def test_predict_follows_the_models_own_rule():
+    cautious = FixedThresholdClassifier(LogisticRegression(), threshold=0.9)
+    learner = taught(X, y, estimator=cautious)
+    many = np.tile(X, (70, 1))
+    assert_array_equal(learner.predict(many), learner.model.predict(many))
+    assert (learner.predict(X) != learner.predict_proba(X).argmax(axis=1)).any()
+    assert learner.predict(X[:0]).shape == (0,)
+
+
+def test_an_unfitted_frozen_estimator_is_refused_at_once():
+    with pytest.raises(NotFittedError, match="Fit it first"):
+        ActiveLearner(X, estimator=FrozenEstimator(LogisticRegression()))
