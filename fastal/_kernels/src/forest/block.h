@@ -10,14 +10,14 @@
 /* Fills w->member with one tree's channels for each row, where the first list holds the
  * rows that reach several leaves. */
 FA_INLINE void FA(mix_member)(const fa_forest *forest, const fa_tree *tree, const fa_task *task,
-                              int64_t width, int n, const workspace *w) {
+                              int64_t width, const uint32_t *numbers, int n, const workspace *w) {
     const double *table = task->table + tree->first_value * width;
     double *FA_RESTRICT member = w->member;
     uint32_t rows[FA_BLOCK];
     const int n_mixed = w->lists->n;
     memcpy(rows, w->lists->rows, (size_t)n_mixed * sizeof *rows);
     for (int r = 0; r < n; r++)
-        for (int64_t c = 0; c < width; c++) member[r * width + c] = table[w->numbers[r] * width + c];
+        for (int64_t c = 0; c < width; c++) member[r * width + c] = table[numbers[r] * width + c];
     for (int i = 0; i < n_mixed; i++)
         for (int64_t c = 0; c < width; c++) member[rows[i] * width + c] = 0;
     FA(mix)(forest->nodes + tree->root, forest->shares + tree->root,
@@ -36,33 +36,51 @@ FA_INLINE void FA(mix_member)(const fa_forest *forest, const fa_tree *tree, cons
     }
 }
 
-static void FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_task *task, int n,
-                          int has_nan, const workspace *w) {
+FA_INLINE void FA(route)(const fa_forest *forest, const fa_plan *plan, int64_t t, int n,
+                         int has_nan, const workspace *w, uint32_t *numbers) {
+    if (plan) {
+        FA(slice)(plan, t, has_nan, w);
+        FA(from_planes)(w->value, (int)plan->programs[t].bits, numbers);
+    } else {
+        FA(walk)(forest->nodes + forest->trees[t].root, n, has_nan, w, numbers);
+    }
+}
+
+/* Returns whether it has left the sums planar. */
+static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_task *task, int n,
+                         int has_nan, const workspace *w) {
     const int64_t width = task->width;
-    const size_t bytes = (size_t)(width * (FA(is_planar)(width) ? PLANE : n)) * sizeof(double);
+    const int mixes = has_nan && forest->splits_rows, planar = FA(is_shuffled)(forest, task, mixes);
+    const size_t bytes = (size_t)(width * (planar ? PLANE : n)) * sizeof(double);
     memset(w->sums, 0, bytes);
     if (is_centred(task)) memset(w->first, 0, bytes), memset(w->squares, 0, bytes);
 
-    for (int64_t t = 0; t < forest->n_trees; t++) {
+#if FA_ISA == FA_AVX512
+    for (int64_t t = 0; planar && t < forest->n_trees; t++) {
+        FA(route)(forest, plan, t, n, has_nan, w, w->numbers);
+        FA(add_planar)(task, forest->trees + t, n, t == 0, w);
+    }
+#endif
+    const double *tables[GROUP];
+    for (int64_t t = 0, k = 0; !planar && t < forest->n_trees; t++) {
         const fa_tree *tree = forest->trees + t;
-        if (plan) {
-            FA(slice)(plan, t, has_nan, w);
-            FA(from_planes)(w->value, (int)plan->programs[t].bits, w->numbers);
-        } else {
-            FA(walk)(forest->nodes + tree->root, n, has_nan, w);
+        uint32_t *numbers = w->numbers + k * FA_BLOCK;
+        FA(route)(forest, plan, t, n, has_nan, w, numbers);
+        const int mixed = mixes && (w->lists->n = FA(list_rows)(w->registers, n, w->lists->rows));
+        if (mixed) {
+            if (width == 1) FA(mix_member)(forest, tree, task, 1, numbers, n, w);
+            else if (width == 2) FA(mix_member)(forest, tree, task, 2, numbers, n, w);
+            else FA(mix_member)(forest, tree, task, width, numbers, n, w);
+            for (int r = 0; r < n; r++) numbers[r] = (uint32_t)r;
         }
-        if (has_nan && forest->splits_rows &&
-            (w->lists->n = FA(list_rows)(w->registers, n, w->lists->rows))) {
-            if (width == 1) FA(mix_member)(forest, tree, task, 1, n, w);
-            else if (width == 2) FA(mix_member)(forest, tree, task, 2, n, w);
-            else FA(mix_member)(forest, tree, task, width, n, w);
-            for (int r = 0; r < n; r++) w->numbers[r] = (uint32_t)r;
-            FA(add)(task, w->member, FA_BLOCK, w->numbers, n, t == 0, w);
-        } else {
-            const double *table = task->table + tree->first_value * width;
-            FA(add)(task, table, tree->n_values, w->numbers, n, t == 0, w);
+        tables[k++] = mixed ? w->member : task->table + tree->first_value * width;
+        const int is_first = t == 0 && is_centred(task);
+        if (k == GROUP || mixed || is_first || t + 1 == forest->n_trees) {
+            FA(add)(task, tables, (int)k, n, is_first, w);
+            k = 0;
         }
     }
+    return planar || width == 1;
 }
 
 /* Gives the very sums of sum_trees, planar: whole numbers add up without rounding. */
@@ -91,6 +109,8 @@ static void FA(count_trees)(const fa_forest *forest, const fa_plan *plan, const 
 static int FA(scan)(const fa_forest *forest, const fa_plan *plan, const fa_task *task,
                     const fa_rows *rows, int refused, const workspace *w, double *out) {
     const int64_t out_width = task->measure == FA_PROBA ? task->width : 1;
+    const int unused_flags = FA(check_unused)(rows, w);
+    if (unused_flags & refused) return unused_flags & refused;
     for (int64_t start = 0; start < rows->n_rows; start += w->block) {
         const int n = (int)(rows->n_rows - start < w->block ? rows->n_rows - start : w->block);
         int has_nan = rows->has_nan;
@@ -111,9 +131,8 @@ static int FA(scan)(const fa_forest *forest, const fa_plan *plan, const fa_task 
         const int counted = plan && task->hot && !(has_nan && forest->splits_rows) &&
                             forest->n_trees < 1 << COUNTER_BITS;
         if (counted) FA(count_trees)(forest, plan, task, has_nan, w);
-        else FA(sum_trees)(forest, plan, task, n, has_nan, w);
-        FA(finish)(task, (double)forest->n_trees, n, counted || FA(is_planar)(task->width), w,
-                   out + start * out_width);
+        const int planar = counted || FA(sum_trees)(forest, plan, task, n, has_nan, w);
+        FA(finish)(task, (double)forest->n_trees, n, planar, w, out + start * out_width);
         if (!rows->panels && !plan) scatter(rows, start, n, 1, w);
     }
     return 0;

@@ -156,3 +156,12 @@ FA_INLINE vec v_is_nan(vec a, vec b) {
 }
 
 #endif
+
+/* LANES adjacent values, as floats. */
+FA_INLINE vec v_floats(const char *from, int is_double) {
+#if LANES == 1
+    return bits_of(read_float(from, is_double));
+#else
+    return is_double ? v_quads(from, 32, 1) : v_load(from);
+#endif
+}

@@ -20,77 +20,112 @@ FA_INLINE int FA(flags)(const FA(seen) seen[2]) {
     return flags;
 }
 
-/* Reads `n` values of a column into `to`, and pads them with zeros to a multiple of 16. */
-FA_INLINE int FA(load_column)(const char *from, int64_t stride, int is_double, int n, float *to) {
-    FA(seen) seen[2] = {{v_set(0), v_set(0)}, {v_set(0), v_set(0)}};
-    int r = 0;
-#if LANES > 1
+/* Checks `n` adjacent values, and copies them if there is a place `to`. */
+FA_INLINE void FA(read_run)(const char *from, int is_double, int64_t n, FA(seen) seen[2], float *to) {
     const int size = is_double ? 8 : 4;
-    for (; stride == size && r + 4 * LANES <= n; r += 4 * LANES) {
+    int64_t r = 0;
+    for (; r + 4 * LANES <= n; r += 4 * LANES) {
         vec x[4];
-        EACH(i, 4) {
-            const char *at = from + (r + i * LANES) * size;
-            x[i] = is_double ? v_quads(at, 32, 1) : v_load(at);
-            v_store(to + r + i * LANES, x[i]);
-        }
+        EACH(i, 4) x[i] = v_floats(from + (r + i * LANES) * size, is_double);
         FA(check)(seen, x[0], x[1]);
         FA(check)(seen + 1, x[2], x[3]);
+        if (to) EACH(i, 4) v_store(to + r + i * LANES, x[i]);
+        else fetch((upcoming){(uintptr_t)from + (uintptr_t)r * size + 4096, size}, 0, 4 * LANES);
     }
-#endif
-    int end = r;
-    for (; end < n; end++) to[end] = read_float(from + end * stride, is_double);
-    for (; end % 16; end++) to[end] = 0;
-    for (; r < end; r += LANES) FA(check)(seen, v_load(to + r), v_load(to + r));
-    return FA(flags)(seen);
+    for (; n >= LANES && r < n; r += LANES) {
+        const int64_t at = r + LANES <= n ? r : n - LANES;
+        const vec x = v_floats(from + at * size, is_double);
+        FA(check)(seen, x, x);
+        if (to) v_store(to + at, x);
+    }
+    for (; r < n; r++) {
+        const float value = read_float(from + r * size, is_double);
+        const vec x = v_set(bits_of(value));
+        FA(check)(seen, x, x);
+        if (to) to[r] = value;
+    }
+}
+
+/* Reads `n` values of a column into `to`. */
+FA_INLINE void FA(load_column)(const char *from, int64_t stride, int is_double, int n,
+                               FA(seen) seen[2], float *to) {
+    if (stride == (is_double ? 8 : 4)) {
+        FA(read_run)(from, is_double, n, seen, to);
+        return;
+    }
+    for (int r = 0; r < n; r++) to[r] = read_float(from + r * stride, is_double);
+    FA(read_run)((const char *)to, 0, n, seen, NULL);
 }
 
 #if LANES > 1
-/* Transposes `n` rows, a multiple of LANES, four columns at a time. */
-FA_INLINE int FA(load_rows)(const char *from, int64_t stride, int is_double, int n,
-                            int64_t n_columns, float *const *targets) {
-    FA(seen) seen[2] = {{v_set(0), v_set(0)}, {v_set(0), v_set(0)}};
-    for (int r = 0; r < n; r += LANES) {
-        for (int64_t next = 0; next < n_columns; next += 4) {
-            const int64_t c = next + 4 <= n_columns ? next : n_columns - 4;
-            const char *at = from + r * stride + c * (is_double ? 8 : 4);
+/* Checks 16 rows in the order of memory, then transposes the columns in use by fours. */
+FA_INLINE void FA(load_strip)(const char *from, int64_t stride, int is_double, int64_t n_columns,
+                              FA(seen) seen[2], float *const *targets, int first,
+                              const workspace *w) {
+    const int size = is_double ? 8 : 4;
+    const int run = stride == n_columns * size ? 16 : 1;
+    for (int r = 0; r < 16; r += run)
+        FA(read_run)(from + r * stride, is_double, run * n_columns, seen, NULL);
+    for (int64_t c = 0; c < n_columns; c += 4) {
+        while (c < n_columns && targets[c] == w->unused) c++;
+        if (c == n_columns) break;
+        c = c + 4 <= n_columns ? c : n_columns - 4;
+        float *to[4];
+        EACH(i, 4) to[i] = targets[c + i] + first;
+        EACH(part, 16 / LANES) {
+            const char *at = from + part * LANES * stride + c * size;
             vec x[4];
             EACH(i, 4) x[i] = v_quads(at + i * stride, 4 * stride, is_double);
-            FA(check)(seen, x[0], x[1]);
-            FA(check)(seen + 1, x[2], x[3]);
             EACH(i, 4) {
                 const vec upper = v_zip32(x[0], x[1], i / 2), lower = v_zip32(x[2], x[3], i / 2);
-                v_store(targets[c + i] + r, v_zip64(upper, lower, i % 2));
+                v_store(to[i] + part * LANES, v_zip64(upper, lower, i % 2));
             }
         }
     }
-    return FA(flags)(seen);
 }
 #endif
 
-static int FA(load_panel)(const fa_panel *panel, int64_t start, int n, float *const *targets) {
+FA_INLINE int FA(load_panel)(const fa_panel *panel, int is_double, int64_t start, int n,
+                             float *const *targets, const workspace *w) {
     const int64_t stride = panel->row_stride, n_columns = panel->n_columns;
     const char *from = panel->data + start * stride;
-    int flags = 0, done = 0;
+    FA(seen) seen[2] = {{v_set(0), v_set(0)}, {v_set(0), v_set(0)}};
+    int done = 0;
 #if LANES > 1
-    if (is_row_major(panel) && n_columns >= 4) {
-        done = n - n % 16;
-        flags = panel->is_double ? FA(load_rows)(from, stride, 1, done, n_columns, targets)
-                                 : FA(load_rows)(from, stride, 0, done, n_columns, targets);
-    }
+    for (; is_row_major(panel) && n_columns >= 4 && done + 16 <= n; done += 16)
+        FA(load_strip)(from + done * stride, stride, is_double, n_columns, seen, targets, done, w);
 #endif
     for (int64_t c = 0; done < n && c < n_columns; c++) {
-        const char *column = from + done * stride + c * panel->column_stride;
-        float *to = targets[c] + done;
-        flags |= panel->is_double ? FA(load_column)(column, stride, 1, n - done, to)
-                                  : FA(load_column)(column, stride, 0, n - done, to);
+        if (targets[c] == w->unused && is_column_major(panel)) continue;
+        FA(load_column)(from + done * stride + c * panel->column_stride, stride, is_double,
+                        n - done, seen, targets[c] + done);
     }
-    return flags;
+    return FA(flags)(seen);
 }
 
 static int FA(load)(const fa_rows *rows, int64_t start, int n, const workspace *w) {
     int flags = 0;
     float *const *targets = w->targets;
-    for (int64_t p = 0; p < rows->n_panels; targets += rows->panels[p++].n_columns)
-        flags |= FA(load_panel)(rows->panels + p, start, n, targets);
+    for (int64_t p = 0; p < rows->n_panels; targets += rows->panels[p++].n_columns) {
+        const fa_panel *panel = rows->panels + p;
+        flags |= panel->is_double ? FA(load_panel)(panel, 1, start, n, targets, w)
+                                  : FA(load_panel)(panel, 0, start, n, targets, w);
+    }
     return flags;
+}
+
+/* Checks the columns that `load` passes over. Read whole, they come at memory's speed. */
+static int FA(check_unused)(const fa_rows *rows, const workspace *w) {
+    FA(seen) seen[2] = {{v_set(0), v_set(0)}, {v_set(0), v_set(0)}};
+    float *const *targets = w->targets;
+    for (int64_t p = 0; p < rows->n_panels; targets += rows->panels[p++].n_columns) {
+        const fa_panel *panel = rows->panels + p;
+        for (int64_t c = 0; is_column_major(panel) && c < panel->n_columns; c++) {
+            const char *column = panel->data + c * panel->column_stride;
+            if (targets[c] != w->unused) continue;
+            if (panel->is_double) FA(read_run)(column, 1, rows->n_rows, seen, NULL);
+            else FA(read_run)(column, 0, rows->n_rows, seen, NULL);
+        }
+    }
+    return FA(flags)(seen);
 }

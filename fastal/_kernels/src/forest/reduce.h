@@ -4,17 +4,24 @@
  * which agree give exactly 0. Sums are planar (PLANE apart) or row by row.
  */
 
-FA_INLINE void FA(add_leaves)(const double *FA_RESTRICT table, const uint32_t *FA_RESTRICT numbers,
-                              int n, int64_t width, int64_t table_width, int centred,
+/* Adds `k` trees in order, so the sums have the same bits however trees are grouped. */
+FA_INLINE void FA(add_leaves)(const double *const *tables, const uint32_t *FA_RESTRICT numbers,
+                              int k, int n, int64_t width, int centred,
                               const double *FA_RESTRICT first, double *FA_RESTRICT sums,
                               double *FA_RESTRICT squares) {
     for (int r = 0; r < n; r++) {
-        const double *leaf = table + numbers[r] * table_width;
+        const double *leaves[GROUP];
+        EACH(t, k) leaves[t] = tables[t] + numbers[t * FA_BLOCK + r] * width;
         for (int64_t c = 0; c < width; c++) {
             const int64_t at = r * width + c;
-            const double term = centred ? leaf[c] - first[at] : leaf[c];
-            sums[at] += term;
-            if (centred) squares[at] += term * term;
+            double sum = sums[at], square = centred ? squares[at] : 0;
+            EACH(t, k) {
+                const double term = centred ? leaves[t][c] - first[at] : leaves[t][c];
+                sum += term;
+                square += term * term;
+            }
+            sums[at] = sum;
+            if (centred) squares[at] = square;
         }
     }
 }
@@ -50,44 +57,55 @@ FA_INLINE void FA(add_shuffled)(const double *table, int64_t n_values, int64_t w
 }
 #endif
 
-FA_INLINE int FA(is_planar)(int64_t width) { return width <= (FA_ISA == FA_AVX512 ? 3 : 1); }
+/* Whether the leaves of every tree are few enough to be looked up by shuffles. */
+FA_INLINE int FA(is_shuffled)(const fa_forest *forest, const fa_task *task, int mixes) {
+    int64_t most = 0;
+    for (int64_t t = 0; t < forest->n_trees; t++)
+        most = forest->trees[t].n_values > most ? forest->trees[t].n_values : most;
+    return FA_ISA == FA_AVX512 && !mixes && task->width <= 3 && most <= 64;
+}
 
-FA_INLINE void FA(add_as)(const double *table, int64_t n_values, int64_t width,
-                          const uint32_t *numbers, int n, int centred, const double *first,
-                          double *sums, double *squares) {
-#define ADD(width, table_width) \
-    FA(add_leaves)(table, numbers, n, width, table_width, centred, first, sums, squares)
 #if FA_ISA == FA_AVX512
-#define SHUFFLE(vectors) \
-    FA(add_shuffled)(table, n_values, width, vectors, numbers, n, centred, first, sums, squares)
-    if (FA(is_planar)(width)) {
-        for (int64_t c = 0; c < width; c++, table++, first += PLANE, sums += PLANE, squares += PLANE) {
-            if (n_values <= 16) SHUFFLE(2);
-            else if (n_values <= 32) SHUFFLE(4);
-            else if (n_values <= 64) SHUFFLE(8);
-            else ADD(1, width);
-        }
-        return;
+static void FA(add_planar)(const fa_task *task, const fa_tree *tree, int n, int is_first,
+                           const workspace *w) {
+    const int centred = is_centred(task) && !is_first;
+    double *sums = is_centred(task) && is_first ? w->first : w->sums;
+    for (int64_t c = 0; c < task->width; c++) {
+#define ADD(vectors, centred)                                                                   \
+    FA(add_shuffled)(task->table + tree->first_value * task->width + c, tree->n_values,         \
+                     task->width, vectors, w->numbers, n, centred, w->first + c * PLANE,        \
+                     sums + c * PLANE, w->squares + c * PLANE)
+        if (tree->n_values <= 16) centred ? ADD(2, 1) : ADD(2, 0);
+        else if (tree->n_values <= 32) centred ? ADD(4, 1) : ADD(4, 0);
+        else centred ? ADD(8, 1) : ADD(8, 0);
+#undef ADD
     }
-#undef SHUFFLE
+}
 #endif
-    (void)n_values;
-    if (width == 1) ADD(1, 1);
-    else if (width == 2) ADD(2, 2);
-    else if (width == 3) ADD(3, 3);
-    else if (width == 4) ADD(4, 4);
-    else ADD(width, width);
+
+FA_INLINE void FA(add_as)(const double *const *tables, const uint32_t *numbers, int k, int n,
+                          int64_t width, int centred, const double *first, double *sums,
+                          double *squares) {
+#define ADD(width) FA(add_leaves)(tables, numbers, k, n, width, centred, first, sums, squares)
+    if (width == 1) ADD(1);
+    else if (width == 2) ADD(2);
+    else if (width == 3) ADD(3);
+    else if (width == 4) ADD(4);
+    else ADD(width);
 #undef ADD
 }
 
-static void FA(add)(const fa_task *task, const double *table, int64_t n_values,
-                    const uint32_t *numbers, int n, int is_first, const workspace *w) {
+/* Adds `k` trees row by row. The first tree of a centred task comes alone. */
+static void FA(add)(const fa_task *task, const double *const *tables, int k, int n, int is_first,
+                    const workspace *w) {
     const int64_t width = task->width;
-    if (is_centred(task) && !is_first)
-        FA(add_as)(table, n_values, width, numbers, n, 1, w->first, w->sums, w->squares);
-    else
-        FA(add_as)(table, n_values, width, numbers, n, 0, w->first,
-                   is_centred(task) ? w->first : w->sums, w->squares);
+    const int centred = is_centred(task) && !is_first;
+    double *sums = is_centred(task) && is_first ? w->first : w->sums;
+#define ADD(t, k, centred) \
+    FA(add_as)(tables + t, w->numbers + t * FA_BLOCK, k, n, width, centred, w->first, sums, w->squares)
+    if (k == GROUP) centred ? ADD(0, GROUP, 1) : ADD(0, GROUP, 0);
+    for (int t = 0; k < GROUP && t < k; t++) centred ? ADD(t, 1, 1) : ADD(t, 1, 0);
+#undef ADD
 }
 
 /* Scores up to STRIP rows, whose class c of row r is p[r * rows + c * classes]. */

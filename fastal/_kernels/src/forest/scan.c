@@ -31,6 +31,7 @@
 #define COUNTER_BITS 16
 #define MAX_RANK_BITS 24
 #define MAX_LISTS 30
+#define GROUP 4 /* trees whose leaves are added in one pass over the sums */
 
 typedef struct {
     uint32_t lanes[16];
@@ -50,7 +51,8 @@ typedef struct {
 
 typedef struct {
     int64_t block, stride;
-    float *tile;     /* a block's columns in use, `stride` apart, then one to discard */
+    float *tile;     /* a block's columns in use, `stride` apart */
+    float *unused;   /* one more, where the others may go */
     float **targets; /* where each column of the input goes */
     upcoming *next;
     uint32_t *numbers;
@@ -65,6 +67,15 @@ FA_INLINE int is_centred(const fa_task *task) {
 
 FA_INLINE int is_row_major(const fa_panel *panel) {
     return panel->n_columns > 1 && panel->column_stride == (panel->is_double ? 8 : 4);
+}
+
+FA_INLINE int is_column_major(const fa_panel *panel) {
+    return panel->row_stride == (panel->is_double ? 8 : 4);
+}
+
+FA_INLINE uint32_t bits_of(float x) {
+    uint32_t bits;
+    return memcpy(&bits, &x, sizeof bits), bits;
 }
 
 FA_INLINE float read_float(const void *from, int is_double) {
@@ -100,7 +111,7 @@ static void look_ahead(const fa_forest *forest, const fa_rows *rows, int64_t sta
         const int64_t size = panel->is_double ? 8 : 4;
         const uintptr_t block = (uintptr_t)panel->data + (uintptr_t)(start * panel->row_stride);
         const int packed = panel->row_stride == panel->n_columns * size && is_row_major(panel);
-        const int wanted = start < rows->n_rows && (packed || panel->row_stride == size);
+        const int wanted = start < rows->n_rows && (packed || is_column_major(panel));
         for (; slot < forest->n_slots && forest->columns[slot] < first + panel->n_columns; slot++) {
             const int64_t offset = packed ? slot * FA_BLOCK * size
                                           : (forest->columns[slot] - first) * panel->column_stride;
@@ -130,6 +141,7 @@ static void scatter(const fa_rows *rows, int64_t start, int n, int wipe, const w
 #define v_larger FA(v_larger)
 #define v_is_nan FA(v_is_nan)
 #define v_quads FA(v_quads)
+#define v_floats FA(v_floats)
 #define v_zip32 FA(v_zip32)
 #define v_zip64 FA(v_zip64)
 
@@ -142,16 +154,17 @@ static size_t lay_out(const fa_forest *forest, const fa_plan *plan, const fa_tas
     const int64_t n_slots = forest->n_slots, sums = task->width * PLANE;
     int64_t n_columns = 0;
     for (int64_t p = 0; p < rows->n_panels; p++) n_columns += rows->panels[p].n_columns;
-    /* Walked blocks shrink to the rows there are, and to a tile of a few megabytes. */
+    /* Walked blocks shrink to the rows there are, and share the cache with the trees. */
     w->block = FA_BLOCK;
-    while (!plan && w->block > 32 && (w->block >= 2 * rows->n_rows || w->block * n_slots > 1 << 20))
+    while (!plan && w->block > 32 &&
+           (w->block >= 2 * rows->n_rows || w->block * w->block * n_slots > 1 << 25))
         w->block /= 2;
     w->stride = w->block + 16;
 
     uintptr_t at = base;
 #define TAKE(name, count) \
     (at = (at + 63) & ~(uintptr_t)63, w->name = (void *)at, at += (size_t)(count) * sizeof *w->name)
-    TAKE(numbers, FA_BLOCK);
+    TAKE(numbers, GROUP * FA_BLOCK);
     TAKE(registers, FA_REGISTERS);
     TAKE(changes, plan ? plan->n_changes : 0);
     TAKE(value, COUNTER_BITS);
@@ -182,16 +195,17 @@ int fa_scan(int isa, const fa_forest *forest, const fa_plan *plan, const fa_task
             const fa_rows *rows, int refused, void *scratch, double *out) {
     workspace w;
     lay_out(forest, plan, task, rows, (uintptr_t)scratch, &w);
-    memset(w.numbers, 0, FA_BLOCK * sizeof *w.numbers);
+    memset(w.numbers, 0, GROUP * FA_BLOCK * sizeof *w.numbers);
     memset(w.nan, 0, sizeof(line));
     if (plan) memset(w.changes, 0, (size_t)plan->n_changes * sizeof(line));
     /* Sparse rows leave gaps in the tile, and so does a lone short block that is sliced. */
     if (rows->panels ? plan && rows->n_rows < FA_BLOCK : !plan)
         memset(w.tile, 0, (size_t)((forest->n_slots + 1) * w.stride) * sizeof *w.tile);
+    w.unused = rows->panels ? w.tile + forest->n_slots * w.stride : NULL;
     for (int64_t p = 0, column = 0, slot = 0; p < rows->n_panels; p++) {
         for (int64_t c = 0; c < rows->panels[p].n_columns; c++, column++) {
             const int used = slot < forest->n_slots && forest->columns[slot] == column;
-            w.targets[column] = w.tile + (used ? slot++ : forest->n_slots) * w.stride;
+            w.targets[column] = used ? w.tile + slot++ * w.stride : w.unused;
         }
     }
     return FA_PICK(isa, scan)(forest, plan, task, rows, refused, &w, out);

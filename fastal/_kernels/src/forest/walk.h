@@ -1,43 +1,54 @@
 /* Takes rows down a tree node by node: for few rows, huge trees and missing values. */
 
-/* All rows advance in turn, so no load waits for another and no branch hangs on data. */
-FA_INLINE void FA(walk_rows)(const fa_node *nodes, int n, int has_nan, const workspace *w) {
-    uint32_t rows[FA_BLOCK], at[FA_BLOCK], *numbers = w->numbers;
-    uint32_t *split = w->registers->lanes;
+/* Eight rows advance in turn, so that no load waits for the one before it and no branch
+ * hangs on data. Every few levels, those that have reached a leaf are dropped. */
+FA_INLINE void FA(walk_rows)(const fa_node *nodes, int n, int has_nan, const workspace *w,
+                             uint32_t *numbers) {
+    enum { WAYS = 8, LEVELS = 4 };
+    uint32_t rows[FA_BLOCK + WAYS], at[FA_BLOCK + WAYS], met[FA_BLOCK];
     const float *tile = w->tile;
     const size_t stride = (size_t)w->stride;
-    for (int r = 0; r < n; r++) rows[r] = (uint32_t)r, at[r] = 0;
-    while (n) {
-        int kept = 0;
-        for (int i = 0; i < n; i++) {
-            const uint32_t r = rows[i];
-            uint32_t next = at[i];
-            EACH(turn, 2) {
-                const fa_node *node = nodes + next;
-                const float x = tile[node->slot * stride + r];
-                next = node->left + (x > node->threshold);
-                if (has_nan) {
-                    const uint32_t missing = x != x ? node->tag : 0;
-                    next += missing & FA_NAN_RIGHT;
-                    split[r % 16] |= (missing & FA_NAN_BOTH) / FA_NAN_BOTH << r / 16;
+    for (int r = 0; r < n; r++) rows[r] = (uint32_t)r, at[r] = met[r] = 0;
+    for (int live = n, kept; live; live = kept) {
+        EACH(i, WAYS) rows[live + i] = rows[0], at[live + i] = at[0];
+        for (int first = 0; first < live; first += WAYS) {
+            uint32_t next[WAYS];
+            EACH(i, WAYS) next[i] = at[first + i];
+            for (int level = 0; level < LEVELS; level++) {
+                EACH(i, WAYS) {
+                    const fa_node *node = nodes + next[i];
+                    const uint32_t r = rows[first + i];
+                    const float x = tile[node->slot * stride + r];
+                    next[i] = node->left + (x > node->threshold);
+                    if (has_nan) {
+                        const uint32_t missing = node->tag & (0 - (uint32_t)(x != x));
+                        next[i] += missing & FA_NAN_RIGHT;
+                        met[r] |= missing;
+                    }
                 }
             }
-            const uint32_t tag = nodes[next].tag;
+            EACH(i, WAYS) at[first + i] = next[i];
+        }
+        kept = 0;
+        for (int i = 0; i < live; i++) {
+            const uint32_t r = rows[i], next = at[i], tag = nodes[next].tag;
             numbers[r] = tag >> FA_VALUE_SHIFT;
             rows[kept] = r;
             at[kept] = next;
             kept += !(tag & FA_LEAF);
         }
-        n = kept;
     }
+    for (int r = 0; has_nan && r < n; r++)
+        w->registers->lanes[r % 16] |= (met[r] & FA_NAN_BOTH) / FA_NAN_BOTH << r / 16;
 }
 
-/* Leaves each row's value number in w->numbers, and in register 0 the rows that go down
- * both sides of a node. */
-static void FA(walk)(const fa_node *nodes, int n, int has_nan, const workspace *w) {
+/* Gives each row's value number, and leaves in register 0 the rows that go down both
+ * sides of a node. */
+static void FA(walk)(const fa_node *nodes, int n, int has_nan, const workspace *w,
+                     uint32_t *numbers) {
     FA(fill)(w->registers, 0);
-    if (has_nan) FA(walk_rows)(nodes, n, 1, w);
-    else FA(walk_rows)(nodes, n, 0, w);
+    if (has_nan) FA(walk_rows)(nodes, n, 1, w, numbers);
+    else FA(walk_rows)(nodes, n, 0, w, numbers);
 }
 
 /* Deals a list out to a node's children, either of which may be the list itself. */
