@@ -127,8 +127,9 @@ class Call:
         )
 
     def __post_init__(self) -> None:
-        if len(self.rows) and self.pool.n_rows:
-            check_same_width(self.known.shape, self.pool.shape)
+        shapes = self.known.shape, self.pool.shape
+        if len(self.rows) and min(map(len, shapes)) > 1:
+            check_same_width(*shapes)
 
     @cached_property
     def _draw_seed(self) -> int:
@@ -225,10 +226,10 @@ def seed_of(random_state: RandomStateLike) -> int:
     )
 
 
-def complement(rows: Positions, n_rows: int) -> Positions:
-    """Return the sorted positions that are not among ``rows``."""
+def complement(rows: Positions, n_rows: int, also: Any = slice(0)) -> Positions:
+    """Return the sorted positions that are not among ``rows``, or are in ``also``."""
     others = np.ones(n_rows, bool)
-    others[rows] = False
+    others[rows], others[also] = False, True
     return np.flatnonzero(others).astype(np.int64, copy=False)
 
 

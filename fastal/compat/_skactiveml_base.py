@@ -2,7 +2,6 @@
 
 import copy
 import warnings
-from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -32,7 +31,16 @@ class Adapter(SingleAnnotatorPoolQueryStrategy):
 
     n_jobs: int | None
 
-    def _call(self, X: Any, y: Any, candidates: Any, classifiers: Any = ()) -> Call:
+    def _call(
+        self,
+        X: Any,
+        y: Any,
+        candidates: Any,
+        classifiers: Any = (),
+        *,
+        relabel: bool = True,
+    ) -> Call:
+        """Read a query. Without ``relabel``, a labelled row is never a candidate."""
         wrapped = [c for c in classifiers if isinstance(c, SkactivemlClassifier)]
         for classifier in wrapped:
             _check_same_marker(classifier.missing_label, self.missing_label)
@@ -50,7 +58,7 @@ class Adapter(SingleAnnotatorPoolQueryStrategy):
             blocked = rows[:0]
         elif candidates is not None:
             offered = check_positions(candidates, known.n_rows, "candidates")
-            blocked = complement(offered, known.n_rows)
+            blocked = complement(offered, known.n_rows, rows[:0] if relabel else rows)
         # A copy, so that asking again gives the same answer.
         seed = seed_of(copy.deepcopy(self.random_state))
         return Call(
@@ -99,13 +107,6 @@ def by_distance(
         table[step, picks[:step]] = np.nan
     table[:, call.blocked] = np.nan
     return picks, table
-
-
-def without_labeled(call: Call) -> Call:
-    """Return the call with no labelled row among its candidates."""
-    if call.pool is not call.known or call.blocked is call.rows:
-        return call
-    return replace(call, blocked=np.union1d(call.blocked, call.rows))
 
 
 def batch_size_of(call: Call, batch_size: Any, utilities: Any) -> int:

@@ -12,11 +12,12 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastal._labels import check_labels
-from fastal._models import Committee, Predictor, check_estimator
+from fastal._models import Committee, Predictor, check_estimator, is_frozen
 from fastal._models._estimators import seeded_clone
 from fastal._pool import local_pool
 from fastal._selection import Scorer
-from fastal._strategies._base import UNIFORM
+from fastal._strategies import BootstrapLV
+from fastal._strategies._base import UNIFORM, is_sampled
 from fastal._trees import Forest, native_forest, uncertainty
 from fastal._trees._convert import ENSEMBLES, split_members, unfreeze
 from fastal._validation import Floats
@@ -32,7 +33,7 @@ def fitted(
         check_estimator(clf)
     if is_regressor(clf):
         raise unsupported(f"The regressor {clf!r}", "Pass a classifier.")
-    if not fit:
+    if not fit or is_frozen(clf):
         check_is_fitted(clf)
         return clf
     weights = check_weights(sample_weight, call.known.n_rows, "sample_weight")
@@ -58,9 +59,26 @@ def fitted(
     return clf
 
 
-def estimator_in(clf: Any) -> Any:
-    """Return the unfitted estimator that a wrapper holds, or anything else as it is."""
-    return clf.estimator if _is_wrapper(clf) else clf
+def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
+    """Return the local variance of clones of ``clf``, or of what it wraps."""
+    if (clf := clf.estimator if _is_wrapper(clf) else clf) is not None:
+        check_estimator(clf)
+    state = call.state(strategy, clf)
+    declared = clf.classes if isinstance(clf, SkactivemlClassifier) else None
+    if declared is None or strategy._explores(state):
+        return strategy._source(state)[1]
+    # Its clones give a column for each class declared, seen or not.
+    classes = np.unique(declared)
+    if len(unknown := np.setdiff1d(state.classes, classes)):
+        raise ValueError(f"y holds {unknown.tolist()}, not among clf's classes.")
+    columns = classes.searchsorted(state.classes)
+    X, codes = call.known.take(call.rows), columns[state.codes]
+    size, rng = strategy.n_estimators, state.rng()
+    return Committee.fit(clf, X, classes, codes, size, rng, 1).scorer(
+        "local_variance",
+        sampled=is_sampled(strategy.selection),
+        majority=int(columns[state.majority(strategy.majority_class)]),
+    )
 
 
 def uncertainty_scorer(

@@ -11,6 +11,8 @@ from fastal._pool import local_pool
 
 def stack(first: Any, second: Any) -> Any:
     """Return a new container with the rows of both, of the richer one's kind."""
+    if isinstance(first, list) and isinstance(second, list):
+        return first + second
     pools = local_pool(first), local_pool(second)
     if not pools[0].n_rows or not pools[1].n_rows:
         return first if pools[0].n_rows else second

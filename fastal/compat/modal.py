@@ -244,7 +244,13 @@ class ActiveLearner(BaseEstimator):
     def fit(self, X: Any, y: Any, bootstrap: bool = False, **fit_kwargs: Any) -> Self:
         """Forget all rows taught so far, and fit on these. See ``teach``."""
         _check_lengths(X, y)
-        self._fit(X, y, bootstrap, fit_kwargs)
+        try:
+            self._fit(X, y, bootstrap, fit_kwargs)
+        except ValueError:
+            # Most classifiers refuse a single class, and those labels must be kept.
+            if len(set(np.ravel(y).tolist())) != 1 or not is_classifier(self.estimator):
+                raise
+            self._stand_in = DummyClassifier().fit(X, y)
         self.X_training, self.y_training = X, y
         return self
 
@@ -280,15 +286,8 @@ class ActiveLearner(BaseEstimator):
                 else value
                 for name, value in options.items()
             }
-        try:
-            self.estimator.fit(X, y, **options)
-        except ValueError:
-            # Most classifiers refuse a single class, and those labels must be kept.
-            if len(set(np.ravel(y).tolist())) != 1 or not is_classifier(self.estimator):
-                raise
-            self._stand_in = DummyClassifier().fit(X, y)
-        else:
-            self._stand_in = None
+        self.estimator.fit(X, y, **options)
+        self._stand_in = None
 
 
 def _take(X: Any, positions: Any) -> Any:

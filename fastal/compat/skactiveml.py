@@ -21,12 +21,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from skactiveml.base import SkactivemlClassifier
 
 from fastal import _strategies as own
-from fastal._models import Committee, check_estimator
 from fastal._neighbors import MEASURES, METRICS
-from fastal._strategies._base import UNIFORM, is_sampled
+from fastal._strategies._base import UNIFORM
 from fastal._validation import RandomStateLike, check_choice, check_number
 from fastal.compat._skactiveml_base import (
     Adapter,
@@ -39,13 +37,12 @@ from fastal.compat._skactiveml_base import (
     nothing,
     spread,
     unsupported,
-    without_labeled,
 )
 from fastal.compat._skactiveml_models import (
     committee_scorer,
-    estimator_in,
     fitted,
     uncertainty_scorer,
+    variance_scorer,
 )
 
 __all__ = [
@@ -270,7 +267,7 @@ class CoreSet(Adapter):
             raise unsupported(f"metric={self.metric!r}", f"Use one of {METRICS}.")
         if self.metric_dict:
             raise unsupported("metric_dict", _USE_THEIRS)
-        call = without_labeled(self._call(X, y, candidates))
+        call = self._call(X, y, candidates, relabel=False)
         if not (size := batch_size_of(call, batch_size, return_utilities)):
             return nothing(call, return_utilities)
         strategy, joined = own.CoreSet(self.metric), call.joined()
@@ -336,29 +333,10 @@ class BootstrapLV(Adapter):
             raise unsupported("sample_weight", resamples)
         call = self._call(X, y, candidates, [clf])
         size = batch_size_of(call, batch_size, return_utilities)
-        if (clf := estimator_in(clf)) is not None:
-            check_estimator(clf)
         strategy = own.BootstrapLV(
             self.n_estimators, self.selection, self.majority_class
         )
-        state = call.state(strategy, clf)
-        declared = clf.classes if isinstance(clf, SkactivemlClassifier) else None
-        if declared is None or strategy._explores(state):
-            return by_score(call, strategy._source(state)[1], size, return_utilities)
-
-        # Its members give a column for each class declared, seen or not.
-        classes = np.unique(declared)
-        if len(unknown := np.setdiff1d(state.classes, classes)):
-            raise ValueError(f"y holds {unknown.tolist()}, not among clf's classes.")
-        columns = classes.searchsorted(state.classes)
-        labeled, codes = call.known.take(call.rows), columns[state.codes]
-        scorer = Committee.fit(
-            clf, labeled, classes, codes, self.n_estimators, state.rng(), 1
-        ).scorer(
-            "local_variance",
-            sampled=is_sampled(self.selection),
-            majority=int(columns[state.majority(self.majority_class)]),
-        )
+        scorer = variance_scorer(call, strategy, clf)
         return by_score(call, scorer, size, return_utilities)
 
 
@@ -459,7 +437,7 @@ class ACMS(Adapter):
         return_utilities: bool = False,
     ) -> Result:
         """Return the rows to label next and, if asked, the utilities."""
-        call = without_labeled(self._call(X, y, candidates))
+        call = self._call(X, y, candidates, relabel=False)
         if not (size := batch_size_of(call, batch_size, return_utilities)):
             return nothing(call, return_utilities)
         names = own.ACMS().get_params()

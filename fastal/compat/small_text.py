@@ -93,8 +93,10 @@ class QueryStrategy(small_text.QueryStrategy):
                 f"indices_labeled and y differ in length: {len(rows)} rows and "
                 f"{len(labels)} labels."
             )
+        if len(np.unique(rows)) < len(rows):
+            raise ValueError("indices_labeled holds a position twice.")
         offered = check_positions(indices_unlabeled, pool.n_rows, "indices_unlabeled")
-        blocked = np.union1d(complement(offered, pool.n_rows), rows)
+        blocked = complement(offered, pool.n_rows, also=rows)
         size, left = check_count(n, "n"), pool.n_rows - len(blocked)
         if not left:
             raise small_text.EmptyPoolException("There is no unlabelled row left.")
@@ -144,10 +146,9 @@ class QueryStrategy(small_text.QueryStrategy):
 
     def _lasting(self, X: Any, model: Any) -> dict[Hashable, Any]:
         """Return the caches of earlier queries, if they were for the same job."""
-        # A Pipeline's features could differ in ways that no repr shows.
-        job = repr(self.strategy.get_params())
         if hasattr(model, "steps"):
-            return {}
+            return {}  # a new Pipeline may give other features
+        job = repr(self.strategy.get_params())
         if self._kept is None or self._kept[0] is not X or self._kept[1] != job:
             self._kept = X, job, {}
         return self._kept[2]

@@ -237,6 +237,23 @@ def test_one_class_is_kept_until_there_are_two():
     assert model.classes_.tolist() == ["a", "bee"]
 
 
+def test_one_new_class_never_replaces_a_model():
+    learner = taught(estimator=LogisticRegression(warm_start=True))
+    with pytest.raises(ValueError, match="class"):
+        learner.teach(X[:1], y[:1], only_new=True)
+
+
+@pytest.mark.parametrize("strategy", [modal.margin_sampling, fastal.BootstrapLV(3)])
+def test_documents_as_lists_of_words(strategy):
+    pool = [["a", "b"], ["c"], ["a"], ["c", "d", "d"], ["b", "b"]]
+    pipeline = make_pipeline(TfidfVectorizer(analyzer=list), LogisticRegression())
+    learner, left = ActiveLearner(pipeline, strategy), list(pool)
+    while left:
+        (pick,), rows = learner.query(left)
+        learner.teach(rows, ["c" in left.pop(pick)])
+    assert sorted(learner.X_training) == sorted(pool)
+
+
 class Spy(GaussianNB):
     def fit(self, X, y, sample_weight=None):
         self.seen_ = X, y, sample_weight

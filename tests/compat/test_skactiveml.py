@@ -17,9 +17,11 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -161,9 +163,15 @@ def test_fitted_classifiers_are_used_as_they_are():
         ours.UncertaintySampling().query(X, y, wrap(forest()), fit_clf=False)
 
 
-def test_semi_supervised_wrappers_see_every_row():
-    from sklearn.semi_supervised import LabelSpreading
+def test_a_frozen_estimator_needs_no_labels():
+    bare, nothing = forest().fit(X, truth), np.full(len(X), np.nan)
+    _, utilities = ours.UncertaintySampling().query(
+        X, nothing, FrozenEstimator(bare), return_utilities=True
+    )
+    assert_allclose(utilities[0], 1 - bare.predict_proba(X).max(axis=1))
 
+
+def test_semi_supervised_wrappers_see_every_row():
     labels = np.nan_to_num(y, nan=-1).astype(int)
     clf = wrap(
         LabelSpreading(gamma=0.5), include_unlabeled_samples=True, missing_label=-1

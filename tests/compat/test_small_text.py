@@ -121,5 +121,7 @@ def test_refusals():
         ask(clf, DATASET, [], np.arange(120), y)
     with pytest.raises(ValueError, match="Multi-label"):
         ask(clf, DATASET, [5], [0, 1], sp.csr_matrix(np.eye(2)), 1)
+    with pytest.raises(ValueError, match="twice"):
+        ask(clf, DATASET, [5], [0, 0], [0, 1], 1)
     with pytest.raises(ValueError, match="differ in length"):
         ask(clf, DATASET, [5], [0, 1], y, 1)
