@@ -30,7 +30,7 @@ from fastal.compat._stack import check_same_width, stack
 # Rows read to tell one set of candidates from another.
 _PROBES = 8
 # Scoring this share of a pool for nothing is cheaper than gathering the rest.
-_WASTE = 0.25
+_WASTE = 0.5
 
 
 @dataclass(frozen=True)
@@ -152,16 +152,19 @@ class Call:
         if offered is None and weights is None:
             return pool, scorer
 
-        def score(rows: Positions | slice) -> Floats:
-            span = isinstance(rows, slice)
-            positions = np.r_[rows] if span else np.asarray(rows)
-            if offered is None:
-                scores = scorer(pool.take(rows), len(positions))
-            else:
-                scores, kept = np.zeros(len(positions)), offered[rows]
-                if len(positions := positions[kept]):
-                    scores[kept] = scorer(pool.take(positions), len(positions))
+        def weighted(rows: Positions | slice, count: int) -> Floats:
+            scores = scorer(pool.take(rows), count)
             return scores if weights is None else scores * weights[rows]
+
+        def score(rows: Positions | slice) -> Floats:
+            positions = np.r_[rows]
+            if offered is None:
+                return weighted(rows, len(positions))
+            # The selection passes over the lowest scores fastest.
+            scores = np.full(len(positions), scorer.limits[0])
+            if len(kept := np.flatnonzero(offered[rows])):
+                scores[kept] = weighted(positions[kept], len(kept))
+            return scores
 
         row_bytes = scorer.row_bytes + pool.row_bytes + 32
         return _Places(pool.n_rows), replace(scorer, score=score, row_bytes=row_bytes)

@@ -241,11 +241,13 @@ def _proba(wrapper: Any, X: Any) -> Any:
 
 def _by_cost(predictor: Predictor, costs: Floats, measure: str, X: Any) -> Floats:
     # Not a matrix product, whose rounding depends on how the rows are chunked.
-    risks = np.einsum("ij,jk->ik", predictor.proba(X), costs)
-    if measure == "least_confident" or risks.shape[1] == 1:
-        return risks.min(axis=1)
-    risks.partition(1, axis=1)
-    return risks[:, 0] - risks[:, 1]
+    columns = predictor.proba(X).T.copy()
+    least = second = np.full(columns.shape[1], np.inf)
+    for prices in costs.T:
+        risk = (prices[:, None] * columns).sum(axis=0)
+        second = np.minimum(second, np.maximum(least, risk))
+        least = np.minimum(least, risk)
+    return least - second if measure == "margin" and costs.shape[1] > 1 else least
 
 
 def _widen(proba: Floats, columns: NDArray[np.intp], width: int) -> Floats:

@@ -49,12 +49,22 @@ def test_it_chooses_as_our_learner_does(strategy):
         own.teach(rows, y[rows])
 
 
-def test_margin_is_their_breaking_ties():
+@pytest.mark.parametrize(
+    ("measure", "theirs"),
+    [
+        ("margin", "BreakingTies"),
+        ("least_confident", "LeastConfidence"),
+        ("entropy", "PredictionEntropy"),
+    ],
+)
+def test_uncertainty_picks_what_theirs_does(measure, theirs):
     def picks(strategy):
         model = small_text.ConfidenceEnhancedLinearSVC({"dual": False})
         return set(started(strategy, model).query(9))
 
-    assert picks(fastal.UncertaintySampling()) == picks(small_text.BreakingTies())
+    assert picks(fastal.UncertaintySampling(measure)) == picks(
+        getattr(small_text, theirs)()
+    )
 
 
 def test_caches_follow_labels_rows_and_parameters():
