@@ -324,7 +324,8 @@ def _encode_labels(y: Any, owner: _BasePET) -> tuple[NDArray[Any], NDArray[np.in
         # This warns of a column vector. Whole floats stay floats, as in scikit-learn.
         y = column_or_1d(np.asarray(y), warn=True)
         y = y if y.dtype.kind in "iuf" else labels
-    return np.unique(y, return_inverse=True)
+    classes = np.unique(y)
+    return classes, classes.searchsorted(y)
 
 
 def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

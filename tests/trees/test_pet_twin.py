@@ -84,6 +84,15 @@ def test_tree_equals_twin(weighting, problem, min_leaf):
         (2500, 2, ["smooth", "few_ties", "ties", "mostly_zero"], 0, 1),
         (2500, 5, ["smooth", "few_ties", "ties", "levels"], 0.1, 1),
         (1500, 2, ["many_levels", "smooth", "mostly_zero", "levels"], 0.4, 1),
+        (
+            600,
+            2,
+            ["many_levels"] + ["mostly_zero"] * 30,
+            0,
+            1,
+        ),  # children made in turns
+        (300, 2, ["smooth", "ties"], 0, 1),
+        (900, 4, ["smooth", "ties"], 0, 1),
         (12_000, 2, ["smooth", "few_ties"], 0, 7),  # sums past 16 bits
     ],
 )

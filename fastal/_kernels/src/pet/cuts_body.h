@@ -33,7 +33,7 @@ FA_INLINE double *FA(table_both_sides)(const double *FA_RESTRICT table, int64_t 
 
 /* Moving a row across changes only its own class's terms, however many classes there are.
  * They are tabled once for all of a node's lists that lack no row. */
-FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n, int32_t known, const int few) {
+FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n, int32_t known, const int few, const int packed) {
     const double *table = g->data->table;
     const int complete = known == g->weight;
     if (!complete || !g->tabled) {
@@ -44,6 +44,8 @@ FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n
     g->tabled = complete;
 
     const row_info *FA_RESTRICT info = g->info;
+    const uint16_t *FA_RESTRICT slots = g->slots;
+    const uint32_t mask = weight_mask(g);
     const double *FA_RESTRICT sides = g->both_sides;
     const int shift = g->data->shift;
     double *FA_RESTRICT scores = g->exact[0], sum = 0;
@@ -62,10 +64,11 @@ FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n
     for (int64_t i = 0, left = 0; i < n && left <= most; i++) {
         scores[n_cuts] = sum - sides[left];
         lefts[n_cuts] = (uint32_t)left;
-        positions[n_cuts] = (int32_t)i;
-        n_cuts += entries[i] & (left >= least);
-        const row_info *row = &info[entries[i] >> shift];
-        const int64_t count = row->count, slot = row->slot;
+        if (!packed) positions[n_cuts] = (int32_t)i;
+        const entry e = entries[i];
+        n_cuts += e & (left >= least);
+        const int64_t count = packed ? e >> 1 & mask : (uint32_t)info[e >> shift].count;
+        const int64_t slot = packed ? slots[e >> shift] : info[e >> shift].slot;
         const int64_t before = few ? (int64_t)(places >> 16 * slot & 0xffff) : at[slot];
         if (few) places += (uint64_t)count << 16 * slot;
         else at[slot] = (int32_t)(before + count);
@@ -170,16 +173,18 @@ static int FA(search_cuts)(grower *g, const list *l, int32_t source) {
     const int by_value = (int64_t)(n_values - 1) * (g->n_classes + 16) < n;
     const int worth_tables = known <= 4. * g->n_rows && (known == g->weight || known <= 4. * n);
     const int tabled = !by_value && g->whole && worth_tables;
+    const int packed = tabled && g->packed && !l->sparse;
     const int few = g->n_classes <= 4 && known < 32000;
     const int32_t n_cuts = by_value  ? FA(scan_values)(g, entries, n, known)
                            : !tabled ? FA(scan_rows)(g, entries, n, known)
-                           : few     ? FA(scan_whole_rows)(g, entries, n, (int32_t)known, 1)
-                                     : FA(scan_whole_rows)(g, entries, n, (int32_t)known, 0);
+                           : !packed ? FA(scan_whole_rows)(g, entries, n, (int32_t)known, 0, 0)
+                           : few     ? FA(scan_whole_rows)(g, entries, n, (int32_t)known, 1, 1)
+                                     : FA(scan_whole_rows)(g, entries, n, (int32_t)known, 0, 1);
     if (!n_cuts) return 1;
     const double uncut = FA(sum_of_terms)(g, g->known, g->n_classes) - term(g, known);
     const double *scores = g->exact[0], cost = uncut + FA(penalty)(g, n_cuts);
     const int32_t i = FA(first_of_best)(g, scores, n_cuts, cost);
     if (i < 0) return 1;
-    FA(propose_cut)(g, l, source, scores[i] - cost, tabled ? g->sums[i] : g->exact[1][i], known, g->positions[i]);
+    FA(propose_cut)(g, l, source, scores[i] - cost, tabled ? g->sums[i] : g->exact[1][i], known, packed ? -1 : g->positions[i]);
     return 1;
 }

@@ -30,6 +30,7 @@ static void carve(grower *g, arena *a) {
     g->expanded = take(a, n_batched, sizeof(entry));
     g->info = take(a, n, sizeof(row_info));
     g->pairs = take(a, n, sizeof(pair));
+    g->slots = take(a, n, sizeof(uint16_t));
     g->cuts = take(a, n, sizeof(pair));
     g->both_sides = take(a, n_classes > 2 ? 8 * n : 0, sizeof(double));
     g->known = take(a, n_classes, sizeof(double));
@@ -276,9 +277,10 @@ fa_pet_tree *fa_pet_grow(const fa_pet_data *data, const double *weights) {
         }
         fa_pet_release(&p);
     }
+    ok = ok && (g.tree->n_nodes > data->in.max_nodes || fa_pet_finish(&g));
     free(g.stack);
     free(scratch.base);
-    if (ok && (g.tree->n_nodes > data->in.max_nodes || fa_pet_finish(g.tree))) return g.tree;
+    if (ok) return g.tree;
     fa_pet_free_tree(g.tree);
     return NULL;
 }

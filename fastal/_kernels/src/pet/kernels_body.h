@@ -28,6 +28,7 @@ static void FA(describe_rows)(grower *g, const part *p) {
             const entry row = p->rows[i] >> shift;
             g->info[row] = (row_info){weight, slot, g->whole ? (int32_t)weight : 0};
             if (g->n_classes == 2) g->pairs[row] = (pair){weight, weight * slot};
+            else g->slots[row] = (uint16_t)slot;
         }
     }
 }

@@ -43,6 +43,30 @@ FA_INLINE void FA(emit)(FA(outlet) *out, ints v, uint32_t keep, const int tied, 
     out->next += count;
 }
 
+#if FA_ISA == FA_AVX2
+/* Looking words up in a table of so many bits, without a gather. */
+FA_INLINE ints FA(by_bit)(ints words, const int bit, ints clear, ints set) {
+    const floats chosen = FA(from_bits)(V(slli_epi32)(words, 31 - bit));
+    return FA(bits_of)(V(blendv_ps)(FA(from_bits)(clear), FA(from_bits)(set), chosen));
+}
+
+FA_INLINE ints FA(from_256)(const uint32_t *table, ints words) {
+    return V(permutevar8x32_epi32)(FA(load)(table), words);
+}
+
+FA_INLINE ints FA(from_512)(const uint32_t *table, ints words) {
+    return FA(by_bit)(words, 3, FA(from_256)(table, words), FA(from_256)(table + 8, words));
+}
+
+FA_INLINE ints FA(from_1024)(const uint32_t *table, ints words) {
+    return FA(by_bit)(words, 4, FA(from_512)(table, words), FA(from_512)(table + 16, words));
+}
+
+FA_INLINE ints FA(from_2048)(const uint32_t *table, ints words) {
+    return FA(by_bit)(words, 5, FA(from_1024)(table, words), FA(from_1024)(table + 32, words));
+}
+#endif
+
 FA_INLINE uint32_t FA(bits_at)(const uint32_t *table, int32_t n_rows, ints rows) {
     const ints words = V(srli_epi32)(rows, 5);
 #if FA_ISA == FA_AVX512
@@ -56,8 +80,11 @@ FA_INLINE uint32_t FA(bits_at)(const uint32_t *table, int32_t n_rows, ints rows)
     }
     return FA(odd)(V(rorv_epi32)(bits, rows));
 #else
-    const ints bits = n_rows <= 256 ? V(permutevar8x32_epi32)(FA(load)(table), words)
-                                    : FA(gather)(table, words);
+    const ints bits = n_rows <= 256    ? FA(from_256)(table, words)
+                      : n_rows <= 512  ? FA(from_512)(table, words)
+                      : n_rows <= 1024 ? FA(from_1024)(table, words)
+                      : n_rows <= 2048 ? FA(from_2048)(table, words)
+                                       : FA(gather)(table, words);
     return FA(signs)(V(sllv_epi32)(bits, _mm256_andnot_si256(rows, V(set1_epi32)(31))));
 #endif
 }

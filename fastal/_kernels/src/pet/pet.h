@@ -13,7 +13,7 @@ typedef struct {
     const int32_t *indices;
     const int32_t *n_levels; /* for each feature; -1 if it is numeric */
     const int32_t *labels;
-    int32_t n_rows, n_features, n_classes;
+    int32_t n_rows, n_features, n_classes; /* at most 2^29, 2^24 and 2^16 */
     double min_leaf;
     double total_weight; /* of one tree, roughly: it sizes a table */
     int64_t max_nodes;

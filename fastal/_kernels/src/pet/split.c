@@ -1,29 +1,6 @@
 /* Making the chosen split: handing a node's rows and lists to its children. */
 #include "state.h"
 
-/* The largest training value of the tree that is not above the middle of a cut. */
-static float threshold(const grower *g, const list *l, entry before, entry after) {
-    const fa_pet_data *data = g->data;
-    const column *c = &data->columns[l->column];
-    const entry *entries = c->sorted.entries;
-    float best = fa_pet_value(data, before >> data->shift, c->feature);
-    const double middle = ((double)best + fa_pet_value(data, after >> data->shift, c->feature)) / 2;
-    int32_t end = 0;
-    for (int32_t span = known_length(&c->sorted); span; span /= 2)
-        end += (span - span / 2) & -(c->values[end + span / 2] <= middle);
-    while (end-- && c->values[end] > best)
-        if (g->row_weight[entries[end] >> data->shift] > 0) best = c->values[end];
-    if (l->sparse && best < 0 && middle >= 0) {
-        int32_t n_zeros = 0;
-        for (int32_t i = 0; i < g->tree->nodes[0].n_classes; i++)
-            n_zeros += g->tree->classes[i].n_rows;
-        for (int32_t i = 0; i < full_length(&c->sorted); i++)
-            n_zeros -= g->row_weight[entries[i] >> data->shift] > 0;
-        if (n_zeros) best = 0;
-    }
-    return best + 0.0f;
-}
-
 static int add_children(grower *g, const part *p, int32_t n_children) {
     fa_pet_tree *tree = g->tree;
     node *nodes =
@@ -48,13 +25,18 @@ static int push(grower *g, part *p) {
     return 1;
 }
 
-static int allocate_child_lists(const part *p, part *child) {
+/* The most entries that `n_rows` of a part's rows can have. */
+static int64_t most_entries(const part *p, int32_t n_rows) {
     int64_t n_entries = 0;
     for (int32_t j = 0; j < p->n_lists; j++) {
         const int32_t length = full_length(&p->lists[j]);
-        n_entries += length < child->n_rows ? length : child->n_rows;
+        n_entries += length < n_rows ? length : n_rows;
     }
-    return allocate_lists(child, p->n_lists, n_entries);
+    return n_entries;
+}
+
+static int allocate_child_lists(const part *p, part *child) {
+    return allocate_lists(child, p->n_lists, most_entries(p, child->n_rows));
 }
 
 static void inherit_lists(part *p, part *child) {
@@ -258,8 +240,8 @@ static int hand_lists(grower *g, part *p, branch *branches, branch **open, int32
 }
 
 /* Any split, with each row's branch in `g->branch`. Every child gets all the rows that
- * lack the value, so to bound memory only some are made at once: the parent then goes
- * back on the stack. */
+ * lack the value, and room in every sparse list, so to bound memory only some are made
+ * at once: the parent then goes back on the stack. */
 static int split_in_many(grower *g, part *p) {
     const int32_t first_child = g->tree->nodes[p->node].first_child;
     const int32_t n_branches = g->tree->nodes[p->node].n_children;
@@ -272,7 +254,8 @@ static int split_in_many(grower *g, part *p) {
 
     int ok = 1;
     int32_t n_open = 0, j = p->next_branch;
-    for (int64_t room = 3 * (int64_t)p->n_rows; ok && j < n_branches && room > 0; j++) {
+    int64_t room = 3 * (p->n_rows + most_entries(p, p->n_rows));
+    for (; ok && j < n_branches && room > 0; j++) {
         branch *b = &branches[j];
         b->part.node = first_child + j;
         g->tree->nodes[b->part.node].share = b->known / known;
@@ -282,7 +265,7 @@ static int split_in_many(grower *g, part *p) {
             fa_pet_release(&b->part);
             continue;
         }
-        room -= b->part.n_rows;
+        room -= b->part.n_rows + most_entries(p, b->part.n_rows);
         open[n_open++] = b;
         if (b->part.n_rows > open[0]->part.n_rows) {
             open[n_open - 1] = open[0];
@@ -314,7 +297,10 @@ int fa_pet_split(grower *g, part *p) {
     int32_t position = p->split.position;
     if (position < 0) position = locate(g, entries, n, (uint32_t)p->split.left);
     if (!add_children(g, p, 2)) return 0;
-    g->tree->nodes[p->node].threshold = threshold(g, l, entries[position - 1], entries[position]);
+    node *t = &g->tree->nodes[p->node];
+    t->column = l->column;
+    t->before = entries[position - 1] >> g->data->shift;
+    t->after = entries[position] >> g->data->shift;
     if (!l->sparse && n == p->n_rows && !p->weights) return split_in_two(g, p, entries, position);
     assign_by_cut(g, p, l, entries, n, position);
     return split_in_many(g, p);

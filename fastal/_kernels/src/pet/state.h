@@ -81,6 +81,7 @@ typedef struct {
     int32_t feature, first_child, n_children;
     int32_t level; /* that leads here, under a categorical split */
     int32_t value; /* its row of probabilities, from 1; 0 if no leaf needs them */
+    int32_t column, before, after; /* of a numeric split: the rows beside the cut */
     float threshold;
 } node;
 
@@ -146,6 +147,7 @@ typedef struct {
     int whole, packed, is_root, tabled;
     row_info *info; /* rows, then a stand-in for each class's zeros */
     pair *pairs;    /* the same, if there are two classes */
+    uint16_t *slots; /* with more classes, the slots alone: these stay in cache */
     candidate *candidates;
     int32_t n_candidates;
 
@@ -182,7 +184,7 @@ int32_t fa_pet_known_rows(grower *g, const list *l, const entry **entries);
 int fa_pet_open(grower *g, part *p);
 int fa_pet_split(grower *g, part *p);
 void fa_pet_release(part *p);
-int fa_pet_finish(fa_pet_tree *tree);
+int fa_pet_finish(const grower *g);
 
 FA_INLINE int32_t known_length(const list *l) { return l->length[BELOW] + l->length[ABOVE]; }
 FA_INLINE int32_t full_length(const list *l) { return known_length(l) + l->length[UNKNOWN]; }

@@ -1,4 +1,4 @@
-/* A grown tree: collapsing it, and writing it out as binary nodes. */
+/* A grown tree: collapsing it, setting its thresholds, and writing it out as binary nodes. */
 #include "state.h"
 
 /* Stands for the children `first` to `last` of the node `source`, reached by the codes
@@ -20,6 +20,62 @@ static void collapse(fa_pet_tree *tree) {
         if (errors >= t->errors - 1e-3) t->n_children = 0;
         t->errors = errors;
     }
+}
+
+/* Whether any of the tree's rows is among the zeros that a sparse column leaves out. */
+static int has_zeros(const grower *g, const column *c) {
+    int32_t n_zeros = 0;
+    for (int32_t i = 0; i < g->tree->nodes[0].n_classes; i++) n_zeros += g->tree->classes[i].n_rows;
+    for (int32_t i = 0; i < full_length(&c->sorted); i++)
+        n_zeros -= g->row_weight[c->sorted.entries[i] >> g->data->shift] > 0;
+    return n_zeros > 0;
+}
+
+/* A search for the first of a column's values above the middle of a cut. */
+typedef struct {
+    node *cut;
+    const float *at;
+    double middle;
+    int32_t span;
+} value_search;
+
+#define N_SEARCHES 16
+
+/* Each step of a search misses the cache, so several go in lockstep. */
+static void finish_searches(const grower *g, value_search *searches, int n) {
+    for (int32_t longest = g->data->in.n_rows; longest; longest /= 2) {
+        for (value_search *s = searches; s < searches + n; s++) {
+            if (!s->span) continue;
+            s->at += (s->span - s->span / 2) & -(s->at[s->span / 2] <= s->middle);
+            s->span /= 2;
+        }
+    }
+    for (const value_search *s = searches; s < searches + n; s++) {
+        const column *c = &g->data->columns[s->cut->column];
+        float best = s->cut->threshold;
+        for (ptrdiff_t i = s->at - c->values; i-- && c->values[i] > best;)
+            if (g->row_weight[c->sorted.entries[i] >> g->data->shift] > 0) best = c->values[i];
+        if (c->sorted.sparse && best < 0 && s->middle >= 0 && has_zeros(g, c)) best = 0;
+        s->cut->threshold = best + 0.0f;
+    }
+}
+
+/* A threshold is the tree's largest training value not above the middle of its cut. */
+static void set_thresholds(const grower *g) {
+    const fa_pet_data *data = g->data;
+    value_search searches[N_SEARCHES];
+    int n = 0;
+    for (node *t = g->tree->nodes; t < g->tree->nodes + g->tree->n_nodes; t++) {
+        if (!t->n_children || data->in.n_levels[t->feature] != NUMERIC) continue;
+        const column *c = &data->columns[t->column];
+        t->threshold = fa_pet_value(data, t->before, t->feature);
+        const double middle = ((double)t->threshold + fa_pet_value(data, t->after, t->feature)) / 2;
+        searches[n++] = (value_search){t, c->values, middle, known_length(&c->sorted)};
+        if (n < N_SEARCHES) continue;
+        finish_searches(g, searches, n);
+        n = 0;
+    }
+    finish_searches(g, searches, n);
 }
 
 static binary_node as_leaf(int32_t source) {
@@ -75,8 +131,10 @@ static void expand(const fa_pet_tree *tree, binary_node *b, binary_node *childre
     children[1] = settled(tree, right);
 }
 
-int fa_pet_finish(fa_pet_tree *tree) {
+int fa_pet_finish(const grower *g) {
+    fa_pet_tree *tree = g->tree;
     collapse(tree);
+    set_thresholds(g);
     tree->binary = with_room(NULL, &tree->binary_room, tree->n_nodes, sizeof(binary_node));
     if (!tree->binary) return 0;
     tree->binary[tree->n_binary++] = as_subtree(tree, 0);
