@@ -65,7 +65,9 @@ class CachedMatrix(reference.NeighborCache):
     def __init__(self, X: NDArray[Any], y: NDArray[Any]) -> None:
         super().__init__(X)
         self.add(np.arange(N_LABELED), y[:N_LABELED])
-        self._unit, self._matrix = normalize(X), np.vstack(list(super()._blocks()))
+        self._unit = normalize(X)
+        self._matrix = self._unit @ self._unit[:N_LABELED].T
+        np.fill_diagonal(self._matrix, -np.inf)
 
     def play(self) -> object:
         """Redo the newest column, then take every row's measures."""
@@ -121,11 +123,17 @@ def measure(data: Path | None) -> Iterator[Row]:
     baseline = {"scikit-learn kneighbors": lambda: brute.kneighbors(S)}
     yield from compare_rounds("a round on S", S, topics, baseline)
 
+    # A fresh result's pages can cost as much as the arithmetic: time it both ways.
+    out = np.empty((len(X), N_LABELED), X.dtype)
+    products = {
+        "the matrix product alone": lambda: X @ X[labeled].T,
+        "the same, into a kept array": lambda: np.matmul(X, X[labeled].T, out=out),
+    }
     for work, labels in [("first fill on E", y), ("first fill on E, 20 classes", y20)]:
         yield from compare(
             work,
             lambda y=labels: fastal.NeighborCache(X, n_jobs=1).add(labeled, y[labeled]),
-            {"the matrix product alone": lambda: X @ X[labeled].T},
+            products,
         )
     yield from compare(
         "furthest_first, 500 picks on E",

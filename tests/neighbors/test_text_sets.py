@@ -41,7 +41,7 @@ def test_single_queries_on_two_classes(data_dir):
         [accuracies(data_dir, n, 100, 1) for n in TWO_CLASSES]
     )
     assert ours.min() > 0.75
-    assert sure.mean() > ours.mean() > chance.mean() + 0.01
+    assert sure.mean() > ours.mean() > chance.mean() + 0.02
 
 
 def test_batches_on_twenty_classes(data_dir):
