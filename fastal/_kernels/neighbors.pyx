@@ -1,6 +1,6 @@
 """Similarities, neighbour lists and confidence measures; see src/neighbors/."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uintptr_t
 
 cdef extern from "neighbors/neighbors.h" nogil:
     enum:
@@ -14,7 +14,7 @@ cdef extern from "neighbors/neighbors.h" nogil:
         const void *values
         const int64_t *rows
         const void *scales
-        int64_t stride, n_features
+        int64_t stride, n_features, step
 
     ctypedef struct fa_sparse:
         const int64_t *starts
@@ -46,6 +46,7 @@ cdef extern from "neighbors/neighbors.h" nogil:
     void fa_dense_keys(
         int, int, const fa_dense *, const void *, const void *, const fa_keys *
     )
+    void fa_widen(int, const uint16_t *, int64_t, float *)
     void fa_sparse_lengths(const fa_sparse *, int64_t, double *)
     void fa_dots_by_row(
         const fa_sparse *, const int64_t *, const fa_sparse *, const fa_keys *
@@ -109,8 +110,10 @@ cdef fa_keys as_keys(array, int64_t n_columns) except *:
 
 
 cdef fa_dense as_dense(X, rows, scales) except *:
+    cdef int64_t size = X.itemsize, n_features = X.shape[1]
+    cdef int64_t stride = X.strides[0], step = X.strides[1] if n_features > 1 else size
     return fa_dense(
-        at(X), <int64_t *>at(rows), at(scales), X.strides[0] // X.itemsize, X.shape[1]
+        at(X), <int64_t *>at(rows), at(scales), stride // size, n_features, step // size
     )
 
 
@@ -154,6 +157,11 @@ def dense_keys(int isa, X, rows, scales, panel, panel_scales, out, int64_t n_col
     cdef void *their_scales = at(panel_scales)
     with nogil:
         fa_dense_keys(isa, wide, &x, packed, their_scales, &keys)
+
+
+def widen(int isa, const uint16_t[::1] halves, float[::1] out):
+    with nogil:
+        fa_widen(isa, &halves[0], halves.shape[0], &out[0])
 
 
 def sparse_lengths(X, double[:, ::1] lengths):

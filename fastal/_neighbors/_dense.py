@@ -31,7 +31,7 @@ class DenseFeatures(Features):
         self._scales = None if euclidean else inverse(lengths).astype(dtype)
 
     def matrix(self, rows: Rows) -> Reals:
-        return np.require(self._X[rows], self.dtype, ["C", "A"])
+        return _convert(self._X[rows], self.dtype)
 
     def take(self, rows: Positions) -> "DenseFeatures":
         X = self.matrix(rows)
@@ -69,11 +69,17 @@ class DenseFeatures(Features):
         packed[groups, :, lanes] = values
         return Panel(size, packed, scales)
 
+    def _in_place(self, whole: bool, panel: Panel) -> bool:
+        X = self._X
+        return _readable(X, self.dtype) or (
+            whole and panel.size == 1 and _readable(X.T, self.dtype)
+        )
+
     def _prepare(self, whole: bool, panel: Panel) -> int:
-        return _tile_rows(self._X, self.dtype)
+        return _tile_rows(self._X, self.dtype, self._in_place(whole, panel))
 
     def _keys(self, rows: Rows, panel: Panel, out: Reals) -> None:
-        if not _readable(self._X, self.dtype):
+        if not self._in_place(isinstance(rows, slice), panel):
             X, picks = self.matrix(rows), None
         elif isinstance(rows, slice):
             X, picks = self._X[rows], None
@@ -89,19 +95,23 @@ def measure_lengths(
     X: NDArray[Any], dtype: np.dtype[Any], n_threads: int, sums: Floats | None = None
 ) -> Floats:
     """Return each row's length. With one thread, add the rows to ``sums`` too."""
-    lengths = np.empty(len(X))
+    lengths, in_place = np.empty(len(X)), _readable(X, dtype)
 
     def run(span: slice) -> None:
         with np.errstate(over="ignore"):
-            tile = (
-                X[span]
-                if _readable(X, dtype)
-                else np.require(X[span], dtype, ["C", "A"])
-            )
+            tile = X[span] if in_place else _convert(X[span], dtype)
         neighbors.survey(isa(), tile, lengths[span], sums)
 
-    map_threads(run, spans(len(X), _tile_rows(X, dtype)), n_threads)
+    map_threads(run, spans(len(X), _tile_rows(X, dtype, in_place)), n_threads)
     return lengths
+
+
+def _convert(X: NDArray[Any], dtype: np.dtype[Any]) -> Reals:
+    if X.dtype != np.float16 or dtype != np.float32 or not X.size:
+        return np.require(X, dtype, ["C", "A"])
+    halves, out = np.require(X, None, ["C", "A"]), np.empty(X.shape, np.float32)
+    neighbors.widen(isa(), halves.ravel().view(np.uint16), out.ravel())
+    return out
 
 
 def _powers_of_two(lengths: Floats, dtype: np.dtype[Any]) -> Reals:
@@ -113,7 +123,7 @@ def _readable(X: NDArray[Any], dtype: np.dtype[Any]) -> bool:
     return X.dtype == dtype and X.flags.aligned and X.strides[1] == dtype.itemsize
 
 
-def _tile_rows(X: NDArray[Any], dtype: np.dtype[Any]) -> int:
+def _tile_rows(X: NDArray[Any], dtype: np.dtype[Any], in_place: bool) -> int:
     # A converted tile has to stay in the cache; any other only has to be worth a call.
-    size = 1 << 23 if _readable(X, dtype) else 1 << 19
+    size = 1 << 23 if in_place else 1 << 19
     return max(1, size // (X.shape[1] * dtype.itemsize))

@@ -1,4 +1,5 @@
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from fastal import NeighborCache, furthest_first
+from fastal._kernels import AVAILABLE_ISAS, neighbors
 from fastal._neighbors import check_features
 from tests.arrays import LAYOUTS, SPARSE
 
@@ -49,6 +51,43 @@ def test_any_dtype(dtype, metric):
     values = X.astype(dtype)
     clean = values.astype("f4" if dtype == "f2" else "f8")
     assert_array_equal(answers(values, metric), answers(clean, metric))
+
+
+@metrics
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(1, 3), (5, 1), (37, 21), (4133, 4)])
+def test_a_pool_stored_by_columns_gives_the_same_bits(isa, shape, dtype, metric):
+    pool = np.random.default_rng(0).normal(size=shape).astype(dtype)
+    backwards = np.asfortranarray(pool[:, ::-1])[:, ::-1]
+    keys = []
+    for form in (pool, np.asfortranarray(pool), backwards):
+        features = check_features(form, metric)
+        keys.append(features.best_keys(None, features.panel(np.array([0])), 1))
+    assert_array_equal(keys[1:], [keys[0]] * 2)
+
+
+def test_every_float16_is_widened_exactly(isa):
+    bits, out = np.arange(1 << 16, dtype=np.uint16), np.empty(1 << 16, np.float32)
+    neighbors.widen(AVAILABLE_ISAS.index(isa), bits, out)
+    assert_array_equal(out, bits.view(np.float16))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_product_and_a_sum_round_once(isa, dtype):
+    # Squared distances from 0 of a*a + b*b, with b*b a hair from half of the last place
+    # of a*a, where rounding twice goes wrong.
+    rng, digits = np.random.default_rng(0), np.finfo(dtype).nmant + 1
+    a = rng.uniform(1, 1.4, 400).astype(dtype)
+    b = np.sqrt(rng.integers(50, size=400) * 2 + 1, dtype=dtype)
+    b *= dtype(2 ** (-digits / 2))
+    features = check_features(np.vstack([a, b]).T.copy(), "euclidean")
+    origin = check_features(np.zeros((1, 2), dtype), "euclidean").panel(np.array([0]))
+    expected = []
+    for first, second in zip((a * a).tolist(), b.tolist(), strict=True):
+        exact = Fraction(first) + Fraction(second) ** 2
+        expected.append(-round(exact * 2 ** (digits - 1)) / 2 ** (digits - 1))
+    assert (-(a * a + b * b) != expected).any()
+    assert_array_equal(features.best_keys(None, origin, 1), expected)
 
 
 @metrics

@@ -11,4 +11,5 @@
 #define T(name) FA(name##_f64)
 #include "neighbors/typed.h"
 
+#include "neighbors/halves.h"
 #include "neighbors/ranking.h"

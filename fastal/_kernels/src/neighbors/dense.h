@@ -164,10 +164,39 @@ FA_INLINE void T(lone)(const fa_dense *x, const REAL *panel, const REAL *scales,
     }
 }
 
+/* The same for a pool stored by columns, which needs no turning. */
+FA_INLINE void T(lone_by_column)(const fa_dense *x, const REAL *panel, const REAL *scales,
+                                 const fa_keys *out, const int euclidean) {
+    REAL sums[FA_BATCH];
+    for (int64_t first = 0; first < out->n_rows; first += FA_BATCH) {
+        const int64_t n = out->n_rows - first < FA_BATCH ? out->n_rows - first : FA_BATCH;
+        memset(sums, 0, sizeof sums);
+        for (int64_t j = 0; j < x->n_features; j++) {
+            const REAL *column = (const REAL *)x->values + j * x->step + first;
+            const VEC theirs = V(set1)(panel[j * GROUP]);
+            REAL tail[LANES] = {0};
+            for (int64_t i = n - n % LANES; i < n; i++) tail[i % LANES] = column[i];
+            for (int64_t i = 0; i < n; i += LANES) {
+                const VEC ours = V(loadu)(i + LANES <= n ? column + i : tail);
+                const VEC gap = euclidean ? V(sub)(theirs, ours) : ours;
+                FA_PREFETCH((const void *)((uintptr_t)(column + i) + x->step * sizeof(REAL)));
+                V(storeu)(sums + i, V(fmadd)(gap, euclidean ? gap : theirs, V(loadu)(sums + i)));
+            }
+        }
+        for (int64_t i = 0; i < n; i++)
+            ((REAL *)out->values)[(first + i) * out->stride] =
+                euclidean ? -sums[i] : sums[i] * scales[0] * ((const REAL *)x->scales)[first + i];
+    }
+}
+
 static void T(dense_keys)(const fa_dense *x, const void *panel, const void *scales,
                           const fa_keys *out) {
     const int lone = out->n_columns == 1 && x->n_features >= LANES;
-    if (lone && x->scales)
+    if (x->step != 1 && x->scales)
+        T(lone_by_column)(x, panel, scales, out, 0);
+    else if (x->step != 1)
+        T(lone_by_column)(x, panel, scales, out, 1);
+    else if (lone && x->scales)
         T(lone)(x, panel, scales, out, 0);
     else if (lone)
         T(lone)(x, panel, scales, out, 1);

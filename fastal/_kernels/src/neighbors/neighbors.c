@@ -15,6 +15,10 @@ void fa_dense_keys(int isa, int wide, const fa_dense *x, const void *panel,
     PICK(isa, wide, dense_keys)(x, panel, panel_scales, out);
 }
 
+void fa_widen(int isa, const uint16_t *halves, int64_t n, float *out) {
+    FA_PICK(isa, widen)(halves, n, out);
+}
+
 void fa_raise_to_best(int isa, int wide, const fa_keys *keys, void *best) {
     PICK(isa, wide, raise_to_best)(keys, best);
 }

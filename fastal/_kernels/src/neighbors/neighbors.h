@@ -30,6 +30,7 @@ typedef struct {
     const int64_t *rows; /* the rows to use, or NULL for the first ones */
     const void *scales;  /* for cosines, one over the length of each row used; or NULL */
     int64_t stride, n_features;
+    int64_t step; /* between columns: 1, or else rows are adjacent and the panel is one row */
 } fa_dense;
 
 /* CSR or CSC, with sorted indices. */
@@ -60,6 +61,9 @@ void fa_survey(int isa, int wide, const fa_dense *x, int64_t n_rows, double *len
                double *sums);
 void fa_dense_keys(int isa, int wide, const fa_dense *x, const void *panel,
                    const void *panel_scales, const fa_keys *out);
+
+/* halves.h */
+void fa_widen(int isa, const uint16_t *halves, int64_t n, float *out);
 
 /* sparse.c */
 void fa_sparse_lengths(const fa_sparse *x, int64_t n_rows, double *lengths);

@@ -132,7 +132,17 @@ FA_INLINE VEC V(add)(VEC a, VEC b) { LANEWISE(a.at[i] + b.at[i]); }
 FA_INLINE VEC V(sub)(VEC a, VEC b) { LANEWISE(a.at[i] - b.at[i]); }
 FA_INLINE VEC V(mul)(VEC a, VEC b) { LANEWISE(a.at[i] * b.at[i]); }
 FA_INLINE VEC V(max)(VEC a, VEC b) { LANEWISE(a.at[i] > b.at[i] ? a.at[i] : b.at[i]); }
+#if FA_X86
+#include "neighbors/fused.h"
+FA_INLINE VEC V(fmadd)(VEC a, VEC b, VEC c) {
 #if FA_WIDE
+    _mm_storeu_pd(c.at, fa_fused_pd(_mm_loadu_pd(a.at), _mm_loadu_pd(b.at), _mm_loadu_pd(c.at)));
+#else
+    _mm_storeu_ps(c.at, fa_fused_ps(_mm_loadu_ps(a.at), _mm_loadu_ps(b.at), _mm_loadu_ps(c.at)));
+#endif
+    return c;
+}
+#elif FA_WIDE
 FA_INLINE VEC V(fmadd)(VEC a, VEC b, VEC c) { LANEWISE(fma(a.at[i], b.at[i], c.at[i])); }
 #else
 FA_INLINE VEC V(fmadd)(VEC a, VEC b, VEC c) { LANEWISE(fmaf(a.at[i], b.at[i], c.at[i])); }
