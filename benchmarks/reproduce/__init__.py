@@ -1,0 +1,1 @@
+"""The papers' experiments, and those behind the guide to choosing a strategy."""

@@ -1,0 +1,92 @@
+"""The experiments of Saar-Tsechansky and Provost (2004), and tries at beating them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Row
+from benchmarks.reproduce import _paper
+from benchmarks.reproduce._data import TABLES
+from benchmarks.reproduce._ideas import IDEAS
+from benchmarks.reproduce._lab import Lab
+from benchmarks.reproduce._report import bold, mean_saving, panels, summary, wins
+
+LV = "Bootstrap-LV"
+# Fixed before any idea was tried: every other set, by name.
+TRIED_ON, HELD_OUT = TABLES[::2], TABLES[1::2]
+
+
+def table(baseline: str, lab: Lab) -> Iterator[Row]:
+    """Table 1, 2 or 3: Bootstrap-LV against one baseline."""
+    savings = lab.savings("tree", LV, baseline)
+    number = _paper.BASELINES.index(baseline)
+    paper = {name: figures[number] for name, figures in _paper.SAVINGS.items()}
+    won = {name: phases >= 65 and mean >= 5 for name, (phases, mean) in paper.items()}
+    for name, s in savings.items():
+        yield {
+            "set": name,
+            "phases with savings": f"{s.phases_with_savings.value:.0%}",
+            "top-20% relative saving": f"{s.top_relative_saving.value:.0%}",
+            "top-20% saving": f"{s.top_saving.value:,.0f}",
+            "mean relative saving": bold(f"{s.mean_relative_saving:.0%}", s.superior),
+            "mean saving": f"{s.mean_saving.value:,.0f}",
+            "top-20% error reduction": f"{s.top_error_reduction.value:.0%}",
+            "paper: phases": f"{paper[name][0]:.0f}%",
+            "paper: mean relative saving": bold(f"{paper[name][1]:.0f}%", won[name]),
+        }
+    theirs = np.mean([mean for _, mean in paper.values()])
+    yield {
+        "set": "mean (sets won)",
+        "mean relative saving": summary(savings),
+        "paper: mean relative saving": f"{theirs:.1f}% ({sum(won.values())})",
+    }
+
+
+def variations(lab: Lab) -> Iterator[Row]:
+    """Bootstrap-LV with other measures, another model and another baseline."""
+    for title, arguments in {
+        "BMAE, against random (Table 1)": ("tree", LV),
+        "MSE, against random": ("tree", LV, "random", "brier"),
+        "AUC, against random": ("tree", LV, "random", "auc"),
+        "BMAE, against direct selection": ("tree", LV, "direct selection"),
+        "BMAE of bagged PETs, against random": ("bagged", LV),
+    }.items():
+        savings = lab.savings(*arguments)
+        phases = np.array([s.phases_with_savings.value for s in savings.values()])
+        tops = np.array([s.top_relative_saving.value for s in savings.values()])
+        yield {
+            LV: title,
+            "mean relative saving": f"{mean_saving(savings):.1f}%",
+            "superior on": str(wins(savings)),
+            "over 65% of phases save on": str(sum(phases > 0.65)),
+            "under 40% on": str(sum(phases < 0.4)),
+            "top-20% saving of 25% or more on": str(sum(tops >= 0.25)),
+        }
+
+
+def curves(lab: Lab, images: Path) -> None:
+    """Draw the paper's figures 4, 5 and 8 to 10, on the sets that it draws them for."""
+    with panels(images / "bootstrap-lv.png", 3, 3) as axes:
+        for name, column in zip(
+            ["car", "pendigits", "hypothyroid"], axes.T, strict=True
+        ):
+            result = lab.run("tree", name, [LV, "random", "direct selection"])
+            for metric, ax in zip(["bmae", "brier", "auc"], column, strict=True):
+                result.plot(metric, ax)
+            column[0].set_title(name)
+
+
+def ideas(lab: Lab) -> Iterator[Row]:
+    """Try each idea on half of the sets, and only the best on the other half."""
+    runs = [LV, *IDEAS, f"{LV} from typical rows"]
+    for name in TRIED_ON:
+        lab.run("tree", name, runs)  # together, to share the best estimator
+    tried = {run: lab.savings("tree", run, sets=TRIED_ON) for run in runs}
+    best = max(runs[1:], key=lambda run: mean_saving(tried[run]))
+    for run in runs:
+        row = {"idea": run, "first half": summary(tried[run])}
+        if run in (LV, best):
+            held_out = lab.savings("tree, new seeds", run, sets=HELD_OUT)
+            row["second half, new seeds"] = summary(held_out)
+        yield row

@@ -1,0 +1,55 @@
+"""Cells and pictures that several parts share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from fastal._evaluation._savings import Savings
+
+
+def mean_saving(savings: dict[str, Savings]) -> float:
+    """Return the mean over the sets of the mean relative saving, in percent."""
+    return 100 * np.mean([s.mean_relative_saving.value for s in savings.values()])
+
+
+def wins(savings: dict[str, Savings]) -> int:
+    """Count the sets on which the paper would call a strategy superior."""
+    return sum(s.superior for s in savings.values())
+
+
+def summary(savings: dict[str, Savings]) -> str:
+    """Write the mean saving and, in brackets, the sets won."""
+    return f"{mean_saving(savings):.1f}% ({wins(savings)})"
+
+
+def bold(text: str, strong: bool) -> str:
+    """Mark a superior result."""
+    return f"**{text}**" if strong else text
+
+
+def difference(pairs: Sequence[np.ndarray]) -> str:
+    """Write the mean of paired differences, and twice its standard error.
+
+    Each array holds one set's differences, one for each repeat.
+    """
+    errors = [np.var(pair, ddof=1) / len(pair) for pair in pairs]
+    return f"{np.mean(pairs):+.1f} ± {2 * np.sqrt(sum(errors)) / len(pairs):.1f}"
+
+
+@contextmanager
+def panels(path: Path, n_rows: int, n_columns: int) -> Iterator[Any]:
+    """Yield a grid of axes, then save it as a small PNG with one legend."""
+    figure = Figure(figsize=(3.4 * n_columns, 2.7 * n_rows), layout="constrained")
+    axes = figure.subplots(n_rows, n_columns, squeeze=False)
+    yield axes
+    for ax in axes.flat[1:]:
+        ax.get_legend().remove()
+    figure.savefig(buffer := BytesIO(), dpi=90)
+    path.parent.mkdir(exist_ok=True)
+    Image.open(buffer).convert("RGB").quantize(128).save(path, optimize=True)
