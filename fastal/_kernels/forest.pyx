@@ -133,7 +133,7 @@ cdef class Plan(_Holder):
 
     def __init__(self, Nodes nodes not None, size_t n_steps):
         cdef size_t n_slots = nodes.c.n_slots, n_trees = nodes.c.n_trees
-        cdef size_t n_pivots = 2 * n_steps + n_slots + FA_SPARE_PIVOTS
+        cdef size_t n_pivots = 4 * n_steps + 2 * n_slots + FA_SPARE_PIVOTS
         self.c.ranks = <fa_ranks *>self.reserve(n_slots * sizeof(fa_ranks))
         self.c.heaps = <float *>self.reserve(n_pivots * sizeof(float))
         self.c.programs = <fa_program *>self.reserve(n_trees * sizeof(fa_program))

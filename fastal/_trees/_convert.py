@@ -128,7 +128,11 @@ def _is_plain_tree(model: Any) -> bool:
         _predicts_as(model, DecisionTreeClassifier)
         and hasattr(model, "tree_")
         and model.n_outputs_ == 1
+        # With categories, X is encoded first and a node's threshold may mean nothing.
         and getattr(model, "is_categorical_", None) is None
+        and not (
+            hasattr(model.tree_, "split_kind") and model.tree_.split_kind.max() > 0
+        )
     )
 
 
@@ -137,6 +141,10 @@ def _is_plain_ensemble(model: Any) -> bool:
         any(_predicts_as(model, base) for base in ENSEMBLES)
         and bool(getattr(model, "estimators_", None))
         and getattr(model, "is_categorical_", None) is None
+        # Bagging, unlike a forest, predicts by its parameter and not by what it holds.
+        and (
+            not isinstance(model, BaggingClassifier) or len(model) == model.n_estimators
+        )
         and all(map(_is_plain_tree, model.estimators_))
     )
 

@@ -151,7 +151,7 @@ class Forest:
                     raise ValueError("prepare must keep the number of rows.")
                 return table, slice(0, n)
 
-            cells = self.n_features
+            cells, copies = self.n_features, True
         else:
             table, n_rows = as_table(
                 X if prepare is None else prepare(X), self.n_features
@@ -160,14 +160,14 @@ class Forest:
             def chunk(span: slice) -> tuple[Any, slice]:
                 return table, span
 
-            if sp.issparse(table):
-                cells = len(table.data) // max(n_rows, 1)
-            else:
-                cells = 0 if is_in_place(table) else self.n_features
+            cells, copies = self.n_features, not is_in_place(table)
+            if not isinstance(table, list):
+                cells = max(len(table.data) // max(n_rows, 1), 1)
 
         out = np.empty((n_rows, self.n_classes) if measure == "proba" else n_rows)
         plan = self._method.plan_for(n_rows)
-        step = self._method.chunk_rows(n_rows, n_threads, _CHUNK_CELLS // max(cells, 1))
+        limit = _CHUNK_CELLS // cells if copies else n_rows
+        step = self._method.chunk_rows(n_rows, n_threads, cells, limit)
         map_threads(
             lambda span: self._scan(*chunk(span), plan, task, out[span]),
             spans(n_rows, step),

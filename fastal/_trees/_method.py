@@ -9,12 +9,14 @@ from fastal._kernels import forest as kernel
 from fastal._kernels import isa
 from fastal._trees._packed import PackedTrees
 
-_WALK_LEVEL = 1.5  # a row down one level
+# A row down one level: when trees and tile fit a core's own cache, and when not.
+_WALK_LEVEL, _FAR_WALK_LEVEL = 1.3, 2.0
+_NEAR_NODES, _NEAR_COLUMNS = 2**16, 128
 # For a block, on each instruction set: one node, and one bit of one column's ranks.
-_SLICE_NODE = (5.0, 3.0, 2.5)
-_SLICE_BIT = (200.0, 80.0, 40.0)
-_PLAN, _PLAN_NODE = 100_000.0, 80.0
-_LOAD_VALUE = 0.3
+_SLICE_NODE = (4.8, 2.8, 2.6)
+_SLICE_BIT = (120.0, 65.0, 40.0)
+_PLAN, _PLAN_NODE = 4_000.0, 18.0
+_VALUE = 0.3  # read from a row, or added to its sums
 _MIN_CHUNK, _MAX_CHUNK = 400_000.0, 20_000_000.0
 
 
@@ -25,10 +27,11 @@ class Method:
         self._packed = packed
         self._plan: kernel.Plan | None = None
         self._forgone = 0.0
-        leaves = (packed.trees["n_nodes"] + 1) // 2
-        self._n_steps = len(packed.nodes) // 2
-        self._walk = _WALK_LEVEL * float((packed.trees["depths"] / leaves + 1).sum())
-        n_slots = max(len(packed.columns), 1)
+        self._n_steps, n_slots = packed.n_steps, max(len(packed.columns), 1)
+        is_near = len(packed.nodes) <= _NEAR_NODES and n_slots <= _NEAR_COLUMNS
+        leaves = packed.trees["n_nodes"] // 2 + 1
+        levels = float((packed.trees["depths"] / leaves).sum()) + len(leaves)
+        self._walk = levels * (_WALK_LEVEL if is_near else _FAR_WALK_LEVEL)
         self._bits = n_slots * math.log2(2 + self._n_steps / n_slots)
 
     def plan_for(self, n_rows: int) -> kernel.Plan | None:
@@ -43,14 +46,15 @@ class Method:
                 self._plan = self._packed.plan()
         return self._plan
 
-    def chunk_rows(self, n_rows: int, n_threads: int, limit: int) -> int:
-        """Return a chunk size that is worth a call, and lets threads and Ctrl-C in."""
-        route = self._walk if self._plan is None else self._slice() / kernel.BLOCK
-        row = route + _LOAD_VALUE * (
-            len(self._packed.columns)
-            + self._packed.values.shape[1] * len(self._packed.trees)
-        )
-        even = n_rows / (4 * n_threads) if n_threads > 1 else n_rows
+    def chunk_rows(self, n_rows: int, n_threads: int, cells: int, limit: int) -> int:
+        """Return a chunk size that is worth a call, and lets threads and Ctrl-C in.
+
+        A row has ``cells`` values to read; a chunk has at most about ``limit`` rows.
+        """
+        route = min(self._walk, self._slice() / kernel.BLOCK)
+        sums = self._packed.values.shape[1] * len(self._packed.trees)
+        row = route + _VALUE * (cells + sums)
+        even = n_rows / (8 * n_threads) if n_threads > 1 else n_rows
         rows = min(max(even, _MIN_CHUNK / row), _MAX_CHUNK / row, limit)
         return max(1, math.ceil(rows / kernel.BLOCK)) * kernel.BLOCK
 

@@ -91,9 +91,8 @@ def sparse_rows(
     if flags & refused:
         raise refusal(flags & refused)
     entries = np.require(entries, requirements=["C", "A"])
-    return kernel.Rows.sparse(starts, slots_of(indices), entries, bool(flags)), bool(
-        flags
-    )
+    has_nan = bool(flags)
+    return kernel.Rows.sparse(starts, slots_of(indices), entries, has_nan), has_nan
 
 
 def _is_native(part: Any) -> bool:

@@ -162,10 +162,52 @@ def test_leaves_that_are_not_probabilities_are_not_native():
     assert_array_equal(compile_trees(tree).predict_proba(X), tree.predict_proba(X))
 
 
-@pytest.mark.skipif(
+def test_ensembles_changed_after_the_fit():
+    forest, bagged = fit(RandomForestClassifier(6)), fit(BaggingClassifier())
+    del forest.estimators_[4:]
+    bagged.set_params(n_estimators=5)
+    for model in forest, bagged:
+        assert_array_equal(
+            compile_trees(model).predict_proba(X), model.predict_proba(X)
+        )
+
+
+class Calibrated(RandomForestClassifier):
+    def predict_proba(self, X):
+        return super().predict_proba(X)[:, ::-1]
+
+
+def test_a_forests_own_predict_proba_is_kept():
+    patched = fit(RandomForestClassifier(3))
+    patched.predict_proba = lambda X: np.full((len(X), 4), 0.25)
+    for model in fit(Calibrated(3)), patched:
+        assert native_forest(model) is None
+        assert_array_equal(
+            compile_trees(model).predict_proba(X), model.predict_proba(X)
+        )
+
+
+needs_categories = pytest.mark.skipif(
     "categorical_features" not in inspect.signature(RandomForestClassifier).parameters,
     reason="categorical splits came with scikit-learn 1.10",
 )
+
+
+@needs_categories
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ExtraTreeClassifier])
+def test_a_categorical_node_is_never_read_as_a_threshold(kind):
+    levels = np.c_[np.arange(len(X)) % 5, X[:, 0]]
+    member, labels = kind(categorical_features=[0]), levels[:, 0] % 2
+    bagged = fit(BaggingClassifier(member, 3), levels, labels)
+    assert native_forest(bagged) is None
+    expected = bagged.predict_proba(levels)
+    assert_array_equal(compile_trees(bagged).predict_proba(levels), expected)
+    grafted = fit(kind(), levels, labels)
+    grafted.tree_ = fit(member, levels, labels).tree_
+    assert native_forest(grafted) is None
+
+
+@needs_categories
 def test_categorical_splits_predict_for_themselves():
     frame = pd.DataFrame({"x": X[:, 0], "z": pd.cut(X[:, 1], 5, labels=list("qzaem"))})
     options = {"categorical_features": "from_dtype", "max_depth": 4}
@@ -175,6 +217,7 @@ def test_categorical_splits_predict_for_themselves():
         assert native_forest(model) is None
         compiled = compile_trees(model)
         assert_array_equal(compiled.predict_proba(frame), model.predict_proba(frame))
+    assert native_forest(model.estimators_) is None
     leaves = zip(model.estimators_, model.apply(frame).T, strict=True)
     probas = np.array([tree.tree_.value[leaf, 0] for tree, leaf in leaves])
     expected = twin.reduce(probas, "local_variance")

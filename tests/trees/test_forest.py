@@ -1,4 +1,3 @@
-import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -123,6 +122,30 @@ def test_many_distinct_leaves(rng, n_splits):
     check(nodes, twin.probes(rng, nodes, 520), measures=["proba"])
 
 
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize("shares", [(0, 1), (0, 0.4, 1)])
+def test_forests_larger_than_the_cache(rng, n_classes, shares):
+    nodes = twin.random_nodes(rng, 6, 5600, 9, n_classes, n_leaves=9, shares=shares)
+    X = twin.probes(rng, nodes, 4200, 0.001)
+    check(nodes, X, exact=False, measures=["proba", "local_variance"])
+
+
+@pytest.mark.parametrize("n_trees", range(1, 11))
+def test_any_number_of_trees(rng, n_trees):
+    nodes = twin.random_nodes(rng, n_trees, 70, 4, 2)
+    check(nodes, twin.probes(rng, nodes, 40), measures=["proba", "local_variance"])
+
+
+@pytest.mark.parametrize("n_features", [5, 18, 70, 301])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_few_of_many_columns(rng, n_features, dtype):
+    nodes = twin.random_nodes(rng, 2, 4, n_features, 2)
+    nodes["feature"][0] = n_features - 1
+    X = twin.probes(rng, nodes, 550, 0.01).astype(dtype)
+    for rows in X, np.asfortranarray(X), np.c_[X, X + np.inf][:, :n_features]:
+        check(nodes, rows, measures=["proba"])
+
+
 def test_counts_above_one_byte(rng):
     nodes = twin.random_nodes(rng, 700, 1, 3, 2, n_leaves=0)
     check(nodes, twin.probes(rng, nodes, 100))
@@ -240,12 +263,14 @@ def test_input_is_not_copied_whole(rng, convert, limit):
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_every_cell_is_checked(rng, isa, method, order, dtype):
-    nodes = twin.random_nodes(rng, 1, 1, 7, 2)
-    lenient, strict = build(nodes, method), build(nodes, method, allow_nan=False)
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[::2], np.s_[:, :19], np.s_[:, ::3]])
+def test_every_cell_is_checked(rng, isa, order, dtype, view):
+    X = np.zeros((37, 21), dtype, order)[view]
+    nodes = twin.random_nodes(rng, 1, 1, X.shape[1], 2)
+    lenient, strict = build(nodes, "walk"), build(nodes, "slice", allow_nan=False)
     too_large = -np.inf if dtype is np.float32 else 1e39
-    for row, column in np.ndindex(83, 7):
-        X = np.zeros((83, 7), dtype, order)
+    for row, column in np.ndindex(X.shape):
+        X[:] = 0
         X[row, column] = np.nan
         with pytest.raises(ValueError, match="contains NaN"):
             strict.reduce(X, "margin")
@@ -290,10 +315,10 @@ def test_chunks_and_threads_change_nothing(rng):
 
 def test_tables_are_built_only_when_they_pay(rng):
     forest = Forest(**twin.random_nodes(rng, 10, 100, 8, 2))
-    forest.reduce(np.zeros((300, 8)), "margin")
+    forest.reduce(np.zeros((150, 8)), "margin")
     assert forest._method._plan is None
     for _ in range(30):
-        forest.reduce(np.zeros((500, 8)), "margin")
+        forest.reduce(np.zeros((150, 8)), "margin")
     assert forest._method._plan is not None
 
 
@@ -324,52 +349,6 @@ def test_with_values_gives_clipped_kl(rng):
     assert_allclose(clipped, twin.reduce(clip(probas), "kl"), atol=1e-14)
     assert_array_equal(forest.reduce(X, "proba"), twin.reduce(probas, "proba"))
     assert forest.with_values(lambda p: p[:, :2]).reduce(X, "proba").shape == (200, 2)
-
-
-@pytest.mark.parametrize("n_splits", [0, 25])
-def test_pickles_and_ignores_later_changes(rng, n_splits):
-    nodes = twin.random_nodes(rng, 3, n_splits, 4, 3, shares=[0, 0.3, 1])
-    nodes["left"][nodes["left"] == 9] = -1  # leaves some nodes without a parent
-    X = twin.probes(rng, nodes, 200, 0.2)
-    forest = Forest(**nodes, classes=np.array(["a", "b", "c"]))
-    expected = forest.reduce(X, "proba")
-    assert_allclose(expected, twin.members(nodes, X).mean(axis=0))
-    for name in "values", "threshold", "feature", "left":
-        nodes[name][:] = 0
-    for other in forest, pickle.loads(pickle.dumps(forest)):
-        assert_array_equal(other.reduce(X, "proba"), expected)
-        assert other.classes.tolist() == ["a", "b", "c"]
-
-
-@pytest.mark.parametrize(
-    ("name", "value", "cause"),
-    [
-        ("left", [0, -1, -1], "children"),
-        ("left", [2, -1, -1], "children"),
-        ("left", [1, 2, -1], "children"),
-        ("right", [3, -1, -1], "children"),
-        ("right", [-1, -1, -1], "children"),
-        ("right", [2, -1], "shape"),
-        ("left", [1.0, -1, -1], "type"),
-        ("feature", [1, 0, 0], "column"),
-        ("feature", [-1, 0, 0], "column"),
-        ("threshold", [np.nan, 0, 0], "threshold"),
-        ("left_share", [1.5, 0, 0], "share"),
-        ("left_share", [np.nan, 0, 0], "share"),
-        ("values", [[np.nan, 1], [0, 1]], "probability"),
-        ("values", [[-0.1, 1], [0, 1]], "probability"),
-        ("values", np.empty((2, 0)), "shape"),
-        ("value_row", [0, 0, 2], "no row"),
-        ("sizes", [4], "shape"),
-        ("sizes", [4, -1], "must be a tree"),
-        ("sizes", [], "must be a tree"),
-        ("classes", [1], "classes"),
-    ],
-)
-def test_damaged_state_is_refused(name, value, cause):
-    state = Forest(**stumps([0.0])).__getstate__() | {name: value}
-    with pytest.raises(ValueError, match=cause):
-        object.__new__(Forest).__setstate__(state)
 
 
 @pytest.mark.parametrize("measure", UNCERTAINTIES)

@@ -42,7 +42,8 @@ FA_INLINE void FA(route)(const fa_forest *forest, const fa_plan *plan, int64_t t
         FA(slice)(plan, t, has_nan, w);
         FA(from_planes)(w->value, (int)plan->programs[t].bits, numbers);
     } else {
-        FA(walk)(forest->nodes + forest->trees[t].root, n, has_nan, w, numbers);
+        const fa_tree *tree = forest->trees + t;
+        FA(walk)(forest->nodes + tree->root, tree->n_nodes, n, has_nan, w, numbers);
     }
 }
 
@@ -50,7 +51,8 @@ FA_INLINE void FA(route)(const fa_forest *forest, const fa_plan *plan, int64_t t
 static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_task *task, int n,
                          int has_nan, const workspace *w) {
     const int64_t width = task->width;
-    const int mixes = has_nan && forest->splits_rows, planar = FA(is_shuffled)(forest, task, mixes);
+    const int mixes = has_nan && forest->splits_rows;
+    const int planar = !mixes && n <= FA_BLOCK && FA(is_shuffled)(forest, task);
     const size_t bytes = (size_t)(width * (planar ? PLANE : n)) * sizeof(double);
     memset(w->sums, 0, bytes);
     if (is_centred(task)) memset(w->first, 0, bytes), memset(w->squares, 0, bytes);
@@ -64,7 +66,7 @@ static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_
     const double *tables[GROUP];
     for (int64_t t = 0, k = 0; !planar && t < forest->n_trees; t++) {
         const fa_tree *tree = forest->trees + t;
-        uint32_t *numbers = w->numbers + k * FA_BLOCK;
+        uint32_t *numbers = w->numbers + k * w->stride;
         FA(route)(forest, plan, t, n, has_nan, w, numbers);
         const int mixed = mixes && (w->lists->n = FA(list_rows)(w->registers, n, w->lists->rows));
         if (mixed) {
@@ -90,7 +92,8 @@ static void FA(count_trees)(const fa_forest *forest, const fa_plan *plan, const 
     int count_bits = 0;
     for (int64_t t = 0; t < k; t++) {
         if ((t + 1) >> count_bits) {
-            for (int64_t c = 0; c < width; c++) FA(fill)(w->counters + c * COUNTER_BITS + count_bits, 0);
+            for (int64_t c = 0; c < width; c++)
+                FA(fill)(w->counters + c * COUNTER_BITS + count_bits, 0);
             count_bits++;
         }
         FA(slice)(plan, t, has_nan, w);

@@ -46,12 +46,18 @@ typedef struct {
     int64_t n_rows, n_classes; /* of the values */
 } fa_arrays;
 
-/* A column's thresholds, as a complete search tree in heap order from index 1. */
+/* A column's thresholds, as a complete search tree in heap order from index 1. Its
+ * pivots follow again in triples, for the bottom two levels, the two above and so on. */
 typedef struct {
     int64_t heap, bits, low_bits, n_high;
     int64_t line;  /* where its masks start */
     int64_t plane; /* where the bits of its ranks start, for sparse rows */
 } fa_ranks;
+
+/* Pivot i of this level and its children stand at this offset plus 3 * i. */
+static inline int64_t fa_triples(int bits, int level) {
+    return ((int64_t)1 << bits) - ((int64_t)2 << level);
+}
 
 /* One node's work on a block. Each field is a line's offset in units of 8 bytes. */
 typedef struct {
@@ -110,8 +116,8 @@ typedef struct {
  * of the largest tree. */
 int64_t fa_pack(const fa_arrays *arrays, fa_forest *forest, int64_t *distinct, uint32_t *work);
 
-/* Fills a plan that has room for two pivots a step, one a slot and the spare ones. `work`
- * holds four numbers a step, one a slot and one more. */
+/* Fills a plan that has room for four pivots a step, two a slot and the spare ones.
+ * `work` holds four numbers a step, one a slot and one more. */
 void fa_make_plan(const fa_forest *forest, fa_plan *plan, uint32_t *work);
 
 /* Without a plan, rows are walked. Stops at the first block that holds a `refused`

@@ -2,6 +2,7 @@
  *
  * v_greater and v_is_nan fill a lane with ones. v_larger keeps `b` where `a` is NaN.
  * A quad is four floats; v_quads joins one for each four lanes, `step` bytes apart, and
+ * v_triples takes the quad at table + 3 * at[lane] for every fourth lane.
  * v_zip32 and v_zip64 interleave the low or high halves of each quad.
  */
 #undef vec
@@ -155,6 +156,29 @@ FA_INLINE vec v_is_nan(vec a, vec b) {
     return isunordered(read_float(&a, 0), read_float(&b, 0)) ? ~0u : 0;
 }
 
+#endif
+
+#if LANES > 1
+FA_INLINE vec v_triples(const float *table, const uint32_t *at) {
+#define QUAD(lane) (table + 3 * (size_t)at[lane])
+#if LANES == 4
+    return v_load(QUAD(0));
+#elif LANES == 8
+    return AS_BITS(_mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(QUAD(0))),
+                                        _mm_loadu_ps(QUAD(4)), 1));
+#else
+    __m512 all = _mm512_castps128_ps512(_mm_loadu_ps(QUAD(0)));
+    all = _mm512_insertf32x4(all, _mm_loadu_ps(QUAD(4)), 1);
+    all = _mm512_insertf32x4(all, _mm_loadu_ps(QUAD(8)), 2);
+    return AS_BITS(_mm512_insertf32x4(all, _mm_loadu_ps(QUAD(12)), 3));
+#endif
+#undef QUAD
+}
+
+/* Element `i` of each of the four vectors' quads: one row of their transposes. */
+FA_INLINE vec v_across(const vec x[4], int i) {
+    return v_zip64(v_zip32(x[0], x[1], i / 2), v_zip32(x[2], x[3], i / 2), i % 2);
+}
 #endif
 
 /* LANES adjacent values, as floats. */

@@ -21,7 +21,8 @@ FA_INLINE int FA(flags)(const FA(seen) seen[2]) {
 }
 
 /* Checks `n` adjacent values, and copies them if there is a place `to`. */
-FA_INLINE void FA(read_run)(const char *from, int is_double, int64_t n, FA(seen) seen[2], float *to) {
+FA_INLINE void FA(read_run)(const char *from, int is_double, int64_t n, FA(seen) seen[2],
+                            float *to) {
     const int size = is_double ? 8 : 4;
     int64_t r = 0;
     for (; r + 4 * LANES <= n; r += 4 * LANES) {
@@ -76,10 +77,7 @@ FA_INLINE void FA(load_strip)(const char *from, int64_t stride, int is_double, i
             const char *at = from + part * LANES * stride + c * size;
             vec x[4];
             EACH(i, 4) x[i] = v_quads(at + i * stride, 4 * stride, is_double);
-            EACH(i, 4) {
-                const vec upper = v_zip32(x[0], x[1], i / 2), lower = v_zip32(x[2], x[3], i / 2);
-                v_store(to[i] + part * LANES, v_zip64(upper, lower, i % 2));
-            }
+            EACH(i, 4) v_store(to[i] + part * LANES, v_across(x, i));
         }
     }
 }

@@ -31,7 +31,7 @@ static float threshold_of(uint32_t key) {
     return threshold;
 }
 
-/* Until rank_column has been, a step holds its key in `high` and its slot in `low`. */
+/* Leaves a step's key in `high` and its slot in `low`, for rank_column to replace. */
 static void schedule_tree(const fa_node *nodes, const uint32_t *leftmost,
                           const fa_program *program, fa_step *steps, fa_gap *gaps) {
     /* Register 0 takes the rows that reach leaves, and register 1 starts with all rows. */
@@ -65,7 +65,8 @@ static void schedule_tree(const fa_node *nodes, const uint32_t *leftmost,
                                     (uint16_t)batch[b].line, (uint16_t)lines[0],
                                     (uint16_t)lines[1],      (uint16_t)(change * LINE)};
             const uint32_t nan = (node.slot + 1) * LINE;
-            gaps[done] = (fa_gap){nan * !!(node.tag & FA_NAN_RIGHT), nan * !!(node.tag & FA_NAN_BOTH)};
+            gaps[done] = (fa_gap){nan * !!(node.tag & FA_NAN_RIGHT),
+                                  nan * !!(node.tag & FA_NAN_BOTH)};
         }
     }
 }
@@ -119,7 +120,8 @@ static void sort_tests(const fa_step *steps, uint32_t n, int64_t n_slots, test *
         const test *from = byte % 2 ? sorted : other;
         test *to = byte % 2 ? other : sorted;
         to_starts(starts[byte], 256);
-        for (uint32_t i = 0; i < n; i++) to[starts[byte][from[i].key >> 8 * byte & 255]++] = from[i];
+        for (uint32_t i = 0; i < n; i++)
+            to[starts[byte][from[i].key >> 8 * byte & 255]++] = from[i];
     }
     to_starts(ends, n_slots);
     for (uint32_t i = 0; i < n; i++) sorted[ends[steps[other[i].step].low]++] = other[i];
@@ -135,11 +137,11 @@ static void rank_column(const test *tests, uint32_t n, fa_ranks *ranks, fa_plan 
     const uint32_t n_high = (count >> low_bits) + 1, line = (uint32_t)plan->n_lines;
     *ranks = (fa_ranks){plan->n_pivots, bits, low_bits, n_high, line, plan->n_planes};
     float *heap = plan->heaps + plan->n_pivots;
-    plan->n_pivots += 1 << bits;
+    plan->n_pivots += 2 << bits;
     plan->n_lines += n_high + (1u << low_bits);
     plan->n_planes += bits;
 
-    for (int i = 0; i < 1 << bits; i++) heap[i] = INFINITY;
+    for (int i = 0; i < 2 << bits; i++) heap[i] = INFINITY;
     /* A row goes right when it is above at least `rank` of the column's thresholds. */
     for (uint32_t i = 0, rank = 0; i < n; i++) {
         rank += !i || tests[i].key != tests[i - 1].key;
@@ -148,6 +150,12 @@ static void rank_column(const test *tests, uint32_t n, fa_ranks *ranks, fa_plan 
         fa_step *step = plan->steps + tests[i].step;
         step->high = (line + high) * LINE;
         step->low = (line + (low ? n_high + low : high)) * LINE;
+    }
+    for (int level = bits - 2; level > 0; level -= 2) {
+        for (int i = 1 << level; i < 2 << level; i++) {
+            float *triple = heap + fa_triples(bits, level) + 3 * i;
+            triple[0] = heap[i], triple[1] = heap[2 * i], triple[2] = heap[2 * i + 1];
+        }
     }
 }
 

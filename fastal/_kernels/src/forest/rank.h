@@ -69,15 +69,14 @@ FA_INLINE vec FA(pick64)(const float *from, vec at) {
     return FA(choose)(at, 5, FA(pick32)(from, at), FA(pick32)(from + 32, at));
 }
 
-/* heap[at], where `at` is on the given level. Shuffles beat a gather near the top. */
-#define SHUFFLED_LEVELS 8
+/* heap[at], where `at` is on the given level. */
+#define TOP_LEVELS 8
 FA_INLINE vec FA(pivot)(const float *heap, int level, vec at) {
     if (level == 0) return AS_BITS(_mm512_set1_ps(heap[1]));
     if (level <= 4) return _mm512_permutexvar_epi32(at, v_load(heap + (level == 4 ? 16 : 0)));
     if (level == 5) return FA(pick32)(heap + 32, at);
     if (level == 6) return FA(pick64)(heap + 64, at);
-    if (level == 7) return FA(choose)(at, 6, FA(pick64)(heap + 128, at), FA(pick64)(heap + 192, at));
-    return _mm512_i32gather_epi32(at, heap, 4);
+    return FA(choose)(at, 6, FA(pick64)(heap + 128, at), FA(pick64)(heap + 192, at));
 }
 FA_INLINE vec FA(descend)(vec at, vec x, vec pivot) {
     const __mmask16 right = _mm512_cmp_ps_mask(AS_FLOATS(x), AS_FLOATS(pivot), _CMP_GT_OQ);
@@ -95,64 +94,77 @@ FA_INLINE vec FA(pick16)(const float *from, vec at) {
     return FA(choose)(at, 3, FA(pick8)(from, at), FA(pick8)(from + 8, at));
 }
 
-#define SHUFFLED_LEVELS 6
+#define TOP_LEVELS 6
 FA_INLINE vec FA(pivot)(const float *heap, int level, vec at) {
     if (level == 0) return AS_BITS(_mm256_set1_ps(heap[1]));
     if (level <= 3) return FA(pick8)(heap + (level == 3 ? 8 : 0), at);
     if (level == 4) return FA(pick16)(heap + 16, at);
-    if (level == 5) return FA(choose)(at, 4, FA(pick16)(heap + 32, at), FA(pick16)(heap + 48, at));
-    return _mm256_i32gather_epi32((const int *)heap, at, 4);
+    return FA(choose)(at, 4, FA(pick16)(heap + 32, at), FA(pick16)(heap + 48, at));
 }
 FA_INLINE vec FA(descend)(vec at, vec x, vec pivot) {
     return v_sub(_mm256_add_epi32(at, at), v_greater(x, pivot));
 }
 #endif
 
-/* Counts the thresholds below each value, into the low `bits` of its rank; NaN has none.
- * The search also fetches a part of the next block, which hides the wait for memory. */
+/* Takes each value down the top `levels` of a column's search tree. It also fetches a
+ * part of the next block, which hides the wait for memory. */
 #if FA_ISA != FA_PORTABLE
-static void FA(search)(const float *column, const float *heap, int bits, upcoming next,
-                       uint32_t *ranks) {
+FA_INLINE void FA(search_top)(const float *column, const float *heap, int levels, upcoming next,
+                              uint32_t *ranks) {
     enum { WAYS = LANES / 2 };
     for (int r = 0; r < FA_BLOCK; r += WAYS * LANES) {
         vec x[WAYS], at[WAYS];
         EACH(i, WAYS) x[i] = v_load(column + r + i * LANES), at[i] = v_set(1);
-        EACH(level, SHUFFLED_LEVELS) {
-            if (level >= bits) break;
+        EACH(level, TOP_LEVELS) {
+            if (level >= levels) break;
             EACH(i, WAYS) at[i] = FA(descend)(at[i], x[i], FA(pivot)(heap, level, at[i]));
         }
-        for (int level = SHUFFLED_LEVELS; level < bits; level++)
-            EACH(i, WAYS) at[i] = FA(descend)(at[i], x[i], FA(pivot)(heap, SHUFFLED_LEVELS, at[i]));
         EACH(i, WAYS) v_store(ranks + r + i * LANES, at[i]);
         fetch(next, r, WAYS * LANES);
     }
 }
-#undef SHUFFLED_LEVELS
 #else
-static void FA(search)(const float *column, const float *heap, int bits, upcoming next,
-                       uint32_t *ranks) {
-    /* Without a shuffle of lanes, the top levels are quickest compared with one by one. */
-    const int top = LANES == 1 ? 0 : bits < 4 ? bits : 4;
-    for (int r = 0; r < FA_BLOCK; r += 4 * LANES) {
-        vec x[4], at[4];
-        EACH(i, 4) x[i] = v_load(column + r + i * LANES), at[i] = v_set(1u << top);
-        for (int node = 1; node < 1 << top; node++) {
-            uint32_t pivot;
-            memcpy(&pivot, heap + node, sizeof pivot);
-            EACH(i, 4) at[i] = v_sub(at[i], v_greater(x[i], v_set(pivot)));
+/* Without a shuffle of lanes, the few pivots are compared with one by one. */
+#define TOP_LEVELS 3
+FA_INLINE void FA(search_top)(const float *column, const float *heap, int levels, upcoming next,
+                              uint32_t *ranks) {
+    for (int r = 0; r < FA_BLOCK; r += 16) {
+        vec x[16 / LANES], at[16 / LANES];
+        EACH(i, 16 / LANES) x[i] = v_load(column + r + i * LANES), at[i] = v_set(1u << levels);
+        for (int node = 1; node < 1 << levels; node++) {
+            const vec pivot = v_set(bits_of(heap[node]));
+            EACH(i, 16 / LANES) at[i] = v_sub(at[i], v_greater(x[i], pivot));
         }
-        EACH(i, 4) v_store(ranks + r + i * LANES, at[i]);
-        fetch(next, r, 4 * LANES);
-    }
-    for (int r = 0; top < bits && r < FA_BLOCK; r += 8) {
-        size_t at[8];
-        EACH(i, 8) at[i] = ranks[r + i];
-        for (int level = top; level < bits; level++)
-            EACH(i, 8) at[i] += at[i] + (column[r + i] > heap[at[i]]);
-        EACH(i, 8) ranks[r + i] = (uint32_t)at[i];
+        EACH(i, 16 / LANES) v_store(ranks + r + i * LANES, at[i]);
+        fetch(next, r, 16);
     }
 }
 #endif
+
+/* Counts the thresholds below each value, into the low `bits` of its rank; NaN has none.
+ * Under the top, one load brings a pivot and its children. That beats gathers, which are
+ * slow on many CPUs. */
+static void FA(search)(const float *column, const float *heap, int bits, upcoming next,
+                       uint32_t *ranks) {
+    const int top = bits <= TOP_LEVELS ? bits : TOP_LEVELS - (bits - TOP_LEVELS) % 2;
+    FA(search_top)(column, heap, top, next, ranks);
+    for (int level = top; level < bits; level += 2) {
+        const float *triples = heap + fa_triples(bits, level);
+        for (int r = 0; r < FA_BLOCK; r += LANES) {
+            const vec x = v_load(column + r);
+            vec at = v_up(v_load(ranks + r), 2);
+#if LANES > 1
+            vec quads[4];
+            EACH(i, 4) quads[i] = v_triples(triples, ranks + r + i);
+            EACH(i, 3) at = v_sub(at, v_greater(x, v_across(quads, i)));
+#else
+            EACH(i, 3) at = v_sub(at, v_greater(x, v_load(triples + 3 * ranks[r] + i)));
+#endif
+            v_store(ranks + r, at);
+        }
+    }
+}
+#undef TOP_LEVELS
 
 /* Makes masks[v] the rows whose number is at least v, for 0 < v < n. Each plane, from
  * the highest, halves the gaps between the masks made so far. */

@@ -6,12 +6,12 @@
 
 /* Adds `k` trees in order, so the sums have the same bits however trees are grouped. */
 FA_INLINE void FA(add_leaves)(const double *const *tables, const uint32_t *FA_RESTRICT numbers,
-                              int k, int n, int64_t width, int centred,
+                              int64_t stride, int k, int n, int64_t width, int centred,
                               const double *FA_RESTRICT first, double *FA_RESTRICT sums,
                               double *FA_RESTRICT squares) {
     for (int r = 0; r < n; r++) {
         const double *leaves[GROUP];
-        EACH(t, k) leaves[t] = tables[t] + numbers[t * FA_BLOCK + r] * width;
+        EACH(t, k) leaves[t] = tables[t] + numbers[t * stride + r] * width;
         for (int64_t c = 0; c < width; c++) {
             const int64_t at = r * width + c;
             double sum = sums[at], square = centred ? squares[at] : 0;
@@ -58,11 +58,11 @@ FA_INLINE void FA(add_shuffled)(const double *table, int64_t n_values, int64_t w
 #endif
 
 /* Whether the leaves of every tree are few enough to be looked up by shuffles. */
-FA_INLINE int FA(is_shuffled)(const fa_forest *forest, const fa_task *task, int mixes) {
+FA_INLINE int FA(is_shuffled)(const fa_forest *forest, const fa_task *task) {
     int64_t most = 0;
     for (int64_t t = 0; t < forest->n_trees; t++)
         most = forest->trees[t].n_values > most ? forest->trees[t].n_values : most;
-    return FA_ISA == FA_AVX512 && !mixes && task->width <= 3 && most <= 64;
+    return FA_ISA == FA_AVX512 && task->width <= 3 && most <= 64;
 }
 
 #if FA_ISA == FA_AVX512
@@ -84,9 +84,9 @@ static void FA(add_planar)(const fa_task *task, const fa_tree *tree, int n, int 
 #endif
 
 FA_INLINE void FA(add_as)(const double *const *tables, const uint32_t *numbers, int k, int n,
-                          int64_t width, int centred, const double *first, double *sums,
-                          double *squares) {
-#define ADD(width) FA(add_leaves)(tables, numbers, k, n, width, centred, first, sums, squares)
+                          int64_t width, int centred, double *sums, const workspace *w) {
+#define ADD(width) \
+    FA(add_leaves)(tables, numbers, w->stride, k, n, width, centred, w->first, sums, w->squares)
     if (width == 1) ADD(1);
     else if (width == 2) ADD(2);
     else if (width == 3) ADD(3);
@@ -102,7 +102,7 @@ static void FA(add)(const fa_task *task, const double *const *tables, int k, int
     const int centred = is_centred(task) && !is_first;
     double *sums = is_centred(task) && is_first ? w->first : w->sums;
 #define ADD(t, k, centred) \
-    FA(add_as)(tables + t, w->numbers + t * FA_BLOCK, k, n, width, centred, w->first, sums, w->squares)
+    FA(add_as)(tables + t, w->numbers + t * w->stride, k, n, width, centred, sums, w)
     if (k == GROUP) centred ? ADD(0, GROUP, 1) : ADD(0, GROUP, 0);
     for (int t = 0; k < GROUP && t < k; t++) centred ? ADD(t, 1, 1) : ADD(t, 1, 0);
 #undef ADD

@@ -55,7 +55,8 @@ typedef struct {
     float *unused;   /* one more, where the others may go */
     float **targets; /* where each column of the input goes */
     upcoming *next;
-    uint32_t *numbers;
+    uint32_t *numbers; /* of the rows' values, for a group of trees `stride` apart */
+    uint32_t *walkers;
     line *planes, *masks, *nan, *registers, *changes, *value, *counters;
     double *first, *sums, *squares, *member;
     parts *lists;
@@ -87,7 +88,8 @@ FA_INLINE float read_float(const void *from, int is_double) {
 
 FA_INLINE uint32_t rank_of(const fa_plan *plan, const fa_ranks *ranks, float x) {
     uint32_t at = 1;
-    for (int level = 0; level < ranks->bits; level++) at += at + (x > plan->heaps[ranks->heap + at]);
+    for (int level = 0; level < ranks->bits; level++)
+        at += at + (x > plan->heaps[ranks->heap + at]);
     return at;
 }
 
@@ -142,29 +144,43 @@ static void scatter(const fa_rows *rows, int64_t start, int n, int wipe, const w
 #define v_is_nan FA(v_is_nan)
 #define v_quads FA(v_quads)
 #define v_floats FA(v_floats)
+#define v_triples FA(v_triples)
+#define v_across FA(v_across)
 #define v_zip32 FA(v_zip32)
 #define v_zip64 FA(v_zip64)
 
 #define FA_BODY "forest/block.h"
 #include "variants.h"
 
+/* A walked block shares the cache with the trees. Where they overflow it, each block has
+ * to fetch them anew, so it grows; but not past a line if it may need a mask. */
+static int64_t walked_block(const fa_forest *forest, const fa_task *task, int64_t n_rows) {
+    const fa_tree *last = forest->trees + forest->n_trees - 1;
+    const int grows = last->root + last->n_nodes > 1 << 16 && !forest->splits_rows;
+    const int64_t row_bytes = 4 * forest->n_slots + 8 * task->width;
+    int64_t block = FA_BLOCK;
+    while (grows && block < 4096 && 2 * block * row_bytes <= 1 << 20) block *= 2;
+    while (block > 32 && (block >= 2 * n_rows ||
+                          (block <= FA_BLOCK && block * block * forest->n_slots > 1 << 25)))
+        block /= 2;
+    return block;
+}
+
 /* Places the workspace's arrays from `base` on, and returns the bytes that they take. */
 static size_t lay_out(const fa_forest *forest, const fa_plan *plan, const fa_task *task,
                       const fa_rows *rows, uintptr_t base, workspace *w) {
-    const int64_t n_slots = forest->n_slots, sums = task->width * PLANE;
+    w->block = plan ? FA_BLOCK : walked_block(forest, task, rows->n_rows);
+    w->stride = w->block + 16;
+    const int64_t n_slots = forest->n_slots;
+    const int64_t sums = task->width * (w->block > PLANE ? w->block : PLANE);
     int64_t n_columns = 0;
     for (int64_t p = 0; p < rows->n_panels; p++) n_columns += rows->panels[p].n_columns;
-    /* Walked blocks shrink to the rows there are, and share the cache with the trees. */
-    w->block = FA_BLOCK;
-    while (!plan && w->block > 32 &&
-           (w->block >= 2 * rows->n_rows || w->block * w->block * n_slots > 1 << 25))
-        w->block /= 2;
-    w->stride = w->block + 16;
 
     uintptr_t at = base;
 #define TAKE(name, count) \
     (at = (at + 63) & ~(uintptr_t)63, w->name = (void *)at, at += (size_t)(count) * sizeof *w->name)
-    TAKE(numbers, GROUP * FA_BLOCK);
+    TAKE(numbers, GROUP * w->stride);
+    TAKE(walkers, plan ? 0 : 3 * w->stride);
     TAKE(registers, FA_REGISTERS);
     TAKE(changes, plan ? plan->n_changes : 0);
     TAKE(value, COUNTER_BITS);
@@ -195,7 +211,7 @@ int fa_scan(int isa, const fa_forest *forest, const fa_plan *plan, const fa_task
             const fa_rows *rows, int refused, void *scratch, double *out) {
     workspace w;
     lay_out(forest, plan, task, rows, (uintptr_t)scratch, &w);
-    memset(w.numbers, 0, GROUP * FA_BLOCK * sizeof *w.numbers);
+    memset(w.numbers, 0, (size_t)(GROUP * w.stride) * sizeof *w.numbers);
     memset(w.nan, 0, sizeof(line));
     if (plan) memset(w.changes, 0, (size_t)plan->n_changes * sizeof(line));
     /* Sparse rows leave gaps in the tile, and so does a lone short block that is sliced. */

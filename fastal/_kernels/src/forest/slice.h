@@ -37,7 +37,8 @@ FA_INLINE void FA(run_steps)(const fa_step *steps, const fa_gap *gaps, int64_t n
 }
 
 /* Leaves the planes of each row's value number in w->value, and in register 0 the rows
- * that go down both sides of a node. The changes are left empty, as they were found. */
+ * that go down both sides of a node. The changes are left empty, as they were found; but
+ * change 0, which alters no value, is never read. */
 static void FA(slice)(const fa_plan *plan, int64_t tree, int has_nan, const workspace *w) {
     const fa_program program = plan->programs[tree];
     const fa_step *steps = plan->steps + program.first_step;

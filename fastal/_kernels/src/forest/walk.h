@@ -5,7 +5,8 @@
 FA_INLINE void FA(walk_rows)(const fa_node *nodes, int n, int has_nan, const workspace *w,
                              uint32_t *numbers) {
     enum { WAYS = 8, LEVELS = 4 };
-    uint32_t rows[FA_BLOCK + WAYS], at[FA_BLOCK + WAYS], met[FA_BLOCK];
+    uint32_t *FA_RESTRICT rows = w->walkers, *FA_RESTRICT at = rows + w->stride;
+    uint32_t *FA_RESTRICT met = at + w->stride;
     const float *tile = w->tile;
     const size_t stride = (size_t)w->stride;
     for (int r = 0; r < n; r++) rows[r] = (uint32_t)r, at[r] = met[r] = 0;
@@ -39,13 +40,15 @@ FA_INLINE void FA(walk_rows)(const fa_node *nodes, int n, int has_nan, const wor
         }
     }
     for (int r = 0; has_nan && r < n; r++)
-        w->registers->lanes[r % 16] |= (met[r] & FA_NAN_BOTH) / FA_NAN_BOTH << r / 16;
+        w->registers->lanes[r % 16] |= (met[r] & FA_NAN_BOTH) / FA_NAN_BOTH << r / 16 % 32;
 }
 
 /* Gives each row's value number, and leaves in register 0 the rows that go down both
  * sides of a node. */
-static void FA(walk)(const fa_node *nodes, int n, int has_nan, const workspace *w,
+static void FA(walk)(const fa_node *nodes, int64_t n_nodes, int n, int has_nan, const workspace *w,
                      uint32_t *numbers) {
+    /* Where the rows will touch much of a tree, it comes quicker whole than miss by miss. */
+    if (n_nodes <= 32 * n) fetch((upcoming){(uintptr_t)nodes, sizeof *nodes}, 0, (int)n_nodes);
     FA(fill)(w->registers, 0);
     if (has_nan) FA(walk_rows)(nodes, n, 1, w, numbers);
     else FA(walk_rows)(nodes, n, 0, w, numbers);
