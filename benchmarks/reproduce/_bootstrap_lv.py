@@ -41,6 +41,9 @@ def table(baseline: str, lab: Lab) -> Iterator[Row]:
         "mean relative saving": summary(savings),
         "paper: mean relative saving": f"{theirs:.1f}% ({sum(won.values())})",
     }
+    if baseline != "random":
+        reverse = summary(lab.savings("tree", baseline, LV))
+        yield {"set": f"{baseline} against {LV}", "mean relative saving": reverse}
 
 
 def variations(lab: Lab) -> Iterator[Row]:

@@ -77,8 +77,14 @@ class Simulation:
             Has ``phases_with_savings``, ``mean_saving``, ``mean_relative_saving``, and
             the means of the best fifth of the phases: ``top_saving``,
             ``top_relative_saving`` and ``top_error_reduction``. Each has a ``value``,
-            and the ``low`` and ``high`` of a 95% bootstrap interval over the repeats.
-            ``superior`` says whether 65% of the phases save, and 5% in the mean.
+            and the ``low`` and ``high`` of an approximate 95% interval: Student's t,
+            with the standard error from resampling the repeats. ``superior`` says
+            whether 65% of the phases save, and 5% in the mean.
+
+        Notes
+        -----
+        A noisy baseline reaches an error early by chance, so with few repeats the mean
+        savings lean against ``name``, whichever way round the two are given.
         """
         metric = self._metric(metric)
         curves = [

@@ -6,16 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from fastal._validation import Floats
 
-_RESAMPLES = 1000
+_RESAMPLES = 500
+_LOWEST, _HIGHEST = [0] + [-np.inf] * 5, [1, 1, np.inf, 1, np.inf, 1]
 # Means of the same errors in another order may differ by this.
 _ROUNDING = 1e-12
 
 
 class Estimate(NamedTuple):
-    """A figure and its 95% interval, which is NaN with a single repeat."""
+    """A figure and its approximate 95% interval, which is NaN with a single repeat."""
 
     value: float
     low: float
@@ -55,7 +57,11 @@ def savings(n_labels: NDArray[np.int64], errors: Floats, baseline: Floats) -> Sa
         # Both sides are resampled alike, since a repeat's split is shared.
         shares = np.random.default_rng(0).multinomial(n, [1 / n] * n, _RESAMPLES) / n
         resampled = [_columns(n_labels, s @ errors, s @ baseline) for s in shares]
-        bounds = np.quantile(resampled, [0.025, 0.975], axis=0)
+        # Noise biases first crossings and best fifths. Resampling doubles that bias, so
+        # the resamples' own percentiles would miss the truth too often.
+        error = np.std(resampled, axis=0) * math.sqrt(n / (n - 1))
+        half = stdtrit(n - 1, 0.975) * error
+        bounds = np.clip(values + np.outer([-1, 1], half), _LOWEST, _HIGHEST)
     return Savings(*map(Estimate, values, *bounds.tolist()))
 
 

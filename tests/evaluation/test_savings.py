@@ -87,6 +87,20 @@ def test_intervals_pair_the_repeats():
     assert_allclose(saved.mean_saving, [4, 4, 4])
 
 
+def test_intervals_cover_the_saving_of_noiseless_curves():
+    rng, labels = np.random.default_rng(0), np.arange(1, 12) * 10
+    true = np.array([1 / (labels + 8), 1 / labels])[:, None]
+    expected = result(*true, labels=labels).savings("active", "random").mean_saving
+    covered = 0
+    for _ in range(20):
+        noisy = true * rng.normal(1, 0.1, (2, 10, 11))
+        saved = result(*noisy, labels=labels).savings("active", "random")
+        covered += saved.mean_saving.low < expected.value < saved.mean_saving.high
+        assert saved.mean_saving.high - saved.mean_saving.low < 2 * expected.value
+        assert saved.phases_with_savings.high <= 1
+    assert covered >= 17
+
+
 def test_a_perfect_baseline_divides_nothing_by_zero():
     saved = result([np.zeros(6)] * 2, [np.zeros(6)] * 2).savings("active", "random")
     assert saved.top_error_reduction == (0, 0, 0)
