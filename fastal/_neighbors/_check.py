@@ -25,14 +25,9 @@ def check_features(
     """Return an array, sparse matrix or numeric frame as features under ``metric``.
 
     This reads X once. An array is not copied, and a sparse matrix stays sparse.
-    Features that are already checked are returned as they are. If X was taken from a
-    pool, errors name its rows by their positions there, ``rows``.
+    If X was taken from a pool, errors name its rows by their positions there, ``rows``.
     """
     euclidean = check_choice(metric, "metric", METRICS) == "euclidean"
-    if isinstance(X, Features):
-        if X.euclidean != euclidean:
-            raise ValueError(f"These features were not checked for metric={metric!r}.")
-        return X
     X, names = as_matrix(X)
     if sp.issparse(X):
         features = from_csr(X, euclidean)

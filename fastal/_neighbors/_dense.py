@@ -30,21 +30,21 @@ class DenseFeatures(Features):
         self._X = X
         self._scales = None if euclidean else inverse(lengths).astype(dtype)
 
-    def matrix(self, rows: Rows) -> Reals:
-        return _convert(self._X[rows], self.dtype)
-
     def take(self, rows: Positions) -> "DenseFeatures":
-        X = self.matrix(rows)
+        X = self._matrix(rows)
         return DenseFeatures(X, self.dtype, self.euclidean, self.lengths[rows])
 
     def panel(self, rows: Positions, after: Panel | None = None) -> Panel:
-        return self._pack(self.matrix(rows), self.lengths[rows], after)
+        return self._pack(self._matrix(rows), self.lengths[rows], after)
 
     def mean_panel(self) -> Panel:
         sums = np.zeros(self.shape[1])
         measure_lengths(self._X, self.dtype, 1, sums)
         mean = (sums[None] / len(self)).astype(self.dtype)
         return self._pack(mean, measure_lengths(mean, self.dtype, 1))
+
+    def _matrix(self, rows: Rows) -> Reals:
+        return _convert(self._X[rows], self.dtype)
 
     def _pack(
         self, values: Reals, lengths: Floats, after: Panel | None = None
@@ -80,7 +80,7 @@ class DenseFeatures(Features):
 
     def _keys(self, rows: Rows, panel: Panel, out: Reals) -> None:
         if not self._in_place(isinstance(rows, slice), panel):
-            X, picks = self.matrix(rows), None
+            X, picks = self._matrix(rows), None
         elif isinstance(rows, slice):
             X, picks = self._X[rows], None
         else:

@@ -57,13 +57,6 @@ class Features(ABC):
         return np.flatnonzero(self.lengths == 0)
 
     @abstractmethod
-    def matrix(self, rows: Rows) -> Any:
-        """Return these rows as a C-ordered or CSR array, not to be written to.
-
-        A very wide sparse pool has lost the columns that none of its rows use.
-        """
-
-    @abstractmethod
     def take(self, rows: Positions) -> "Features":
         """Return a copy of these rows, whose keys are the same to the bit."""
 
@@ -133,20 +126,16 @@ class Features(ABC):
         return best
 
     def nearest(
-        self,
-        rows: Positions | None,
-        among: Positions,
-        count: int,
-        n_threads: int,
+        self, rows: Positions, among: Positions, count: int, n_threads: int
     ) -> tuple[Reals, NDArray[np.int32]]:
         """Return each row's ``count`` best keys ``among`` others, and their indices.
 
         A row is not its own neighbour, and a tie goes to the lower index. Missing
         neighbours have the key -inf and the index -1.
         """
-        asked, order = np.arange(len(self)) if rows is None else rows, among.argsort()
-        own = order[among[order[:-1]].searchsorted(asked)].astype(np.int32)
-        own[among[own] != asked] = -1
+        order = among.argsort()
+        own = order[among[order[:-1]].searchsorted(rows)].astype(np.int32)
+        own[among[own] != rows] = -1
         best = np.empty((len(own), count), self.dtype)
         indices = np.empty((len(own), count), np.int32)
 

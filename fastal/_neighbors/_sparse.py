@@ -36,12 +36,6 @@ class SparseFeatures(Features):
             self._scales = inverse(self.lengths)
         self._columns: Parts | None = None
 
-    def matrix(self, rows: Rows) -> Any:
-        if isinstance(rows, slice):
-            rows = np.arange(*rows.indices(len(self)))
-        parts = self._gather(rows)
-        return sp.csr_array(parts[::-1], shape=(len(rows), self.shape[1]))
-
     def take(self, rows: Positions) -> "SparseFeatures":
         return SparseFeatures(self._gather(rows), self.shape[1], self.euclidean)
 

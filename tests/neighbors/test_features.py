@@ -220,12 +220,12 @@ def test_an_array_is_never_copied_whole(dtype, order, tmp_path):
 def test_nearest_agrees_with_scipy(isa, form, metric, n_among, n_features):
     values = np.random.default_rng(0).normal(size=(150, n_features))
     features = check_features(form(values), metric)
-    keys, indices = features.nearest(None, np.arange(n_among), 7, 2)
+    keys, indices = features.nearest(np.arange(150), np.arange(n_among), 7, 2)
     distances = cdist(values, values[:n_among], metric)
     np.fill_diagonal(distances, np.inf)
     expected = np.sort(distances, axis=1)[:, :7]
     found = features.distances(keys)
     assert_allclose(found[:, :n_among], expected, rtol=1e-5, atol=1e-6)
     assert_array_equal(indices < 0, np.isinf(found))
-    nearest = np.take_along_axis(distances, indices[1:2, :1].clip(0).repeat(150, 0), 1)
-    assert_allclose(nearest[1], expected[1, 0])
+    named = np.take_along_axis(distances, indices, 1)
+    assert_allclose(named[indices >= 0], found[indices >= 0], rtol=1e-5, atol=1e-6)

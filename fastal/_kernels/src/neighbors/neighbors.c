@@ -73,7 +73,8 @@ void fa_calibrate(const double *table, const int32_t *predicted, const int32_t *
                   int64_t *counts) {
     const int64_t size = n_classes * width;
     double *lowest = thresholds + size;
-    for (int64_t i = 0; i < size; i++) thresholds[i] = -INFINITY, lowest[i] = INFINITY, counts[i] = 0;
+    for (int64_t i = 0; i < size; i++)
+        thresholds[i] = -INFINITY, lowest[i] = INFINITY, counts[i] = 0;
     for (int64_t i = 0; i < n_labeled; i++) {
         const double *row = table + i * width;
         double *high = thresholds + predicted[i] * width, *low = high + size;
@@ -88,6 +89,7 @@ void fa_calibrate(const double *table, const int32_t *predicted, const int32_t *
     for (int64_t i = 0; i < n_labeled; i++) {
         const int64_t at = predicted[i] * width;
         if (predicted[i] != codes[i]) continue;
-        for (int64_t j = 0; j < width; j++) counts[at + j] += table[i * width + j] > thresholds[at + j];
+        for (int64_t j = 0; j < width; j++)
+            counts[at + j] += table[i * width + j] > thresholds[at + j];
     }
 }
