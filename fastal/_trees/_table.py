@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 Factors = tuple[NDArray[np.integer[Any]], list[Any]]
 
 # Below this many rows, a list is quicker than a query.
-_LONG_SERIES = 4096
+_LONG_SERIES = 2048
 
 
 def is_missing(value: Any) -> bool:
@@ -166,14 +166,24 @@ class _NarwhalsTable(Table):
         return _to_numbers(series.to_numpy())
 
     def factorize(self, column: int) -> Factors:
-        series = self._series(column)
-        if len(series) < _LONG_SERIES or self._dtypes[column] != nw.String:
+        series, dtype = self._series(column), self._dtypes[column]
+        if len(series) < _LONG_SERIES or series.null_count() == len(series):
             return _factorize_list(series.to_list())
-        distinct = series.unique().to_list()
-        codes = series.replace_strict(
-            distinct, list(range(len(distinct))), return_dtype=nw.Int32
-        )
-        return codes.to_numpy(), distinct
+        is_text = isinstance(dtype, nw.String | nw.Categorical | nw.Enum)
+        if is_text and series.implementation.is_polars():
+            # Several times quicker than replacing, and than casting through narwhals.
+            pl, native = nw.get_native_namespace(series), series.to_native()
+            distinct = native.unique().drop_nulls().to_list()
+            codes = native.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+        elif dtype == nw.String:
+            distinct = series.unique().drop_nulls().to_list()
+            numbers = list(range(len(distinct)))
+            codes = series.replace_strict(distinct, numbers, return_dtype=nw.Int32)
+        else:
+            return _factorize_list(series.to_list())
+        return (
+            codes.fill_null(-1) if codes.null_count() else codes
+        ).to_numpy(), distinct
 
 
 def as_table(X: Any) -> Table:

@@ -118,6 +118,7 @@ FRAMES = [
     pd.DataFrame.copy,
     pd.DataFrame.convert_dtypes,
     pl.from_pandas,
+    lambda X: pl.from_pandas(X).cast({"text": pl.Enum(["up", "unused", "down"])}),
     pa.Table.from_pandas,
     lambda X: X.set_axis([5] * len(X)),
 ]

@@ -26,14 +26,16 @@ FA_INLINE void FA(propose_cut)(grower *g, const list *l, int32_t source, double 
 }
 
 /* Tables f(x) + f(total - x) for x from 0 to `total`, and returns the end of that. */
-FA_INLINE double *FA(table_both_sides)(const double *FA_RESTRICT table, int64_t total, double *FA_RESTRICT out) {
+FA_INLINE double *FA(table_both_sides)(const double *FA_RESTRICT table, int64_t total,
+                                       double *FA_RESTRICT out) {
     for (int64_t x = 0; x <= total; x++) out[x] = table[x] + table[total - x];
     return out + total + 1;
 }
 
 /* Moving a row across changes only its own class's terms, however many classes there are.
  * They are tabled once for all of a node's lists that lack no row. */
-FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n, int32_t known, const int few, const int packed) {
+FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n, int32_t known,
+                                      const int few, const int packed) {
     const double *table = g->data->table;
     const int complete = known == g->weight;
     if (!complete || !g->tabled) {
@@ -128,7 +130,8 @@ static int32_t FA(scan_values)(grower *g, const entry *entries, int32_t n, doubl
             }
             FA(to_terms)(g, terms, 2 * (int64_t)n_classes);
             double sum = 0;
-            for (int32_t slot = 0; slot < n_classes; slot++) sum += terms[slot] + terms[n_classes + slot];
+            for (int32_t slot = 0; slot < n_classes; slot++)
+                sum += terms[slot] + terms[n_classes + slot];
             g->exact[0][n_cuts] = sum - (term(g, left) + term(g, known - left));
             g->exact[1][n_cuts] = left;
             g->positions[n_cuts++] = i;
@@ -185,6 +188,7 @@ static int FA(search_cuts)(grower *g, const list *l, int32_t source) {
     const double *scores = g->exact[0], cost = uncut + FA(penalty)(g, n_cuts);
     const int32_t i = FA(first_of_best)(g, scores, n_cuts, cost);
     if (i < 0) return 1;
-    FA(propose_cut)(g, l, source, scores[i] - cost, tabled ? g->sums[i] : g->exact[1][i], known, packed ? -1 : g->positions[i]);
+    FA(propose_cut)(g, l, source, scores[i] - cost, tabled ? g->sums[i] : g->exact[1][i], known,
+                    packed ? -1 : g->positions[i]);
     return 1;
 }

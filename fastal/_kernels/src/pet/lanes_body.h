@@ -18,7 +18,9 @@ FA_INLINE uint32_t FA(at_most)(ints a, ints b) { return _mm512_cmple_epu32_mask(
 FA_INLINE uint32_t FA(odd)(ints v) { return _mm512_test_epi32_mask(v, _mm512_set1_epi32(1)); }
 FA_INLINE float FA(largest)(floats v) { return _mm512_reduce_max_ps(v); }
 FA_INLINE ints FA(last)(ints v) { return _mm512_permutexvar_epi32(_mm512_set1_epi32(15), v); }
-FA_INLINE ints FA(gather)(const uint32_t *table, ints i) { return _mm512_i32gather_epi32(i, table, 4); }
+FA_INLINE ints FA(gather)(const uint32_t *table, ints i) {
+    return _mm512_i32gather_epi32(i, table, 4);
+}
 
 FA_INLINE uint32_t FA(at_least)(floats a, floats b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ);

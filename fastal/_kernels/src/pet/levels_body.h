@@ -80,7 +80,8 @@ static int FA(search_levels)(grower *g, const list *l, int32_t source) {
     int32_t n_branches = 0, n_cells = 0, n_heavy = 0, slot = 0;
     for (int32_t i = 0; i < l->length[ABOVE]; i++) {
         const row_info row = g->info[l->entries[i] >> data->shift];
-        const int32_t new_branch = l->entries[i] & FIRST, new_cell = new_branch | (row.slot != slot);
+        const int32_t new_branch = l->entries[i] & FIRST;
+        const int32_t new_cell = new_branch | (row.slot != slot);
         branch = branch * !new_branch + row.weight;
         cell = cell * !new_cell + row.weight;
         branches[(n_branches += new_branch) - 1] = branch;
@@ -89,7 +90,8 @@ static int FA(search_levels)(grower *g, const list *l, int32_t source) {
     }
     uint8_t *many_levels = &g->many_levels[data->n_counted + l->column];
     if (g->is_root) *many_levels = FA(are_many)(g, n_branches);
-    for (int32_t i = 0; i < n_branches; i++) n_heavy += branches[i] >= data->in.min_leaf - TOLERANCE;
+    for (int32_t i = 0; i < n_branches; i++)
+        n_heavy += branches[i] >= data->in.min_leaf - TOLERANCE;
     if (n_heavy < 2) return 0;
     const entry *entries;
     fa_pet_known_rows(g, l, &entries);

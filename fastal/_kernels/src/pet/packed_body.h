@@ -6,7 +6,8 @@
  * the one before, and the vectors are full.
  */
 
-FA_INLINE double FA(table_score)(const double *table, const batch *b, int32_t left, int32_t second) {
+FA_INLINE double FA(table_score)(const double *table, const batch *b, int32_t left,
+                                 int32_t second) {
     const int32_t right = b->known - left, other = b->second - second;
     return (table[second] + table[left - second] - table[left]) +
            (table[other] + table[right - other] - table[right]);
@@ -32,7 +33,8 @@ FA_INLINE int32_t FA(list_boundaries)(grower *g, batch *b, const entry *entries,
     /* Each cut is written down, over the one before if that lay inside a run. */
     for (uint32_t inside = 0; i < n && left <= most; i++) {
         const entry e = entries[i];
-        const uint32_t cut = tied ? e & FIRST : 1, weight = e >> 1 & mask, is_second = e >= first_second;
+        const uint32_t cut = tied ? e & FIRST : 1, weight = e >> 1 & mask;
+        const uint32_t is_second = e >= first_second;
         n_listed -= inside & cut;
         lefts[n_listed] = left;
         seconds[n_listed] = second;
@@ -51,7 +53,8 @@ FA_INLINE int32_t FA(list_boundaries)(grower *g, batch *b, const entry *entries,
 /* Without vectors, the table is quicker than rough logarithms. */
 FA_INLINE void FA(score_batch)(grower *g, const batch *b) {
     for (int32_t i = 0; i < b->n_listed; i++)
-        g->rough[2][i] = ROUGH_SCALE * (float)FA(table_score)(g->data->table, b, g->sums[i], g->expanded[i]);
+        g->rough[2][i] =
+            ROUGH_SCALE * (float)FA(table_score)(g->data->table, b, g->sums[i], g->expanded[i]);
 }
 
 #else
@@ -63,7 +66,8 @@ FA_INLINE int32_t FA(list_boundaries)(grower *g, batch *b, const entry *entries,
     const uint32_t least = b->least, range = b->known - 2 * least;
     const ints lowest = V(set1_epi32)((int)(least << up));
     const ints span = V(set1_epi32)((int)(((range + 1) << up) - 1));
-    const ints mask = V(set1_epi32)((int)weight_mask(g)), last_first = V(set1_epi32)((int)b->first_second - 1);
+    const ints mask = V(set1_epi32)((int)weight_mask(g));
+    const ints last_first = V(set1_epi32)((int)b->first_second - 1);
     uint32_t *lefts = g->sums, *seconds = g->expanded;
     ints total = V(set1_epi32)(0), second_total = total, held = total, second_held = total;
     uint32_t cuts_held = 0, inside_held = 0, classes_held = 0;
@@ -75,7 +79,8 @@ FA_INLINE int32_t FA(list_boundaries)(grower *g, batch *b, const entry *entries,
         const ints weights = FA(both)(V(srli_epi32)(e, 1), mask);
         const ints own = FA(where_greater)(e, last_first, weights);
         const ints step = wide ? weights : FA(either)(V(slli_epi32)(weights, 16), own);
-        const ints sums = V(add_epi32)(total, FA(running_sum)(step)), before = V(sub_epi32)(sums, step);
+        const ints sums = V(add_epi32)(total, FA(running_sum)(step));
+        const ints before = V(sub_epi32)(sums, step);
         total = FA(last)(sums);
 
         uint32_t cuts = FA(at_most)(V(sub_epi32)(before, lowest), span);
@@ -134,7 +139,8 @@ FA_INLINE int32_t FA(second_at)(const grower *g, int32_t i) {
 /* Proposes the first cut of a list that is as good as its best, within the tolerance. */
 FA_INLINE void FA(settle)(grower *g, const part *p, const batch *b, const batch_item *item) {
     const double *table = g->data->table;
-    const int32_t n_near = FA(shortlist)(g, g->rough[2] + item->start, item->n_listed, item->best, b->known);
+    const int32_t n_near =
+        FA(shortlist)(g, g->rough[2] + item->start, item->n_listed, item->best, b->known);
     const int32_t *near = g->branch;
     double *scores = g->exact[0], best = -INFINITY;
     for (int32_t i = 0; i < n_near; i++) {
@@ -152,10 +158,14 @@ FA_INLINE void FA(settle)(grower *g, const part *p, const batch *b, const batch_
     /* The cuts just before it were not listed if they lie inside a run. By convexity,
      * none is good enough unless a step back by a weight of 1 is. */
     const list *l = &p->lists[item->source];
-    const int32_t in_run = FA(left_at)(g, previous) + 1 < left, of_second = FA(second_at)(g, previous) < second;
-    if (in_run & (FA(table_score)(table, b, left - in_run, second - (in_run & of_second)) >= floor)) {
-        for (const entry *e = l->entries + locate(g, l->entries, l->length[ABOVE], left) - 1; *e & FIRST; e--) {
-            const int32_t weight = *e >> 1 & weight_mask(g), own = *e >= b->first_second ? weight : 0;
+    const int32_t in_run = FA(left_at)(g, previous) + 1 < left;
+    const int32_t of_second = FA(second_at)(g, previous) < second;
+    if (in_run &
+        (FA(table_score)(table, b, left - in_run, second - (in_run & of_second)) >= floor)) {
+        const entry *e = l->entries + locate(g, l->entries, l->length[ABOVE], left) - 1;
+        for (; *e & FIRST; e--) {
+            const int32_t weight = *e >> 1 & weight_mask(g);
+            const int32_t own = *e >= b->first_second ? weight : 0;
             const double earlier = FA(table_score)(table, b, left - weight, second - own);
             if (earlier < floor || left - weight < b->least) break;
             left -= weight;
@@ -205,7 +215,8 @@ static void FA(search_packed_pairs)(grower *g, part *p) {
                 second += entries[i] >> 1 & mask & (0u - (entries[i] >= b.first_second));
             }
         }
-        if (known != b.known || second != b.second || b.n_items == BATCH_LISTS || b.n_listed > BATCH_CUTS) {
+        if (known != b.known || second != b.second || b.n_items == BATCH_LISTS ||
+            b.n_listed > BATCH_CUTS) {
             if (b.n_items) FA(finish_batch)(g, p, &b);
             b.known = known;
             b.second = second;
@@ -216,7 +227,9 @@ static void FA(search_packed_pairs)(grower *g, part *p) {
                                : known > 0xffff    ? FA(list_boundaries)(g, &b, entries, n, 1, 1)
                                : l->tied           ? FA(list_boundaries)(g, &b, entries, n, 1, 0)
                                                    : FA(list_boundaries)(g, &b, entries, n, 0, 0);
-        if (n_cuts) b.items[b.n_items++] = (batch_item){FA(penalty)(g, n_cuts), source, start, b.n_listed - start, 0};
+        if (n_cuts)
+            b.items[b.n_items++] =
+                (batch_item){FA(penalty)(g, n_cuts), source, start, b.n_listed - start, 0};
         else if (FA(count_values)(entries, n) < 2) retire(l);
     }
     if (b.n_items) FA(finish_batch)(g, p, &b);

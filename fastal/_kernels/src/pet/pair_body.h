@@ -74,6 +74,7 @@ static int FA(search_pair)(grower *g, const list *l, int32_t source) {
     int32_t i = 0;
     while (scores[i] < best - TOLERANCE * g->weight) i++;
     const int32_t at = start + near[i];
-    FA(propose_cut)(g, l, source, scores[i] - cost, g->cuts[at].left, all.left, tied ? g->positions[at] : at);
+    FA(propose_cut)(g, l, source, scores[i] - cost, g->cuts[at].left, all.left,
+                    tied ? g->positions[at] : at);
     return 1;
 }

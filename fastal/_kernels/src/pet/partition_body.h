@@ -89,8 +89,8 @@ FA_INLINE uint32_t FA(bits_at)(const uint32_t *table, int32_t n_rows, ints rows)
 #endif
 }
 
-FA_INLINE void FA(part_vector)(const int mode, const int tied, const uint32_t *table, int32_t n_rows,
-                               ints v, ints shift, uint32_t valid, const int last,
+FA_INLINE void FA(part_vector)(const int mode, const int tied, const uint32_t *table,
+                               int32_t n_rows, ints v, ints shift, uint32_t valid, const int last,
                                FA(outlet) *kept, FA(outlet) *moved) {
     const ints rows = V(srlv_epi32)(v, shift);
     uint32_t set;
@@ -110,8 +110,10 @@ FA_INLINE void FA(part_run)(const grower *g, const int mode, const int tied, con
     const ints shift = V(set1_epi32)(g->data->shift);
     const int32_t n_rows = g->data->in.n_rows;
     for (; n > LANES; n -= LANES, in += LANES)
-        FA(part_vector)(mode, tied, table, n_rows, FA(load)(in), shift, (1u << LANES) - 1, 0, kept, moved);
-    FA(part_vector)(mode, tied, table, n_rows, FA(load_some)(in, n), shift, (1u << n) - 1, 1, kept, moved);
+        FA(part_vector)(mode, tied, table, n_rows, FA(load)(in), shift, (1u << LANES) - 1, 0, kept,
+                        moved);
+    FA(part_vector)(mode, tied, table, n_rows, FA(load_some)(in, n), shift, (1u << n) - 1, 1, kept,
+                    moved);
 }
 
 #endif

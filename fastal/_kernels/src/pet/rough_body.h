@@ -60,7 +60,8 @@ FA_INLINE floats FA(rough_log)(floats x) {
 
 FA_INLINE floats FA(rough_side)(floats all, floats second) {
     const floats first = V(sub_ps)(all, second);
-    const floats sum = V(fmsub_ps)(first, FA(rough_log)(FA(size)(first)), V(mul_ps)(all, FA(rough_log)(all)));
+    const floats sum =
+        V(fmsub_ps)(first, FA(rough_log)(FA(size)(first)), V(mul_ps)(all, FA(rough_log)(all)));
     return V(fmadd_ps)(second, FA(rough_log)(FA(size)(second)), sum);
 }
 
@@ -73,7 +74,8 @@ static void FA(score_roughly)(grower *g, int32_t n, float known, float all_secon
         const floats left = V(loadu_ps)(lefts + i), second = V(loadu_ps)(seconds + i);
         const floats right = V(sub_ps)(V(set1_ps)(known), left);
         const floats other = V(sub_ps)(V(set1_ps)(all_second), second);
-        V(storeu_ps)(scores + i, V(add_ps)(FA(rough_side)(left, second), FA(rough_side)(right, other)));
+        V(storeu_ps)(scores + i,
+                     V(add_ps)(FA(rough_side)(left, second), FA(rough_side)(right, other)));
     }
 }
 
@@ -104,7 +106,8 @@ FA_INLINE int FA(may_pay)(float best, double known, double cost) {
 }
 
 /* Lists in `g->branch` the cuts that may be best, or as good within the tolerance. */
-FA_INLINE int32_t FA(shortlist)(grower *g, const float *scores, int32_t n, float best, double known) {
+FA_INLINE int32_t FA(shortlist)(grower *g, const float *scores, int32_t n, float best,
+                                double known) {
     const float margin = (float)((ROUGH_ERROR * known + TOLERANCE * g->weight) * ROUGH_SCALE);
     return FA(reaching)(scores, n, best - margin, g->branch);
 }
