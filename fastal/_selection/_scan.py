@@ -1,6 +1,7 @@
 """A result for every row of a pool, computed in chunks."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,11 @@ from fastal._parallel import map_threads, spans
 from fastal._pool import LocalPool, Pool
 from fastal._progress import Advance
 from fastal._selection._query import Query, Scorer
-from fastal._validation import Floats
+from fastal._validation import Floats, Positions
+
+# Up to this share of a chunk, scoring blocked rows for nothing is cheaper than
+# gathering the others: through a kernel, and through any other model.
+_NATIVE_WASTE, _WASTE = 7 / 8, 1 / 2
 
 
 def score_all(pool: Pool, scorer: Scorer, query: Query) -> Floats:
@@ -31,6 +36,25 @@ def map_blocks(pool: Pool, scorer: Scorer, n_threads: int) -> list[Any]:
     """Return whatever the scorer gives for each block of rows, in order."""
     found = pool.map_parts(partial(_blocks, scorer), scorer.threads(n_threads), False)
     return [block for blocks in found for block in blocks]
+
+
+def score_span(
+    scorer: Scorer, part: LocalPool, span: slice, blocked: Positions
+) -> Floats:
+    """Return a span's scores. Those at the ``blocked`` offsets may be anything."""
+    n_rows = span.stop - span.start
+    if not len(blocked):
+        return scorer(part.take(span), n_rows)
+    if len(blocked) <= n_rows * (_NATIVE_WASTE if scorer.native else _WASTE):
+        # A row may be blocked because the model refuses it. If the fault lies
+        # elsewhere, it comes again below.
+        with suppress(Exception):
+            return scorer(part.take(span), n_rows)
+    # The selection passes over the lowest scores fastest.
+    scores = np.full(n_rows, scorer.limits[0])
+    if len(rows := np.delete(np.arange(n_rows), blocked)):
+        scores[rows] = scorer(part.take(rows + span.start), len(rows))
+    return scores
 
 
 def _blocks(
@@ -57,8 +81,8 @@ def _score_part(
 
     def fill(span: slice) -> None:
         first, block = start + span.start, scores[span]
-        block[:] = scorer(part.take(span), len(block))
         blocked = query.blocked_within(first, len(block)) - first
+        block[:] = score_span(scorer, part, span, blocked)
         allowed = (block >= lowest) & (block <= highest)
         allowed[blocked], block[blocked] = True, np.nan
         if not allowed.all():

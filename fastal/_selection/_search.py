@@ -14,6 +14,7 @@ from fastal._parallel import map_threads, spans
 from fastal._pool import LocalPool, Pool
 from fastal._progress import Advance
 from fastal._selection._query import Query, Scorer
+from fastal._selection._scan import score_span
 from fastal._validation import Floats, Positions
 
 # Each entry holds the bits of a key, of a variate and of a position.
@@ -64,7 +65,7 @@ class _Search:
         self, scorer: Scorer, query: Query, part: LocalPool, start: int, n_threads: int
     ) -> None:
         self._scorer, self._part, self._start = scorer, part, start
-        self._n_threads = n_threads
+        self._query, self._n_threads = query, n_threads
         blocked = query.blocked_within(start, part.n_rows)
         self._draw = kernel.Draw(query.seed, query.round_number, blocked, isa())
         self._n_candidates = part.n_rows - len(blocked)
@@ -97,11 +98,12 @@ class _Search:
         return False
 
     def scan(self, advance: Advance) -> None:
-        """Score every row."""
+        """Score every candidate."""
 
         def offer(span: slice) -> None:
             first = self._start + span.start
-            scores = self._scorer(self._part.take(span), span.stop - span.start)
+            blocked = self._query.blocked_within(first, span.stop - span.start) - first
+            scores = score_span(self._scorer, self._part, span, blocked)
             refused = self._best().offer_span(self._draw, self._done, first, scores)
             if refused >= 0:
                 raise self._scorer.refusal(first + refused, scores[refused])

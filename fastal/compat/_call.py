@@ -29,8 +29,6 @@ from fastal.compat._stack import check_same_width, stack
 
 # Rows read to tell one set of candidates from another.
 _PROBES = 8
-# Scoring this share of a pool for nothing is cheaper than gathering the rest.
-_WASTE = 0.5
 
 
 @dataclass(frozen=True)
@@ -143,28 +141,15 @@ class Call:
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "little")
 
     def _source(self, scorer: Scorer, weights: Any) -> tuple[LocalPool, Scorer]:
-        pool, offered = self.pool, None
+        pool = self.pool
         if scorer is UNIFORM:
             pool = local_pool(np.broadcast_to(1.0, pool.n_rows))
-        elif len(self.blocked) > _WASTE * pool.n_rows:
-            offered = np.ones(pool.n_rows, bool)
-            offered[self.blocked] = False
-        if offered is None and weights is None:
+        if weights is None:
             return pool, scorer
 
-        def weighted(rows: Positions | slice, count: int) -> Floats:
-            scores = scorer(pool.take(rows), count)
-            return scores if weights is None else scores * weights[rows]
-
-        def score(rows: Positions | slice) -> Floats:
-            positions = np.r_[rows]
-            if offered is None:
-                return weighted(rows, len(positions))
-            # The selection passes over the lowest scores fastest.
-            scores = np.full(len(positions), scorer.limits[0])
-            if len(kept := np.flatnonzero(offered[rows])):
-                scores[kept] = weighted(positions[kept], len(kept))
-            return scores
+        def score(rows: Positions | slice) -> Any:
+            factors = weights[rows]
+            return scorer(pool.take(rows), len(factors)) * factors
 
         row_bytes = scorer.row_bytes + pool.row_bytes + 32
         return _Places(pool.n_rows), replace(scorer, score=score, row_bytes=row_bytes)

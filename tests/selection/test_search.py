@@ -112,3 +112,15 @@ def test_a_scan_needs_no_memory_for_the_pool():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3e6
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_a_scan_scores_only_the_candidates_when_they_are_few(native):
+    rng = np.random.default_rng(0)
+    scores, blocked = rng.random(200_000), some_blocked(rng, 200_000, 0.99)
+    score, query = Counting(), Query(10, 0, blocked=blocked)
+    pool, scorer = local_pool(scores), Scorer(score, False, native=native)
+    every = score_all(pool, scorer, query)
+    assert_array_equal(np.delete(every, blocked), np.delete(scores, blocked))
+    assert_array_equal(select(pool, scorer, query), np.argsort(-every)[:10])
+    assert score.rows == 2 * (len(scores) - len(blocked))

@@ -138,3 +138,17 @@ def test_the_first_pick_has_the_highest_score(strategy, n):
     learner = taught(X, y, strategy, n)
     scores = learner.scores()
     assert scores[learner.query(4)[0]] == np.nanmax(scores)
+
+
+@pytest.mark.parametrize("estimator", [None, GaussianNB()])
+@pytest.mark.parametrize("strategy", ROWWISE[1:], ids=name)
+def test_a_row_that_the_model_refuses_can_be_left_out(strategy, estimator):
+    spoilt = X.copy()
+    spoilt[500, 1] = np.inf
+    learner, clean = (taught(p, y, strategy, estimator=estimator) for p in (spoilt, X))
+    with pytest.raises(ValueError, match="infinity"):
+        learner.query(len(X))
+    assert_array_equal(learner.query(99, exclude=500), clean.query(99, exclude=500))
+    learner.skip(500)
+    clean.skip(500)
+    assert_array_equal(learner.scores(), clean.scores())

@@ -95,6 +95,14 @@ int64_t fa_offer_rows(fa_best *best, const int64_t *rows, const double *variates
     return -1;
 }
 
+/* Clears the bits of the blocked rows in the block that starts at `first`. */
+static void drop_blocked(const fa_draw *draw, int64_t first, uint64_t members[FA_FAN / 64]) {
+    if (!draw->n_blocked) return;
+    const int64_t *at = fa_blocked_near(draw, first), *end = draw->blocked + draw->n_blocked;
+    for (at += *at < first; at < end && *at - first < FA_FAN; at++)
+        members[(*at - first) >> 6] &= ~((uint64_t)1 << ((*at - first) & 63));
+}
+
 int64_t fa_offer_span(fa_best *best, const fa_draw *draw, double done, int64_t start,
                       const double *scores, int64_t n) {
     const uint64_t *streams = draw->streams;
@@ -130,6 +138,7 @@ int64_t fa_offer_span(fa_best *best, const fa_draw *draw, double done, int64_t s
         const fa_node block = fa_block(group, place, h);
         if (block.least > limit) continue;
         fa_shortlist(draw->isa, streams[FA_ROW], first, block.holder, limit - block.least, members);
+        drop_blocked(draw, first, members);
         FA_EACH_BIT(member, members) {
             const int64_t row = first + member;
             if (row < from || row >= to) continue;
@@ -138,7 +147,7 @@ int64_t fa_offer_span(fa_best *best, const fa_draw *draw, double done, int64_t s
             const uint64_t own = fa_hash(streams[FA_ROW], row);
             if (member != block.holder && fa_uniform(own) > room) continue;
             const double variate = fa_row(block, member, own);
-            if (variate > done && !fa_is_blocked(draw, row)) offer(best, &b, row, variate, score);
+            if (variate > done) offer(best, &b, row, variate, score);
         }
     }
     return -1;

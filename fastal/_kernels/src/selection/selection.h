@@ -46,11 +46,15 @@ void fa_sort_best(fa_entry *entries, int64_t n, int64_t size);
 int64_t fa_rows_between(const fa_draw *draw, int64_t start, int64_t stop, double low,
                         double high, int64_t *rows, double *variates, int64_t capacity);
 
-static inline int fa_is_blocked(const fa_draw *draw, int64_t row) {
+/* The last blocked row that is not after `row`, or else the first. There must be one. */
+static inline const int64_t *fa_blocked_near(const fa_draw *draw, int64_t row) {
     const int64_t *at = draw->blocked;
-    if (!draw->n_blocked) return 0;
     for (int64_t n = draw->n_blocked; n > 1; n -= n / 2) at += (at[n / 2] <= row) * (n / 2);
-    return *at == row;
+    return at;
+}
+
+static inline int fa_is_blocked(const fa_draw *draw, int64_t row) {
+    return draw->n_blocked && *fa_blocked_near(draw, row) == row;
 }
 
 #endif
