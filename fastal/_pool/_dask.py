@@ -18,7 +18,8 @@ class DaskPool(Pool):
     """Sends work to the partitions, and keeps each row that it has had to fetch."""
 
     def __init__(self, X: Any) -> None:
-        if hasattr(X, "chunks"):
+        # Asked of the class, since a frame also has its columns as attributes.
+        if hasattr(type(X), "rechunk"):
             X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
             self._parts = list(X.to_delayed().ravel())
             lengths = X.chunks[0]

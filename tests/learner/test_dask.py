@@ -152,3 +152,8 @@ def test_a_dask_frame_is_predicted_as_a_frame():
     learner, lazy = taught(frame, labels), dd.from_pandas(frame, npartitions=3)
     assert_array_equal(learner.predict(lazy), learner.model.predict(frame))
     assert_array_equal(learner.predict_proba(lazy), learner.model.predict_proba(frame))
+
+
+def test_a_column_may_be_named_like_an_arrays_attribute():
+    frame = pd.DataFrame(X[:600, :2], columns=["chunks", "rechunk"])
+    assert_same_run(dd.from_pandas(frame, npartitions=3), frame, y[:600])
