@@ -1,6 +1,7 @@
 """Labels as users hold them, turned into arrays of int64, bool or str."""
 
 import sys
+from collections.abc import ValuesView
 from typing import Any
 
 import narwhals as nw
@@ -8,6 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 _KINDS = {"i": "integers", "b": "booleans", "U": "strings"}
+# Labels that may have been meant as "none".
+_SUSPECTS = {
+    "i": (-1, 'scikit-learn uses it for "no label"'),
+    "U": ("nan", "NumPy writes NaN so in an array of strings"),
+}
 
 
 def split_missing(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
@@ -50,6 +56,17 @@ def common_dtype(old: NDArray[Any], new: NDArray[Any]) -> np.dtype[Any]:
     return np.promote_types(old.dtype, new.dtype)
 
 
+def suspicion(old: NDArray[Any], new: NDArray[Any]) -> str | None:
+    """Return a warning if a label that looks like a gap comes for the first time."""
+    label, reason = _SUSPECTS.get(new.dtype.kind, (None, ""))
+    if label is None or label not in new or (len(old) and label in old):
+        return None
+    return (
+        f"The label {label!r} is taken as a class. {reason}; where there is no label, "
+        "use None or NaN, in a list or an array of objects or floats."
+    )
+
+
 def _is_known(value: Any, na: Any) -> bool:
     if isinstance(value, float | np.floating):
         return not np.isnan(value)
@@ -61,12 +78,13 @@ def _as_vector(labels: Any, name: str) -> NDArray[Any]:
         array = np.asarray(labels)
     elif hasattr(labels, "__array__"):
         array = np.asarray(labels)
-        if array.dtype.kind == "f" and array.ndim == 1:
+        if array.dtype.kind == "f" and array.ndim == 1 and (abs(array) >= 2**53).any():
             # A column with gaps turns to floats, in which big integers lose digits.
             array = _as_objects(labels)
     else:
         # Left to itself, NumPy would turn [1, "a"] and ["a", nan] into strings.
-        array = np.array(labels, dtype=object)
+        listed = list(labels) if isinstance(labels, ValuesView) else labels
+        array = np.array(listed, dtype=object)
     if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
         raise ValueError(f"{name} must hold one label a row, got shape {array.shape}.")
     return array.astype(object).ravel() if array.dtype.kind == "T" else array.ravel()

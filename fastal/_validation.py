@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, KeysView, ValuesView
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,10 +43,19 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     return value
 
 
-def check_positions(rows: Any, n_rows: int, name: str = "rows") -> Positions:
-    """Return one position or a collection of them as a new 1-D int64 array."""
+def check_positions(
+    rows: Any, n_rows: int, name: str = "rows", *, ordered: bool = False
+) -> Positions:
+    """Return one position or a collection of them as a new 1-D int64 array.
+
+    Positions that are ``ordered`` pair up with labels, and so cannot come as a set.
+    """
     if isinstance(rows, set | frozenset):
+        if ordered and len(rows) > 1:
+            raise TypeError(f"{name} is a set, which has no order to match labels by.")
         rows = sorted(rows)
+    elif isinstance(rows, KeysView | ValuesView):
+        rows = list(rows)
     array = np.atleast_1d(np.asarray(rows))
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, got shape {array.shape}.")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from fastal._labels import check_labels, split_missing
+from fastal._labels import check_labels, split_missing, suspicion
 from fastal._learner import _file
 from fastal._learner._loop import Loop, StopReason
 from fastal._models import Ledger, Round, check_estimator
@@ -149,7 +149,8 @@ class ActiveLearner:
         labels : array-like
             One for each row: all integers, all strings or all booleans.
         """
-        self._record(self._positions(rows), check_labels(labels))
+        positions = check_positions(rows, self._pool.n_rows, ordered=True)
+        self._record(positions, check_labels(labels))
 
     def skip(self, rows: ArrayLike) -> None:
         """Stop offering these rows.
@@ -398,12 +399,8 @@ class ActiveLearner:
     def _record(self, rows: Positions, labels: NDArray[Any]) -> None:
         with self._lock:
             ledger = self._ledger.teach(rows, labels)
-            if labels.dtype.kind == "i" and -1 in labels and -1 not in self.labels:
-                warnings.warn(
-                    'The label -1 is taken as a class. scikit-learn uses it for "no '
-                    'label"; for that, use None or NaN here.',
-                    stacklevel=3,
-                )
+            if message := suspicion(self._ledger.labels, labels):
+                warnings.warn(message, stacklevel=3)
             self._ledger = ledger
 
     def _round(self) -> Round:

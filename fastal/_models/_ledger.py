@@ -36,7 +36,7 @@ class Ledger:
         dtype = common_dtype(self.labels, labels)
         rows, labels = _distinct(rows, labels)
         merged = self.labels.astype(dtype)
-        corrected = np.flatnonzero(np.isin(self.rows, rows))
+        corrected = np.flatnonzero(_among(self.rows, rows))
         new = np.ones(len(rows), dtype=bool)
         if len(corrected):
             order = rows.argsort()
@@ -51,13 +51,11 @@ class Ledger:
 
     def skip(self, rows: Positions) -> "Ledger":
         """Return the ledger with these rows skipped; a labelled row keeps its label."""
-        return replace(
-            self, skipped=np.union1d(self.skipped, _without(rows, self.rows))
-        )
+        return replace(self, skipped=_union(self.skipped, _without(rows, self.rows)))
 
     def forget(self, rows: Positions) -> "Ledger":
         """Return the ledger without these rows' labels and skips."""
-        kept = ~np.isin(self.rows, rows)
+        kept = ~_among(self.rows, rows)
         return Ledger(
             self.rows[kept],
             self.labels[kept],
@@ -67,8 +65,7 @@ class Ledger:
 
     def blocked(self, exclude: Positions) -> Positions:
         """Return the sorted positions that are labelled, skipped or excluded."""
-        rows = np.sort(np.concatenate([self.rows, self.skipped, exclude]))
-        return rows[np.diff(rows, prepend=-1) > 0] if len(exclude) else rows
+        return _union(self.skipped, np.concatenate([self.rows, exclude]))
 
     def same_labels(self, other: "Ledger") -> bool:
         """Say whether models fitted for one ledger serve for the other."""
@@ -80,8 +77,27 @@ class Ledger:
         )
 
 
+# NumPy's set routines hash every value, which takes seconds on millions of positions.
+def _among(rows: Positions, others: Positions) -> NDArray[np.bool_]:
+    if not len(rows) or not len(others):
+        return np.zeros(len(rows), dtype=bool)
+    others = np.sort(others)
+    found: NDArray[np.bool_] = others[others[:-1].searchsorted(rows)] == rows
+    return found
+
+
 def _without(rows: Positions, others: Positions) -> Positions:
-    return rows[~np.isin(rows, others)] if len(rows) else rows
+    return rows[~_among(rows, others)]
+
+
+def _union(ordered: Positions, others: Positions) -> Positions:
+    if not len(others):
+        return ordered
+    rows = np.concatenate([ordered, np.sort(others)])
+    # A stable sort merges two sorted runs in one pass.
+    rows.sort(kind="stable")
+    repeats = np.flatnonzero(rows[1:] == rows[:-1])
+    return np.delete(rows, repeats) if len(repeats) else rows
 
 
 def _distinct(rows: Positions, labels: NDArray[Any]) -> tuple[Positions, NDArray[Any]]:

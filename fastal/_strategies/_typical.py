@@ -67,7 +67,7 @@ class TypicalSampling(Strategy):
     def _survey(
         self, state: Round, query: Query, picks: Positions
     ) -> tuple[Positions, "_Coverage"]:
-        blocked = np.union1d(query.blocked, picks)
+        blocked = np.sort(np.concatenate([query.blocked, picks]), kind="stable")
         size = min(_SAMPLE, state.pool.n_rows - len(blocked))
         number = query.round_number + len(picks)
         draw = replace(

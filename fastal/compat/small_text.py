@@ -87,7 +87,9 @@ class QueryStrategy(small_text.QueryStrategy):
         if sp.issparse(y) or np.ndim(y) > 1:
             raise ValueError("Multi-label y is not supported: give one label a row.")
         X, pool, model = self._unpack(clf, dataset)
-        rows = check_positions(indices_labeled, pool.n_rows, "indices_labeled")
+        rows = check_positions(
+            indices_labeled, pool.n_rows, "indices_labeled", ordered=True
+        )
         if len(rows) != len(labels := [] if y is None else y):
             raise ValueError(
                 f"indices_labeled and y differ in length: {len(rows)} rows and "

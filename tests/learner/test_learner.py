@@ -1,5 +1,6 @@
 import enum
 import pickle
+import warnings
 from typing import ClassVar
 
 import numpy as np
@@ -304,3 +305,30 @@ def test_predict_follows_the_models_own_rule():
 def test_an_unfitted_frozen_estimator_is_refused_at_once():
     with pytest.raises(NotFittedError, match="Fit it first"):
         ActiveLearner(X, estimator=FrozenEstimator(LogisticRegression()))
+
+
+def test_rows_and_labels_pair_up_in_order_or_are_refused():
+    learner, answers = ActiveLearner(X), {100: "a", 3: "b", 64: "c"}
+    with pytest.raises(TypeError, match="set, which has no order"):
+        learner.teach(set(answers), ["a", "b", "c"])
+    learner.teach(answers.keys(), answers.values())
+    assert record(learner) == [[100, 3, 64], ["a", "b", "c"], []]
+
+
+def test_a_nan_that_numpy_turned_into_text_draws_one_warning():
+    with pytest.warns(UserWarning, match="'nan' is taken as a class"):
+        learner = ActiveLearner(X[:4], y=np.array(["a", "b", np.nan, np.nan]))
+    with warnings.catch_warnings(action="error"):
+        learner.teach(0, "nan")
+
+
+def test_millions_of_skips_are_merged_in_order():
+    n_rows = 2_000_000
+    pool = np.broadcast_to(0.0, (n_rows, 1))
+    learner = ActiveLearner(pool, fastal.RandomSampling())
+    rows = np.random.default_rng(0).permutation(n_rows)
+    learner.skip(rows[10:])
+    learner.skip(rows[8:20])
+    learner.teach(rows[[7, 30]], [0, 1])
+    assert_array_equal(learner.skipped_rows, np.sort(np.delete(rows, 30)[8:]))
+    assert set(learner.query(99, exclude=rows[6:9])) == set(rows[:6])
