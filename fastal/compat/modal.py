@@ -3,6 +3,7 @@
 modAL itself need not be installed.
 """
 
+import copy
 import warnings
 from collections.abc import Callable
 from typing import Any, Self
@@ -169,17 +170,10 @@ class ActiveLearner(BaseEstimator):
         force_all_finite: bool = True,
         **fit_kwargs: Any,
     ) -> None:
-        if isinstance(query_strategy, Strategy):
-            query_strategy = QueryStrategy(query_strategy)
-        if isinstance(query_strategy, type) or not callable(query_strategy):
-            raise TypeError(
-                "query_strategy must be a function or an instance of a fastal "
-                f"strategy, got {query_strategy!r}."
-            )
         if (X_training is None) != (y_training is None):
             raise ValueError("Give both X_training and y_training, or neither.")
         self.estimator = estimator
-        self.query_strategy = query_strategy
+        self.query_strategy = _as_function(query_strategy)
         self.X_training, self.y_training = X_training, y_training
         self.bootstrap_init = bootstrap_init
         self.on_transformed = on_transformed
@@ -202,6 +196,7 @@ class ActiveLearner(BaseEstimator):
         *args, **kwargs
             For the strategy, such as ``n_instances``.
         """
+        self.query_strategy = _as_function(self.query_strategy)  # it may be a new one
         result = self.query_strategy(self, X_pool, *args, **kwargs)
         is_pair = isinstance(result, tuple) and len(result) == 2
         positions, metrics = result if is_pair else (result, None)
@@ -237,7 +232,10 @@ class ActiveLearner(BaseEstimator):
         if only_new:
             self._fit(X, y, bootstrap, fit_kwargs)
             return
-        if self.X_training is not None:
+        if self.X_training is None:
+            # The caller may fill the same buffers with the next rows.
+            X, y = copy.deepcopy((X, y))
+        else:
             X, y = stack(self.X_training, X), _stack_labels(self.y_training, y)
         self.fit(X, y, bootstrap, **fit_kwargs)
 
@@ -288,6 +286,18 @@ class ActiveLearner(BaseEstimator):
             }
         self.estimator.fit(X, y, **options)
         self._stand_in = None
+
+
+def _as_function(query_strategy: Any) -> Callable[..., Any]:
+    if isinstance(query_strategy, Strategy):
+        return QueryStrategy(query_strategy)
+    if isinstance(query_strategy, type) or not callable(query_strategy):
+        raise TypeError(
+            "query_strategy must be a function or an instance of a fastal strategy, "
+            f"got {query_strategy!r}."
+        )
+    function: Callable[..., Any] = query_strategy
+    return function
 
 
 def _take(X: Any, positions: Any) -> Any:

@@ -321,3 +321,17 @@ assert not {"modAL", "skactiveml", "small_text"} & set(sys.modules)
         check=True,
     )
     assert done.stdout.decode().strip() == str(learner.query(X, 5)[0].tolist())
+
+
+def test_taught_rows_outlive_the_callers_buffers():
+    learner, rows, labels = ActiveLearner(GaussianNB()), X[:20].copy(), y[:20].copy()
+    learner.teach(rows, labels)
+    rows[:], labels[:] = X[20:40], y[20:40]
+    learner.teach(rows, labels)
+    assert_array_equal(learner.X_training, X[:40])
+    assert_array_equal(learner.y_training, y[:40])
+
+
+def test_a_strategy_may_be_swapped_in():
+    learner = taught().set_params(query_strategy=fastal.CoreSet())
+    assert_array_equal(learner.query(X, 3)[0], taught(fastal.CoreSet()).query(X, 3)[0])
