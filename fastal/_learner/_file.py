@@ -18,6 +18,7 @@ from fastal._pool import Pool, row_digests
 from fastal._validation import check_count, check_positions
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Stamp: TypeAlias = tuple[int, int, int]
 
 FORMAT, VERSION = "fastal-run", 1
 _PROBES = 32
@@ -81,6 +82,7 @@ class SavedRun:
 
     def __init__(self, path: PathLike) -> None:
         self._path = path = Path(path)
+        self.stamp = stamp(path)
         with self._reading():
             self._fields = fields = json.loads(path.read_bytes())
             if not isinstance(fields, dict) or fields.get("format") != FORMAT:
@@ -141,12 +143,35 @@ class SavedRun:
             ) from error
 
 
-def check_replaceable(path: PathLike, ledger: Ledger) -> None:
-    """Refuse to go on if saving at ``path`` would destroy labels."""
-    if Path(path).is_file() and Path(path).stat().st_size:
-        lost = np.setdiff1d(SavedRun(path).ledger.rows, ledger.rows)
-        if len(lost):
+class Files:
+    """The files that one learner has read or written, as they were then."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[Path, Stamp] = {}
+
+    def own(self, path: PathLike, seen: Stamp) -> None:
+        """Note that the learner knows all that the file held at this stamp."""
+        self._stamps[Path(path).resolve()] = seen
+
+    def check_replaceable(self, path: PathLike, ledger: Ledger) -> None:
+        """Refuse to go on if saving at ``path`` would destroy another's labels."""
+        path = Path(path).resolve()
+        if not path.is_file() or not path.stat().st_size:
+            return
+        if self._stamps.get(path) == stamp(path):
+            return
+        if lost := _pairs(SavedRun(path).ledger) - _pairs(ledger):
             raise FileExistsError(
                 f"{path} holds {len(lost)} labels that this learner lacks. Resume with "
                 "ActiveLearner.load, or save to another path."
             )
+
+
+def stamp(path: PathLike) -> Stamp:
+    """Return what changes whenever a file is written or replaced."""
+    status = Path(path).stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _pairs(ledger: Ledger) -> set[tuple[int, Any]]:
+    return set(zip(ledger.rows.tolist(), ledger.labels.tolist(), strict=True))

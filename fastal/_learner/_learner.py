@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Hashable
-from pathlib import Path
 from threading import RLock
 from typing import Any, Self
 
@@ -92,7 +91,7 @@ class ActiveLearner:
         self._ledger = Ledger()
         self._fitted: tuple[Ledger, Round] | None = None
         self._lasting: dict[Hashable, Any] = {}
-        self._own_files: set[Path] = set()
+        self._files = _file.Files()
         self._lock = RLock()
         if y is not None:
             labels, known = split_missing(y, "y")
@@ -216,9 +215,13 @@ class ActiveLearner:
             Why it stopped: the budget is spent, no candidate is left, or predictions
             have settled.
         """
-        loop = Loop(self, self._pool, self._seed, tol, patience, save_to)
-        if save_to is not None and Path(save_to).resolve() not in self._own_files:
-            _file.check_replaceable(save_to, self._ledger)
+
+        def save() -> None:
+            if save_to is not None:
+                self._files.check_replaceable(save_to, self._ledger)
+                self.save(save_to)
+
+        loop = Loop(self, self._pool, self._seed, tol, patience, save)
         return loop.run(oracle, budget, batch_size, progress)
 
     def scores(self, *, progress: bool | None = False) -> Floats:
@@ -329,7 +332,7 @@ class ActiveLearner:
         with self._lock:
             run = _file.Run(self._ledger, self._seed, self._strategy, self._estimator)
             _file.write(path, run, self._pool)
-            self._own_files.add(Path(path).resolve())
+            self._files.own(path, _file.stamp(path))
 
     @classmethod
     def load(
@@ -367,7 +370,7 @@ class ActiveLearner:
         )
         saved.check_pool(learner._pool)
         learner._ledger = saved.ledger
-        learner._own_files.add(Path(path).resolve())
+        learner._files.own(path, saved.stamp)
         return learner
 
     def __repr__(self) -> str:
@@ -406,6 +409,7 @@ class ActiveLearner:
     def _round(self) -> Round:
         ledger = self._ledger
         if self._fitted is None or not self._fitted[0].same_labels(ledger):
+            self._pool.keep_only(ledger.rows)
             estimator = self._estimator
             if estimator is None:
                 estimator = self._strategy._default_model()

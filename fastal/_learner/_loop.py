@@ -6,7 +6,6 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 
 from fastal._labels import split_missing
-from fastal._learner._file import PathLike
 from fastal._pool import Pool
 from fastal._progress import progress_bar
 from fastal._validation import Floats, Positions, check_count, check_number
@@ -22,7 +21,6 @@ class Learner(Protocol):
     def query(self, batch_size: int) -> Positions: ...
     def teach(self, rows: Any, labels: Any) -> None: ...
     def skip(self, rows: Any) -> None: ...
-    def save(self, path: PathLike) -> None: ...
     def predict_proba(self, X: Any) -> Floats: ...
     @property
     def labels(self) -> Any: ...
@@ -38,12 +36,12 @@ class Loop:
         seed: int,
         tol: float | None,
         patience: int,
-        save_to: PathLike | None,
+        save: Callable[[], None],
     ) -> None:
         self._learner, self._pool, self._seed = learner, pool, seed
         self._tol = None if tol is None else check_number(tol, "tol")
         self._patience = check_count(patience, "patience", minimum=1)
-        self._save_to = save_to
+        self._save = save
         self._previous: Floats | None = None
         self._calm_batches = 0
 
@@ -113,10 +111,6 @@ class Loop:
         self._learner.skip(rows[~known])
         self._save()
         return bool(known.any())
-
-    def _save(self) -> None:
-        if self._save_to is not None:
-            self._learner.save(self._save_to)
 
     def _settled(self) -> bool:
         # A model of one class never moves, but has not settled.

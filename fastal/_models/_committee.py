@@ -27,6 +27,7 @@ from fastal._trees import (
 from fastal._validation import Floats
 
 _TREES = DecisionTreeClassifier, ExtraTreeClassifier
+_FEW_LABELS = 100
 
 
 class Committee:
@@ -112,5 +113,13 @@ def fit_model(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
     # Most classifiers refuse a single class. Trees take it, and so stay on the kernel.
     if (labels == labels[0]).all() and type(estimator) not in (*_TREES, PETClassifier):
         estimator = DummyClassifier(strategy="prior")
-    estimator.fit(X, labels)
+    try:
+        estimator.fit(X, labels)
+    except ValueError as error:
+        if len(labels) < _FEW_LABELS:
+            error.add_note(
+                f"The estimator was given only {len(labels)} labelled rows. If it "
+                "needs more, start with a larger first batch."
+            )
+        raise
     return estimator

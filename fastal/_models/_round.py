@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from fastal._models._committee import Committee, fit_model
@@ -20,6 +21,7 @@ from fastal._models._predictor import Predictor
 from fastal._neighbors import Features, check_features
 from fastal._parallel import thread_count
 from fastal._pool import Pool, local_pool
+from fastal._trees import PETClassifier
 from fastal._validation import Positions
 
 Value = TypeVar("Value")
@@ -109,8 +111,11 @@ class Round:
 
         def fit() -> Committee:
             X, rng = self.pool.take(self.rows), self.rng(_COMMITTEE)
+            estimator = self.estimator
+            if type(estimator) is not PETClassifier:  # whose trees are fitted as one
+                estimator = self._with_threads(clone(estimator))
             return Committee.fit(
-                self.estimator, X, self.classes, self.codes, size, rng, self.n_threads
+                estimator, X, self.classes, self.codes, size, rng, self.n_threads
             )
 
         return self.cached(("committee", size), fit)
@@ -143,13 +148,17 @@ class Round:
 
         return self.cached("encoded", encode)
 
+    def _with_threads(self, model: Any) -> Any:
+        """Hold a clone of one of fastal's own classifiers to the learner's threads."""
+        last = steps_of(model)[-1]
+        if last.__module__.startswith("fastal.") and getattr(last, "n_jobs", 1) == -1:
+            last.set_params(n_jobs=self.n_jobs)
+        return model
+
     def _fit_model(self) -> Any:
         if is_frozen(self.estimator):
             return self.estimator
         if not len(self.rows):
             raise NotFittedError("There is no model yet: teach some labels first.")
-        model = seeded_clone(self.estimator, self.rng(_MODEL))
-        last = steps_of(model)[-1]
-        if last.__module__.startswith("fastal.") and getattr(last, "n_jobs", 1) == -1:
-            last.set_params(n_jobs=self.n_jobs)
+        model = self._with_threads(seeded_clone(self.estimator, self.rng(_MODEL)))
         return fit_model(model, self.pool.take(self.rows), self.labels.copy())

@@ -13,9 +13,12 @@ from fastal._pool._memory import LocalPool, Pool, Result, local_pool
 from fastal._progress import Advance, progress_bar, silent
 from fastal._validation import Positions
 
+# Unlabelled rows that may be kept: room for those that each save and `tol` read.
+_SPARE_ROWS = 8192
+
 
 class DaskPool(Pool):
-    """Sends work to the partitions, and keeps each row that it has had to fetch."""
+    """Sends work to the partitions, and keeps the rows that it has had to fetch."""
 
     def __init__(self, X: Any) -> None:
         # Asked of the class, since a frame also has its columns as attributes.
@@ -54,6 +57,12 @@ class DaskPool(Pool):
             self._fetched = known, data
         order = np.argsort(known)
         return local_pool(data).take(order[np.searchsorted(known, rows, sorter=order)])
+
+    def keep_only(self, rows: Positions) -> None:
+        known, data = self._fetched
+        if len(known) > len(rows) + _SPARE_ROWS:
+            kept = np.flatnonzero(np.isin(known, rows, assume_unique=True))
+            self._fetched = known[kept], local_pool(data).take(kept)
 
     def whole(self) -> Any:
         raise TypeError(

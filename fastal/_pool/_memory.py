@@ -29,6 +29,9 @@ class Pool(ABC):
     def take(self, rows: Positions) -> Any:
         """Return these rows."""
 
+    def keep_only(self, rows: Positions) -> None:  # noqa: B027
+        """Learn that of the rows taken so far, only these will be wanted again."""
+
     @abstractmethod
     def whole(self) -> Any:
         """Return every row in one container, without copying an array."""

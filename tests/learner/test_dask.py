@@ -157,3 +157,10 @@ def test_a_dask_frame_is_predicted_as_a_frame():
 def test_a_column_may_be_named_like_an_arrays_attribute():
     frame = pd.DataFrame(X[:600, :2], columns=["chunks", "rechunk"])
     assert_same_run(dd.from_pandas(frame, npartitions=3), frame, y[:600])
+
+
+def test_samples_that_were_fetched_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr("fastal._pool._dask._SPARE_ROWS", 100)
+    strategy = fastal.DiverseBatch(fastal.UncertaintySampling(), oversample=50)
+    remote, _ = assert_same_run(da.from_array(X, (7000, -1)), X, y, strategy)
+    assert_array_equal(np.sort(remote._pool._fetched[0]), np.sort(remote.labeled_rows))

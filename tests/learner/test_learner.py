@@ -332,3 +332,24 @@ def test_millions_of_skips_are_merged_in_order():
     learner.teach(rows[[7, 30]], [0, 1])
     assert_array_equal(learner.skipped_rows, np.sort(np.delete(rows, 30)[8:]))
     assert set(learner.query(99, exclude=rows[6:9])) == set(rows[:6])
+
+
+def test_n_jobs_reaches_a_committees_own_trees(monkeypatch):
+    seen, fit = [], fastal.BaggedPETClassifier.fit
+
+    def recorded(self, X, y):
+        seen.append(self.n_jobs)
+        return fit(self, X, y)
+
+    monkeypatch.setattr(fastal.BaggedPETClassifier, "fit", recorded)
+    bagged = fastal.BaggedPETClassifier(2)
+    taught(X, y, fastal.BootstrapLV(3), estimator=bagged, n_jobs=1).query()
+    assert seen == [1, 1, 1]
+
+
+def test_a_fit_that_fails_on_few_rows_says_how_few():
+    estimator = CalibratedClassifierCV(LinearSVC())
+    learner = ActiveLearner(X, fastal.UncertaintySampling(), estimator=estimator)
+    learner.teach([0, 1, 2], [0, 1, 1])
+    with pytest.raises(ValueError, match="only 3 labelled rows"):
+        learner.query()

@@ -137,3 +137,34 @@ def test_progress(capsys):
 def test_bad_options(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ActiveLearner(X).run(oracle, **{"budget": 1} | options)
+
+
+def test_other_labels_for_the_same_rows_are_not_overwritten(tmp_path):
+    taught(X, y).save(path := tmp_path / "run.json")
+    with pytest.raises(FileExistsError, match="40 labels"):
+        taught(X, 1 - y).run(oracle, budget=1, save_to=path)
+
+
+def test_labels_saved_by_another_learner_meanwhile_are_not_overwritten(tmp_path):
+    taught(X, y).save(path := tmp_path / "run.json")
+    stale, other = ActiveLearner.load(path, X), ActiveLearner.load(path, X)
+
+    def slow_oracle(rows):
+        other.run(oracle, budget=3, batch_size=3, save_to=path)
+        return y[rows]
+
+    for ask in slow_oracle, pytest.fail:
+        with pytest.raises(FileExistsError, match="2 labels"):
+            stale.run(ask, budget=1, save_to=path)
+    assert len(stale.labels) == 41
+    assert_array_equal(ActiveLearner.load(path, X).labeled_rows, other.labeled_rows)
+
+
+def test_a_learner_may_correct_its_own_file(tmp_path):
+    taught(X, y).save(path := tmp_path / "run.json")
+    learner = ActiveLearner.load(path, X)
+    for row in 0, 1:
+        learner.forget(row)
+        learner.teach(row + 2, 1 - y[row + 2])
+        learner.run(oracle, budget=1, save_to=path)
+    assert_array_equal(ActiveLearner.load(path, X).labels, learner.labels)
