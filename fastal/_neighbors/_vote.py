@@ -44,12 +44,13 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Keep the rows and their labels. Of equally near rows, the first counts."""
-        check_count(self.n_neighbors, "n_neighbors", minimum=1)
+        count = check_count(self.n_neighbors, "n_neighbors", minimum=1)
         X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False)
         check_classification_targets(y)
         check_features(X, self.metric)
         self._X = as_matrix(X)[0].copy()
         self.classes_, self._codes = np.unique(y, return_inverse=True)
+        self._count = min(count, len(self._codes))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -62,7 +63,7 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
         check_features(X, self.metric, n_threads)
         X = as_matrix(X)[0]
         width = X.nnz // X.shape[0] + 1 if sp.issparse(X) else X.shape[1]
-        step = max(len(self._codes), _CHUNK_BYTES // (8 * (width + self.n_neighbors)))
+        step = max(len(self._codes), _CHUNK_BYTES // (8 * (width + self._count)))
         return np.concatenate(
             [self._shares(X[span], n_threads) for span in spans(X.shape[0], step)]
         )
@@ -80,13 +81,12 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
             both = np.concatenate([self._X, X])
         features = check_features(both, self.metric, n_threads)
         n_train, rows = len(self._codes), np.arange(X.shape[0])
-        count = min(self.n_neighbors, n_train)
         keys, found = features.nearest(
-            n_train + rows, np.arange(n_train), count, n_threads
+            n_train + rows, np.arange(n_train), self._count, n_threads
         )
         codes, weights = self._codes[found], features.similarities(keys)
         votes = np.zeros((len(rows), len(self.classes_)))
-        for i in range(count):
+        for i in range(self._count):
             votes[rows, codes[:, i]] += weights[:, i]
         winners = codes[rows, votes[rows[:, None], codes].argmax(axis=1)]
         votes[weights[:, 0] == 0] = 1

@@ -1,6 +1,6 @@
 """Aggregated Confidence Measure Selection."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Set
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from fastal._selection import Query, select_by
 from fastal._strategies._base import Strategy
 from fastal._strategies._coreset import CoreSet
 from fastal._validation import Floats, Positions, check_count, check_number
+
+_MAX_DENSITY = 10**6  # far above it, all ranks would round to the same score
 
 
 class ACMS(Strategy):
@@ -42,7 +44,7 @@ class ACMS(Strategy):
     metric : {"cosine", "euclidean"}, default="cosine"
         Similarity is the cosine, negative values counting as 0 in votes and ratios, or
         ``1 / (1 + distance)``. Under cosine, all-zero rows are offered last.
-    measures : str or sequence of str, default=all three
+    measures : str or collection of str, default=all three
         Any of ``"avg_nun_index"``, the mean rank of the k nearest unlike neighbours;
         ``"sim_ratio"``, the similarity of the k nearest like ones over that of the k
         nearest unlike ones; and ``"sim_ratio_k"``, that ratio within the k nearest.
@@ -85,7 +87,7 @@ class ACMS(Strategy):
         n_neighbors: int = 5,
         max_k: int = 15,
         metric: str = "cosine",
-        measures: str | Sequence[str] = MEASURES,
+        measures: str | Collection[str] = MEASURES,
         n_initial: int = 10,
         density: float = 0.0,
         max_memory: int | None = None,
@@ -103,7 +105,10 @@ class ACMS(Strategy):
         check_count(self.n_neighbors, "n_neighbors", minimum=1)
         check_count(self.max_k, "max_k", minimum=1)
         check_count(self.n_initial, "n_initial")
-        check_number(self.density, "density")
+        if check_number(self.density, "density") > _MAX_DENSITY:
+            raise ValueError(
+                f"density must be at most {_MAX_DENSITY:,}, got {self.density!r}."
+            )
         self._measures()
         # What transformers make of the pool is not known until the first query.
         self._budget(None if transformers_of(estimator) else pool.whole(), pool.n_rows)
@@ -155,8 +160,8 @@ class ACMS(Strategy):
             budget = self._budget(state.features(), state.pool.n_rows)
             state.lasting["confidence"] = Confidence(
                 self._start()._traversal(state).features,
-                self.n_neighbors,
-                self.max_k,
+                int(self.n_neighbors),
+                int(self.max_k),
                 self._measures(),
                 float(self.density),
                 budget,
@@ -165,12 +170,13 @@ class ACMS(Strategy):
         return cache
 
     def _budget(self, X: Any, n_rows: int) -> int | None:
-        depth = min(max(self.n_neighbors, self.max_k), n_rows)
-        return check_budget(X, int(depth), self.max_memory)
+        depth = min(max(int(self.n_neighbors), int(self.max_k)), n_rows)
+        return check_budget(X, depth, self.max_memory)
 
     def _measures(self) -> tuple[str, ...]:
         """Return the measures in use, in the paper's order."""
-        names = np.ravel(self.measures).tolist()
+        given: Any = self.measures
+        names = np.ravel(list(given) if isinstance(given, Set) else given).tolist()
         if not names or any(name not in MEASURES for name in names):
             raise ValueError(
                 f"measures must be one or more of {MEASURES}, got {self.measures!r}."

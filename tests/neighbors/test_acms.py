@@ -360,6 +360,18 @@ def test_the_size_that_is_asked_for_is_the_size_that_is_kept(form):
     assert 0.85 * needed < kept < 1.01 * needed
 
 
+def test_parameters_may_be_narrow_integers_and_sets():
+    odd, plain = (
+        taught(X, strategy, range(200), Y[:200])
+        for strategy in (
+            ACMS(np.int8(100), np.uint8(130), measures=set(MEASURES[:2])),
+            ACMS(100, 130, measures=MEASURES[:2]),
+        )
+    )
+    assert_array_equal(odd.scores(), plain.scores())
+    assert_array_equal(odd.predict_proba(X), plain.predict_proba(X))
+
+
 def test_more_neighbours_than_rows_take_no_more_memory():
     huge, enough = (taught(X[:30], ACMS(k, k), range(12), Y[:12]) for k in (10**12, 30))
     assert_array_equal(huge.scores(), enough.scores())
@@ -376,6 +388,7 @@ def test_more_neighbours_than_rows_take_no_more_memory():
         {"measures": ["sim_ratio", "m4"]},
         {"n_initial": -1},
         {"density": -1},
+        {"density": 1e308},
         {"max_memory": "1 GB"},
     ],
 )
