@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,7 +17,6 @@ from sklearn.frozen import FrozenEstimator
 import fastal
 from benchmarks import workloads
 from benchmarks.harness import Row, compare
-from fastal._parallel import thread_count
 
 N_LABELED, BATCH = 2_000, 100
 Predict = Callable[[NDArray[Any]], NDArray[Any]]
@@ -38,7 +38,7 @@ def numpy_variance(model: RandomForestClassifier, X: NDArray[Any]) -> NDArray[An
 
 
 def tl2cgen_predictor(model: RandomForestClassifier, threads: int) -> Predict:
-    """Compile the trees to C, with branch hints from the training counts."""
+    """Compile the trees to C, with branch hints; its "quantize" is slower here."""
     import tl2cgen
     import treelite
 
@@ -123,7 +123,7 @@ def margin(name: str, model: FrozenEstimator, X: NDArray[Any]) -> list[Row]:
 
 def scaling(work: str, function: Callable[[int], NDArray[Any]]) -> list[Row]:
     """Time fastal on all cores against itself on one."""
-    threads = thread_count(-1)
+    threads = joblib.cpu_count()
     assert_array_equal(function(threads), function(1))
     baselines = {"fastal on one thread": partial(function, 1)}
     return compare(work, partial(function, threads), baselines, threads=threads)
@@ -151,8 +151,8 @@ def measure(data: Path | None) -> Iterator[Row]:
     yield from variance("T", trees, X)
     yield from probability("T", trees, X)
     yield from margin("T", forest, X)
-    if thread_count(-1) > 1:
-        yield from probability("T", trees, X, thread_count(-1))
+    if joblib.cpu_count() > 1:
+        yield from probability("T", trees, X, joblib.cpu_count())
         yield from scaling(
             "T: variance of 10 trees",
             lambda n: fastal.compile_trees(trees, n_jobs=n).local_variance(X),
