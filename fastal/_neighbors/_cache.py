@@ -86,7 +86,7 @@ class NeighborCache:
         labels : array-like of int, str or bool
             One for each row.
         """
-        positions = check_positions(rows, len(self._lists.features))
+        positions = check_positions(rows, len(self._lists.features), ordered=True)
         values = check_labels(labels)
         if len(positions) != len(values):
             raise ValueError(f"Got {len(positions)} rows but {len(values)} labels.")

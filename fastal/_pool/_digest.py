@@ -27,7 +27,10 @@ def row_digests(pool: Pool, rows: Positions) -> list[str]:
         bounds = map(slice, block.indptr[:-1], block.indptr[1:])
         return [_hash(block.indices[at], block.data[at], []) for at in bounds]
     if hasattr(block, "iloc"):
-        block = block.astype(object).where(block.notna(), None).to_numpy()
+        # Cell by cell, a wide frame of plain numbers would take seconds.
+        if (values := block.to_numpy()).dtype.kind not in "biuf":
+            values = block.astype(object).where(block.notna(), None).to_numpy()
+        block = values
     elif not isinstance(block, np.ndarray | list):
         frame = nw.from_native(block, eager_only=True, allow_series=True)
         block = frame.rows() if isinstance(frame, nw.DataFrame) else frame.to_list()

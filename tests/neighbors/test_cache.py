@@ -239,3 +239,8 @@ def test_bad_calls_change_nothing(call, error, message):
     with pytest.raises(error, match=message):
         call(cache)
     assert cache.predict().tolist() == [4, 4, 4]
+
+
+def test_a_set_of_rows_has_no_order_to_match_labels_by():
+    with pytest.raises(TypeError, match="no order"):
+        NeighborCache(np.eye(3)).add({2, 0}, ["c", "a"])
