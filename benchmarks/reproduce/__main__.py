@@ -30,7 +30,15 @@ TABLES: dict[str, Callable[[Lab], Iterator[Row]]] = {
         [LV, "WUS", "uncertainty", "direct selection", "committee"],
     ),
     "logistic": partial(
-        _choosing.goals, "logistic", [LV, "WUS", "uncertainty", "diverse uncertainty"]
+        _choosing.goals,
+        "logistic",
+        [
+            LV,
+            "WUS",
+            "uncertainty",
+            "diverse uncertainty",
+            "diverse uncertainty, oversample 2",
+        ],
     ),
     "small-trees": partial(_choosing.goals, "small tree", [LV]),
     "few-labels": partial(

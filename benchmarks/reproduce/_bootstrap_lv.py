@@ -10,7 +10,14 @@ from benchmarks.reproduce import _paper
 from benchmarks.reproduce._data import TABLES
 from benchmarks.reproduce._ideas import IDEAS
 from benchmarks.reproduce._lab import Lab
-from benchmarks.reproduce._report import bold, mean_saving, panels, summary, wins
+from benchmarks.reproduce._report import (
+    bold,
+    mean_saving,
+    median_saving,
+    panels,
+    summary,
+    wins,
+)
 
 LV = "Bootstrap-LV"
 # Fixed before any idea was tried: every other set, by name.
@@ -26,20 +33,20 @@ def table(baseline: str, lab: Lab) -> Iterator[Row]:
     for name, s in savings.items():
         yield {
             "set": name,
-            "phases with savings": f"{s.phases_with_savings.value:.0%}",
-            "top-20% relative saving": f"{s.top_relative_saving.value:.0%}",
-            "top-20% saving": f"{s.top_saving.value:,.0f}",
-            "mean relative saving": bold(f"{s.mean_relative_saving:.0%}", s.superior),
-            "mean saving": f"{s.mean_saving.value:,.0f}",
-            "top-20% error reduction": f"{s.top_error_reduction.value:.0%}",
-            "paper: phases": f"{paper[name][0]:.0f}%",
-            "paper: mean relative saving": bold(f"{paper[name][1]:.0f}%", won[name]),
+            "phases with savings": f"{s.phases_with_savings.value:z.0%}",
+            "top-20% relative saving": f"{s.top_relative_saving.value:z.0%}",
+            "top-20% saving": f"{s.top_saving.value:z,.0f}",
+            "mean relative saving": bold(f"{s.mean_relative_saving:z.0%}", s.superior),
+            "mean saving": f"{s.mean_saving.value:z,.0f}",
+            "top-20% error reduction": f"{s.top_error_reduction.value:z.0%}",
+            "paper: phases": f"{paper[name][0]:z.0f}%",
+            "paper: mean relative saving": bold(f"{paper[name][1]:z.0f}%", won[name]),
         }
     theirs = np.mean([mean for _, mean in paper.values()])
     yield {
         "set": "mean (sets won)",
         "mean relative saving": summary(savings),
-        "paper: mean relative saving": f"{theirs:.1f}% ({sum(won.values())})",
+        "paper: mean relative saving": f"{theirs:z.1f}% ({sum(won.values())})",
     }
     if baseline != "random":
         reverse = summary(lab.savings("tree", baseline, LV))
@@ -60,9 +67,10 @@ def variations(lab: Lab) -> Iterator[Row]:
         tops = np.array([s.top_relative_saving.value for s in savings.values()])
         yield {
             LV: title,
-            "mean relative saving": f"{mean_saving(savings):.1f}%",
+            "mean relative saving": f"{mean_saving(savings):z.1f}%",
+            "its median over the sets": f"{median_saving(savings):z.1f}%",
             "superior on": str(wins(savings)),
-            "over 65% of phases save on": str(sum(phases > 0.65)),
+            "65% or more of phases save on": str(sum(phases >= 0.65)),
             "under 40% on": str(sum(phases < 0.4)),
             "top-20% saving of 25% or more on": str(sum(tops >= 0.25)),
         }

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.harness import Row
 from benchmarks.reproduce._data import TABLES
 from benchmarks.reproduce._lab import Lab
-from benchmarks.reproduce._report import difference, summary
+from benchmarks.reproduce._report import difference, median_saving, wins
 
 _TITLES = {"bmae": "BMAE", "brier": "Brier score", "auc": "AUC", "accuracy": "accuracy"}
 
@@ -17,10 +17,11 @@ def goals(protocol: str, runs: Sequence[str], lab: Lab) -> Iterator[Row]:
     for name in TABLES:
         lab.run(protocol, name, ["random", *runs])  # to share the best estimator
     for run in runs:
-        yield {"strategy": run} | {
-            title: summary(lab.savings(protocol, run, metric=metric))
-            for metric, title in _TITLES.items()
-        }
+        row = {"strategy": run}
+        for metric, title in _TITLES.items():
+            savings = lab.savings(protocol, run, metric=metric)
+            row[title] = f"{median_saving(savings):z.0f}% ({wins(savings)})"
+        yield row
 
 
 def few_labels(runs: Sequence[str], lab: Lab) -> Iterator[Row]:

@@ -47,6 +47,9 @@ STRATEGIES = IDEAS | {
     "WUS": fastal.WeightedUncertaintySampling(),
     "committee": fastal.QueryByCommittee(),
     "diverse uncertainty": fastal.DiverseBatch(fastal.UncertaintySampling()),
+    "diverse uncertainty, oversample 2": fastal.DiverseBatch(
+        fastal.UncertaintySampling(), 2
+    ),
     "core set": fastal.CoreSet(),
     "ACMS": fastal.ACMS(),
     "M1": fastal.ACMS(measures="avg_nun_index"),

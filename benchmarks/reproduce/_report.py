@@ -18,6 +18,11 @@ def mean_saving(savings: dict[str, Savings]) -> float:
     return 100 * np.mean([s.mean_relative_saving.value for s in savings.values()])
 
 
+def median_saving(savings: dict[str, Savings]) -> float:
+    """Return the median, which a set with flat curves cannot drag to -1,000%."""
+    return 100 * np.median([s.mean_relative_saving.value for s in savings.values()])
+
+
 def wins(savings: dict[str, Savings]) -> int:
     """Count the sets on which the paper would call a strategy superior."""
     return sum(s.superior for s in savings.values())
@@ -25,7 +30,7 @@ def wins(savings: dict[str, Savings]) -> int:
 
 def summary(savings: dict[str, Savings]) -> str:
     """Write the mean saving and, in brackets, the sets won."""
-    return f"{mean_saving(savings):.1f}% ({wins(savings)})"
+    return f"{mean_saving(savings):z.1f}% ({wins(savings)})"
 
 
 def bold(text: str, strong: bool) -> str:
@@ -39,7 +44,7 @@ def difference(pairs: Sequence[np.ndarray]) -> str:
     Each array holds one set's differences, one for each repeat.
     """
     errors = [np.var(pair, ddof=1) / len(pair) for pair in pairs]
-    return f"{np.mean(pairs):+.1f} ± {2 * np.sqrt(sum(errors)) / len(pairs):.1f}"
+    return f"{np.mean(pairs):+z.1f} ± {2 * np.sqrt(sum(errors)) / len(pairs):z.1f}"
 
 
 @contextmanager

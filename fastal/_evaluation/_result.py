@@ -13,12 +13,12 @@ from fastal._validation import Floats, check_choice
 
 # Each column of the savings: its heading in print, and its format.
 _COLUMNS = {
-    "phases_with_savings": ("phases with savings", ".0%"),
-    "top_relative_saving": ("top-20% relative saving", ".1%"),
-    "top_saving": ("top-20% saving", ",.0f"),
-    "mean_relative_saving": ("mean relative saving", ".1%"),
-    "mean_saving": ("mean saving", ",.0f"),
-    "top_error_reduction": ("top-20% error reduction", ".1%"),
+    "phases_with_savings": ("phases with savings", "z.0%"),
+    "top_relative_saving": ("top-20% relative saving", "z.1%"),
+    "top_saving": ("top-20% saving", "z,.0f"),
+    "mean_relative_saving": ("mean relative saving", "z.1%"),
+    "mean_saving": ("mean saving", "z,.0f"),
+    "top_error_reduction": ("top-20% error reduction", "z.1%"),
 }
 
 
@@ -84,7 +84,8 @@ class Simulation:
         Notes
         -----
         A noisy baseline reaches an error early by chance, so with few repeats the mean
-        savings lean against ``name``, whichever way round the two are given.
+        savings lean against ``name``, whichever way round the two are given. Where
+        curves are flat, as accuracy's often are, chance decides the savings.
         """
         metric = self._metric(metric)
         curves = [
