@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
+from threadpoolctl import threadpool_limits
 
 import fastal
 from benchmarks import workloads
@@ -46,7 +47,8 @@ def tl2cgen_predictor(model: RandomForestClassifier, threads: int) -> Predict:
         library = Path(folder) / "trees.so"
         trees = treelite.sklearn.import_model(model)
         tl2cgen.export_lib(trees, "gcc", library, options=["-march=native"])
-        predictor = tl2cgen.Predictor(library, nthread=threads)
+        with threadpool_limits(threads):  # it refuses more than OpenMP's limit
+            predictor = tl2cgen.Predictor(library, nthread=threads)
     return lambda X: predictor.predict(tl2cgen.DMatrix(X))[:, 0]
 
 
