@@ -18,7 +18,7 @@ from fastal import ActiveLearner
 from tests.data import documents, mixed_frame, table, taught
 
 X, y = table()
-VERSION_1 = Path(__file__).parent / "run_version_1.json"
+VERSION_1 = Path(__file__).parents[1] / "stored" / "run_version_1.json"
 
 
 @pytest.fixture
