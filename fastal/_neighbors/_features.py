@@ -113,7 +113,8 @@ class Features(ABC):
             consume(span, keys, work)
             spare.append((block, work))
 
-        map_threads(run, spans(n_rows, step), n_threads)
+        # Part of a block is not worth starting a thread for.
+        map_threads(run, spans(n_rows, step), min(n_threads, n_rows // step))
 
     def best_keys(self, rows: Positions | None, panel: Panel, n_threads: int) -> Reals:
         """Return each row's key to its nearest row of the panel."""
