@@ -1,6 +1,7 @@
 """A Dask array or frame as a pool."""
 
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import dask
@@ -9,12 +10,20 @@ import scipy.sparse as sp
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 
+from fastal._pool._digest import row_digests
 from fastal._pool._memory import LocalPool, Pool, Result, local_pool
 from fastal._progress import Advance, progress_bar, silent
 from fastal._validation import Positions
 
 # Unlabelled rows that may be kept: room for those that each save and `tol` read.
 _SPARE_ROWS = 8192
+# The rows of a partition that tell whether its order has changed.
+_PROBES = 32
+_UNSTABLE = (
+    "A pool must give the same rows in the same order each time it is computed, and "
+    "after a shuffle, sort, merge or set_index Dask's order may vary. Use X.persist(), "
+    "or write X to files, and find the rows to label in that."
+)
 
 
 class DaskPool(Pool):
@@ -35,8 +44,10 @@ class DaskPool(Pool):
             columns = (len(X.columns),) if X.ndim == 2 else ()
         else:
             raise TypeError(f"X must be a Dask array or frame, got {type(X).__name__}.")
+        self._prints: dict[int, int] = {}
         if np.isnan(lengths).any():
-            lengths = dask.compute(*map(delayed(_length), self._parts))
+            surveys = dask.compute(*map(delayed(_survey), self._parts))
+            lengths = self._verified(range(len(surveys)), surveys)
         self._starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
         self.shape = (int(self._starts[-1]), *columns)
         # One attribute, so that an interrupt cannot part the rows from their index.
@@ -47,12 +58,10 @@ class DaskPool(Pool):
         new = np.setdiff1d(rows, known)
         if len(new):
             groups = np.split(new, np.searchsorted(new, self._starts[1:-1]))
-            tasks = [
-                self._task(index, _take, group)
-                for index, group in enumerate(groups)
-                if len(group)
-            ]
-            data = _concatenate([data] * bool(len(known)) + list(dask.compute(*tasks)))
+            filled = [index for index, group in enumerate(groups) if len(group)]
+            tasks = [self._task(index, _take, groups[index]) for index in filled]
+            blocks = self._verified(filled, dask.compute(*tasks))
+            data = _concatenate([data] * bool(len(known)) + blocks)
             known = np.concatenate([known, new])
             self._fetched = known, data
         order = np.argsort(known)
@@ -82,11 +91,22 @@ class DaskPool(Pool):
         filled = np.flatnonzero(np.diff(self._starts)).tolist()
         tasks = [self._task(index, _apply, shared) for index in filled]
         with progress_bar(progress, len(tasks), "partition") as advance:
-            return _compute(tasks, n_threads, advance)
+            return self._verified(filled, _compute(tasks, n_threads, advance))
 
     def _task(self, index: int, job: Callable[..., Any], argument: Any) -> Delayed:
         start, stop = self._starts[index : index + 2].tolist()
         return delayed(job)(self._parts[index], start, stop, argument)
+
+    def _verified(
+        self, indices: Iterable[int], replies: Iterable[tuple[int, Result]]
+    ) -> list[Result]:
+        """Return the partitions' results, unless one is not as it was first seen."""
+        results = []
+        for index, (fingerprint, result) in zip(indices, replies, strict=True):
+            if self._prints.setdefault(index, fingerprint) != fingerprint:
+                raise RuntimeError(f"Partition {index} of X has changed. {_UNSTABLE}")
+            results.append(result)
+        return results
 
 
 def _client() -> Any:
@@ -117,8 +137,15 @@ def _compute(tasks: list[Delayed], n_threads: int, advance: Advance) -> list[Any
         client.cancel(futures)
 
 
-def _length(part: Any) -> int:
-    return int(part.shape[0])
+def _fingerprint(pool: LocalPool) -> int:
+    count = min(_PROBES, pool.n_rows)
+    rows = np.linspace(0, pool.n_rows - 1, count, dtype=np.int64)
+    return zlib.crc32("".join(row_digests(pool, rows)).encode())
+
+
+def _survey(part: Any) -> tuple[int, int]:
+    pool = local_pool(part)
+    return _fingerprint(pool), pool.n_rows
 
 
 def _checked(part: Any, start: int, stop: int) -> LocalPool:
@@ -126,17 +153,21 @@ def _checked(part: Any, start: int, stop: int) -> LocalPool:
     if pool.n_rows != stop - start:
         raise RuntimeError(
             f"The partition at position {start} has {pool.n_rows} rows, but had "
-            f"{stop - start}. A pool must give the same rows each time it is computed."
+            f"{stop - start}. {_UNSTABLE}"
         )
     return pool
 
 
-def _take(part: Any, start: int, stop: int, rows: Positions) -> Any:
-    return _checked(part, start, stop).take(rows - start)
+def _take(part: Any, start: int, stop: int, rows: Positions) -> tuple[int, Any]:
+    pool = _checked(part, start, stop)
+    return _fingerprint(pool), pool.take(rows - start)
 
 
-def _apply(part: Any, start: int, stop: int, function: Callable[..., Result]) -> Result:
-    return function(_checked(part, start, stop), start, 1, silent)
+def _apply(
+    part: Any, start: int, stop: int, function: Callable[..., Result]
+) -> tuple[int, Result]:
+    pool = _checked(part, start, stop)
+    return _fingerprint(pool), function(pool, start, 1, silent)
 
 
 def _concatenate(blocks: list[Any]) -> Any:
