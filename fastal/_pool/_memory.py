@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastal._progress import Advance, progress_bar
-from fastal._validation import Positions
+from fastal._validation import Positions, stack_rows
 
 Result = TypeVar("Result")
 
@@ -28,6 +28,10 @@ class Pool(ABC):
     @abstractmethod
     def take(self, rows: Positions) -> Any:
         """Return these rows."""
+
+    def header(self) -> Any:
+        """Return a frame of no rows with the pool's columns, if it is a frame."""
+        return None
 
     def keep_only(self, rows: Positions) -> None:  # noqa: B027
         """Learn that of the rows taken so far, only these will be wanted again."""
@@ -118,6 +122,9 @@ class _PandasPool(LocalPool):
     def take(self, rows: Positions | slice) -> Any:
         return self._X.iloc[rows] if isinstance(rows, slice) else self._gather(rows)
 
+    def header(self) -> Any:
+        return self.take(slice(0)) if len(self.shape) == 2 else None
+
     @cached_property
     def _gather(self) -> Callable[[Positions], Any]:
         from fastal._pool._pandas import Gatherer
@@ -128,6 +135,9 @@ class _PandasPool(LocalPool):
 class _FramePool(LocalPool):
     def take(self, rows: Positions | slice) -> Any:
         return self._X[rows].to_native()
+
+    def header(self) -> Any:
+        return self.take(slice(0)) if len(self.shape) == 2 else None
 
     def whole(self) -> Any:
         return self._X.to_native()
@@ -146,10 +156,7 @@ def _from_sequence(X: Sequence[Any]) -> LocalPool:
         all(isinstance(row, list | tuple | np.ndarray) for row in X)
         and len(set(map(len, X))) == 1
     )
-    if not is_table:
-        return _ListPool(list(X), [len(X)])
-    array = np.array(X)
-    return _ArrayPool(np.array(X, object) if array.dtype.kind in "US" else array)
+    return _ArrayPool(stack_rows(X)) if is_table else _ListPool(list(X), [len(X)])
 
 
 def local_pool(X: Any) -> LocalPool:

@@ -4,6 +4,7 @@ pandas keeps text in Arrow, usually in many chunks, and Arrow's ``take`` joins a
 column's chunks to fetch even one row. So such columns are read chunk by chunk.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,15 @@ class Gatherer:
             self._arrays = [column.array for _, column in X.items()]
         self._chunks = list(map(_chunks, self._arrays))
         self._lengths = [tuple(map(len, chunks)) for chunks in self._chunks]
+        is_arrow = isinstance(X.index.dtype, pd.ArrowDtype | pd.StringDtype)
+        self._index_chunks = _chunks(X.index.array) if is_arrow else []
 
     def __call__(self, rows: Positions) -> Any:
         X = self._X
-        if not len(rows) or not any(self._chunks):
+        if not len(rows) or not (any(self._chunks) or self._index_chunks):
             return X.iloc[rows]
+        if not self._arrays:
+            return self._unindexed.iloc[rows].set_axis(self._index(rows))
         plans = {lengths: _Plan(rows, lengths) for lengths in set(self._lengths) - {()}}
         columns = {}
         for position, array in enumerate(self._arrays):
@@ -43,11 +48,24 @@ class Gatherer:
             else:
                 columns[position] = array.take(rows)
         block = pd.DataFrame(columns, copy=False)
-        block.index = X.index[rows]
+        block.index = self._index(rows)
         if X.ndim == 1:
             return block[0].rename(X.name)
         block.columns = X.columns
         return block
+
+    @cached_property
+    def _unindexed(self) -> Any:
+        view = self._X.copy(deep=False)
+        view.index = pd.RangeIndex(len(view))
+        return view
+
+    def _index(self, rows: Positions) -> Any:
+        index, chunks = self._X.index, self._index_chunks
+        if not chunks:
+            return index[rows]
+        gathered = _Plan(rows, tuple(map(len, chunks))).gather(chunks)
+        return pd.Index(index.dtype.__from_arrow__(gathered), name=index.name)
 
 
 def concatenate(blocks: list[Any]) -> Any:
@@ -55,9 +73,17 @@ def concatenate(blocks: list[Any]) -> Any:
     joined = pd.concat(blocks)
     for position, dtype in enumerate(blocks[0].dtypes if joined.ndim == 2 else []):
         if isinstance(dtype, pd.CategoricalDtype):
-            parts = [block.iloc[:, position] for block in blocks]
-            joined.isetitem(position, pd.api.types.union_categoricals(parts))
+            parts = [block.iloc[:, position].array for block in blocks]
+            joined.isetitem(position, _union(parts))
     return joined
+
+
+def _union(parts: list[Any]) -> Any:
+    # A part that holds only gaps has no levels, and pandas guesses their type.
+    dtype = max((part.dtype for part in parts), key=lambda d: len(d.categories))
+    parts = [part if len(part.categories) else part.astype(dtype) for part in parts]
+    differ = any(part.dtype != dtype for part in parts)
+    return pd.api.types.union_categoricals(parts, ignore_order=differ)
 
 
 def _chunks(array: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from fastal._models import Round, is_frozen
 from fastal._pool import Pool, local_pool
 from fastal._selection import Query, Scorer, score_all, select
-from fastal._trees import PETClassifier
+from fastal._trees import BaggedPETClassifier, PETClassifier, check_column_types
 from fastal._validation import Floats, Positions, check_choice, check_count
 
 
@@ -69,6 +69,9 @@ class RowwiseStrategy(Strategy):
     def _source(self, state: Round) -> tuple[Pool, Scorer]:
         if not self._explores(state):
             return state.pool, self._scorer(state)
+        if type(model := state.estimator) in (PETClassifier, BaggedPETClassifier):
+            # Otherwise this would show only once the first labels were paid for.
+            check_column_types(state.pool.header(), model.categorical_features)
         return equal_weights(state), UNIFORM
 
 

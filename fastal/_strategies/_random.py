@@ -5,7 +5,7 @@ from typing import Any
 from fastal._models import Round
 from fastal._pool import Pool
 from fastal._selection import Scorer
-from fastal._strategies._base import UNIFORM, RowwiseStrategy
+from fastal._strategies._base import UNIFORM, RowwiseStrategy, equal_weights
 
 
 class RandomSampling(RowwiseStrategy):
@@ -19,6 +19,9 @@ class RandomSampling(RowwiseStrategy):
 
     def _explores(self, state: Round) -> bool:
         return True
+
+    def _source(self, state: Round) -> tuple[Pool, Scorer]:
+        return equal_weights(state), self._scorer(state)
 
     def _scorer(self, state: Round) -> Scorer:
         return UNIFORM

@@ -18,7 +18,7 @@ from fastal._trees._forest import Forest
 from fastal._trees._numeric import NumericInput
 
 ENSEMBLES = (RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier)
-_PREDICTION = ("predict_proba", "_validate_X_predict")
+_PREDICTION = ("predict", "predict_proba", "_validate_X_predict")
 _MONOTONIC_NAN = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,18 +38,41 @@ class Encoder:
         if sp.issparse(table.X):
             dense = Table(table.X[:, list(self.levels)].toarray())
             codes = [
-                _encode(dense.factorize(index), levels)
-                for index, levels in enumerate(self.levels.values())
+                self._codes(dense.factorize(index), column)
+                for index, column in enumerate(self.levels)
             ]
             return _replace_columns(table.X, list(self.levels), codes)
         columns = [np.zeros(table.shape[0], np.float32)] * table.shape[1]
         for column in self.used:
             if column in self.levels:
                 factors = _read(table.factorize, table, column)
-                columns[column] = _encode(factors, self.levels[column])
+                columns[column] = self._codes(factors, column)
             else:
                 columns[column] = _read(table.numbers, table, column)
         return columns
+
+    def _codes(self, factors: Factors, column: int) -> NDArray[np.float32]:
+        levels = self.levels[column]
+
+        def code(value: Any) -> int:
+            if value in levels:
+                return levels[value]
+            return self._spelled[column].get(_spelling(value), UNSEEN)
+
+        return _encode(factors, code)
+
+    @cached_property
+    def _spelled(self) -> dict[int, dict[Any, int]]:
+        return {
+            column: {_spelling(value): code for value, code in levels.items()}
+            for column, levels in self.levels.items()
+        }
+
+
+def check_column_types(X: Any, categorical_features: Any) -> None:
+    """Refuse a frame, if there is one, with a column that a PET cannot read."""
+    if X is not None:
+        encode_training_rows(as_table(X), categorical_features)
 
 
 def encode_training_rows(
@@ -70,7 +94,7 @@ def encode_training_rows(
     for index, column in enumerate(categorical):
         factors = _read(source.factorize, source, index if sparse else column)
         levels[column] = _number_levels(factors[1], column)
-        codes[column] = _encode(factors, levels[column])
+        codes[column] = _encode(factors, levels[column].__getitem__)
     if sparse:
         return _replace_columns(matrix, categorical, list(codes.values())), levels
     matrix = np.empty(table.shape, np.float32, order="F")
@@ -141,9 +165,16 @@ def _number_levels(values: list[Any], column: int) -> dict[Any, int]:
     return {value: code for code, value in enumerate(ordered)}
 
 
-def _encode(factors: Factors, levels: dict[Any, int]) -> NDArray[np.float32]:
+def _spelling(value: Any) -> Any:
+    """Return what a level still is after Dask or a file has changed its type."""
+    if isinstance(value, float | np.floating) and abs(float(value)) < 1e38:
+        return str(int(value) if value == int(value) else np.float32(value))
+    return str(value) if isinstance(value, int | np.integer | np.bool_) else value
+
+
+def _encode(factors: Factors, code: Callable[[Any], int]) -> NDArray[np.float32]:
     codes, values = factors
-    lookup = [np.nan if is_missing(v) else levels.get(v, UNSEEN) for v in values]
+    lookup = [np.nan if is_missing(v) else code(v) for v in values]
     return np.array([*lookup, np.nan], np.float32).take(codes)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,12 @@ class NumericInput(Columns):
         if nw.dependencies.is_into_dataframe(X):
             frame = nw.from_native(X, eager_only=True)
             self.check(X, frame.columns)
-            return [_Column(column) for column in frame.iter_columns()]
+            if all(map(_is_plain, frame.schema.values())):
+                return [_Column(column) for column in frame.iter_columns()]
+            # What a date or its null becomes depends on the frame's other columns.
+            return check_array(
+                X, dtype=np.float32, ensure_all_finite=False, ensure_min_samples=0
+            )
         if not sp.issparse(X):
             X = np.asarray(X)
         elif X.dtype.kind == "f" and (X := X.tocsr()).nnz and np.isnan(X.data.min()):
@@ -83,6 +88,10 @@ class _Column:
 
     def __getitem__(self, span: slice) -> Any:
         return self._series[span].to_numpy()
+
+
+def _is_plain(dtype: Any) -> bool:
+    return not (dtype.is_temporal() or isinstance(dtype, nw.Int128 | nw.UInt128))
 
 
 def _pandas_columns(frame: Any) -> Any:

@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from fastal._validation import stack_rows
+
 # Each row's index into the distinct values, or -1 for none, and those values.
 Factors = tuple[NDArray[np.integer[Any]], list[Any]]
 
@@ -203,9 +205,7 @@ def as_table(X: Any) -> Table:
         data = X.data if X.dtype.kind in "biuf" else X.data.astype(object)
         X = np.where(X.mask, np.nan, data)
     elif isinstance(X, list | tuple):
-        array = np.asarray(X)
-        # Left to itself, NumPy would turn the numbers among text into text.
-        X = np.array(X, object) if array.dtype.kind in "US" else array
+        X = stack_rows(X)
     X = check_array(
         X,
         accept_sparse=["csr", "csc"],

@@ -19,6 +19,7 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import fastal
+from fastal._pool import as_pool
 from fastal._pool._dask import _client
 from tests.data import documents, mixed_frame, table, taught
 from tests.strategies.all import BY_DISTANCE, ROWWISE, name
@@ -164,3 +165,37 @@ def test_samples_that_were_fetched_do_not_pile_up(monkeypatch):
     strategy = fastal.DiverseBatch(fastal.UncertaintySampling(), oversample=50)
     remote, _ = assert_same_run(da.from_array(X, (7000, -1)), X, y, strategy)
     assert_array_equal(np.sort(remote._pool._fetched[0]), np.sort(remote.labeled_rows))
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_a_partition_whose_order_changes_is_refused(as_frame):
+    rng, frame = np.random.default_rng(0), pd.DataFrame(X)
+    part = dask.delayed(lambda: rng.permutation(X))()
+    lazy = da.from_delayed(part, X.shape, X.dtype)
+    if as_frame:
+        lazy = dd.from_delayed([dask.delayed(pd.DataFrame)(part)], meta=frame[:0])
+    with pytest.raises(RuntimeError, match=r"Partition 0 of X has changed.*persist"):
+        taught(lazy, y).query()
+    kept = lazy.persist()
+    assert_same_run(kept, kept.compute(), y)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_partitions_with_other_levels_or_none(ordered):
+    words = [[None] * 4, list("abab"), list("bcbc")]
+    parts = [
+        pd.DataFrame({"word": pd.Categorical(part, ordered=ordered)}) for part in words
+    ]
+    tasks = list(map(dask.delayed, parts))
+    lazy = dd.from_delayed(tasks, meta=parts[1], verify_meta=False)
+    taken = as_pool(lazy).take(np.array([9, 0, 4]))["word"]
+    assert taken.dtype == "category"
+    assert taken.astype(object).fillna("gap").tolist() == ["c", "gap", "a"]
+
+
+def test_a_model_fitted_on_dasks_strings_reads_the_original_objects():
+    frame = pd.DataFrame({"flag": np.array([True, False, None] * 40)})
+    labels = frame["flag"].to_numpy() == True  # noqa: E712
+    lazy = dd.from_pandas(frame, npartitions=3)
+    learner = fastal.ActiveLearner(lazy, y=labels)
+    assert_array_equal(learner.predict_proba(frame), learner.predict_proba(lazy))

@@ -353,3 +353,12 @@ def test_a_fit_that_fails_on_few_rows_says_how_few():
     learner.teach([0, 1, 2], [0, 1, 1])
     with pytest.raises(ValueError, match="only 3 labelled rows"):
         learner.query()
+
+
+def test_a_forests_own_predict_is_used():
+    class Cautious(RandomForestClassifier):
+        def predict(self, X):
+            return (self.predict_proba(X)[:, 1] > 0.9).astype(int)
+
+    learner = taught(X, y, estimator=Cautious(10))
+    assert_array_equal(learner.predict(X), learner.model.predict(X))

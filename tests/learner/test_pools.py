@@ -197,3 +197,36 @@ def test_columns_in_arrow_chunks_are_not_joined():
     before = allocated()
     assert pool.take(np.array([7, 99_999])).str.len().tolist() == [1_000] * 2
     assert allocated() - before < 1e6
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_a_chunked_index_is_not_joined(text):
+    names = pa.chunked_array([[f"{c}{i}" for i in range(50_000)] for c in "ab"])
+    index = pd.Index(pd.arrays.ArrowExtensionArray(names), name="id")
+    frame = pd.DataFrame({"x": np.arange(100_000)}, index)
+    if text:
+        frame["name"] = index.array
+    pool, rows = as_pool(frame), np.array([99_999, 3, 3, 50_000])
+    before = pa.default_memory_pool().total_bytes_allocated()
+    taken = pool.take(rows)
+    assert pa.default_memory_pool().total_bytes_allocated() - before < 50_000
+    pd.testing.assert_frame_equal(taken, frame.iloc[rows])
+
+
+def test_one_long_text_does_not_widen_a_list_of_rows():
+    rows = [[i, 0.5, "short"] for i in range(2000)] + [[0, 0.5, "long" * 500]]
+    tracemalloc.start()
+    pool = as_pool(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
+    assert pool.take(np.array([7])).tolist() == [[7, 0.5, "short"]]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_column_that_the_tree_cannot_read_is_refused_before_any_label(library):
+    days = np.arange(9).astype("datetime64[D]").astype("datetime64[ms]")
+    frame = library.DataFrame({"x": np.arange(9), "day": days})
+    with pytest.raises(TypeError, match="Column 'day' of X cannot be used"):
+        fastal.ActiveLearner(frame).query()
+    assert len(fastal.ActiveLearner(frame, fastal.RandomSampling()).query(3)) == 3

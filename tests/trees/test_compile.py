@@ -334,3 +334,16 @@ def test_bad_models():
         compile_trees([])
     with pytest.raises(ValueError, match="n_jobs"):
         compile_trees(fit(DecisionTreeClassifier()), n_jobs=0)
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Date, pl.Datetime, pl.Duration, pl.Time, pl.Int128]
+)
+def test_polars_dates_and_their_nulls_are_read_as_scikit_learn_reads_them(dtype):
+    days = pl.Series(np.arange(300) * 1000).scatter(range(0, 300, 5), None)
+    frame = pl.DataFrame({"day": days.cast(dtype), "x": X[:, 0]})
+    labels = (days > 150_000).fill_null(True).to_numpy()
+    model = RandomForestClassifier(3, random_state=0).fit(frame, labels)
+    assert_allclose(
+        compile_trees(model).predict_proba(frame), model.predict_proba(frame)
+    )

@@ -299,3 +299,20 @@ def test_no_rows_and_one_row(model, container):
         model.fit(container(np.zeros((0, 2))), [])
     with pytest.raises(ValueError, match="2 rows, but there are 1 labels"):
         model.fit(container(np.eye(2)), [0])
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        (["1", "2"], [1, 2]),
+        (["1", "2"], [1.0, 2.0]),
+        ([1, 2], ["1", "2"]),
+        (["False", "True"], [False, True]),
+        ([0.1, 0.2], np.float32([0.1, 0.2])),
+        (np.float32([0.1, 0.2]), [0.1, 0.2]),
+    ],
+)
+def test_a_level_is_known_in_another_type(fitted, given):
+    tree = PETClassifier(categorical_features=[0])
+    tree.fit(np.repeat(fitted, 6)[:, None], LABELS[:12])
+    assert_allclose(tree.predict_proba(np.array(given)[:, None])[:, 1], [1 / 8, 7 / 8])
