@@ -77,8 +77,16 @@ def transform_unlabeled(estimator: Any, X: Any, rng: np.random.Generator) -> Any
     for step in steps:
         if isinstance(step, FrozenEstimator):
             X = step.transform(X)
-        else:
+            continue
+        try:
             X = Pipeline([("step", seeded_clone(step, rng))]).fit_transform(X)
+        except (TypeError, ValueError) as error:
+            # Not every transformer that needs labels says so in its tags.
+            error.add_note(
+                f"{type(step).__name__} was being fitted on the whole pool without "
+                "labels, since this strategy measures distances between rows."
+            )
+            raise
     return X
 
 

@@ -19,8 +19,9 @@ _SAMPLE = 2048
 # Beyond this many, a sample has too few rows around each pick to tell what is typical.
 _PICKS_PER_SAMPLE = 256
 _NEIGHBORS = 20
-# Distances count up to this many times their median, so that outliers cannot rule.
-_REACH = 4
+# Distances count up to a multiple of their median, so that outliers cannot rule, or up
+# to a high quantile, so that one tight group of most rows cannot either.
+_REACH, _FAR = 4, 0.95
 
 
 class TypicalSampling(Strategy):
@@ -88,8 +89,16 @@ class _Coverage:
         spreads = np.empty(size)
         k = max(1, min(_NEIGHBORS, size // 10))
 
-        def keep(span: slice, keys: Any, _: Any) -> None:
+        # The cosine of a row with its own copy may round to just under 1.
+        noise = 0 if features.euclidean else 16 * np.finfo(features.dtype).eps
+
+        def distances(keys: Any) -> Floats:
             block = features.distances(keys)
+            block[block < noise] = 0
+            return block
+
+        def keep(span: slice, keys: Any, _: Any) -> None:
+            block = distances(keys)
             # A row is no evidence of its own typicality.
             np.fill_diagonal(block[:, span], np.inf)
             self._distances[span] = block
@@ -97,13 +106,14 @@ class _Coverage:
             spreads[span] = nearest.mean(axis=1)
 
         features.scan(sample, features.panel(sample), keep, n_threads)
-        usual = _usual(spreads)
+        (usual,) = _quantiles(spreads, 0.5)
         self._densities = usual / (usual + spreads)
         self._blank = set(features.blank.tolist())
-        self._gaps = np.full(size, _REACH * _usual(self._distances[:64]))
+        median, far = _quantiles(self._distances[:64], 0.5, _FAR)
+        self._gaps = np.full(size, max(_REACH * median, far))
         if len(labeled):
             keys = features.best_keys(sample, features.panel(labeled), n_threads)
-            np.minimum(self._gaps, features.distances(keys), out=self._gaps)
+            np.minimum(self._gaps, distances(keys), out=self._gaps)
 
     def score(self, row: int) -> float:
         """Return what labelling this row would gain; all-zero rows come last."""
@@ -115,19 +125,23 @@ class _Coverage:
     def picks(self) -> Iterator[int]:
         """Yield the best row, count it as labelled, and go on."""
         # Scores only fall, so one that still leads when brought up to date is the best.
-        heap = [(-self.score(row), row) for row in range(len(self._gaps))]
+        heap = list(map(self._key, range(len(self._gaps))))
         heapq.heapify(heap)
         while heap:
-            row = heap[0][1]
-            current = -self.score(row), row
+            row = heap[0][-1]
+            current = self._key(row)
             heapq.heapreplace(heap, current)
             if heap[0] == current:
-                yield heapq.heappop(heap)[1]
+                yield heapq.heappop(heap)[-1]
                 np.minimum(self._gaps, self._distances[row], out=self._gaps)
                 self._gaps[row] = 0
 
+    def _key(self, row: int) -> tuple[float, bool, int]:
+        # Of rows that gain nothing, a new one is better than a copy of a labelled one.
+        return -self.score(row), self._gaps[row] == 0, row
 
-def _usual(distances: Floats) -> float:
-    """Return the median distance between rows that differ."""
+
+def _quantiles(distances: Floats, *shares: float) -> Floats:
+    """Return quantiles of the distances between rows that differ."""
     telling = distances[(distances > 0) & (distances < np.inf)]
-    return float(np.median(telling)) if len(telling) else 1.0
+    return np.quantile(telling, shares) if len(telling) else np.ones(len(shares))

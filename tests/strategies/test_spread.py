@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -111,3 +112,28 @@ def test_empty_documents_are_not_typical():
     pool = np.vstack([np.zeros((50, 6)), X[:20]])
     rows = ActiveLearner(pool, TypicalSampling("cosine"), random_state=0).query(70)
     assert (rows[:20] >= 50).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("metric", "width"), [("euclidean", 0.1), ("cosine", 0)])
+def test_a_tight_majority_does_not_hide_the_other_groups(metric, width, seed):
+    rng = np.random.default_rng(seed)
+    idle = rng.normal(size=10) + width * rng.normal(size=(1500, 10))
+    busy, groups = make_blobs(500, 10, centers=5, random_state=seed)
+    pool, groups = np.vstack([idle, busy]), np.r_[[-1] * 1500, groups]
+    picks = ActiveLearner(pool, TypicalSampling(metric), random_state=seed).query(10)
+    assert set(groups[picks]) == {-1, 0, 1, 2, 3, 4}
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_typical_takes_no_copy_while_new_rows_are_left(metric):
+    distinct = np.random.default_rng(0).normal(size=(40, 10))
+    pool = np.repeat(distinct, [40] * 5 + [1] * 35, axis=0)
+    picks = ActiveLearner(pool, TypicalSampling(metric), random_state=0).query(40)
+    assert len(np.unique(pool[picks], axis=0)) == 40
+
+
+def test_a_transformer_that_misses_its_labels_is_named():
+    model = make_pipeline(SelectKBest(k=2), LogisticRegression())
+    with pytest.raises((TypeError, ValueError), match=r"SelectKBest.* labels"):
+        ActiveLearner(X, TypicalSampling(), estimator=model).query()
