@@ -83,11 +83,20 @@ class Committee:
             bound = float((k - 1) * min(n_classes - 1, k))
         else:
             bound = float(np.log(min(k, n_classes))) + ROUNDING
+        score = partial(self._score, measure, majority)
         if self._forest is not None:
-            score = partial(self._forest.reduce, measure=measure, majority=majority)
             return Scorer(score, sampled, bound, native=True, row_bytes=16)
-        score = partial(self._disagreement, measure, majority)
         return Scorer(score, sampled, bound, row_bytes=(17 * k + 32) * n_classes)
+
+    def _score(self, measure: str, majority: int, X: Any) -> Floats:
+        if self._forest is None:
+            scores = self._disagreement(measure, majority, X)
+        else:
+            scores = self._forest.reduce(X, measure, majority=majority)
+        if measure == "vote_entropy" and len(self.classes) > 2:
+            # Equal splits of the votes must tie, in whatever order they were summed.
+            scores.round(12, out=scores)
+        return scores
 
     def _disagreement(self, measure: str, majority: int, X: Any) -> Floats:
         n_classes = len(self.classes)

@@ -238,3 +238,12 @@ def test_picks_are_in_proportion_to_the_scores():
     scores = learners[0].scores()
     counts = np.bincount([learner.query()[0] for learner in learners])
     assert stats.chisquare(counts, 1000 * scores / scores.sum()).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("estimator", [None, GaussianNB()])
+def test_equal_splits_of_the_votes_tie(estimator):
+    rng = np.random.default_rng(0)
+    pool, labels = rng.normal(size=(3000, 4)), rng.integers(6, size=3000)
+    strategy = fastal.QueryByCommittee(measure="vote_entropy")
+    scores = taught(pool, labels, strategy, estimator=estimator).scores()
+    assert np.diff(np.unique(scores[~np.isnan(scores)])).min() > 1e-6
