@@ -1,5 +1,6 @@
 """One repeat: every strategy on the same split, from the same start."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,7 @@ class Protocol:
 
     strategies: dict[str, Strategy]
     start: Strategy
-    estimator: Any
+    estimators: dict[str, Any]  # by strategy; most are the same object
     metrics: tuple[str, ...]
     n_initial: int
     batch_size: int
@@ -34,25 +35,32 @@ class Protocol:
         start_seed, seed = rng.integers(2**63, size=2).tolist()
         # More threads would change an estimator's rounding with n_jobs.
         with single_threaded_blas():
-            starter = self.learner(split.X, self.start, start_seed)
+            starter = self.starter(split.X, start_seed)
             first = starter.query(self.n_initial)
-            best = self._best(split, rng) if "bmae" in self.metrics else None
+            models = {id(model): model for model in self.estimators.values()}
+            bests = {
+                key: _best(model, split, deepcopy(rng))
+                for key, model in models.items()
+                if "bmae" in self.metrics
+            }
             curves = []
-            for name, strategy in self.strategies.items():
-                learner = self.learner(split.X, strategy, seed)
+            for name, model in self.estimators.items():
+                learner = self.learner(split.X, name, seed)
                 learner.teach(first, split.y[first])
                 try:
-                    curves.append(self._curves(learner, split, best))
+                    curves.append(self._curves(learner, split, bests.get(id(model))))
                 except Exception as error:
                     error.add_note(f"In {name!r}, at {len(learner.labels)} labels.")
                     raise
         return np.array(curves)
 
-    def learner(self, X: Any, strategy: Strategy, seed: int) -> ActiveLearner:
-        """Return a learner on one thread: it is the repeats that run in parallel."""
-        return ActiveLearner(
-            X, strategy, estimator=self.estimator, random_state=seed, n_jobs=1
-        )
+    def learner(self, X: Any, name: str, seed: int) -> ActiveLearner:
+        """Return the learner of one of the strategies."""
+        return _learner(X, self.strategies[name], self.estimators[name], seed)
+
+    def starter(self, X: Any, seed: int) -> ActiveLearner:
+        """Return the learner that picks the first rows."""
+        return _learner(X, self.start, next(iter(self.estimators.values())), seed)
 
     def _curves(
         self, learner: ActiveLearner, split: Split, best: Floats | None
@@ -66,17 +74,23 @@ class Protocol:
             curves[:, number] = [METRICS[name].measure(phase) for name in self.metrics]
         return curves
 
-    def _best(self, split: Split, rng: np.random.Generator) -> Floats:
-        """Return the test probabilities of the estimator bagged on the whole pool."""
-        if type(self.estimator) in (PETClassifier, BaggedPETClassifier):
-            own = {"n_estimators": _BAG, "random_state": rng, "n_jobs": 1}
-            bag = BaggedPETClassifier(**self.estimator.get_params() | own)
-            proba = bag.fit(split.X, split.y).predict_proba(split.X_test)
-            return split.aligned(proba, bag.classes_)
-        pool, total = local_pool(split.X), np.zeros(split.truth.shape)
-        for seed in rng.integers(2**63, size=_BAG).tolist():
-            rows = rng.integers(pool.n_rows, size=pool.n_rows)
-            member = self.learner(pool.take(rows), RandomSampling(), seed)
-            member.teach(np.arange(len(rows)), split.y[rows])
-            total += Phase(member, split, None).proba
-        return total / _BAG
+
+def _learner(X: Any, strategy: Strategy, estimator: Any, seed: int) -> ActiveLearner:
+    # One thread: it is the repeats that run in parallel.
+    return ActiveLearner(X, strategy, estimator=estimator, random_state=seed, n_jobs=1)
+
+
+def _best(estimator: Any, split: Split, rng: np.random.Generator) -> Floats:
+    """Return the test probabilities of the estimator bagged on the whole pool."""
+    if type(estimator) in (PETClassifier, BaggedPETClassifier):
+        own = {"n_estimators": _BAG, "random_state": rng, "n_jobs": 1}
+        bag = BaggedPETClassifier(**estimator.get_params() | own)
+        proba = bag.fit(split.X, split.y).predict_proba(split.X_test)
+        return split.aligned(proba, bag.classes_)
+    pool, total = local_pool(split.X), np.zeros(split.truth.shape)
+    for seed in rng.integers(2**63, size=_BAG).tolist():
+        rows = rng.integers(pool.n_rows, size=pool.n_rows)
+        member = _learner(pool.take(rows), RandomSampling(), estimator, seed)
+        member.teach(np.arange(len(rows)), split.y[rows])
+        total += Phase(member, split, None).proba
+    return total / _BAG

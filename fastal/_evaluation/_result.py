@@ -83,9 +83,10 @@ class Simulation:
 
         Notes
         -----
-        A noisy baseline reaches an error early by chance, so with few repeats the mean
-        savings lean against ``name``, whichever way round the two are given. Where
-        curves are flat, as accuracy's often are, chance decides the savings.
+        A noisy baseline reaches an error early by chance, so the mean savings and
+        their intervals lean against ``name``, whichever way round the two are given.
+        Where curves are flat, as accuracy's often are, the lean can be tens of points.
+        ``savings(baseline, baseline)`` shows what an equally good strategy would get.
         """
         metric = self._metric(metric)
         curves = [

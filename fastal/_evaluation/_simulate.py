@@ -1,6 +1,8 @@
 """Replay the labelling of data whose labels are known."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,15 @@ from fastal._evaluation._metrics import Split, check_metrics
 from fastal._evaluation._repeat import Protocol
 from fastal._evaluation._result import Simulation
 from fastal._labels import check_labels
-from fastal._models import check_estimator, is_frozen
-from fastal._parallel import thread_count
+from fastal._models import check_estimator, is_frozen, transformers_of
+from fastal._neighbors import check_features
+from fastal._parallel import spans, thread_count
 from fastal._pool import Pool, as_pool
 from fastal._progress import progress_bar
 from fastal._strategies import BootstrapLV, CoreSet, RandomSampling, Strategy
 from fastal._trees import PETClassifier
 from fastal._validation import (
+    Positions,
     RandomStateLike,
     check_choice,
     check_count,
@@ -26,6 +30,7 @@ from fastal._validation import (
 )
 
 _STARTS = {"random": RandomSampling, "furthest_first": CoreSet}
+_CHECKED_ROWS = 1 << 14
 
 
 def simulate(
@@ -61,7 +66,8 @@ def simulate(
         From names to strategies.
     estimator : classifier, optional
         The model of every strategy. The default is ``PETClassifier()`` or, with
-        ``ACMS`` among the strategies, its nearest-neighbour vote.
+        ``ACMS`` among the strategies, its nearest-neighbour vote. If several vote
+        differently, each keeps its own, and other strategies get the first one's.
     n_phases : int, default=20
         The number of batches after the start.
     batch_size : int, optional
@@ -78,7 +84,7 @@ def simulate(
         The number of splits.
     metrics : str or sequence of str, optional
         Any of those under Notes. By default the first five or, with no test set, the
-        last.
+        last. AUC is then left out, with a warning, if a test set has one class.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the splits and the learners.
     n_jobs : int, default=-1
@@ -133,14 +139,24 @@ def simulate(
     protocol = Protocol(
         strategies,
         start,
-        _shared_estimator(estimator, strategies, pool),
+        _estimators(estimator, strategies, pool),
         check_metrics(metrics, n_test > 0),
         *_schedule(n_rows - n_test, n_initial, batch_size, n_phases),
     )
     n_repeats = check_count(n_repeats, "n_repeats", minimum=1)
     n_workers = min(thread_count(n_jobs), n_repeats)
     rngs = np.random.default_rng(resolve_seed(random_state)).spawn(n_repeats)
-    splits = _splits(protocol, pool, labels, n_rows, n_test, rngs)
+    orders = [rng.choice(pool.n_rows, n_rows, replace=False) for rng in rngs]
+    _check_learners(protocol, pool, orders)
+    tested = (labels[order[:n_test]] for order in orders)
+    if "auc" in protocol.metrics and any((y == y[0]).all() for y in tested):
+        problem = f"AUC needs two classes, but a test set of {n_test} rows has one."
+        if metrics is not None:
+            raise ValueError(f'{problem} Raise test_size, or leave "auc" out.')
+        warnings.warn(f"{problem} It is not measured.", stacklevel=2)
+        others = tuple(name for name in protocol.metrics if name != "auc")
+        protocol = replace(protocol, metrics=others)
+    splits = _splits(pool, labels, orders, n_test)
 
     repeats = []
     with progress_bar(progress, n_repeats, "repeat") as advance:
@@ -156,28 +172,29 @@ def simulate(
     return Simulation(protocol.n_initial + protocol.batch_size * steps, curves)
 
 
-def _splits(
-    protocol: Protocol,
-    pool: Pool,
-    labels: NDArray[Any],
-    n_rows: int,
-    n_test: int,
-    rngs: Sequence[np.random.Generator],
-) -> Iterator[Split]:
-    """Check what can be checked before any fit; then copy each split when it is due."""
-    orders = [rng.choice(pool.n_rows, n_rows, replace=False) for rng in rngs]
+def _check_learners(protocol: Protocol, pool: Pool, orders: list[Positions]) -> None:
+    """Check what can be checked before any fit."""
     row = pool.take(orders[0][:1])
-    for strategy in (protocol.start, *protocol.strategies.values()):
-        protocol.learner(row, strategy, 0)
-    tested = (labels[order[:n_test]] for order in orders)
-    if "auc" in protocol.metrics and any((y == y[0]).all() for y in tested):
-        raise ValueError(
-            f"AUC needs two classes, but a test set of {n_test} rows has only one. "
-            'Raise test_size, or leave "auc" out of metrics.'
-        )
+    protocol.starter(row, 0)
+    for name in protocol.strategies:
+        protocol.learner(row, name, 0)
+    if any(map(transformers_of, protocol.estimators.values())):
+        return
+    # Inside a repeat, an error would name a row by its place in the shuffle.
+    strategies = protocol.start, *protocol.strategies.values()
+    for metric in sorted({s.metric for s in strategies if hasattr(s, "metric")}):
+        used = np.unique(orders)
+        for span in spans(len(used), _CHECKED_ROWS):
+            check_features(pool.take(used[span]), metric, rows=used[span])
+
+
+def _splits(
+    pool: Pool, labels: NDArray[Any], orders: list[Positions], n_test: int
+) -> Iterator[Split]:
+    """Copy each split when it is due."""
     classes = np.unique(labels)
 
-    def split(order: NDArray[np.int64]) -> Split:
+    def split(order: Positions) -> Split:
         test, rest = order[:n_test], order[n_test:]
         X_test = pool.take(test) if n_test else None
         return Split(pool.take(rest), labels[rest], X_test, labels[test], classes)
@@ -215,19 +232,20 @@ def _check_strategies(strategies: Any) -> dict[str, Strategy]:
     return dict(strategies)
 
 
-def _shared_estimator(
+def _estimators(
     estimator: Any, strategies: dict[str, Strategy], pool: Pool
-) -> Any:
-    """Return one model for all, so that curves differ only by the rows chosen."""
+) -> dict[str, Any]:
+    """Share a model where possible, so that curves differ only by the rows chosen."""
     if estimator is None:
         BootstrapLV()._check(pool, None)  # the default models need a table
-        models = (strategy._default_model() for strategy in strategies.values())
-        others = (model for model in models if type(model) is not PETClassifier)
-        return next(others, PETClassifier())
+        own = {name: strategy._default_model() for name, strategy in strategies.items()}
+        votes = {repr(m): m for m in own.values() if type(m) is not PETClassifier}
+        shared = next(iter(votes.values()), PETClassifier())
+        return {name: votes.get(repr(model), shared) for name, model in own.items()}
     check_estimator(estimator)
     if is_frozen(estimator):
         raise TypeError("estimator is frozen, so no label would change it.")
-    return estimator
+    return dict.fromkeys(strategies, estimator)
 
 
 def _count_test_rows(test_size: float, n_rows: int) -> int:

@@ -191,7 +191,11 @@ def test_a_failure_names_its_strategy():
         ({"y": [None, *Y[1:]]}, ValueError, "missing value"),
         ({"y": Y * 0}, ValueError, "two classes"),
         ({"X": X[:0], "y": []}, ValueError, "two classes"),
-        ({"y": np.arange(200) == 0}, ValueError, "AUC needs two classes"),
+        (
+            {"y": np.arange(200) == 0, "metrics": "auc"},
+            ValueError,
+            "AUC needs two classes",
+        ),
         ({"X": ["text"] * 200}, ValueError, "vectorizer"),
         ({"strategies": [fastal.BootstrapLV()]}, TypeError, "map names"),
         ({"strategies": {}}, ValueError, "empty"),
@@ -225,3 +229,31 @@ def test_a_failure_names_its_strategy():
 def test_bad_arguments(options, error, message):
     with pytest.raises(error, match=message):
         simulate(**options)
+
+
+def test_a_rare_class_costs_the_default_metrics_only_auc():
+    with pytest.warns(UserWarning, match="AUC needs two classes"):
+        result = simulate(y=np.arange(200) == 0)
+    assert list(result.curves["lv"]) == ["bmae", "brier", "log_loss", "accuracy"]
+
+
+def test_each_acms_keeps_its_own_vote():
+    near, wide = fastal.ACMS(1), fastal.ACMS(9, metric="euclidean")
+    both = simulate(strategies={"near": near, "wide": wide})
+    alone = [simulate(strategies={"it": strategy}) for strategy in (near, wide)]
+    assert_array_equal(stacked(both), np.concatenate(list(map(stacked, alone))))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"start": "furthest_first"},
+        {"strategies": {"acms": fastal.ACMS()}},
+        {"strategies": {"spread": fastal.DiverseBatch(fastal.BootstrapLV())}},
+    ],
+)
+def test_a_gap_is_named_by_its_row_in_x(options):
+    holed = X.copy()
+    holed[17, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 17, column 2"):
+        simulate(holed, **options)
