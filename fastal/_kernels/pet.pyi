@@ -1,11 +1,13 @@
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
 class Fitter:
     @property
     def max_nodes(self) -> int: ...
-    def __init__(
-        self,
+    def __new__(
+        cls,
         values: NDArray[np.float32],
         row_stride: int,
         column_stride: int,
@@ -19,7 +21,7 @@ class Fitter:
         total_weight: float,
         max_nodes: int,
         isa: int,
-    ) -> None: ...
+    ) -> Self: ...
     def sort(self, part: int, n_parts: int) -> None: ...
     def grow(self, index: int, weights: NDArray[np.float64]) -> int: ...
     def count_values(self) -> int: ...
