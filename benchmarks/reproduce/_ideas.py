@@ -86,15 +86,18 @@ class Reweighted(Strategy):
         return drawn[fastal.furthest_first(_points(state)[drawn], query.size, n_jobs=1)]
 
 
-class TypicalStart(fastal.TypicalSampling):
+class TypicalStart(Strategy):
     """``TypicalSampling`` on a table of codes, by way of its one-hot form."""
 
+    def _scores(self, state: Round, query: Query) -> Floats:
+        return self._learner(state).scores()
+
     def _select(self, state: Round, query: Query) -> Positions:
-        typical = fastal.TypicalSampling()
+        return self._learner(state).query(query.size)
+
+    def _learner(self, state: Round) -> fastal.ActiveLearner:
         options = {"random_state": state.seed, "n_jobs": 1}
-        return fastal.ActiveLearner(_points(state), typical, **options).query(
-            query.size
-        )
+        return fastal.ActiveLearner(_points(state), fastal.TypicalSampling(), **options)
 
 
 def _points(state: Round) -> Any:
