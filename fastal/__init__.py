@@ -1,9 +1,11 @@
 """Fast, exact pool-based active learning."""
 
+from fastal import _stored  # noqa: F401
 from fastal._evaluation import simulate
 from fastal._learner import ActiveLearner
-from fastal._models import local_variance
+from fastal._models import compile_trees, local_variance
 from fastal._neighbors import NeighborCache, furthest_first
+from fastal._pet import BaggedPETClassifier, PETClassifier
 from fastal._selection import weighted_sample
 from fastal._strategies import (
     ACMS,
@@ -17,7 +19,6 @@ from fastal._strategies import (
     UncertaintySampling,
     WeightedUncertaintySampling,
 )
-from fastal._trees import BaggedPETClassifier, PETClassifier, compile_trees
 
 __version__ = "0.1.0"
 

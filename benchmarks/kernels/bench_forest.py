@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 
 from benchmarks import workloads
 from benchmarks.figures.scan import committee, numpy_variance
+from fastal._forest._forest import MEASURES
 from fastal._kernels import AVAILABLE_ISAS, use_isa
-from fastal._trees import native_forest
-from fastal._trees._forest import MEASURES
+from fastal._models._convert import native_forest
 from tests.trees import forest_twin as twin
 
 SIZES = [100, 10_000, 1_000_000]

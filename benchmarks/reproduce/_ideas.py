@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import fastal
 from benchmarks.reproduce._data import embed
-from fastal._models import Round
+from fastal._round import Round
 from fastal._selection import Query
 from fastal._strategies import Strategy
 from fastal._validation import Floats, Positions

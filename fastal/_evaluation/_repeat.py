@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from fastal._data import local_pool
 from fastal._evaluation._metrics import METRICS, Phase, Split
 from fastal._learner import ActiveLearner
 from fastal._parallel import single_threaded_blas
-from fastal._pool import local_pool
+from fastal._pet import BaggedPETClassifier, PETClassifier
 from fastal._strategies import RandomSampling, Strategy
-from fastal._trees import BaggedPETClassifier, PETClassifier
 from fastal._validation import Floats
 
 _BAG = 30

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
+from fastal._data import Pool, as_pool
+from fastal._data._labels import check_labels
 from fastal._evaluation._metrics import Split, check_metrics
 from fastal._evaluation._repeat import Protocol
 from fastal._evaluation._result import Simulation
-from fastal._labels import check_labels
 from fastal._models import check_estimator, is_frozen, transformers_of
 from fastal._neighbors import check_features
 from fastal._parallel import spans, thread_count
-from fastal._pool import Pool, as_pool
+from fastal._pet import PETClassifier
 from fastal._progress import progress_bar
 from fastal._strategies import BootstrapLV, CoreSet, RandomSampling, Strategy
-from fastal._trees import PETClassifier
 from fastal._validation import (
     Positions,
     RandomStateLike,

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastal._labels import check_labels
+from fastal._data import Pool, row_digests
+from fastal._data._labels import check_labels
 from fastal._learner import _recipe
-from fastal._models import Ledger
-from fastal._pool import Pool, row_digests
+from fastal._round import Ledger
 from fastal._validation import check_count, check_positions
 
 PathLike: TypeAlias = str | os.PathLike[str]

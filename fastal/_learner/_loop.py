@@ -5,8 +5,8 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from fastal._labels import split_missing
-from fastal._pool import Pool
+from fastal._data import Pool
+from fastal._data._labels import split_missing
 from fastal._progress import progress_bar
 from fastal._validation import Floats, Positions, check_count, check_number
 

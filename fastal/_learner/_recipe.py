@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from fastal import _strategies
-from fastal._trees import BaggedPETClassifier, PETClassifier
+from fastal._pet import BaggedPETClassifier, PETClassifier
 
 _CLASSES = {
     cls.__name__: cls

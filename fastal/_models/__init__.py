@@ -1,23 +1,21 @@
 """What is known and fitted in one round: the model, the committee, the features."""
 
 from fastal._models._committee import Committee
+from fastal._models._compile import compile_trees
 from fastal._models._estimators import (
     check_estimator,
     is_frozen,
     steps_of,
     transformers_of,
 )
-from fastal._models._ledger import Ledger
 from fastal._models._predictor import Predictor
-from fastal._models._round import Round
 from fastal._models._variance import local_variance
 
 __all__ = [
     "Committee",
-    "Ledger",
     "Predictor",
-    "Round",
     "check_estimator",
+    "compile_trees",
     "is_frozen",
     "local_variance",
     "steps_of",

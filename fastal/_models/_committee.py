@@ -10,20 +10,15 @@ from scipy.special import rel_entr
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
+from fastal._data import local_pool
+from fastal._forest import Forest, uncertainty
+from fastal._models._convert import native_forest
 from fastal._models._estimators import seeded_clone
 from fastal._models._predictor import ROUNDING, Predictor
 from fastal._models._variance import local_variance
 from fastal._parallel import map_threads
-from fastal._pool import local_pool
+from fastal._pet import PETClassifier, bootstrap_counts, fit_pet_committee
 from fastal._selection import Scorer
-from fastal._trees import (
-    Forest,
-    PETClassifier,
-    bootstrap_counts,
-    fit_pet_committee,
-    native_forest,
-    uncertainty,
-)
 from fastal._validation import Floats
 
 _TREES = DecisionTreeClassifier, ExtraTreeClassifier

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from fastal._data import as_pool
+from fastal._forest import uncertainty
+from fastal._models._convert import native_forest
 from fastal._models._estimators import steps_of
-from fastal._pool import as_pool
 from fastal._selection import Scorer, map_blocks, map_rows
-from fastal._trees import native_forest, uncertainty
 from fastal._validation import Floats
 
 # Rounding may leave a probability this far outside [0, 1].

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
+from fastal._data._labels import check_labels, common_dtype
 from fastal._kernels import isa, neighbors
-from fastal._labels import check_labels, common_dtype
 from fastal._neighbors._check import check_features
 from fastal._neighbors._lists import SPAN, NeighborLists, check_memory
 from fastal._parallel import map_threads, spans, thread_count

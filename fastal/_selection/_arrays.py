@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastal._data import local_pool
 from fastal._parallel import thread_count
-from fastal._pool import local_pool
 from fastal._selection._query import Query, Scorer
 from fastal._selection._search import select
 from fastal._validation import Positions, RandomStateLike, check_count, resolve_seed

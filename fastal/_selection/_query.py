@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastal._pool import LocalPool
+from fastal._data import LocalPool
 from fastal._validation import Floats, Positions
 
 # A score may pass its bound by the rounding of float32 probabilities.

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fastal._data import LocalPool, Pool
 from fastal._parallel import map_threads, spans
-from fastal._pool import LocalPool, Pool
 from fastal._progress import Advance
 from fastal._selection._query import Query, Scorer
 from fastal._validation import Floats, Positions

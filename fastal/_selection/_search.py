@@ -8,10 +8,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._data import LocalPool, Pool
 from fastal._kernels import isa
 from fastal._kernels import selection as kernel
 from fastal._parallel import map_threads, spans
-from fastal._pool import LocalPool, Pool
 from fastal._progress import Advance
 from fastal._selection._query import Query, Scorer
 from fastal._selection._scan import score_span

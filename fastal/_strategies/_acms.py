@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from fastal._models import Round, transformers_of
+from fastal._data import Pool
+from fastal._models import transformers_of
 from fastal._neighbors import (
     MEASURES,
     Confidence,
@@ -14,7 +15,7 @@ from fastal._neighbors import (
     NeighborVote,
     check_budget,
 )
-from fastal._pool import Pool
+from fastal._round import Round
 from fastal._selection import Query, select_by
 from fastal._strategies._base import Strategy
 from fastal._strategies._coreset import CoreSet

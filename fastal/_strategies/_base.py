@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from fastal._models import Round, is_frozen
-from fastal._pool import Pool, local_pool
+from fastal._data import Pool, local_pool
+from fastal._models import is_frozen
+from fastal._pet import BaggedPETClassifier, PETClassifier, check_column_types
+from fastal._round import Round
 from fastal._selection import Query, Scorer, score_all, select
-from fastal._trees import BaggedPETClassifier, PETClassifier, check_column_types
 from fastal._validation import Floats, Positions, check_choice, check_count
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastal._models import Round
+from fastal._round import Round
 from fastal._selection import Scorer
 from fastal._strategies._base import CommitteeStrategy, is_sampled
 

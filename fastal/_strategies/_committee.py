@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fastal._models import Round
-from fastal._pool import Pool
+from fastal._data import Pool
+from fastal._round import Round
 from fastal._selection import Scorer
 from fastal._strategies._base import CommitteeStrategy, is_sampled
 from fastal._validation import check_choice

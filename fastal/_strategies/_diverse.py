@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastal._models import Round
+from fastal._data import Pool
 from fastal._neighbors import METRICS, Traversal
-from fastal._pool import Pool
+from fastal._round import Round
 from fastal._selection import Query
 from fastal._strategies._base import Strategy
 from fastal._validation import Floats, Positions, check_choice, check_count

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from fastal._models import Predictor, Round
-from fastal._pool import Pool
+from fastal._data import Pool
+from fastal._models import Predictor
+from fastal._round import Round
 from fastal._selection import Scorer
 from fastal._strategies._base import RowwiseStrategy, is_sampled
 from fastal._validation import Floats, check_number

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastal._models import Round
+from fastal._data import Pool
 from fastal._neighbors import METRICS, Features
-from fastal._pool import Pool
+from fastal._round import Round
 from fastal._selection import Query, select
 from fastal._strategies._base import UNIFORM, Strategy, equal_weights
 from fastal._validation import Floats, Positions, check_choice

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fastal._models import Round
-from fastal._pool import Pool
+from fastal._data import Pool
+from fastal._round import Round
 from fastal._selection import Scorer
 from fastal._strategies._base import RowwiseStrategy, is_sampled
 from fastal._validation import Floats, check_choice, check_number

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
-from fastal._labels import check_labels
-from fastal._models import Ledger, Round, is_frozen
+from fastal._data import LocalPool, local_pool, row_digests
+from fastal._data._labels import check_labels
+from fastal._models import is_frozen
 from fastal._parallel import thread_count
-from fastal._pool import LocalPool, local_pool, row_digests
+from fastal._round import Ledger, Round
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies import (
     CoreSet,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from fastal._data import LocalPool, local_pool
 from fastal._models import Predictor
-from fastal._pool import LocalPool, local_pool
 from fastal._selection import Scorer
 from fastal._strategies._base import UNIFORM
 from fastal._validation import Floats, Positions, check_count

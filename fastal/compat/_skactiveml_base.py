@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from skactiveml.base import SingleAnnotatorPoolQueryStrategy, SkactivemlClassifier
 from sklearn.utils import check_array
 
+from fastal._data import local_pool
 from fastal._kernels import isa
 from fastal._kernels.selection import Draw
-from fastal._models import Round
-from fastal._pool import local_pool
+from fastal._round import Round
 from fastal._selection import Query, Scorer, select_by
 from fastal._selection._search import rows_between
 from fastal._strategies import CoreSet

@@ -11,15 +11,15 @@ from skactiveml.classifier import SklearnClassifier
 from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from fastal._labels import check_labels
+from fastal._data import local_pool
+from fastal._data._labels import check_labels
+from fastal._forest import Forest, uncertainty
 from fastal._models import Committee, Predictor, check_estimator, is_frozen
+from fastal._models._convert import ENSEMBLES, native_forest, split_members, unfreeze
 from fastal._models._estimators import seeded_clone
-from fastal._pool import local_pool
 from fastal._selection import Scorer
 from fastal._strategies import BootstrapLV
 from fastal._strategies._base import UNIFORM, is_sampled
-from fastal._trees import Forest, native_forest, uncertainty
-from fastal._trees._convert import ENSEMBLES, split_members, unfreeze
 from fastal._validation import Floats
 from fastal.compat._call import Call, Model
 from fastal.compat._skactiveml_base import check_weights, unsupported

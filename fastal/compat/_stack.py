@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
 
-from fastal._pool import local_pool
+from fastal._data import local_pool
 
 
 def stack(first: Any, second: Any) -> Any:

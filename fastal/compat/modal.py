@@ -15,8 +15,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
+from fastal._data import local_pool
 from fastal._models import check_estimator
-from fastal._pool import local_pool
 from fastal._strategies import Strategy
 from fastal._strategies._base import CommitteeStrategy, RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 import small_text
 
-from fastal._pool import LocalPool, local_pool
+from fastal._data import LocalPool, local_pool
 from fastal._strategies import RandomSampling, Strategy
 from fastal._strategies._base import CommitteeStrategy, RowwiseStrategy
 from fastal._validation import Positions, RandomStateLike, check_count, check_positions

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import fastal
-from fastal._pool import local_pool
+from fastal._data import local_pool
 from fastal.compat import modal
 from tests.arrays import read_only
 from tests.data import table

@@ -280,13 +280,13 @@ def test_bare_estimators_act_as_wrapped_ones(name, hold):
     ],
 )
 def test_wrapped_trees_go_through_the_kernel(strategy, clf, monkeypatch):
-    calls, reduce = [], fastal._trees.Forest.reduce
+    calls, reduce = [], fastal._forest.Forest.reduce
 
     def counted(self, rows, *args, **kwargs):
         calls.append(len(rows))
         return reduce(self, rows, *args, **kwargs)
 
-    monkeypatch.setattr(fastal._trees.Forest, "reduce", counted)
+    monkeypatch.setattr(fastal._forest.Forest, "reduce", counted)
     strategy.query(X, y, clf, return_utilities=True)
     assert calls == [len(X)]
 

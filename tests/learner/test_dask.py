@@ -19,8 +19,8 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import fastal
-from fastal._pool import as_pool
-from fastal._pool._dask import _client
+from fastal._data import as_pool
+from fastal._data._dask import _client
 from tests.data import documents, mixed_frame, table, taught
 from tests.strategies.all import BY_DISTANCE, ROWWISE, name
 
@@ -161,7 +161,7 @@ def test_a_column_may_be_named_like_an_arrays_attribute():
 
 
 def test_samples_that_were_fetched_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr("fastal._pool._dask._SPARE_ROWS", 100)
+    monkeypatch.setattr("fastal._data._dask._SPARE_ROWS", 100)
     strategy = fastal.DiverseBatch(fastal.UncertaintySampling(), oversample=50)
     remote, _ = assert_same_run(da.from_array(X, (7000, -1)), X, y, strategy)
     assert_array_equal(np.sort(remote._pool._fetched[0]), np.sort(remote.labeled_rows))

@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fastal
 from fastal import _parallel
-from fastal._pool import as_pool
+from fastal._data import as_pool
 from tests.arrays import LAYOUTS, SPARSE
 from tests.data import documents, mixed_frame, table, taught
 

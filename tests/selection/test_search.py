@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from fastal._pool import local_pool
+from fastal._data import local_pool
 from fastal._selection import Query, Scorer, score_all, select, select_by
 from fastal.reference._sampling import _variates
 from tests.selection.test_weighted_sample import WEIGHTS

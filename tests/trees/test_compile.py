@@ -23,7 +23,8 @@ from sklearn.tree import (
     ExtraTreeClassifier,
 )
 
-from fastal._trees import compile_trees, native_forest
+from fastal._models import compile_trees
+from fastal._models._convert import native_forest
 from tests.trees import forest_twin as twin
 from tests.trees.test_forest import hold, peak
 

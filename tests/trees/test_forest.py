@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import entr
 
+from fastal._forest import Forest, uncertainty
+from fastal._forest._forest import MEASURES, UNCERTAINTIES
 from fastal._kernels import AVAILABLE_ISAS, use_isa
-from fastal._trees import Forest, uncertainty
-from fastal._trees._forest import MEASURES, UNCERTAINTIES
 from tests.arrays import LAYOUTS, SPARSE
 from tests.trees import forest_twin as twin
 

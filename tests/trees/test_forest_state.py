@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastal._trees import Forest
+from fastal._forest import Forest
 from tests.trees import forest_twin as twin
 from tests.trees.test_forest import hold, stumps
 

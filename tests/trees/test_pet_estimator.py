@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import (
 
 from fastal import BaggedPETClassifier, PETClassifier, reference
 from fastal._kernels import AVAILABLE_ISAS, use_isa
-from fastal._trees import _encoder, _fit, bootstrap_counts
+from fastal._pet import _encoder, _fit, bootstrap_counts
 from fastal._validation import resolve_seed
 from tests.data import mixed_frame, table
 from tests.trees.pets import MODELS, assert_same_trees, each_model

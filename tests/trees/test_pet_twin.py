@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastal import PETClassifier, reference
 from fastal._kernels import AVAILABLE_ISAS, use_isa
-from fastal._trees import bootstrap_counts, fit_pet_committee
+from fastal._pet import bootstrap_counts, fit_pet_committee
 from tests.trees.pets import assert_same_trees
 
 KINDS = {

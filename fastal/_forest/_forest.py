@@ -7,12 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from fastal._kernels import forest as kernel
-from fastal._kernels import isa
-from fastal._parallel import map_threads, spans
-from fastal._trees._method import Method
-from fastal._trees._packed import PackedTrees
-from fastal._trees._rows import (
+from fastal._forest._method import Method
+from fastal._forest._packed import PackedTrees
+from fastal._forest._rows import (
     SAW_INFINITY,
     SAW_NAN,
     as_table,
@@ -21,6 +18,9 @@ from fastal._trees._rows import (
     refusal,
     sparse_rows,
 )
+from fastal._kernels import forest as kernel
+from fastal._kernels import isa
+from fastal._parallel import map_threads, spans
 from fastal._validation import Floats, check_choice, check_count
 
 # In the order of the kernel's enum.

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 
-from fastal._pool._digest import row_digests
-from fastal._pool._memory import LocalPool, Pool, Result, local_pool
+from fastal._data._digest import row_digests
+from fastal._data._memory import LocalPool, Pool, Result, local_pool
 from fastal._progress import Advance, progress_bar, silent
 from fastal._validation import Positions
 
@@ -175,6 +175,6 @@ def _concatenate(blocks: list[Any]) -> Any:
         return sp.vstack(blocks, format="csr")
     if isinstance(blocks[0], np.ndarray):
         return np.concatenate(blocks)
-    from fastal._pool._pandas import concatenate
+    from fastal._data._pandas import concatenate
 
     return concatenate(blocks)

@@ -14,8 +14,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 
-from fastal._trees._forest import Forest
-from fastal._trees._numeric import NumericInput
+from fastal._data._numeric import NumericInput
+from fastal._forest._forest import Forest
 
 ENSEMBLES = (RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier)
 _PREDICTION = ("predict", "predict_proba", "_validate_X_predict")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._labels import common_dtype
+from fastal._data._labels import common_dtype
 from fastal._validation import Positions
 
 

@@ -14,7 +14,7 @@ import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
 
-from fastal._pool._memory import Pool
+from fastal._data._memory import Pool
 from fastal._validation import Positions
 
 

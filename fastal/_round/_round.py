@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+from fastal._data import Pool, local_pool
 from fastal._models._committee import Committee, fit_model
 from fastal._models._estimators import (
     is_frozen,
@@ -16,12 +17,11 @@ from fastal._models._estimators import (
     transform_unlabeled,
     transformers_of,
 )
-from fastal._models._ledger import Ledger
 from fastal._models._predictor import Predictor
 from fastal._neighbors import Features, check_features
 from fastal._parallel import thread_count
-from fastal._pool import Pool, local_pool
-from fastal._trees import PETClassifier
+from fastal._pet import PETClassifier
+from fastal._round._ledger import Ledger
 from fastal._validation import Positions
 
 Value = TypeVar("Value")

@@ -127,7 +127,7 @@ class _PandasPool(LocalPool):
 
     @cached_property
     def _gather(self) -> Callable[[Positions], Any]:
-        from fastal._pool._pandas import Gatherer
+        from fastal._data._pandas import Gatherer
 
         return Gatherer(self._X)
 

@@ -8,17 +8,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from fastal._labels import check_labels
+from fastal._data._labels import check_labels
+from fastal._data._numeric import Columns
+from fastal._data._table import as_table
 from fastal._parallel import thread_count
-from fastal._trees._encoder import Encoder
-from fastal._trees._fit import (
+from fastal._pet._encoder import Encoder
+from fastal._pet._fit import (
     MAX_FEATURES,
     bootstrap_counts,
     build_forest,
     fit_pet_committee,
 )
-from fastal._trees._numeric import Columns
-from fastal._trees._table import as_table
 from fastal._validation import Floats, RandomStateLike, check_count, resolve_seed
 
 MAX_TOTAL_WEIGHT = 1e15

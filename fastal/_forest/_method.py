@@ -5,9 +5,9 @@ Both give the same bits, so a poor guess only loses time. Costs are rough nanose
 
 import math
 
+from fastal._forest._packed import PackedTrees
 from fastal._kernels import forest as kernel
 from fastal._kernels import isa
-from fastal._trees._packed import PackedTrees
 
 # A row down one level: when trees and tile fit a core's own cache, and when not.
 _WALK_LEVEL, _FAR_WALK_LEVEL = 1.3, 2.0

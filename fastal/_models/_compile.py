@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from fastal._models._convert import ENSEMBLES, native_forest, split_members, unfreeze
 from fastal._parallel import thread_count
-from fastal._trees._convert import ENSEMBLES, native_forest, split_members, unfreeze
 from fastal._validation import Floats, check_count
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._data._numeric import Columns
+from fastal._data._table import Table, as_table
+from fastal._forest._forest import Forest
 from fastal._kernels import isa
 from fastal._kernels.pet import Fitter
 from fastal._parallel import map_threads, spans
-from fastal._trees._encoder import Encoder, encode_training_rows
-from fastal._trees._forest import Forest
-from fastal._trees._numeric import Columns
-from fastal._trees._table import Table, as_table
+from fastal._pet._encoder import Encoder, encode_training_rows
 from fastal._validation import check_count
 
 MAX_ROWS = 2**29 - 1  # a row's number shares 31 bits with a class's and a flag

@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._trees._numeric import Columns
-from fastal._trees._table import Factors, Table, as_table, is_missing
+from fastal._data._numeric import Columns
+from fastal._data._table import Factors, Table, as_table, is_missing
 
 MAX_LEVELS = 2**24  # float32 holds every code
 UNSEEN = -1
