@@ -1,45 +1,26 @@
 """Fast, exact pool-based active learning."""
 
+import importlib as _importlib
+import typing as _typing
+
 from fastal import _stored  # noqa: F401
-from fastal._evaluation import simulate
-from fastal._learner import ActiveLearner
-from fastal._models import compile_trees, local_variance
-from fastal._neighbors import NeighborCache, furthest_first
-from fastal._pet import BaggedPETClassifier, PETClassifier
-from fastal._selection import weighted_sample
-from fastal._strategies import (
-    ACMS,
-    BootstrapLV,
-    CoreSet,
-    DiverseBatch,
-    QueryByCommittee,
-    RandomSampling,
-    ScoreSampling,
-    TypicalSampling,
-    UncertaintySampling,
-    WeightedUncertaintySampling,
-)
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "ACMS",
-    "ActiveLearner",
-    "BaggedPETClassifier",
-    "BootstrapLV",
-    "CoreSet",
-    "DiverseBatch",
-    "NeighborCache",
-    "PETClassifier",
-    "QueryByCommittee",
-    "RandomSampling",
-    "ScoreSampling",
-    "TypicalSampling",
-    "UncertaintySampling",
-    "WeightedUncertaintySampling",
-    "compile_trees",
-    "furthest_first",
-    "local_variance",
-    "simulate",
-    "weighted_sample",
-]
+# Importing scikit-learn takes a second, which `fastal --help` must not wait for. So the
+# public names live in `_api`, and are fetched when the first of them is used.
+if _typing.TYPE_CHECKING:
+    from fastal._api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__" or not name.startswith("_"):
+            api = _importlib.import_module("fastal._api")
+            for key in "__all__", *api.__all__:
+                globals().setdefault(key, getattr(api, key))
+        if name not in globals():
+            raise AttributeError(f"module 'fastal' has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*__getattr__("__all__"), *globals()})

@@ -11,9 +11,11 @@ PACKAGE = Path(fastal.__file__).parent
 #: A module may import only from its own part, or from parts on later lines.
 ORDER = [
     {"__main__"},
+    {"_cli"},
     {"_bench"},
     {"__init__", "compat"},
-    {"_stored"},
+    {"_api"},
+    {"_stored", "_project"},
     {"_evaluation"},
     {"_learner"},
     {"_strategies"},
@@ -78,7 +80,7 @@ def test_no_private_name_of_another_library_is_imported():
 
 
 def test_importing_loads_no_peer_extra_or_twin():
-    code = "import sys, fastal; print(*sys.modules)"
+    code = "import sys; from fastal import *; print(*sys.modules)"
     run = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
@@ -87,8 +89,13 @@ def test_importing_loads_no_peer_extra_or_twin():
     assert not unwanted & set(run.stdout.split())
 
 
+def test_a_misspelt_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="'fastal' has no attribute 'Lerner'"):
+        _ = fastal.Lerner
+
+
 def test_nothing_is_public_by_accident():
-    visible = {name for name in vars(fastal) if not name.startswith("_")}
+    visible = {name for name in dir(fastal) if not name.startswith("_")}
     assert visible - {"compat", "reference"} == set(fastal.__all__)
     parts = {part for part in map(part_of, MODULES) if not part.startswith("_")}
     assert parts == {"compat", "reference"}

@@ -1,0 +1,42 @@
+"""The public names. ``fastal`` imports this when one of them is first used."""
+
+from fastal._evaluation import simulate
+from fastal._learner import ActiveLearner
+from fastal._models import compile_trees, local_variance
+from fastal._neighbors import NeighborCache, furthest_first
+from fastal._pet import BaggedPETClassifier, PETClassifier
+from fastal._selection import weighted_sample
+from fastal._strategies import (
+    ACMS,
+    BootstrapLV,
+    CoreSet,
+    DiverseBatch,
+    QueryByCommittee,
+    RandomSampling,
+    ScoreSampling,
+    TypicalSampling,
+    UncertaintySampling,
+    WeightedUncertaintySampling,
+)
+
+__all__ = [
+    "ACMS",
+    "ActiveLearner",
+    "BaggedPETClassifier",
+    "BootstrapLV",
+    "CoreSet",
+    "DiverseBatch",
+    "NeighborCache",
+    "PETClassifier",
+    "QueryByCommittee",
+    "RandomSampling",
+    "ScoreSampling",
+    "TypicalSampling",
+    "UncertaintySampling",
+    "WeightedUncertaintySampling",
+    "compile_trees",
+    "furthest_first",
+    "local_variance",
+    "simulate",
+    "weighted_sample",
+]
