@@ -8,7 +8,7 @@ from benchmarks import workloads
 from benchmarks.figures.scan import committee, numpy_variance
 from fastal._forest._forest import MEASURES
 from fastal._kernels import AVAILABLE_ISAS, use_isa
-from fastal._models._convert import native_forest
+from fastal._models._forest import native_forest
 from tests.trees import forest_twin as twin
 
 SIZES = [100, 10_000, 1_000_000]

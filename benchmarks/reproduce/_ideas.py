@@ -12,7 +12,7 @@ import fastal
 from benchmarks.reproduce._data import embed
 from fastal._round import Round
 from fastal._selection import Query
-from fastal._strategies import Strategy
+from fastal._strategies import Need, Strategy
 from fastal._validation import Floats, Positions
 
 
@@ -43,7 +43,7 @@ class Evidence:
     @property
     def gap(self) -> Floats:
         """How far the tree is from the committee: an estimate of its BMAE."""
-        return np.abs(self._state.model().predict_proba(self._X)[:, -1] - self.mean)
+        return np.abs(self._state.fitted().predict_proba(self._X)[:, -1] - self.mean)
 
     @property
     def density(self) -> Floats:
@@ -71,6 +71,9 @@ class Reweighted(Strategy):
         scores[query.blocked] = np.nan
         return scores
 
+    def _needs(self) -> Need:
+        return Need.LABELS
+
     def _select(self, state: Round, query: Query) -> Positions:
         scores = self._scores(state, query)
         free = np.flatnonzero(~np.isnan(scores))
@@ -91,6 +94,9 @@ class TypicalStart(Strategy):
 
     def _scores(self, state: Round, query: Query) -> Floats:
         return self._learner(state).scores()
+
+    def _needs(self) -> Need:
+        return Need.LABELS
 
     def _select(self, state: Round, query: Query) -> Positions:
         return self._learner(state).query(query.size)

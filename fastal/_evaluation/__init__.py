@@ -2,5 +2,3 @@
 
 from fastal._evaluation._result import Simulation
 from fastal._evaluation._simulate import simulate
-
-__all__ = ["Simulation", "simulate"]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._learner import ActiveLearner
+from fastal._models import widen
 from fastal._validation import Floats, check_choice
 
 
@@ -29,9 +30,7 @@ class Split:
 
     def aligned(self, proba: Floats, known: Any) -> Floats:
         """Give probability 0 to the classes that a model has not met."""
-        full = np.zeros(self.truth.shape)
-        full[:, self.classes.searchsorted(known)] = proba
-        return full
+        return widen(proba, known, self.classes)
 
 
 @dataclass
@@ -49,6 +48,8 @@ class Phase:
         return self.split.aligned(proba, self.learner.model.classes_)
 
 
+# The tests hold these to scikit-learn's, whose checks of input take 0.6 to 2.4 ms a
+# call: together, longer than a whole phase with the default model.
 # Halved sums over the classes equal the usual two-class definitions.
 def _bmae(phase: Phase) -> float:
     assert phase.best is not None

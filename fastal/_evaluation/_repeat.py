@@ -9,8 +9,8 @@ import numpy as np
 from fastal._data import local_pool
 from fastal._evaluation._metrics import METRICS, Phase, Split
 from fastal._learner import ActiveLearner
+from fastal._models import bagged_pets
 from fastal._parallel import single_threaded_blas
-from fastal._pet import BaggedPETClassifier, PETClassifier
 from fastal._strategies import RandomSampling, Strategy
 from fastal._validation import Floats
 
@@ -82,9 +82,7 @@ def _learner(X: Any, strategy: Strategy, estimator: Any, seed: int) -> ActiveLea
 
 def _best(estimator: Any, split: Split, rng: np.random.Generator) -> Floats:
     """Return the test probabilities of the estimator bagged on the whole pool."""
-    if type(estimator) in (PETClassifier, BaggedPETClassifier):
-        own = {"n_estimators": _BAG, "random_state": rng, "n_jobs": 1}
-        bag = BaggedPETClassifier(**estimator.get_params() | own)
+    if bag := bagged_pets(estimator, _BAG, rng):
         proba = bag.fit(split.X, split.y).predict_proba(split.X_test)
         return split.aligned(proba, bag.classes_)
     pool, total = local_pool(split.X), np.zeros(split.truth.shape)

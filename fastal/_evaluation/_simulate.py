@@ -17,8 +17,8 @@ from fastal._evaluation._result import Simulation
 from fastal._models import check_estimator, is_frozen, transformers_of
 from fastal._neighbors import check_features
 from fastal._parallel import spans, thread_count
-from fastal._pet import PETClassifier
 from fastal._progress import progress_bar
+from fastal._round import Task
 from fastal._strategies import BootstrapLV, CoreSet, RandomSampling, Strategy
 from fastal._validation import (
     Positions,
@@ -237,10 +237,11 @@ def _estimators(
 ) -> dict[str, Any]:
     """Share a model where possible, so that curves differ only by the rows chosen."""
     if estimator is None:
-        BootstrapLV()._check(pool, None)  # the default models need a table
-        own = {name: strategy._default_model() for name, strategy in strategies.items()}
-        votes = {repr(m): m for m in own.values() if type(m) is not PETClassifier}
-        shared = next(iter(votes.values()), PETClassifier())
+        task = Task()
+        plain = BootstrapLV()._admit(pool, None, task)  # the defaults need a table
+        own = {name: s._default_model(task) for name, s in strategies.items()}
+        votes = {repr(model): model for model in own.values() if model is not None}
+        shared = next(iter(votes.values()), plain)
         return {name: votes.get(repr(model), shared) for name, model in own.items()}
     check_estimator(estimator)
     if is_frozen(estimator):

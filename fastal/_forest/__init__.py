@@ -1,5 +1,3 @@
 """Trees as plain arrays, and the scan that takes rows through them."""
 
-from fastal._forest._forest import Forest, uncertainty
-
-__all__ = ["Forest", "uncertainty"]
+from fastal._forest._forest import UNCERTAINTIES, Forest, uncertainty

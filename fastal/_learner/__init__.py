@@ -1,5 +1,3 @@
 """The learner: labels, rounds, the labelling loop and its file."""
 
 from fastal._learner._learner import ActiveLearner
-
-__all__ = ["ActiveLearner"]

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
 from fastal._data import as_pool
-from fastal._data._labels import check_labels, split_missing, suspicion
+from fastal._data._labels import check_labels, suspicion
 from fastal._models import check_estimator
 from fastal._parallel import thread_count
-from fastal._round import Ledger, Round
-from fastal._selection import Query
+from fastal._round import Ledger, Round, Task
+from fastal._selection import Query, map_blocks, map_rows
 from fastal._strategies import BootstrapLV, Strategy
 from fastal._validation import (
     Floats,
@@ -52,14 +52,15 @@ class Learner:
             BootstrapLV() if strategy is None else clone(strategy)
         )
         self._estimator = None if estimator is None else clone(estimator)
-        self._strategy._check(self._pool, self._estimator)
+        self._task = Task()
+        self._working = self._strategy._admit(self._pool, self._estimator, self._task)
         self._seed = resolve_seed(random_state)
         self._ledger = Ledger()
         self._fitted: tuple[Ledger, Round] | None = None
         self._lasting: dict[Hashable, Any] = {}
         self._lock = RLock()
         if y is not None:
-            labels, known = split_missing(y, "y")
+            labels, known = self._task.read(y, "y")
             if len(known) != self._pool.n_rows:
                 raise ValueError(
                     f"X and y differ in length: {self._pool.n_rows} rows and "
@@ -181,7 +182,7 @@ class Learner:
         While only one class is known, it may be a constant stand-in.
         """
         with self._lock:
-            return self._round().model()
+            return self._round().fitted()
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the model's class probabilities.
@@ -197,7 +198,9 @@ class Learner:
         """
         with self._lock:
             state = self._round()
-            return state.predictor().predict_proba(X, state.n_threads)
+            model = state.predictor()
+            scorer, width = model.by_blocks(model.proba), len(model.classes)
+            return map_rows(as_pool(X), scorer, width, state.n_threads)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the model's labels.
@@ -212,7 +215,11 @@ class Learner:
         """
         with self._lock:
             state = self._round()
-            return state.predictor().predict(X, state.n_threads)
+            model = state.predictor()
+            blocks = map_blocks(
+                as_pool(X), model.by_blocks(model.predict), state.n_threads
+            )
+            return np.concatenate(blocks or [model.classes[:0]])
 
     @property
     def labeled_rows(self) -> Positions:
@@ -255,19 +262,10 @@ class Learner:
         ledger = self._ledger
         if self._fitted is None or not self._fitted[0].same_labels(ledger):
             self._pool.keep_only(ledger.rows)
-            estimator = self._estimator
-            if estimator is None:
-                estimator = self._strategy._default_model()
+            parts = self._pool, self._task, self._working, ledger
             self._fitted = (
                 ledger,
-                Round(
-                    self._pool,
-                    estimator,
-                    ledger,
-                    self._seed,
-                    self._n_jobs,
-                    self._lasting,
-                ),
+                Round(*parts, self._seed, self._n_jobs, self._lasting),
             )
         return self._fitted[1]
 

@@ -1,23 +1,20 @@
-"""What is known and fitted in one round: the model, the committee, the features."""
+"""Fitted models behind one interface, and the fitting of users' estimators."""
 
-from fastal._models._committee import Committee
+from fastal._models._committee import Committee, widen
 from fastal._models._compile import compile_trees
 from fastal._models._estimators import (
     check_estimator,
     is_frozen,
+    seeded_clone,
     steps_of,
+    transform_unlabeled,
     transformers_of,
 )
-from fastal._models._predictor import Predictor
+from fastal._models._fitting import fit_classifier, fit_committee
+from fastal._models._forest import ForestModel, bagged_pets
+from fastal._models._generic import GenericModel, Probabilities, members_of
+from fastal._models._model import KINDS, Model, as_committee, as_model, unfreeze
+from fastal._models._pipeline import PipelineModel
 from fastal._models._variance import local_variance
 
-__all__ = [
-    "Committee",
-    "Predictor",
-    "check_estimator",
-    "compile_trees",
-    "is_frozen",
-    "local_variance",
-    "steps_of",
-    "transformers_of",
-]
+KINDS += [PipelineModel, ForestModel, Committee, GenericModel]

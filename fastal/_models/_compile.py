@@ -1,14 +1,17 @@
 """scikit-learn's tree models, predicted by the native scan."""
 
 import copy
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from fastal._models._convert import ENSEMBLES, native_forest, split_members, unfreeze
+from fastal._data import local_pool
+from fastal._models._forest import ForestModel, split_members
+from fastal._models._model import as_committee, as_model, unfreeze
 from fastal._parallel import thread_count
+from fastal._selection import map_blocks
 from fastal._validation import Floats, check_count
 
 
@@ -22,18 +25,31 @@ class CompiledTrees:
     """
 
     def __init__(self, model: Any, n_jobs: int | None) -> None:
-        self._n_jobs = n_jobs
-        self._forest = native_forest(model)
-        self._model: Any = copy.deepcopy(model) if self._forest is None else None
-        self.classes_ = copy.copy(
-            split_members(model)[0] if isinstance(model, list) else model.classes_
-        )
-        self._majority = _commonest_class(model)
+        self._n_jobs, self._majority = n_jobs, _commonest_class(model)
+        self._take(model)
+        if not self._compiled.concurrent:
+            # Otherwise refitting the user's model would change this one.
+            self._take(copy.deepcopy(model))
+
+    def _take(self, model: Any) -> None:
+        listed = isinstance(model, list)
+        self._compiled = as_committee(model) if listed else as_model(model)
+        self._model: Any = None if self._compiled.concurrent else model
+        self.classes_ = copy.copy(self._compiled.classes if listed else model.classes_)
 
     def __repr__(self) -> str:
-        if self._forest is None:
-            return f"<CompiledTrees: not native, calls {self._model!r}>"
-        return f"<CompiledTrees: {self._forest.n_trees} native trees>"
+        return f"<CompiledTrees: {self._compiled.route}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        return state | {"_forest": getattr(state.pop("_compiled"), "forest", None)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if forest := vars(self).pop("_forest"):
+            self._compiled = ForestModel(forest)
+        else:
+            self._take(self._model)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the mean of the trees' class probabilities.
@@ -47,11 +63,9 @@ class CompiledTrees:
         -------
         ndarray of shape (n_rows, n_classes)
         """
-        if self._forest is not None:
-            return self._forest.reduce(X, "proba", n_threads=thread_count(self._n_jobs))
-        if isinstance(self._model, list):
-            return np.divide(sum(self._members(X)), len(self._model))
-        return self._model.predict_proba(X)
+        if hasattr(self._model, "predict_proba"):
+            return self._model.predict_proba(X)  # it may have several outputs
+        return self._compiled.reduce(X, "proba", n_threads=thread_count(self._n_jobs))
 
     def local_variance(self, X: Any, *, majority: int | None = None) -> Floats:
         """Return how much the trees disagree, as ``fastal.local_variance`` measures it.
@@ -80,46 +94,21 @@ class CompiledTrees:
                 f"majority must be a position in classes_, which has "
                 f"{len(self.classes_)} labels; got {majority}."
             )
-        if self._forest is not None:
-            n_threads = thread_count(self._n_jobs)
-            return self._forest.reduce(
-                X, "local_variance", majority=int(majority), n_threads=n_threads
-            )
-        members = (np.delete(proba, majority, axis=1) for proba in self._members(X))
-        first, k = next(members), 1
-        total, squares = np.zeros((2, *first.shape))
-        for proba in members:
-            total += proba - first
-            squares += (proba - first) ** 2
-            k += 1
-        mean, spread = first + total / k, squares - total * (total / k)
-        return (spread.clip(0) / np.where(mean > 0, mean, 1)).sum(axis=1)
-
-    def _members(self, X: Any) -> Iterator[Floats]:
-        """Yield each member's own probabilities, with a column for every class."""
-        model = self._model
-        if isinstance(model, list):
-            for member, _, columns in split_members(model)[1]:
-                proba = member.predict_proba(X)
-                aligned = np.zeros((len(proba), len(self.classes_)))
-                aligned[:, columns] = proba
-                yield aligned
-        elif isinstance(model, ENSEMBLES):
-            # Only the ensemble knows how to encode X for a member, so ask one of one.
-            alone = copy.copy(model)
-            alone.n_estimators = 1
-            for index, member in enumerate(model.estimators_):
-                alone.estimators_ = [member]
-                if hasattr(model, "estimators_features_"):
-                    alone.estimators_features_ = [model.estimators_features_[index]]
-                yield alone.predict_proba(X)
-        elif hasattr(model, "tree_"):
-            yield model.predict_proba(X)
-        else:
+        members = self._compiled.members()
+        if members is None and hasattr(self._model, "tree_"):
+            members = as_committee([self._model])
+        if members is None:
             raise TypeError(
                 "local_variance needs a tree, a forest, a bagged model or a list of "
-                f"models, got {type(model).__name__}."
+                f"models, got {type(self._model).__name__}."
             )
+        reduce = partial(
+            members.reduce, measure="local_variance", majority=int(majority)
+        )
+        if members.concurrent:
+            return reduce(X, n_threads=thread_count(self._n_jobs))
+        blocks = map_blocks(local_pool(X), members.by_blocks(reduce), 1)
+        return np.concatenate([np.empty(0), *blocks])
 
 
 def compile_trees(model: Any, *, n_jobs: int | None = -1) -> CompiledTrees:

@@ -6,17 +6,3 @@ from fastal._neighbors._confidence import MEASURES, Confidence, Explanation
 from fastal._neighbors._features import METRICS, Features
 from fastal._neighbors._traversal import Traversal, furthest_first
 from fastal._neighbors._vote import NeighborVote
-
-__all__ = [
-    "MEASURES",
-    "METRICS",
-    "Confidence",
-    "Explanation",
-    "Features",
-    "NeighborCache",
-    "NeighborVote",
-    "Traversal",
-    "check_budget",
-    "check_features",
-    "furthest_first",
-]

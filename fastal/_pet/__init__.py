@@ -3,11 +3,3 @@
 from fastal._pet._encoder import check_column_types
 from fastal._pet._fit import bootstrap_counts, fit_pet_committee
 from fastal._pet._pet import BaggedPETClassifier, PETClassifier
-
-__all__ = [
-    "BaggedPETClassifier",
-    "PETClassifier",
-    "bootstrap_counts",
-    "check_column_types",
-    "fit_pet_committee",
-]

@@ -2,5 +2,4 @@
 
 from fastal._round._ledger import Ledger
 from fastal._round._round import Round
-
-__all__ = ["Ledger", "Round"]
+from fastal._round._task import Task

@@ -9,19 +9,20 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from fastal._data import Pool, local_pool
-from fastal._models._committee import Committee, fit_model
-from fastal._models._estimators import (
+from fastal._models import (
+    Model,
+    as_model,
+    fit_committee,
     is_frozen,
     seeded_clone,
     steps_of,
     transform_unlabeled,
     transformers_of,
 )
-from fastal._models._predictor import Predictor
 from fastal._neighbors import Features, check_features
 from fastal._parallel import thread_count
-from fastal._pet import PETClassifier
 from fastal._round._ledger import Ledger
+from fastal._round._task import Task
 from fastal._validation import Positions
 
 Value = TypeVar("Value")
@@ -37,6 +38,7 @@ class Round:
     Attributes
     ----------
     pool : Pool
+    task : Task
     estimator : classifier
         Unfitted, unless it is frozen.
     rows, labels : ndarray
@@ -49,13 +51,14 @@ class Round:
     def __init__(
         self,
         pool: Pool,
+        task: Task,
         estimator: Any,
         ledger: Ledger,
         seed: int,
         n_jobs: int | None,
         lasting: dict[Hashable, Any],
     ) -> None:
-        self.pool, self.estimator, self.seed = pool, estimator, seed
+        self.pool, self.task, self.estimator, self.seed = pool, task, estimator, seed
         self.rows: Positions = ledger.rows
         self.labels: NDArray[Any] = ledger.labels
         self.n_jobs, self.lasting = n_jobs, lasting
@@ -98,24 +101,26 @@ class Round:
             )
         return int(classes.index(label))
 
-    def model(self) -> Any:
+    @property
+    def has_model(self) -> bool:
+        """Whether there is a model worth asking: frozen, or able to learn."""
+        return is_frozen(self.estimator) or self.task.can_fit(self.labels)
+
+    def fitted(self) -> Any:
         """Return the estimator fitted on all labels."""
-        return self.cached("model", self._fit_model)
+        return self.cached("fitted", self._fit)
 
-    def predictor(self) -> Predictor:
-        """Return the model, ready to score blocks of the pool."""
-        return self.cached("predictor", lambda: Predictor(self.model()))
+    def predictor(self) -> Model:
+        """Return that estimator, ready to score blocks of the pool."""
+        return self.cached("predictor", lambda: as_model(self.fitted()))
 
-    def committee(self, size: int) -> Committee:
+    def committee(self, size: int) -> Model:
         """Return ``size`` clones fitted on bootstrap samples of the labelled rows."""
 
-        def fit() -> Committee:
+        def fit() -> Model:
             X, rng = self.pool.take(self.rows), self.rng(_COMMITTEE)
-            estimator = self.estimator
-            if type(estimator) is not PETClassifier:  # whose trees are fitted as one
-                estimator = self._with_threads(clone(estimator))
-            return Committee.fit(
-                estimator, X, self.classes, self.codes, size, rng, self.n_threads
+            return fit_committee(
+                self._held(), X, self.classes, self.codes, size, rng, self.n_threads
             )
 
         return self.cached(("committee", size), fit)
@@ -148,17 +153,20 @@ class Round:
 
         return self.cached("encoded", encode)
 
-    def _with_threads(self, model: Any) -> Any:
-        """Hold a clone of one of fastal's own classifiers to the learner's threads."""
-        last = steps_of(model)[-1]
-        if last.__module__.startswith("fastal.") and getattr(last, "n_jobs", 1) == -1:
-            last.set_params(n_jobs=self.n_jobs)
-        return model
+    def _held(self) -> Any:
+        """Return the estimator; one of fastal's is held to the learner's threads."""
+        last = steps_of(self.estimator)[-1]
+        is_ours = last.__module__.partition(".")[0] == "fastal"
+        if not is_ours or self.n_jobs == -1 or getattr(last, "n_jobs", 1) != -1:
+            return self.estimator
+        held = clone(self.estimator)
+        steps_of(held)[-1].set_params(n_jobs=self.n_jobs)
+        return held
 
-    def _fit_model(self) -> Any:
+    def _fit(self) -> Any:
         if is_frozen(self.estimator):
             return self.estimator
         if not len(self.rows):
             raise NotFittedError("There is no model yet: teach some labels first.")
-        model = self._with_threads(seeded_clone(self.estimator, self.rng(_MODEL)))
-        return fit_model(model, self.pool.take(self.rows), self.labels.copy())
+        model = seeded_clone(self._held(), self.rng(_MODEL))
+        return self.task.fit(model, self.pool.take(self.rows), self.labels.copy())

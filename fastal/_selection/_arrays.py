@@ -30,7 +30,7 @@ def select_by(
         np.asarray,
         sampled,
         bound,
-        native=True,
+        concurrent=True,
         row_bytes=0,
         max_rows=1 << (21 if ready else 16),
         noun=noun,

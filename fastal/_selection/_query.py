@@ -39,19 +39,21 @@ class Scorer:
     """A score for each row that depends on no other row. It may travel to workers."""
 
     #: From a block of the pool to one number a row.
-    score: Callable[[Any], Any]
+    score: Callable[..., Any]
     #: Draw in proportion to the score, instead of taking the highest.
     sampled: bool
     #: No score exceeds this. A sampled query with a bound stops early.
     bound: float | None = None
     #: Safe on several threads, and gives the same bits however rows are chunked.
-    native: bool = False
+    concurrent: bool = False
     #: Working memory for each row of a block.
     row_bytes: int = 64
     #: The most rows worth scoring in one call.
     max_rows: int = 32_768
     #: What error messages call a score.
     noun: str = "score"
+    #: ``score`` also takes the block's positions in the pool: a slice or an array.
+    positional: bool = False
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -65,7 +67,7 @@ class Scorer:
 
     def threads(self, n_threads: int) -> int:
         """Return how many of these threads may score at once."""
-        return n_threads if self.native else 1
+        return n_threads if self.concurrent else 1
 
     def chunk_rows(self, part: LocalPool, n_rows: int, n_threads: int) -> int:
         """Return how many of ``n_rows`` to score at a time."""
@@ -74,9 +76,21 @@ class Scorer:
         share = max(-(-n_rows // n_threads), self.max_rows // 8)
         return max(1, min(self.max_rows, affordable, share))
 
-    def __call__(self, block: Any, n_rows: int) -> Floats:
-        """Score a block, in the form that the kernels take."""
-        scores = np.asarray(self.score(block))
+    def apply(self, part: LocalPool, rows: Positions | slice, start: int = 0) -> Any:
+        """Call ``score`` on rows of the part that begins at position ``start``."""
+        block = part.take(rows)
+        if not self.positional:
+            return self.score(block)
+        if isinstance(rows, slice):
+            return self.score(block, slice(start + rows.start, start + rows.stop))
+        return self.score(block, start + rows)
+
+    def __call__(
+        self, part: LocalPool, rows: Positions | slice, start: int = 0
+    ) -> Floats:
+        """Return those rows' scores, in the form that the kernels take."""
+        scores = np.asarray(self.apply(part, rows, start))
+        n_rows = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
         if scores.shape != (n_rows,):
             raise ValueError(
                 f"Expected one {self.noun} for each of {n_rows} rows, got an array of "

@@ -15,7 +15,7 @@ from fastal._validation import Floats, Positions
 
 # Up to this share of a chunk, scoring blocked rows for nothing is cheaper than
 # gathering the others: through a kernel, and through any other model.
-_NATIVE_WASTE, _WASTE = 7 / 8, 1 / 2
+_KERNEL_WASTE, _WASTE = 7 / 8, 1 / 2
 
 
 def score_all(pool: Pool, scorer: Scorer, query: Query) -> Floats:
@@ -39,21 +39,21 @@ def map_blocks(pool: Pool, scorer: Scorer, n_threads: int) -> list[Any]:
 
 
 def score_span(
-    scorer: Scorer, part: LocalPool, span: slice, blocked: Positions
+    scorer: Scorer, part: LocalPool, start: int, span: slice, blocked: Positions
 ) -> Floats:
     """Return a span's scores. Those at the ``blocked`` offsets may be anything."""
     n_rows = span.stop - span.start
     if not len(blocked):
-        return scorer(part.take(span), n_rows)
-    if len(blocked) <= n_rows * (_NATIVE_WASTE if scorer.native else _WASTE):
+        return scorer(part, span, start)
+    if len(blocked) <= n_rows * (_KERNEL_WASTE if scorer.concurrent else _WASTE):
         # A row may be blocked because the model refuses it. If the fault lies
         # elsewhere, it comes again below.
         with suppress(Exception):
-            return scorer(part.take(span), n_rows)
+            return scorer(part, span, start)
     # The selection passes over the lowest scores fastest.
     scores = np.full(n_rows, scorer.limits[0])
     if len(rows := np.delete(np.arange(n_rows), blocked)):
-        scores[rows] = scorer(part.take(rows + span.start), len(rows))
+        scores[rows] = scorer(part, rows + span.start, start)
     return scores
 
 
@@ -61,7 +61,7 @@ def _blocks(
     scorer: Scorer, part: LocalPool, start: int, n_threads: int, advance: Advance
 ) -> list[Any]:
     chunks = _chunks(part, scorer, n_threads)
-    return map_threads(lambda span: scorer.score(part.take(span)), chunks, n_threads)
+    return map_threads(lambda span: scorer.apply(part, span, start), chunks, n_threads)
 
 
 def _chunks(part: LocalPool, scorer: Scorer, n_threads: int) -> Sequence[slice]:
@@ -82,7 +82,7 @@ def _score_part(
     def fill(span: slice) -> None:
         first, block = start + span.start, scores[span]
         blocked = query.blocked_within(first, len(block)) - first
-        block[:] = score_span(scorer, part, span, blocked)
+        block[:] = score_span(scorer, part, start, span, blocked)
         allowed = (block >= lowest) & (block <= highest)
         allowed[blocked], block[blocked] = True, np.nan
         if not allowed.all():
@@ -105,7 +105,7 @@ def _map_part(
     results = np.empty((part.n_rows, width))
 
     def fill(span: slice) -> None:
-        results[span] = scorer.score(part.take(span))
+        results[span] = scorer.apply(part, span, start)
 
     map_threads(fill, _chunks(part, scorer, n_threads), n_threads)
     return results

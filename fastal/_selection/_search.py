@@ -84,7 +84,7 @@ class _Search:
         high = (_WAVE_GROWTH * self.size + 64) / self._n_candidates
         if self._scorer.bound is None:
             # One thin wave sets a bar under which the scan can pass over most blocks.
-            if self._scorer.native and high <= _THIN_WAVE:
+            if self._scorer.concurrent and high <= _THIN_WAVE:
                 self._wave(high)
             return False
         while high <= _LAST_WAVE:
@@ -103,7 +103,7 @@ class _Search:
         def offer(span: slice) -> None:
             first = self._start + span.start
             blocked = self._query.blocked_within(first, span.stop - span.start) - first
-            scores = score_span(self._scorer, self._part, span, blocked)
+            scores = score_span(self._scorer, self._part, self._start, span, blocked)
             refused = self._best().offer_span(self._draw, self._done, first, scores)
             if refused >= 0:
                 raise self._scorer.refusal(first + refused, scores[refused])
@@ -117,7 +117,7 @@ class _Search:
             first, last = self._start + span.start, self._start + span.stop
             rows, variates = rows_between(self._draw, first, last, self._done, high)
             if len(rows):
-                scores = self._scorer(self._part.take(rows - self._start), len(rows))
+                scores = self._scorer(self._part, rows - self._start, self._start)
                 if (refused := self._best().offer_rows(rows, variates, scores)) >= 0:
                     raise self._scorer.refusal(rows[refused], scores[refused])
 

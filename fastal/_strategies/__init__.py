@@ -1,7 +1,7 @@
 """The query strategies: one small file for each method."""
 
 from fastal._strategies._acms import ACMS
-from fastal._strategies._base import Strategy
+from fastal._strategies._base import Need, Strategy
 from fastal._strategies._bootstrap_lv import BootstrapLV
 from fastal._strategies._committee import QueryByCommittee
 from fastal._strategies._coreset import CoreSet

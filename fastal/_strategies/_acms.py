@@ -15,9 +15,9 @@ from fastal._neighbors import (
     NeighborVote,
     check_budget,
 )
-from fastal._round import Round
+from fastal._round import Round, Task
 from fastal._selection import Query, select_by
-from fastal._strategies._base import Strategy
+from fastal._strategies._base import Need, Strategy
 from fastal._strategies._coreset import CoreSet
 from fastal._validation import Floats, Positions, check_count, check_number
 
@@ -101,6 +101,9 @@ class ACMS(Strategy):
         self.density = density
         self.max_memory = max_memory
 
+    def _needs(self) -> Need:
+        return Need.DISTANCES | Need.ONE_PLACE | Need.LABELS
+
     def _check(self, pool: Pool, estimator: Any) -> None:
         self._start()._check(pool, estimator)
         check_count(self.n_neighbors, "n_neighbors", minimum=1)
@@ -114,7 +117,7 @@ class ACMS(Strategy):
         # What transformers make of the pool is not known until the first query.
         self._budget(None if transformers_of(estimator) else pool.whole(), pool.n_rows)
 
-    def _default_model(self) -> Any:
+    def _default_model(self, task: Task) -> Any:
         return NeighborVote(self.n_neighbors, metric=self.metric)
 
     def _select(self, state: Round, query: Query) -> Positions:

@@ -1,38 +1,70 @@
 """What the learner asks of a strategy."""
 
 from abc import ABC, abstractmethod
+from enum import Flag, auto
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from fastal._data import Pool, local_pool
-from fastal._models import is_frozen
-from fastal._pet import BaggedPETClassifier, PETClassifier, check_column_types
-from fastal._round import Round
+from fastal._models import KINDS, is_frozen, transformers_of
+from fastal._round import Round, Task
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._validation import Floats, Positions, check_choice, check_count
+
+
+class Need(Flag):
+    """What a strategy cannot choose without."""
+
+    NOTHING = 0
+    #: Class probabilities from the model.
+    PROBABILITIES = auto()
+    #: Members: clones of the estimator, fitted on resamples.
+    RESAMPLES = auto()
+    #: Numbers to measure distances between: the rows, or a Pipeline's output.
+    DISTANCES = auto()
+    #: Every row within reach of this process.
+    ONE_PLACE = auto()
+    #: The labels' values, and not only which rows have one.
+    LABELS = auto()
 
 
 class Strategy(BaseEstimator, ABC):
     """A set of parameters that chooses rows. Any state belongs to the ``Round``."""
 
-    def _check(self, pool: Pool, estimator: Any) -> None:
-        """Refuse bad parameters, or a pool or estimator that cannot serve.
+    @abstractmethod
+    def _needs(self) -> Need:
+        """Return what it needs, with its present parameters."""
 
-        This runs as the learner is built, before any label is paid for. ``estimator``
-        is None if the user gave none.
-        """
-        if estimator is None and len(pool.shape) != 2:
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        """Refuse bad parameters. ``estimator`` is None if the user gave none."""
+
+    def _default_model(self, task: Task) -> Any:
+        """Return the estimator to use when the user gives none; None for the task's."""
+
+    def _admit(self, pool: Pool, estimator: Any, task: Task) -> Any:
+        """Return the estimator to use, or refuse, before any label is paid for."""
+        self._check(pool, estimator)
+        needs, name = self._needs(), type(self).__name__
+        if needs and estimator is None and len(pool.shape) != 2:
             raise ValueError(
                 f"X has shape {pool.shape}, not (rows, features). For documents, pass "
                 "a Pipeline that starts with a vectorizer as estimator; for a single "
                 "feature, use X.reshape(-1, 1)."
             )
-
-    def _default_model(self) -> Any:
-        """Return the estimator to use when the user gives none."""
-        return PETClassifier()
+        if Need.RESAMPLES in needs and is_frozen(estimator):
+            raise TypeError(
+                f"{name} refits its estimator on resamples, so it cannot use a "
+                "FrozenEstimator. Pass an unfitted one, or use UncertaintySampling."
+            )
+        if Need.ONE_PLACE in needs or (
+            Need.DISTANCES in needs and transformers_of(estimator)
+        ):
+            pool.whole()  # a Dask pool refuses
+        if estimator is None:
+            estimator = self._default_model(task)
+        return task.default_model() if estimator is None else estimator
 
     @abstractmethod
     def _select(self, state: Round, query: Query) -> Positions:
@@ -52,12 +84,12 @@ class Strategy(BaseEstimator, ABC):
 class RowwiseStrategy(Strategy):
     """Scores each row by itself, and so gets chunking, the early stop and Dask."""
 
+    def _needs(self) -> Need:
+        return Need.PROBABILITIES
+
     @abstractmethod
     def _scorer(self, state: Round) -> Scorer:
         """Return this round's score. The model is frozen, or knows two classes."""
-
-    def _explores(self, state: Round) -> bool:
-        return len(state.classes) < 2 and not is_frozen(state.estimator)
 
     def _select(self, state: Round, query: Query) -> Positions:
         pool, scorer = self._source(state)
@@ -68,15 +100,14 @@ class RowwiseStrategy(Strategy):
         return score_all(pool, scorer, query)
 
     def _source(self, state: Round) -> tuple[Pool, Scorer]:
-        if not self._explores(state):
+        if state.has_model:
             return state.pool, self._scorer(state)
-        if type(model := state.estimator) in (PETClassifier, BaggedPETClassifier):
-            # Otherwise this would show only once the first labels were paid for.
-            check_column_types(state.pool.header(), model.categorical_features)
+        for kind in KINDS:
+            kind.preflight(state.estimator, state.pool)
         return equal_weights(state), UNIFORM
 
 
-UNIFORM = Scorer(np.asarray, sampled=True, bound=1.0, native=True)
+UNIFORM = Scorer(np.asarray, sampled=True, bound=1.0, concurrent=True)
 
 
 def equal_weights(state: Round) -> Pool:
@@ -90,16 +121,12 @@ class CommitteeStrategy(RowwiseStrategy):
     n_estimators: int
     selection: str
 
+    def _needs(self) -> Need:
+        return Need.PROBABILITIES | Need.RESAMPLES | Need.LABELS
+
     def _check(self, pool: Pool, estimator: Any) -> None:
-        super()._check(pool, estimator)
         check_count(self.n_estimators, "n_estimators", minimum=2)
         is_sampled(self.selection)
-        if is_frozen(estimator):
-            raise TypeError(
-                f"{type(self).__name__} refits its estimator on resamples, so it "
-                "cannot use a FrozenEstimator. Pass an unfitted one, or use "
-                "UncertaintySampling."
-            )
 
 
 def is_sampled(selection: str) -> bool:

@@ -8,7 +8,7 @@ from fastal._data import Pool
 from fastal._neighbors import METRICS, Traversal, check_features
 from fastal._round import Round
 from fastal._selection import Query
-from fastal._strategies._base import Strategy
+from fastal._strategies._base import Need, Strategy
 from fastal._validation import Floats, Positions, check_choice
 
 
@@ -36,10 +36,11 @@ class CoreSet(Strategy):
     def __init__(self, metric: str = "euclidean") -> None:
         self.metric = metric
 
+    def _needs(self) -> Need:
+        return Need.DISTANCES | Need.ONE_PLACE
+
     def _check(self, pool: Pool, estimator: Any) -> None:
-        super()._check(pool, estimator)
         check_choice(self.metric, "metric", METRICS)
-        pool.whole()  # a Dask pool refuses
 
     def _select(self, state: Round, query: Query) -> Positions:
         traversal = self._traversal(state)

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastal._data import Pool
 from fastal._neighbors import METRICS, Traversal
-from fastal._round import Round
+from fastal._round import Round, Task
 from fastal._selection import Query
-from fastal._strategies._base import Strategy
+from fastal._strategies._base import Need, Strategy
 from fastal._validation import Floats, Positions, check_choice, check_count
 
 
@@ -45,19 +45,21 @@ class DiverseBatch(Strategy):
         self.oversample = oversample
         self.metric = metric
 
+    def _needs(self) -> Need:
+        return Need.DISTANCES | self.strategy._needs()
+
     def _check(self, pool: Pool, estimator: Any) -> None:
         if not isinstance(self.strategy, Strategy):
             raise TypeError(
                 "strategy must be an instance of a fastal strategy, such as "
                 f"UncertaintySampling(), got {self.strategy!r}."
             )
-        super()._check(pool, estimator)
         self.strategy._check(pool, estimator)
         check_count(self.oversample, "oversample", minimum=1)
         check_choice(self.metric, "metric", METRICS)
 
-    def _default_model(self) -> Any:
-        return self.strategy._default_model()
+    def _default_model(self, task: Task) -> Any:
+        return self.strategy._default_model(task)
 
     def _select(self, state: Round, query: Query) -> Positions:
         n_candidates = state.pool.n_rows - len(query.blocked)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from fastal._data import Pool
-from fastal._models import Predictor
+from fastal._models import Model
 from fastal._round import Round
 from fastal._selection import Scorer
 from fastal._strategies._base import RowwiseStrategy, is_sampled
@@ -54,7 +54,6 @@ class ScoreSampling(RowwiseStrategy):
         return copy.copy(self)
 
     def _check(self, pool: Pool, estimator: Any) -> None:
-        super()._check(pool, estimator)
         if not callable(self.score):
             raise TypeError(f"score must be a function, got {self.score!r}.")
         is_sampled(self.selection)
@@ -71,5 +70,5 @@ class ScoreSampling(RowwiseStrategy):
         )
 
 
-def _apply(score: Callable[[Floats], ArrayLike], predictor: Predictor, X: Any) -> Any:
+def _apply(score: Callable[[Floats], ArrayLike], predictor: Model, X: Any) -> Any:
     return score(predictor.proba(X))

@@ -12,7 +12,7 @@ from fastal._data import Pool
 from fastal._neighbors import METRICS, Features
 from fastal._round import Round
 from fastal._selection import Query, select
-from fastal._strategies._base import UNIFORM, Strategy, equal_weights
+from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights
 from fastal._validation import Floats, Positions, check_choice
 
 _SAMPLE = 2048
@@ -46,8 +46,10 @@ class TypicalSampling(Strategy):
     def __init__(self, metric: str = "euclidean") -> None:
         self.metric = metric
 
+    def _needs(self) -> Need:
+        return Need.DISTANCES
+
     def _check(self, pool: Pool, estimator: Any) -> None:
-        super()._check(pool, estimator)
         check_choice(self.metric, "metric", METRICS)
 
     def _select(self, state: Round, query: Query) -> Positions:

@@ -45,7 +45,6 @@ class UncertaintySampling(RowwiseStrategy):
         self.power = power
 
     def _check(self, pool: Pool, estimator: Any) -> None:
-        super()._check(pool, estimator)
         check_choice(self.measure, "measure", ("margin", "least_confident", "entropy"))
         is_sampled(self.selection)
         if check_number(self.power, "power") > _MAX_POWER:

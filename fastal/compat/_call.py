@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
@@ -15,16 +14,14 @@ from fastal._data import LocalPool, local_pool, row_digests
 from fastal._data._labels import check_labels
 from fastal._models import is_frozen
 from fastal._parallel import thread_count
-from fastal._round import Ledger, Round
+from fastal._round import Ledger, Round, Task
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies import (
-    CoreSet,
     DiverseBatch,
-    RandomSampling,
+    Need,
     Strategy,
-    TypicalSampling,
 )
-from fastal._strategies._base import UNIFORM, CommitteeStrategy, RowwiseStrategy
+from fastal._strategies._base import UNIFORM, RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike, resolve_seed
 from fastal.compat._stack import check_same_width, stack
 
@@ -63,9 +60,8 @@ class Call:
 
     def state(self, strategy: Strategy, estimator: Any) -> Round:
         """Return the round that a strategy chooses from."""
-        strategy._check(self.known, estimator)
-        if estimator is None:
-            estimator = strategy._default_model()
+        task = Task()
+        estimator = strategy._admit(self.known, estimator, task)
         # Labels that are never read may be anything, such as a regression's targets.
         labels = (
             check_labels(self.labels, "y")
@@ -74,7 +70,7 @@ class Call:
         )
         ledger = Ledger(self.rows, labels, self.n_first)
         return Round(
-            self.known, estimator, ledger, self.seed, self.n_jobs, self.lasting
+            self.known, task, estimator, ledger, self.seed, self.n_jobs, self.lasting
         )
 
     def scorer(self, strategy: RowwiseStrategy, estimator: Any) -> Scorer:
@@ -106,7 +102,7 @@ class Call:
         """Return a few rows' scores."""
         if scorer is UNIFORM:
             return np.ones(len(rows))
-        return scorer(self.pool.take(rows), len(rows))
+        return scorer(self.pool, rows)
 
     def joined(self) -> "Call":
         """Return the call with all rows in one pool; candidates keep their places."""
@@ -148,33 +144,14 @@ class Call:
         if weights is None:
             return pool, scorer
 
-        def score(rows: Positions | slice) -> Any:
-            factors = weights[rows]
-            return scorer(pool.take(rows), len(factors)) * factors
+        def score(X: Any, rows: Positions | slice) -> Any:
+            return scorer.score(X) * weights[rows]
 
-        row_bytes = scorer.row_bytes + pool.row_bytes + 32
-        return _Places(pool.n_rows), replace(scorer, score=score, row_bytes=row_bytes)
+        row_bytes = scorer.row_bytes + 32
+        return pool, replace(scorer, score=score, row_bytes=row_bytes, positional=True)
 
 
 Choice = tuple[Positions, Callable[[], Floats]]
-
-
-class _Places(LocalPool):
-    """A pool whose rows are their own positions, for scores that depend on those."""
-
-    def __init__(self, n_rows: int) -> None:
-        super().__init__(None, [n_rows])
-
-    def take(self, rows: Positions | slice) -> Any:
-        return rows
-
-
-@dataclass(frozen=True)
-class Model:
-    """Any function that gives probabilities, in the form of a fitted classifier."""
-
-    classes_: NDArray[Any]
-    predict_proba: Callable[[Any], Any]
 
 
 def scoring_part(strategy: Strategy) -> Strategy:
@@ -186,10 +163,8 @@ def scoring_part(strategy: Strategy) -> Strategy:
 
 def uses_one_model(strategy: Strategy) -> bool:
     """Say whether a strategy scores by a model that may be fitted already."""
-    inner = scoring_part(strategy)
-    return isinstance(inner, RowwiseStrategy) and not isinstance(
-        inner, CommitteeStrategy | RandomSampling
-    )
+    needs = strategy._needs()
+    return Need.PROBABILITIES in needs and Need.RESAMPLES not in needs
 
 
 def estimator_for(strategy: Strategy, model: Any) -> Any:
@@ -223,6 +198,5 @@ def complement(rows: Positions, n_rows: int, also: Any = slice(0)) -> Positions:
 
 
 def _reads_labels(strategy: Strategy, estimator: Any) -> bool:
-    if isinstance(scoring_part(strategy), RandomSampling | CoreSet | TypicalSampling):
-        return False
-    return not (uses_one_model(strategy) and is_frozen(estimator))
+    fits = uses_one_model(strategy) and not is_frozen(estimator)
+    return fits or Need.LABELS in strategy._needs()

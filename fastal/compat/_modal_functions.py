@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from fastal._data import LocalPool, local_pool
-from fastal._models import Predictor
+from fastal._models import Probabilities, as_model
 from fastal._selection import Scorer
 from fastal._strategies._base import UNIFORM
 from fastal._validation import Floats, Positions, check_count
-from fastal.compat._call import Call, Model, seed_of
+from fastal.compat._call import Call, seed_of
 
 _NONE = np.empty(0, np.int64)
 # The learners whose probabilities are their estimator's. A subclass may have its own.
@@ -132,7 +132,7 @@ def as_fitted(model: Any, pool: LocalPool, kwargs: dict[str, Any]) -> Any:
     # Models of other frameworks tell their classes only by predicting.
     proba = partial(model.predict_proba, **kwargs)
     try:
-        return Model(np.arange(np.shape(proba(pool.take(slice(1))))[-1]), proba)
+        return Probabilities(np.arange(np.shape(proba(pool.take(slice(1))))[-1]), proba)
     except NotFittedError:
         return None
 
@@ -151,7 +151,7 @@ def _scorer(
     model = as_fitted(model_of(classifier), pool, kwargs)
     if model is None or len(model.classes_) < 2:
         return UNIFORM, float(model is None and measure == "least_confident"), 0.0
-    scorer = Predictor(model).scorer(measure, sampled=False)
+    scorer = as_model(model).scorer(measure, sampled=False)
     return (scorer, 1.0, -1.0) if measure == "margin" else (scorer, 0.0, 1.0)
 
 

@@ -13,15 +13,24 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastal._data import local_pool
 from fastal._data._labels import check_labels
-from fastal._forest import Forest, uncertainty
-from fastal._models import Committee, Predictor, check_estimator, is_frozen
-from fastal._models._convert import ENSEMBLES, native_forest, split_members, unfreeze
-from fastal._models._estimators import seeded_clone
+from fastal._models import (
+    Model,
+    Probabilities,
+    as_committee,
+    as_model,
+    check_estimator,
+    fit_committee,
+    is_frozen,
+    members_of,
+    seeded_clone,
+    unfreeze,
+    widen,
+)
 from fastal._selection import Scorer
 from fastal._strategies import BootstrapLV
 from fastal._strategies._base import UNIFORM, is_sampled
 from fastal._validation import Floats
-from fastal.compat._call import Call, Model
+from fastal.compat._call import Call
 from fastal.compat._skactiveml_base import check_weights, unsupported
 
 
@@ -65,7 +74,7 @@ def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
         check_estimator(clf)
     state = call.state(strategy, clf)
     declared = clf.classes if isinstance(clf, SkactivemlClassifier) else None
-    if declared is None or strategy._explores(state):
+    if declared is None or not state.has_model:
         return strategy._source(state)[1]
     # Its clones give a column for each class declared, seen or not.
     classes = np.unique(declared)
@@ -74,7 +83,7 @@ def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
     columns = classes.searchsorted(state.classes)
     X, codes = call.known.take(call.rows), columns[state.codes]
     size, rng = strategy.n_estimators, state.rng()
-    return Committee.fit(clf, X, classes, codes, size, rng, 1).scorer(
+    return fit_committee(clf, X, classes, codes, size, rng, 1).scorer(
         "local_variance",
         sampled=is_sampled(strategy.selection),
         majority=int(columns[state.majority(strategy.majority_class)]),
@@ -89,9 +98,9 @@ def uncertainty_scorer(
         return UNIFORM if sampled else _constant(1.0)
     check_estimator(model)
     inner = _inner(model)
-    predictor = Predictor(inner)
-    if inner is not model and predictor._model is not None:
-        predictor = Predictor(Model(model.classes_, partial(_proba, model)))
+    predictor = as_model(inner)
+    if inner is not model and not predictor.concurrent:
+        predictor = as_model(Probabilities(model.classes_, partial(_proba, model)))
     scorer = predictor.scorer(measure, sampled=sampled)
     if costs is None:
         return scorer
@@ -122,96 +131,36 @@ def committee_scorer(ensemble: Any, method: str, eps: float) -> Scorer:
     else:
         classes, bare = np.asarray(ensemble.classes_), unfreeze(_inner(ensemble))
 
-    forest = native_forest(bare)
-    has_members = listed or hasattr(bare, "estimators_")
-    if forest is not None and (
-        has_members or (forest.n_trees > 1 and method != "variation_ratios")
+    committee = as_committee(bare) if listed else as_model(bare).members()
+    if committee is None or not (
+        listed
+        or hasattr(bare, "estimators_")
+        or (committee.n_members > 1 and method != "variation_ratios")
     ):
-        return _native_scorer(forest, classes, method, eps)
-    if not has_members:
         raise TypeError(
             f"For method={method!r}, ensemble must be a list of classifiers or have "
-            f"its members in estimators_, and {type(bare).__name__} does not."
+            f"such members in estimators_, and {type(bare).__name__} does not."
         )
-    members = _members(ensemble if listed else bare, classes)
+    if listed and not committee.concurrent:
+        committee = as_committee(ensemble, classes)
+    known, measure = committee.classes, "least_confident"
     if method == "KL_divergence":
-        models = [Model(classes, partial(m.smoothed, eps)) for m in members]
-        return Committee(models, classes).scorer("kl", sampled=False)
-    measure = "entropy" if method == "vote_entropy" else "least_confident"
-
-    def score(X: Any) -> Floats:
-        votes = sum(member.votes(X) for member in members)
-        return uncertainty(np.divide(votes, len(members)), measure)
-
-    return Scorer(score, False, row_bytes=48 * len(classes))
-
-
-class _Member:
-    """One member of a committee, answering in the columns of the whole."""
-
-    def __init__(
-        self, model: Any, features: Any, columns: NDArray[np.intp], width: int
-    ) -> None:
-        self._model, self._features = model, features
-        self._columns, self._width = columns, width
-
-    def smoothed(self, eps: float, X: Any) -> Floats:
-        proba = self._model.predict_proba(self._view(X))
-        return _smooth(_widen(proba, self._columns, self._width), eps)
-
-    def votes(self, X: Any) -> NDArray[np.bool_]:
-        own = np.searchsorted(self._model.classes_, self._model.predict(self._view(X)))
-        return self._columns[own][:, None] == np.arange(self._width)
-
-    def _view(self, X: Any) -> Any:
-        # Ensembles fit their members on arrays, some of them on a few of the columns.
-        if self._features is None:
-            return X
-        return (X if hasattr(X, "tocsr") else np.asarray(X))[:, self._features]
-
-
-def _members(ensemble: Any, classes: NDArray[Any]) -> list[_Member]:
-    parts: list[Any]
-    if isinstance(ensemble, ENSEMBLES):
-        own, members = split_members(ensemble)
-        parts = [
-            (member, slice(None) if features is None else features, own[columns])
-            for member, features, columns in members
-        ]
-    else:
-        models = ensemble if isinstance(ensemble, list) else ensemble.estimators_
-        if not all(hasattr(model, "classes_") for model in models):
-            raise TypeError(
-                f"The members of ensemble, {type(ensemble).__name__}, are not "
-                "classifiers."
-            )
-        # Some ensembles, such as voting, fit them on the positions of the classes.
-        n_classes = len(getattr(ensemble, "classes_", ()))
-        coded = all(len(model.classes_) == n_classes for model in models)
-        parts = [(m, None, ensemble.classes_ if coded else m.classes_) for m in models]
-    return [
-        _Member(model, features, np.searchsorted(classes, own), len(classes))
-        for model, features, own in parts
-    ]
-
-
-def _native_scorer(
-    forest: Forest, classes: NDArray[Any], method: str, eps: float
-) -> Scorer:
-    if method == "KL_divergence":
-        columns = np.searchsorted(classes, forest.classes)
-        forest = forest.with_values(
-            lambda leaves: _smooth(_widen(leaves, columns, len(classes)), eps)
-        )
+        committee = committee.mapped(lambda p: _smooth(widen(p, known, classes), eps))
         measure = "kl"
+    elif not committee.concurrent:
+        voters = ensemble if listed else members_of(bare)
+        ballots = [Probabilities(classes, partial(_vote, m, classes)) for m in voters]
+        committee = as_committee(ballots, classes)
+        measure = "entropy" if method == "vote_entropy" else measure
     elif method == "variation_ratios":
-        ballots = np.eye(forest.n_classes)
-        forest = forest.with_values(lambda leaves: ballots[leaves.argmax(axis=1)])
-        measure = "least_confident"
+        committee = committee.mapped(lambda p: np.eye(len(known))[p.argmax(axis=1)])
     else:
         measure = "vote_entropy"
-    score = partial(forest.reduce, measure=measure)
-    return Scorer(score, False, native=True, row_bytes=16)
+    return committee.by_blocks(partial(committee.reduce, measure=measure))
+
+
+def _vote(member: Any, classes: NDArray[Any], X: Any) -> NDArray[np.bool_]:
+    return as_model(member).predict(X)[:, None] == classes
 
 
 def _constant(value: float) -> Scorer:
@@ -239,7 +188,7 @@ def _proba(wrapper: Any, X: Any) -> Any:
     return wrapper.predict_proba(X)
 
 
-def _by_cost(predictor: Predictor, costs: Floats, measure: str, X: Any) -> Floats:
+def _by_cost(predictor: Model, costs: Floats, measure: str, X: Any) -> Floats:
     # Not a matrix product, whose rounding depends on how the rows are chunked.
     columns = predictor.proba(X).T.copy()
     least = second = np.full(columns.shape[1], np.inf)
@@ -248,12 +197,6 @@ def _by_cost(predictor: Predictor, costs: Floats, measure: str, X: Any) -> Float
         second = np.minimum(second, np.maximum(least, risk))
         least = np.minimum(least, risk)
     return least - second if measure == "margin" and costs.shape[1] > 1 else least
-
-
-def _widen(proba: Floats, columns: NDArray[np.intp], width: int) -> Floats:
-    wide = np.zeros((len(proba), width))
-    wide[:, columns] = proba
-    return wide
 
 
 def _smooth(proba: Floats, eps: float) -> Floats:

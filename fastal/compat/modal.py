@@ -17,8 +17,8 @@ from sklearn.utils import check_random_state
 
 from fastal._data import local_pool
 from fastal._models import check_estimator
-from fastal._strategies import Strategy
-from fastal._strategies._base import CommitteeStrategy, RowwiseStrategy
+from fastal._strategies import Need, Strategy
+from fastal._strategies._base import RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike
 from fastal.compat._call import (
     Call,
@@ -88,7 +88,7 @@ class QueryStrategy:
         strategy, pool = self.strategy, local_pool(X)
         size, model = check_size(n_instances, pool), model_of(learner)
         inner = scoring_part(strategy)
-        committee = isinstance(inner, CommitteeStrategy)
+        committee = Need.RESAMPLES in strategy._needs()
         if not hasattr(learner, "X_training") and (
             committee or not isinstance(inner, RowwiseStrategy)
         ):

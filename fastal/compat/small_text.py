@@ -8,16 +8,15 @@ import scipy.sparse as sp
 import small_text
 
 from fastal._data import LocalPool, local_pool
-from fastal._strategies import RandomSampling, Strategy
-from fastal._strategies._base import CommitteeStrategy, RowwiseStrategy
+from fastal._models import Probabilities
+from fastal._strategies import Need, RandomSampling, Strategy
+from fastal._strategies._base import RowwiseStrategy
 from fastal._validation import Positions, RandomStateLike, check_count, check_positions
 from fastal.compat._call import (
     Call,
-    Model,
     check_strategy,
     complement,
     estimator_for,
-    scoring_part,
     seed_of,
     uses_one_model,
 )
@@ -127,13 +126,13 @@ class QueryStrategy(small_text.QueryStrategy):
         if clf is None or type(clf).predict_proba is plain:
             X = dataset.x if is_dataset else dataset
             return X, local_pool(X), getattr(clf, "model", None)
-        strategy, inner = self.strategy, scoring_part(self.strategy)
+        strategy = self.strategy
         if isinstance(strategy, RowwiseStrategy) and (
             uses_one_model(strategy) or isinstance(strategy, RandomSampling)
         ):
-            model = Model(np.arange(clf.num_classes), clf.predict_proba)
+            model = Probabilities(np.arange(clf.num_classes), clf.predict_proba)
             return dataset, _DatasetPool(dataset, [len(dataset)]), model
-        if isinstance(inner, CommitteeStrategy) or uses_one_model(inner):
+        if Need.PROBABILITIES in strategy._needs():
             raise TypeError(
                 f"{strategy!r} needs a scikit-learn model in a SklearnClassifier, got "
                 f"{type(clf).__name__}."

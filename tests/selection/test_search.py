@@ -49,7 +49,7 @@ def test_top_k_equals_a_sort(isa, kind, n, size, share, chunk, n_threads, seed):
     order = np.lexsort((_variates(seed, 5, n), -scores))
     expected = order[~np.isin(order, blocked)][:size]
     scores[blocked[::2]], scores[blocked[1::2]] = np.nan, np.inf
-    scorer = Scorer(np.asarray, False, native=True, max_rows=chunk)
+    scorer = Scorer(np.asarray, False, concurrent=True, max_rows=chunk)
     query = Query(len(expected), seed, 5, blocked, n_threads)
     assert_array_equal(select(local_pool(scores), scorer, query), expected)
 
@@ -75,7 +75,7 @@ def test_early_stop_equals_the_scan(
     weights = WEIGHTS[kind](rng, 140_000)
     query = Query(size, seed, 2, some_blocked(rng, len(weights), share), n_threads)
     bound = min(float(weights.max()) * looseness, 1.79e308)
-    scorer = Scorer(np.asarray, True, bound, native=True, max_rows=chunk)
+    scorer = Scorer(np.asarray, True, bound, concurrent=True, max_rows=chunk)
     scanned = select(local_pool(weights), Scorer(np.asarray, True), query)
     assert_array_equal(select(local_pool(weights), scorer, query), scanned)
     assert_array_equal(select_by(weights, query, sampled=True), scanned)
@@ -108,7 +108,9 @@ def test_a_score_above_its_bound_is_an_error(n, function):
 def test_a_scan_needs_no_memory_for_the_pool():
     pool = local_pool(np.broadcast_to(np.float32(1), 30_000_000))
     tracemalloc.start()
-    select(pool, Scorer(np.asarray, False, native=True), Query(1000, 0, n_threads=2))
+    select(
+        pool, Scorer(np.asarray, False, concurrent=True), Query(1000, 0, n_threads=2)
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3e6
@@ -119,7 +121,7 @@ def test_a_scan_scores_only_the_candidates_when_they_are_few(native):
     rng = np.random.default_rng(0)
     scores, blocked = rng.random(200_000), some_blocked(rng, 200_000, 0.99)
     score, query = Counting(), Query(10, 0, blocked=blocked)
-    pool, scorer = local_pool(scores), Scorer(score, False, native=native)
+    pool, scorer = local_pool(scores), Scorer(score, False, concurrent=native)
     every = score_all(pool, scorer, query)
     assert_array_equal(np.delete(every, blocked), np.delete(scores, blocked))
     assert_array_equal(select(pool, scorer, query), np.argsort(-every)[:10])

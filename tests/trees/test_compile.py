@@ -24,7 +24,7 @@ from sklearn.tree import (
 )
 
 from fastal._models import compile_trees
-from fastal._models._convert import native_forest
+from fastal._models._forest import native_forest
 from tests.trees import forest_twin as twin
 from tests.trees.test_forest import hold, peak
 

@@ -1,5 +1,6 @@
-"""Fitted tree models, turned into a ``Forest``."""
+"""PETs, and scikit-learn's trees and forests, through the native scan."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,19 +8,96 @@ import sklearn
 from numpy.typing import NDArray
 from sklearn.ensemble import (
     BaggingClassifier,
-    ExtraTreesClassifier,
-    RandomForestClassifier,
 )
-from sklearn.frozen import FrozenEstimator
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import get_tags
 
+from fastal._data import Pool
 from fastal._data._numeric import NumericInput
 from fastal._forest._forest import Forest
+from fastal._models._generic import ENSEMBLES
+from fastal._models._model import Model, unfreeze
+from fastal._pet import (
+    BaggedPETClassifier,
+    PETClassifier,
+    check_column_types,
+    fit_pet_committee,
+)
+from fastal._validation import Floats
 
-ENSEMBLES = (RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier)
+_PETS = PETClassifier, BaggedPETClassifier
 _PREDICTION = ("predict", "predict_proba", "_validate_X_predict")
 _MONOTONIC_NAN = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
+
+
+class ForestModel(Model):
+    """Trees whose leaves hold probabilities. They are their own committee."""
+
+    concurrent = True
+
+    def __init__(self, forest: Forest, classes: Any = None) -> None:
+        self.forest, self.n_members = forest, forest.n_trees
+        self.classes = forest.classes if classes is None else classes
+        self.route = f"{forest.n_trees} native trees"
+
+    @classmethod
+    def adopt(cls, estimator: Any) -> Model | None:
+        forest = native_forest(estimator)
+        return cls(forest) if forest else None
+
+    @classmethod
+    def join(cls, estimators: Sequence[Any], classes: NDArray[Any]) -> Model | None:
+        forest = native_forest(list(estimators))
+        return cls(forest) if forest and forest.n_classes == len(classes) else None
+
+    @classmethod
+    def bootstrap(
+        cls,
+        estimator: Any,
+        X: Any,
+        classes: NDArray[Any],
+        codes: NDArray[np.intp],
+        counts: NDArray[np.int32],
+        n_threads: int,
+    ) -> Model | None:
+        if type(estimator) is not PETClassifier:
+            return None
+        trees = fit_pet_committee(estimator, X, codes, len(classes), counts, n_threads)
+        return cls(trees, classes)
+
+    @classmethod
+    def preflight(cls, estimator: Any, pool: Pool) -> None:
+        if type(estimator) in _PETS:
+            check_column_types(pool.header(), estimator.categorical_features)
+
+    def proba(self, X: Any) -> Floats:
+        return self.reduce(X, "proba")
+
+    def members(self) -> Model:
+        return self
+
+    def mapped(self, function: Callable[[Floats], Floats]) -> Model:
+        return ForestModel(self.forest.with_values(function))
+
+    def reduce(self, X: Any, measure: str, **options: int) -> Floats:
+        return self.forest.reduce(X, measure, **options)
+
+
+def is_tree(estimator: Any) -> bool:
+    """Say whether it is a lone tree, which fits any labels and on any thread."""
+    return type(estimator) in (
+        DecisionTreeClassifier,
+        ExtraTreeClassifier,
+        PETClassifier,
+    )
+
+
+def bagged_pets(estimator: Any, size: int, rng: np.random.Generator) -> Any:
+    """Return an unfitted bag of ``size`` PETs like this one, or None if it is none."""
+    if type(estimator) not in _PETS:
+        return None
+    own = {"n_estimators": size, "random_state": rng, "n_jobs": 1}
+    return BaggedPETClassifier(**estimator.get_params() | own)
 
 
 class Member(NamedTuple):
@@ -28,13 +106,6 @@ class Member(NamedTuple):
     model: Any
     features: NDArray[np.intp] | None
     columns: NDArray[np.intp]
-
-
-def unfreeze(model: Any) -> Any:
-    """Return the model inside any ``FrozenEstimator``."""
-    while type(model) is FrozenEstimator:
-        model = model.estimator
-    return model
 
 
 def split_members(model: Any) -> tuple[NDArray[Any], list[Member]]:
@@ -63,8 +134,7 @@ def native_forest(model: Any) -> Forest | None:
     """
     model = unfreeze(model)
     if isinstance(own := getattr(model, "_forest", None), Forest):
-        ours = (c for c in type(model).__mro__ if c.__module__.startswith("fastal."))
-        return own if _predicts_as(model, next(ours, object)) else None
+        return own if any(_predicts_as(model, base) for base in _PETS) else None
     if isinstance(model, list | tuple):
         owners = [unfreeze(member) for member in model]
         if not owners or not all(map(_is_plain_tree, owners)):

@@ -1,0 +1,161 @@
+"""One interface for a fitted model, whatever library it is from."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
+
+from fastal._data import Pool
+from fastal._forest import UNCERTAINTIES, uncertainty
+from fastal._selection import Scorer
+from fastal._validation import Floats
+
+# Rounding may leave a probability this far outside [0, 1].
+ROUNDING = 1e-6
+
+#: The kinds of model, asked in turn. The package lists them; the last takes anything.
+KINDS: list[type["Model"]] = []
+
+
+class Model:
+    """Turns blocks of the pool into probabilities and scores. It may go to workers.
+
+    A kind of model overrides ``adopt`` and ``proba``, and whatever it can do faster.
+    """
+
+    #: The label of each column of probabilities.
+    classes: NDArray[Any]
+    #: Which way rows take and why, for users to read.
+    route: str
+    #: Safe on several threads, and gives the same bits however rows are chunked.
+    concurrent = False
+    #: How many models vote in it.
+    n_members = 1
+
+    @classmethod
+    def adopt(cls, estimator: Any) -> "Model | None":
+        """Return a fitted estimator as this kind, if it is one."""
+        return None
+
+    @classmethod
+    def join(cls, estimators: Sequence[Any], classes: NDArray[Any]) -> "Model | None":
+        """Return fitted estimators as one committee, if this kind can fuse them."""
+        return None
+
+    @classmethod
+    def bootstrap(
+        cls,
+        estimator: Any,
+        X: Any,
+        classes: NDArray[Any],
+        codes: NDArray[np.intp],
+        counts: NDArray[np.int32],
+        n_threads: int,
+    ) -> "Model | None":
+        """Fit a member for each row of ``counts``, if this kind can do all at once."""
+        return None
+
+    @classmethod
+    def preflight(cls, estimator: Any, pool: Pool) -> None:
+        """Say what is wrong between a pool and an estimator, before any label."""
+
+    def proba(self, X: Any) -> Floats:
+        """Return checked probabilities, one column for each of ``classes``."""
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's label."""
+        return self.classes[self.proba(X).argmax(axis=1)]
+
+    def features(self, X: Any) -> Any:
+        """Return rows as the model's last step sees them."""
+        return X
+
+    def members(self) -> "Model | None":
+        """Return the model's own members as a committee, if it has any."""
+        return None
+
+    def mapped(self, function: Callable[[Floats], Floats]) -> "Model":
+        """Return this committee with each member's probabilities changed."""
+        raise NotImplementedError
+
+    def reduce(
+        self, X: Any, measure: str, *, majority: int = 0, n_threads: int = 1
+    ) -> Floats:
+        """Return "proba", an uncertainty or, of a committee, a disagreement.
+
+        ``majority`` is the column that "local_variance" leaves out.
+        """
+        proba = self.proba(X)
+        return proba if measure == "proba" else uncertainty(proba, measure)
+
+    @property
+    def row_bytes(self) -> int:
+        """Working memory for a row's probabilities."""
+        return 32 * len(self.classes)
+
+    def bound(self, measure: str) -> float | None:
+        """Return a value that no row's ``measure`` exceeds, if one is known."""
+        k, n_classes = self.n_members, len(self.classes)
+        if measure == "local_variance":
+            return float((k - 1) * min(n_classes - 1, k))
+        bounds: dict[str, float] = {
+            "least_confident": 1 - 1 / n_classes,
+            "margin": 1,
+            "entropy": np.log(n_classes),
+        }
+        return float(bounds.get(measure, np.log(min(k, n_classes)))) + ROUNDING
+
+    def scorer(self, measure: str, *, sampled: bool, majority: int = 0) -> Scorer:
+        """Return a scorer for one of ``reduce``'s measures."""
+        return Scorer(
+            partial(self._score, measure, majority),
+            sampled,
+            self.bound(measure) if sampled or measure not in UNCERTAINTIES else None,
+            concurrent=self.concurrent,
+            row_bytes=16 if self.concurrent else self.row_bytes,
+        )
+
+    def by_blocks(self, function: Callable[[Any], Any]) -> Scorer:
+        """Return what applies one of this model's methods to a pool of any size."""
+        return Scorer(
+            function, False, concurrent=self.concurrent, row_bytes=self.row_bytes
+        )
+
+    def _score(self, measure: str, majority: int, X: Any) -> Floats:
+        scores = self.reduce(X, measure, majority=majority)
+        if measure == "vote_entropy" and len(self.classes) > 2:
+            # Equal splits of the votes must tie, in whatever order they were summed.
+            scores.round(12, out=scores)
+        return scores
+
+
+def unfreeze(estimator: Any) -> Any:
+    """Return the estimator inside any ``FrozenEstimator``."""
+    while type(estimator) is FrozenEstimator:
+        estimator = estimator.estimator
+    return estimator
+
+
+def first_kind(method: str, *arguments: Any) -> Any:
+    """Return the first answer that a kind gives, or None."""
+    answers = (getattr(kind, method)(*arguments) for kind in KINDS)
+    return next((answer for answer in answers if answer is not None), None)
+
+
+def as_model(estimator: Any) -> Model:
+    """Return a fitted estimator as the fastest kind that can represent it."""
+    model: Model = first_kind("adopt", unfreeze(estimator))
+    return model
+
+
+def as_committee(estimators: Sequence[Any], classes: Any = None) -> Model:
+    """Return fitted estimators as one committee. Each may know only some classes."""
+    members = list(map(unfreeze, estimators))
+    if classes is None:
+        classes = np.unique(np.concatenate([member.classes_ for member in members]))
+    committee: Model = first_kind("join", members, classes)
+    return committee

@@ -1,0 +1,63 @@
+"""A Pipeline: its transformers, then whatever kind of model its last step is."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
+
+from fastal._models._estimators import steps_of
+from fastal._models._model import Model, as_model
+from fastal._selection import Scorer
+from fastal._validation import Floats
+
+
+class PipelineModel(Model):
+    """Transformers may share state, so blocks take turns even before a kernel."""
+
+    def __init__(self, transformers: list[Any], last: Model) -> None:
+        self._transformers, self._last = transformers, last
+        self.classes, self.n_members = last.classes, last.n_members
+        self.route = f"transformers, then {last.route}"
+
+    @classmethod
+    def adopt(cls, estimator: Any) -> Model | None:
+        # Not a subclass, whose steps may be samplers.
+        if type(estimator) is not Pipeline:
+            return None
+        *transformers, last = steps_of(estimator)
+        return cls(transformers, as_model(last)) if transformers else as_model(last)
+
+    def proba(self, X: Any) -> Floats:
+        return self._last.proba(self._transform(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self._last.predict(self._transform(X))
+
+    def features(self, X: Any) -> Any:
+        return self._last.features(self._transform(X))
+
+    def members(self) -> Model | None:
+        members = self._last.members()
+        return members and PipelineModel(self._transformers, members)
+
+    def reduce(self, X: Any, measure: str, **options: int) -> Floats:
+        return self._last.reduce(self._transform(X), measure, **options)
+
+    def scorer(self, measure: str, **options: Any) -> Scorer:
+        scorer = self._last.scorer(measure, **options)
+        return replace(
+            scorer,
+            score=partial(self._after_transforming, scorer.score),
+            concurrent=False,
+            row_bytes=max(scorer.row_bytes, self.row_bytes),
+        )
+
+    def _after_transforming(self, score: Any, X: Any) -> Any:
+        return score(self._transform(X))
+
+    def _transform(self, X: Any) -> Any:
+        for transformer in self._transformers:
+            X = transformer.transform(X)
+        return X
