@@ -1,17 +1,18 @@
 """A Dask array or frame as a pool."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import dask
 import numpy as np
-import scipy.sparse as sp
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 
 from fastal._data._digest import row_digests
-from fastal._data._memory import LocalPool, Pool, Result, local_pool
+from fastal._data._pool import Job, LocalPool, Pool, Result
+from fastal._data._wrap import local_pool
 from fastal._progress import Advance, progress_bar, silent
 from fastal._validation import Positions
 
@@ -59,13 +60,17 @@ class DaskPool(Pool):
         if len(new):
             groups = np.split(new, np.searchsorted(new, self._starts[1:-1]))
             filled = [index for index, group in enumerate(groups) if len(group)]
-            tasks = [self._task(index, _take, groups[index]) for index in filled]
+            tasks = [self._task(at, partial(_take, groups[at])) for at in filled]
             blocks = self._verified(filled, dask.compute(*tasks))
-            data = _concatenate([data] * bool(len(known)) + blocks)
+            pools = list(map(local_pool, [data] * bool(len(known)) + blocks))
+            data = pools[0].join(pools)
             known = np.concatenate([known, new])
             self._fetched = known, data
         order = np.argsort(known)
         return local_pool(data).take(order[np.searchsorted(known, rows, sorter=order)])
+
+    def records(self, rows: Positions) -> Any:
+        return local_pool(self.take(rows)).records(np.arange(len(rows)))
 
     def keep_only(self, rows: Positions) -> None:
         known, data = self._fetched
@@ -81,21 +86,18 @@ class DaskPool(Pool):
         )
 
     def map_parts(
-        self,
-        function: Callable[[LocalPool, int, int, Advance], Result],
-        n_threads: int,
-        progress: bool | None,
+        self, function: Job[Result], n_threads: int, progress: bool | None
     ) -> list[Result]:
         # As a key of its own, the model travels to each worker once.
         shared = delayed(function, traverse=False)
         filled = np.flatnonzero(np.diff(self._starts)).tolist()
-        tasks = [self._task(index, _apply, shared) for index in filled]
+        tasks = [self._task(index, shared) for index in filled]
         with progress_bar(progress, len(tasks), "partition") as advance:
             return self._verified(filled, _compute(tasks, n_threads, advance))
 
-    def _task(self, index: int, job: Callable[..., Any], argument: Any) -> Delayed:
+    def _task(self, index: int, job: Any) -> Delayed:
         start, stop = self._starts[index : index + 2].tolist()
-        return delayed(job)(self._parts[index], start, stop, argument)
+        return delayed(_visit)(self._parts[index], start, stop, job)
 
     def _verified(
         self, indices: Iterable[int], replies: Iterable[tuple[int, Result]]
@@ -148,33 +150,15 @@ def _survey(part: Any) -> tuple[int, int]:
     return _fingerprint(pool), pool.n_rows
 
 
-def _checked(part: Any, start: int, stop: int) -> LocalPool:
+def _visit(part: Any, start: int, stop: int, job: Job[Result]) -> tuple[int, Result]:
     pool = local_pool(part)
     if pool.n_rows != stop - start:
         raise RuntimeError(
             f"The partition at position {start} has {pool.n_rows} rows, but had "
             f"{stop - start}. {_UNSTABLE}"
         )
-    return pool
+    return _fingerprint(pool), job(pool, start, 1, silent)
 
 
-def _take(part: Any, start: int, stop: int, rows: Positions) -> tuple[int, Any]:
-    pool = _checked(part, start, stop)
-    return _fingerprint(pool), pool.take(rows - start)
-
-
-def _apply(
-    part: Any, start: int, stop: int, function: Callable[..., Result]
-) -> tuple[int, Result]:
-    pool = _checked(part, start, stop)
-    return _fingerprint(pool), function(pool, start, 1, silent)
-
-
-def _concatenate(blocks: list[Any]) -> Any:
-    if sp.issparse(blocks[0]):
-        return sp.vstack(blocks, format="csr")
-    if isinstance(blocks[0], np.ndarray):
-        return np.concatenate(blocks)
-    from fastal._data._pandas import concatenate
-
-    return concatenate(blocks)
+def _take(rows: Positions, pool: LocalPool, start: int, *_: Any) -> Any:
+    return pool.take(rows - start)

@@ -10,11 +10,10 @@ from numbers import Number
 from pathlib import PurePath
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
 
-from fastal._data._memory import Pool
+from fastal._data._pool import Pool
 from fastal._validation import Positions
 
 
@@ -22,18 +21,10 @@ def row_digests(pool: Pool, rows: Positions) -> list[str]:
     """Return a short hash of each of these rows."""
     if not len(rows):
         return []
-    block = pool.take(rows)
+    block = pool.records(rows)
     if sp.issparse(block):
         bounds = map(slice, block.indptr[:-1], block.indptr[1:])
         return [_hash(block.indices[at], block.data[at], []) for at in bounds]
-    if hasattr(block, "iloc"):
-        # Cell by cell, a wide frame of plain numbers would take seconds.
-        if (values := block.to_numpy()).dtype.kind not in "biuf":
-            values = block.astype(object).where(block.notna(), None).to_numpy()
-        block = values
-    elif not isinstance(block, np.ndarray | list):
-        frame = nw.from_native(block, eager_only=True, allow_series=True)
-        block = frame.rows() if isinstance(frame, nw.DataFrame) else frame.to_list()
     return [_digest(row) for row in block]
 
 

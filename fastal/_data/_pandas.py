@@ -1,121 +1,100 @@
-"""Rows of a pandas frame or series, at a cost that does not grow with its length.
+"""pandas, read directly: narwhals has no ``factorize``, and refuses repeated names."""
 
-pandas keeps text in Arrow, usually in many chunks, and Arrow's ``take`` joins all of a
-column's chunks to fetch even one row. So such columns are read chunk by chunk.
-"""
-
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
+from fastal._data._column import Column, Factors, float_type
+from fastal._data._pool import LocalPool
+from fastal._data._sparse import canonical
 from fastal._validation import Positions
 
-# Up to this many rows of a chunk, slicing each out is quicker than one ``take``.
-_FEW = 8
-_NUMPY = pd.arrays.NumpyExtensionArray
+_LEVEL_TYPES = "category", "dictionary", "string", "large_string"
 
 
-class Gatherer:
-    """Gives what ``X.iloc[rows]`` gives."""
+def adopt(X: Any) -> LocalPool | None:
+    """Wrap a frame or a series."""
+    is_pandas = hasattr(X, "iloc") and not hasattr(type(X), "__dask_graph__")
+    return _PandasPool(X, X.shape) if is_pandas else None
 
-    def __init__(self, X: Any) -> None:
-        self._X = X
-        self._arrays = [X.array] if X.ndim == 1 else []
-        if X.ndim == 2 and not all(isinstance(dtype, np.dtype) for dtype in X.dtypes):
-            self._arrays = [column.array for _, column in X.items()]
-        self._chunks = list(map(_chunks, self._arrays))
-        self._lengths = [tuple(map(len, chunks)) for chunks in self._chunks]
-        is_arrow = isinstance(X.index.dtype, pd.ArrowDtype | pd.StringDtype)
-        self._index_chunks = _chunks(X.index.array) if is_arrow else []
 
-    def __call__(self, rows: Positions) -> Any:
-        X = self._X
-        if not len(rows) or not (any(self._chunks) or self._index_chunks):
-            return X.iloc[rows]
-        if not self._arrays:
-            return self._unindexed.iloc[rows].set_axis(self._index(rows))
-        plans = {lengths: _Plan(rows, lengths) for lengths in set(self._lengths) - {()}}
-        columns = {}
-        for position, array in enumerate(self._arrays):
-            if chunks := self._chunks[position]:
-                gathered = plans[self._lengths[position]].gather(chunks)
-                columns[position] = array.dtype.__from_arrow__(gathered)
-            elif array.dtype.kind == "O" and isinstance(array, _NUMPY):
-                # Left to itself, pandas would turn a column of strings to Arrow.
-                columns[position] = pd.Series(array.take(rows), dtype=object)
-            else:
-                columns[position] = array.take(rows)
-        block = pd.DataFrame(columns, copy=False)
-        block.index = self._index(rows)
-        if X.ndim == 1:
-            return block[0].rename(X.name)
-        block.columns = X.columns
-        return block
+class _PandasPool(LocalPool):
+    def __init__(self, X: Any, shape: Sequence[int]) -> None:
+        super().__init__(X, shape)
+        if len(shape) == 2:
+            self.names, self.rank = X.columns.to_numpy().tolist(), 1
+
+    def take(self, rows: Positions | slice) -> Any:
+        return self.X.iloc[rows] if isinstance(rows, slice) else self._gather(rows)
 
     @cached_property
-    def _unindexed(self) -> Any:
-        view = self._X.copy(deep=False)
-        view.index = pd.RangeIndex(len(view))
-        return view
+    def _gather(self) -> Callable[[Positions], Any]:
+        from fastal._data._gather import Gatherer
 
-    def _index(self, rows: Positions) -> Any:
-        index, chunks = self._X.index, self._index_chunks
-        if not chunks:
-            return index[rows]
-        gathered = _Plan(rows, tuple(map(len, chunks))).gather(chunks)
-        return pd.Index(index.dtype.__from_arrow__(gathered), name=index.name)
+        return Gatherer(self.X)
 
+    def records(self, rows: Positions) -> Any:
+        block = self.take(rows)
+        # Cell by cell, a wide frame of plain numbers would take seconds.
+        if (values := block.to_numpy()).dtype.kind in "biuf":
+            return values
+        return block.astype(object).where(block.notna(), None).to_numpy()
 
-def concatenate(blocks: list[Any]) -> Any:
-    """Stack frames or series. Columns stay categorical when their levels differ."""
-    joined = pd.concat(blocks)
-    for position, dtype in enumerate(blocks[0].dtypes if joined.ndim == 2 else []):
-        if isinstance(dtype, pd.CategoricalDtype):
-            parts = [block.iloc[:, position].array for block in blocks]
-            joined.isetitem(position, _union(parts))
-    return joined
-
-
-def _union(parts: list[Any]) -> Any:
-    # A part that holds only gaps has no levels, and pandas guesses their type.
-    dtype = max((part.dtype for part in parts), key=lambda d: len(d.categories))
-    parts = [part if len(part.categories) else part.astype(dtype) for part in parts]
-    differ = any(part.dtype != dtype for part in parts)
-    return pd.api.types.union_categoricals(parts, ignore_order=differ)
-
-
-def _chunks(array: Any) -> list[Any]:
-    """Return a column's Arrow chunks, or none unless it has several."""
-    if not isinstance(array, pd.arrays.ArrowExtensionArray):
-        return []
-    chunks: list[Any] = array.__arrow_array__().chunks
-    return chunks if len(chunks) > 1 else []
-
-
-class _Plan:
-    """Where rows lie in chunks of these lengths."""
-
-    def __init__(self, rows: Positions, lengths: tuple[int, ...]) -> None:
-        import pyarrow as pa
-
-        self._concatenate = pa.concat_arrays
-        distinct, inverse = np.unique(rows, return_inverse=True)
-        self._order = None if np.array_equal(distinct, rows) else pa.array(inverse)
-        starts = np.cumsum((0, *lengths))
-        bounds = distinct.searchsorted(starts)
-        self._steps: list[tuple[int, Any]] = []
-        for chunk in np.flatnonzero(np.diff(bounds)).tolist():
-            offsets = distinct[bounds[chunk] : bounds[chunk + 1]] - starts[chunk]
-            picks = [pa.array(offsets)] if len(offsets) > _FEW else offsets.tolist()
-            self._steps += [(chunk, pick) for pick in picks]
-
-    def gather(self, chunks: list[Any]) -> Any:
-        """Return the rows of one column."""
-        pieces = [
-            chunks[at].slice(pick, 1) if type(pick) is int else chunks[at].take(pick)
-            for at, pick in self._steps
+    @cached_property
+    def columns(self) -> Sequence[Column]:
+        return [
+            Column(s.values, name) if _is_plain(s.dtype) else _Extension(s.array, name)
+            for name, s in self.X.items()
         ]
-        joined = self._concatenate(pieces)
-        return joined if self._order is None else joined.take(self._order)
+
+    def matrix(self) -> Any:
+        dtypes = set(self.X.dtypes.tolist())
+        if not all(map(_is_plain, dtypes)):
+            return None
+        return self.X.to_numpy(None if len(dtypes) == 1 else float_type(dtypes))
+
+    def views(self) -> Any:
+        head = self.X.iloc[:1]
+        # Two conversions share memory only if the frame is a view of one array.
+        if np.may_share_memory(head.to_numpy(), head.to_numpy()):
+            return self.X.to_numpy()
+        return [column.values for column in self.columns]
+
+    def numbers(self) -> Any:
+        fills = (getattr(dtype, "fill_value", None) for dtype in self.X.dtypes)
+        if all(isinstance(fill, int | float) and fill == 0 for fill in fills):
+            return canonical(self.X.sparse.to_coo().tocsr())
+        return super().numbers()
+
+    def join(self, pools: Sequence[LocalPool]) -> Any:
+        from fastal._data._gather import concatenate
+
+        return concatenate([pool.whole() for pool in pools], self.X)
+
+
+class _Extension(Column):
+    """Any of pandas' arrays but one of NumPy's real numbers."""
+
+    @property
+    def is_level(self) -> bool:
+        if self.values.dtype.kind in "biuf":
+            return False
+        name = self.values.dtype.name
+        return name == "str" or name.startswith(_LEVEL_TYPES) or super().is_level
+
+    def _array(self) -> NDArray[Any]:
+        if (dtype := self.values.dtype).kind not in "biuf":
+            return super()._array()
+        dtype = float_type([getattr(dtype, "numpy_dtype", None)])
+        return self.values.to_numpy(dtype, na_value=np.nan)
+
+    def _factorize(self) -> Factors:
+        codes, distinct = self.values.factorize()
+        return codes, distinct.to_numpy(object).tolist()
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"

@@ -10,7 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastal._neighbors._check import as_matrix, check_features
+from fastal._data import local_pool, stack
+from fastal._neighbors._check import check_features
 from fastal._parallel import spans, thread_count
 from fastal._validation import Floats, check_count
 
@@ -48,7 +49,7 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False)
         check_classification_targets(y)
         check_features(X, self.metric)
-        self._X = as_matrix(X)[0].copy()
+        self._X = local_pool(X).numbers().copy()
         self.classes_, self._codes = np.unique(y, return_inverse=True)
         self._count = min(count, len(self._codes))
         return self
@@ -61,7 +62,7 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
         )
         n_threads = thread_count(self.n_jobs)
         check_features(X, self.metric, n_threads)
-        X = as_matrix(X)[0]
+        X = local_pool(X).numbers()
         width = X.nnz // X.shape[0] + 1 if sp.issparse(X) else X.shape[1]
         step = max(len(self._codes), _CHUNK_BYTES // (8 * (width + self._count)))
         return np.concatenate(
@@ -75,11 +76,7 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
 
     def _shares(self, X: Any, n_threads: int) -> Floats:
         # One matrix gives both sides the same dtype and columns.
-        if sp.issparse(self._X) or sp.issparse(X):
-            both = sp.vstack([_as_csr(self._X), _as_csr(X)], format="csr")
-        else:
-            both = np.concatenate([self._X, X])
-        features = check_features(both, self.metric, n_threads)
+        features = check_features(stack(self._X, X), self.metric, n_threads)
         n_train, rows = len(self._codes), np.arange(X.shape[0])
         keys, found = features.nearest(
             n_train + rows, np.arange(n_train), self._count, n_threads
@@ -100,7 +97,3 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _as_csr(X: Any) -> Any:
-    return sp.csr_array(X.astype(np.float64, copy=False))

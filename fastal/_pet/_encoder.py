@@ -3,19 +3,18 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._data import LocalPool, as_table
+from fastal._data._column import Column, Factors, is_missing
 from fastal._data._numeric import Columns
-from fastal._data._table import Factors, Table, as_table, is_missing
 
 MAX_LEVELS = 2**24  # float32 holds every code
 UNSEEN = -1
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -31,35 +30,28 @@ class Encoder:
     used: list[int]
 
     def __call__(self, X: Any) -> Any:
-        table = as_table(X)
-        self.columns.check(table.X, table.names)
+        table = self.columns.read(X)
         if not self.levels and (matrix := table.matrix()) is not None:
             return matrix
         if sp.issparse(table.X):
-            dense = Table(table.X[:, list(self.levels)].toarray())
-            codes = [
-                self._codes(dense.factorize(index), column)
-                for index, column in enumerate(self.levels)
-            ]
-            return _replace_columns(table.X, list(self.levels), codes)
-        columns = [np.zeros(table.shape[0], np.float32)] * table.shape[1]
-        for column in self.used:
-            if column in self.levels:
-                factors = _read(table.factorize, table, column)
-                columns[column] = self._codes(factors, column)
-            else:
-                columns[column] = _read(table.numbers, table, column)
+            chosen = list(self.levels)
+            codes = list(map(self._read, table.pick(chosen), chosen))
+            return _replace_columns(table.X, chosen, codes)
+        columns = [np.zeros(table.n_rows, np.float32)] * table.shape[1]
+        for j, column in zip(self.used, table.pick(self.used), strict=True):
+            columns[j] = self._read(column, j)
         return columns
 
-    def _codes(self, factors: Factors, column: int) -> NDArray[np.float32]:
-        levels = self.levels[column]
+    def _read(self, column: Column, j: int) -> NDArray[Any]:
+        if (levels := self.levels.get(j)) is None:
+            return column.numbers()
 
         def code(value: Any) -> int:
             if value in levels:
                 return levels[value]
-            return self._spelled[column].get(_spelling(value), UNSEEN)
+            return self._spelled[j].get(_spelling(value), UNSEEN)
 
-        return _encode(factors, code)
+        return _encode(column.factorize(), code)
 
     @cached_property
     def _spelled(self) -> dict[int, dict[Any, int]]:
@@ -76,38 +68,33 @@ def check_column_types(X: Any, categorical_features: Any) -> None:
 
 
 def encode_training_rows(
-    table: Table, categorical_features: Any
+    table: LocalPool, categorical_features: Any
 ) -> tuple[Any, dict[int, dict[Any, int]]]:
     """Return the rows as a dense or sparse matrix, and the levels found in them."""
     matrix = table.matrix()
     if isinstance(categorical_features, str) and categorical_features == "from_dtype":
-        every = range(table.shape[1] if matrix is None else 0)
-        categorical = [column for column in every if table.is_categorical(column)]
+        every = table.columns if matrix is None else []
+        categorical = [j for j, column in enumerate(every) if column.is_level]
     else:
         categorical = _chosen_columns(categorical_features, table)
     if matrix is not None and not categorical:
         return matrix, {}
 
-    sparse = sp.issparse(matrix)
-    source = Table(matrix[:, categorical].toarray()) if sparse else table
     levels, codes = {}, {}
-    for index, column in enumerate(categorical):
-        factors = _read(source.factorize, source, index if sparse else column)
-        levels[column] = _number_levels(factors[1], column)
-        codes[column] = _encode(factors, levels[column].__getitem__)
-    if sparse:
+    for j, column in zip(categorical, table.pick(categorical), strict=True):
+        factors = column.factorize()
+        levels[j] = _number_levels(factors[1], j)
+        codes[j] = _encode(factors, levels[j].__getitem__)
+    if sp.issparse(matrix):
         return _replace_columns(matrix, categorical, list(codes.values())), levels
     matrix = np.empty(table.shape, np.float32, order="F")
     with np.errstate(over="ignore", invalid="ignore"):
-        for column in range(table.shape[1]):
-            known = column in codes
-            matrix[:, column] = (
-                codes[column] if known else _read(table.numbers, table, column)
-            )
+        for j, column in enumerate(table.columns):
+            matrix[:, j] = codes[j] if j in codes else column.numbers()
     return matrix, levels
 
 
-def _chosen_columns(chosen: Any, table: Table) -> list[int]:
+def _chosen_columns(chosen: Any, table: LocalPool) -> list[int]:
     if chosen is None:
         return []
     if isinstance(chosen, str) or not isinstance(chosen, Iterable):
@@ -140,14 +127,6 @@ def _chosen_columns(chosen: Any, table: Table) -> list[int]:
 def _is_position(item: Any, n_features: int) -> bool:
     is_integer = isinstance(item, int | np.integer) and not isinstance(item, bool)
     return is_integer and 0 <= item < n_features
-
-
-def _read(reader: Callable[[int], Result], table: Table, column: int) -> Result:
-    try:
-        return reader(column)
-    except (NotImplementedError, OverflowError, TypeError, ValueError) as error:
-        name = column if table.names is None else table.names[column]
-        raise TypeError(f"Column {name!r} of X cannot be used: {error}.") from error
 
 
 def _number_levels(values: list[Any], column: int) -> dict[Any, int]:

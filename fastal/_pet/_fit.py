@@ -1,6 +1,5 @@
 """Growing PETs: one sort of the rows, then a tree for each row of weights."""
 
-import copy
 import threading
 from itertools import chain
 from typing import Any
@@ -9,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._data import LocalPool, as_table
 from fastal._data._numeric import Columns
-from fastal._data._table import Table, as_table
+from fastal._data._sparse import canonical
 from fastal._forest._forest import Forest
 from fastal._kernels import isa
 from fastal._kernels.pet import Fitter
@@ -68,6 +68,8 @@ def fit_pet_committee(
     min_leaf = check_count(pet.min_samples_leaf, "min_samples_leaf", minimum=1)
     table = as_table(X)
     _check_input(table, codes, n_classes, weights)
+    if sp.issparse(table.X):
+        table = as_table(canonical(table.X))
     n_rows, n_features = table.shape
     matrix, levels = encode_training_rows(table, pet.categorical_features)
     n_levels = np.full(n_features, -1, np.int32)
@@ -98,7 +100,7 @@ def fit_pet_committee(
 
 
 def _check_input(
-    table: Table, codes: NDArray[Any], n_classes: int, weights: NDArray[Any]
+    table: LocalPool, codes: NDArray[Any], n_classes: int, weights: NDArray[Any]
 ) -> None:
     n_rows, n_features = table.shape
     sizes = (n_rows, MAX_ROWS, "sample(s)"), (n_features, MAX_FEATURES, "feature(s)")
@@ -114,17 +116,11 @@ def _check_input(
         raise ValueError(
             f"y has {n_classes:,} classes; a PET's limit is {MAX_CLASSES:,}."
         )
-    # The kernel indexes by these without looking, and so do SciPy's conversions.
+    # The kernel indexes by these without looking.
     if codes.shape != (n_rows,) or weights.shape[1:] != (n_rows,):
         raise ValueError(f"X has {n_rows} rows, but there are {len(codes)} labels.")
     if codes.min() < 0 or codes.max() >= n_classes:
         raise ValueError(f"Class codes must lie in range({n_classes}).")
-    if sp.issparse(X := table.X):
-        try:
-            # The check may change a matrix's attributes, so it gets its own.
-            copy.copy(X).check_format()
-        except ValueError as error:
-            raise ValueError(f"X is a damaged sparse matrix: {error}.") from error
 
 
 def _kernel_layout(matrix: Any) -> tuple[Any, Any, Any, Any, Any]:

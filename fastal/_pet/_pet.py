@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from fastal._data import as_table
 from fastal._data._labels import check_labels
 from fastal._data._numeric import Columns
-from fastal._data._table import as_table
 from fastal._parallel import thread_count
 from fastal._pet._encoder import Encoder
 from fastal._pet._fit import (

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 
 from fastal._data import LocalPool, local_pool, row_digests
 from fastal._data._labels import check_labels
+from fastal._data._wrap import check_same_width, stack
 from fastal._models import is_frozen
 from fastal._parallel import thread_count
 from fastal._round import Ledger, Round, Task
@@ -23,7 +24,6 @@ from fastal._strategies import (
 )
 from fastal._strategies._base import UNIFORM, RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike, resolve_seed
-from fastal.compat._stack import check_same_width, stack
 
 # Rows read to tell one set of candidates from another.
 _PROBES = 8

@@ -15,7 +15,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from fastal._data import local_pool
+from fastal._data import local_pool, stack
 from fastal._models import check_estimator
 from fastal._strategies import Need, Strategy
 from fastal._strategies._base import RowwiseStrategy
@@ -39,7 +39,6 @@ from fastal.compat._modal_functions import (
     model_of,
     uncertainty_sampling,
 )
-from fastal.compat._stack import stack
 
 __all__ = [
     "ActiveLearner",

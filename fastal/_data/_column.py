@@ -1,0 +1,93 @@
+"""One column, read as numbers or as levels."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Each row's index into the distinct values, or -1 for none, and those values.
+Factors = tuple[NDArray[np.integer[Any]], list[Any]]
+
+_UNREADABLE = NotImplementedError, OverflowError, TypeError, ValueError
+
+
+def is_missing(value: Any) -> bool:
+    """Tell if a value is None, NaN, NaT or ``pd.NA``."""
+    if type(value) is str:
+        return False
+    na = getattr(sys.modules.get("pandas"), "NA", None)
+    return value is None or value is na or bool(value != value)
+
+
+def float_type(dtypes: Iterable[Any]) -> type:
+    """Return float32 if all these are floats no wider than it, and else float64."""
+    return np.float32 if all(d in ("f2", "f4") for d in dtypes) else np.float64
+
+
+def factorize_list(values: list[Any]) -> Factors:
+    """Number the distinct values in the order of their first appearance."""
+    index = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    codes = np.fromiter(map(index.__getitem__, values), np.intp, len(values))
+    return codes, list(index)
+
+
+class Column:
+    """A 1-D NumPy array; a subclass holds another library's."""
+
+    def __init__(self, values: Any, name: Any) -> None:
+        self.values, self.name = values, name
+
+    @property
+    def is_level(self) -> bool:
+        """Whether the column's type is text or categorical."""
+        return _is_text(self._array())
+
+    def numbers(self) -> NDArray[Any]:
+        """Return the values in any real dtype, with NaN where there is none."""
+        try:
+            return _to_numbers(self._array())
+        except _UNREADABLE as error:
+            raise self.refusal(error) from error
+
+    def factorize(self) -> Factors:
+        """Return the codes and the distinct values, some of which may be missing."""
+        try:
+            return self._factorize()
+        except _UNREADABLE as error:
+            raise self.refusal(error) from error
+
+    def refusal(self, cause: object) -> TypeError:
+        """Return the error that names this column."""
+        return TypeError(f"Column {self.name!r} of X cannot be used: {cause}.")
+
+    def _array(self) -> NDArray[Any]:
+        return np.asarray(self.values)
+
+    def _factorize(self) -> Factors:
+        if self.values.dtype.kind not in "biuf":
+            return factorize_list(self.values.tolist())
+        distinct, codes = np.unique(self.values, return_inverse=True)
+        return codes, distinct.tolist()
+
+
+def _is_text(values: NDArray[Any]) -> bool:
+    if values.dtype.kind != "O":
+        return values.dtype.kind in "UST"
+    if len(values) and isinstance(values[0], str):
+        return True
+    return any(issubclass(kind, str | bytes) for kind in set(map(type, values)))
+
+
+def _to_numbers(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind in "biuf":
+        return values
+    if _is_text(values):
+        raise TypeError("it holds text, but is not one of the categorical features")
+    if values.dtype.kind != "O":
+        raise TypeError(f"{values.dtype} is neither a real number nor text")
+    try:
+        return values.astype(np.float64)
+    except TypeError:
+        return np.array([np.nan if is_missing(v) else float(v) for v in values])

@@ -1,0 +1,126 @@
+"""What every container gives: rows by position, columns by type, and a matrix."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from fastal._data._column import Column, float_type
+from fastal._progress import Advance, progress_bar
+from fastal._validation import Positions
+
+Result = TypeVar("Result")
+Job: TypeAlias = Callable[["LocalPool", int, int, Advance], Result]
+
+
+class Pool(ABC):
+    """Rows by position. They come back in the kind of container that they are in."""
+
+    shape: tuple[int, ...]
+    #: The columns' names, if this is a frame in one process.
+    names: list[Any] | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.shape[0]
+
+    @abstractmethod
+    def take(self, rows: Positions) -> Any:
+        """Return these rows."""
+
+    def records(self, rows: Positions) -> Any:
+        """Return these rows as a sparse matrix, or as NumPy's or Python's values."""
+        return self.take(rows)
+
+    def header(self) -> Any:
+        """Return a frame of no rows with the pool's columns, if it is a frame."""
+        return None if self.names is None else self.take(np.empty(0, np.int64))
+
+    def keep_only(self, rows: Positions) -> None:  # noqa: B027
+        """Learn that of the rows taken so far, only these will be wanted again."""
+
+    @abstractmethod
+    def whole(self) -> Any:
+        """Return every row in one container, without copying an array."""
+
+    @abstractmethod
+    def map_parts(
+        self, function: Job[Result], n_threads: int, progress: bool | None
+    ) -> list[Result]:
+        """Call ``function(part, first position, threads, advance)`` on each part.
+
+        It runs where the part is, and tells ``advance`` how many rows it has done.
+        """
+
+
+class LocalPool(Pool):
+    """A pool that is its own single part: an array, unless a subclass says otherwise.
+
+    Columns and matrices may be asked only of a pool of two dimensions.
+    """
+
+    #: Containers that are stacked become the kind with the highest rank.
+    rank = 0
+
+    def __init__(self, X: Any, shape: Sequence[int]) -> None:
+        self.X, self.shape = X, tuple(shape)
+
+    @property
+    def row_bytes(self) -> int:
+        """Roughly what a row takes once a model has converted it to floats."""
+        return 8 * max(1, math.prod(self.shape[1:]))
+
+    def take(self, rows: Positions | slice) -> Any:
+        """Return these rows; a slice of an array is a view."""
+        # Unlike indexing, ndarray.take copies a strided array whole.
+        return self.X[rows]
+
+    def whole(self) -> Any:
+        return self.X
+
+    def map_parts(
+        self, function: Job[Result], n_threads: int, progress: bool | None
+    ) -> list[Result]:
+        with progress_bar(progress, self.n_rows, "row") as advance:
+            return [function(self, 0, n_threads, advance)]
+
+    @cached_property
+    def columns(self) -> Sequence[Column]:
+        """The columns, none of which is read until it is asked."""
+        return [Column(values, j) for j, values in enumerate(self.whole().T)]
+
+    def pick(self, positions: list[int]) -> list[Column]:
+        """Return some columns. Unlike ``columns``, this serves a sparse matrix."""
+        return [self.columns[j] for j in positions]
+
+    def matrix(self) -> Any:
+        """Return a dense or sparse matrix if one step gives it, and else None."""
+        return self.whole() if self.X.dtype.kind in "biuf" else None
+
+    def views(self) -> Any:
+        """Return a matrix, or a list of columns that become arrays when sliced."""
+        return self.whole()
+
+    def numbers(self) -> Any:
+        """Return a real array or a canonical CSR matrix, with NaN for missing values.
+
+        It is float32 only if every column is as narrow. An array is not copied.
+        """
+        if (matrix := self.matrix()) is None:
+            for column in self.columns:
+                if column.is_level:
+                    raise column.refusal("it holds text or categories")
+            parts = [column.numbers() for column in self.columns]
+            matrix = np.stack(parts, 1, dtype=float_type(p.dtype for p in parts))
+        # Frames hold columns. Turning them once is cheaper than doing it every round.
+        return matrix if self.names is None else np.ascontiguousarray(matrix)
+
+    def join(self, pools: Sequence["LocalPool"]) -> Any:
+        """Return the rows of these pools in a new container of this one's kind."""
+        arrays = [np.asarray(pool.whole()) for pool in pools]
+        # Beside text, NumPy would write numbers out as text.
+        mixed = len({array.dtype.kind in "US" for array in arrays}) > 1
+        return np.concatenate(arrays, dtype=object if mixed else None)

@@ -1,0 +1,72 @@
+"""From the user's container to its pool."""
+
+from typing import Any
+
+from sklearn.utils import check_array
+
+from fastal._data import _arrays, _frames, _pandas, _sparse
+from fastal._data._pool import LocalPool, Pool
+
+#: Each has ``adopt(X)``, which returns a pool, or None for another's container.
+_FAMILIES = _arrays, _sparse, _pandas, _frames
+
+
+def as_pool(X: Any) -> Pool:
+    """Wrap the user's container, reading no rows of an array."""
+    if hasattr(X, "__dask_graph__"):
+        from fastal._data._dask import DaskPool
+
+        return DaskPool(X)
+    return local_pool(X)
+
+
+def _adopt(X: Any) -> LocalPool | None:
+    if isinstance(X, LocalPool):
+        return X
+    return next(filter(None, (family.adopt(X) for family in _FAMILIES)), None)
+
+
+def local_pool(X: Any) -> LocalPool:
+    """Wrap any container but a Dask collection."""
+    pool = _adopt(X) or _arrays.array_pool(X if hasattr(X, "__array__") else None)
+    if not pool.shape:
+        raise TypeError(
+            "X must be an array, a sparse matrix, a data frame, a list of documents "
+            f"or a Dask collection, got {type(X).__name__}."
+        )
+    return pool
+
+
+def as_table(X: Any) -> LocalPool:
+    """Wrap an estimator's rows and columns, or raise what scikit-learn would."""
+    pool = _adopt(X) or _arrays.array_pool(X)
+    if len(pool.shape) != 2 or (pool.names is None and pool.X.dtype.kind == "c"):
+        check_array(pool.X, accept_sparse=True, dtype=None, input_name="X")
+    return pool
+
+
+def stack(first: Any, second: Any) -> Any:
+    """Return a new container with the rows of both, of the richer one's kind."""
+    if isinstance(first, list) and isinstance(second, list):
+        return first + second
+    pools = local_pool(first), local_pool(second)
+    if not pools[0].n_rows or not pools[1].n_rows:
+        return first if pools[0].n_rows else second
+    check_same_width(pools[0].shape, pools[1].shape)
+    names = [pool.names for pool in pools if pool.names]
+    if len(names) == 2 and set(names[0]) != set(names[1]):
+        raise ValueError(
+            f"Frames must have the same columns, got {names[0]} and {names[1]}."
+        )
+    richer = max(pools, key=lambda pool: pool.rank)
+    if not (richer.rank or isinstance(richer.X, list)):
+        return LocalPool.join(richer, pools)  # a series becomes an array
+    return richer.join(pools)
+
+
+def check_same_width(first: tuple[int, ...], second: tuple[int, ...]) -> None:
+    """Refuse two shapes whose rows differ."""
+    if first[1:] != second[1:]:
+        raise ValueError(
+            f"Rows must have one shape throughout, got {first} and {second}."
+        )
