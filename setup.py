@@ -6,13 +6,16 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("fastal/_kernels")
 SRC = KERNELS / "src"
 CHECKED = os.environ.get("FASTAL_BOUNDSCHECK") == "1"
+CLANG_CL = sys.platform == "win32" and os.environ.get("CC") == "clang-cl"
 
 if sys.platform == "win32":
     FLAGS, LIBRARIES = ["/O2", "/std:c11", "/fp:precise"], []
+    FLAGS += ["/clang:-O3", "/clang:-ffp-contract=off"] if CLANG_CL else []
 else:
     # A fused multiply-add rounds once, so allowing it would make CPUs disagree.
     FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
@@ -22,10 +25,21 @@ else:
     LIBRARIES = ["m"]
 
 
+class Build(build_ext):
+    """On Windows, honours ``CC=clang-cl``: only it targets a set for each function."""
+
+    def build_extensions(self) -> None:
+        """Swap the compiler's driver, and build."""
+        if CLANG_CL:
+            self.compiler.initialize()
+            self.compiler.cc = "clang-cl"
+        super().build_extensions()
+
+
 def extension(pyx: Path) -> Extension:
     """Describe the module made of ``NAME.pyx`` and the C in ``src/NAME/``."""
     folder = SRC / pyx.stem
-    headers = [*SRC.glob("*.h"), *folder.glob("*.h")]
+    headers = [*SRC.glob("*.h"), *SRC.glob("simd/*.h"), *folder.glob("*.h")]
     return Extension(
         f"fastal._kernels.{pyx.stem}",
         sources=[path.as_posix() for path in [pyx, *sorted(folder.glob("*.c"))]],
@@ -51,6 +65,7 @@ setup(
             "cdivision": True,
         },
     ),
+    cmdclass={"build_ext": Build},
     options={
         "bdist_wheel": {"py_limited_api": "cp311"},
         "build_ext": {"parallel": os.cpu_count()},

@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from fastal._forest._method import Method
 from fastal._forest._packed import PackedTrees
+from fastal._forest._planner import Planner
 from fastal._forest._rows import (
     SAW_INFINITY,
     SAW_NAN,
@@ -104,8 +104,8 @@ class Forest:
             )
         self.prepare, self.allow_nan = prepare, allow_nan
         # Caches. Threads that race to fill one compute the same thing.
-        self._method = Method(self._packed)
-        self._tasks: dict[tuple[str, int], kernel.Task] = {}
+        self._planner = Planner(self._packed)
+        self._terms: dict[tuple[str, int], kernel.LeafTerms] = {}
         self._slot_map: NDArray[np.int32] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -134,7 +134,7 @@ class Forest:
 
         ``majority`` is the column that "local_variance" leaves out.
         """
-        task = self._task(measure, majority)
+        terms = self._terms_for(measure, majority)
         prepare = self.prepare
         if prepare is None and isinstance(X, list):
             X = np.asarray(X)  # rows, where a list from prepare is columns
@@ -165,11 +165,11 @@ class Forest:
                 cells = max(len(table.data) // max(n_rows, 1), 1)
 
         out = np.empty((n_rows, self.n_classes) if measure == "proba" else n_rows)
-        plan = self._method.plan_for(n_rows)
+        plan = self._planner.plan_for(n_rows)
         limit = _CHUNK_CELLS // cells if copies else n_rows
-        step = self._method.chunk_rows(n_rows, n_threads, cells, limit)
+        step = self._planner.chunk_rows(n_rows, n_threads, cells, limit)
         map_threads(
-            lambda span: self._scan(*chunk(span), plan, task, out[span]),
+            lambda span: self._scan(*chunk(span), plan, terms, out[span]),
             spans(n_rows, step),
             n_threads,
         )
@@ -180,7 +180,7 @@ class Forest:
         return (
             len(getattr(X, "shape", ())) == 2
             and not sp.issparse(X)
-            and len(X) > max(kernel.BLOCK, _CHUNK_CELLS // 4 // self.n_features)
+            and len(X) > max(kernel.BLOCK_ROWS, _CHUNK_CELLS // 4 // self.n_features)
         )
 
     def _scan(
@@ -188,7 +188,7 @@ class Forest:
         table: Any,
         span: slice,
         plan: kernel.Plan | None,
-        task: kernel.Task,
+        terms: kernel.LeafTerms,
         out: Floats,
     ) -> None:
         refused = SAW_INFINITY if self.allow_nan else SAW_INFINITY | SAW_NAN
@@ -198,9 +198,9 @@ class Forest:
             rows, has_nan = sparse_rows(table, span, self._slots, refused)
             plan = None if has_nan else plan  # only the walk takes NaN from sparse rows
         nodes = self._packed.handle
-        scratch = np.empty(kernel.scratch_bytes(nodes, plan, task, rows), np.uint8)
+        scratch = np.empty(kernel.scratch_bytes(nodes, plan, terms, rows), np.uint8)
         if seen := kernel.scan(
-            isa(), nodes, plan, task, rows, refused, scratch, out.ravel()
+            isa(), nodes, plan, terms, rows, refused, scratch, out.ravel()
         ):
             raise refusal(seen)
 
@@ -217,7 +217,7 @@ class Forest:
             self._slot_map = slot_map
         return self._slot_map.take(indices)
 
-    def _task(self, measure: str, majority: int) -> kernel.Task:
+    def _terms_for(self, measure: str, majority: int) -> kernel.LeafTerms:
         """Return what each distinct leaf adds to a row's sums."""
         check_choice(measure, "measure", MEASURES)
         if measure != "local_variance":
@@ -227,8 +227,8 @@ class Forest:
                 f"majority must be the index of one of the {self.n_classes} classes, "
                 f"got {majority}."
             )
-        if (measure, majority) in self._tasks:
-            return self._tasks[measure, majority]
+        if (measure, majority) in self._terms:
+            return self._terms[measure, majority]
 
         table = values = self._packed.values
         classes = np.arange(self.n_classes)
@@ -239,8 +239,10 @@ class Forest:
         elif measure == "vote_entropy":
             table = (values.argmax(axis=1)[:, None] == classes).astype(np.float64)
         mixable = values if measure == "vote_entropy" else table
-        task = kernel.Task(MEASURES.index(measure), table, mixable, self._hot(table))
-        return self._tasks.setdefault((measure, majority), task)
+        terms = kernel.LeafTerms(
+            MEASURES.index(measure), table, mixable, self._hot(table)
+        )
+        return self._terms.setdefault((measure, majority), terms)
 
     def _hot(self, table: Floats) -> NDArray[np.int64] | None:
         """Return where each row's only 1 stands, if sums are best found by counting."""

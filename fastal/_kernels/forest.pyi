@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-BLOCK: int
+BLOCK_ROWS: int
 
 class _Holder: ...
 
@@ -32,7 +32,7 @@ class Nodes(_Holder):
 class Plan(_Holder):
     def __init__(self, nodes: Nodes, n_steps: int) -> None: ...
 
-class Task(_Holder):
+class LeafTerms(_Holder):
     def __init__(
         self,
         measure: int,
@@ -52,12 +52,14 @@ class Rows(_Holder):
         has_nan: bool,
     ) -> Rows: ...
 
-def scratch_bytes(nodes: Nodes, plan: Plan | None, task: Task, rows: Rows) -> int: ...
+def scratch_bytes(
+    nodes: Nodes, plan: Plan | None, terms: LeafTerms, rows: Rows
+) -> int: ...
 def scan(
     isa: int,
     nodes: Nodes,
     plan: Plan | None,
-    task: Task,
+    terms: LeafTerms,
     rows: Rows,
     refused: int,
     scratch: NDArray[np.uint8],

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 cdef extern from "forest/forest.h" nogil:
     enum:
-        FA_BLOCK, FA_SPARE_PIVOTS
+        FA_BLOCK_ROWS, FA_SPARE_PIVOTS
     ctypedef struct fa_node:
         pass
     ctypedef struct fa_tree:
@@ -14,7 +14,7 @@ cdef extern from "forest/forest.h" nogil:
         pass
     ctypedef struct fa_step:
         pass
-    ctypedef struct fa_gap:
+    ctypedef struct fa_nan_step:
         pass
     ctypedef struct fa_program:
         pass
@@ -40,7 +40,7 @@ cdef extern from "forest/forest.h" nogil:
         float *heaps
         fa_program *programs
         fa_step *steps
-        fa_gap *gaps
+        fa_nan_step *nan_steps
     ctypedef struct fa_panel:
         const char *data
         int64_t row_stride, column_stride, n_columns
@@ -52,7 +52,7 @@ cdef extern from "forest/forest.h" nogil:
         const int32_t *slots
         const float *entries
         bint has_nan
-    ctypedef struct fa_task:
+    ctypedef struct fa_leaf_terms:
         int measure
         int64_t width
         const double *table
@@ -62,15 +62,15 @@ cdef extern from "forest/forest.h" nogil:
     int64_t fa_pack(const fa_arrays *, fa_forest *, int64_t *, uint32_t *)
     void fa_make_plan(const fa_forest *, fa_plan *, uint32_t *)
     size_t fa_scan_bytes(
-        const fa_forest *, const fa_plan *, const fa_task *, const fa_rows *
+        const fa_forest *, const fa_plan *, const fa_leaf_terms *, const fa_rows *
     )
     int fa_scan(
-        int, const fa_forest *, const fa_plan *, const fa_task *, const fa_rows *,
+        int, const fa_forest *, const fa_plan *, const fa_leaf_terms *, const fa_rows *,
         int, void *, double *,
     )
     void fa_uncertainty(int, int, const double *, int64_t, int64_t, double *)
 
-BLOCK = FA_BLOCK
+BLOCK_ROWS = FA_BLOCK_ROWS
 
 
 cdef class _Holder:
@@ -138,15 +138,15 @@ cdef class Plan(_Holder):
         self.c.heaps = <float *>self.reserve(n_pivots * sizeof(float))
         self.c.programs = <fa_program *>self.reserve(n_trees * sizeof(fa_program))
         self.c.steps = <fa_step *>self.reserve(n_steps * sizeof(fa_step))
-        self.c.gaps = <fa_gap *>self.reserve(n_steps * sizeof(fa_gap))
+        self.c.nan_steps = <fa_nan_step *>self.reserve(n_steps * sizeof(fa_nan_step))
         cdef _Holder passing = _Holder()
         cdef void *work = passing.reserve((4 * n_steps + n_slots + 1) * 4)
         with nogil:
             fa_make_plan(&nodes.c, &self.c, <uint32_t *>work)
 
 
-cdef class Task(_Holder):
-    cdef fa_task c
+cdef class LeafTerms(_Holder):
+    cdef fa_leaf_terms c
 
     def __init__(self, int measure, table, mixable, hot):
         self.c.measure, self.c.width = measure, table.shape[1]
@@ -188,20 +188,20 @@ cdef class Rows(_Holder):
         return self
 
 
-def scratch_bytes(Nodes nodes not None, Plan plan, Task task not None, Rows rows):
+def scratch_bytes(Nodes nodes not None, Plan plan, LeafTerms terms not None, Rows rows):
     cdef fa_plan *planned = NULL if plan is None else &plan.c
-    return fa_scan_bytes(&nodes.c, planned, &task.c, &rows.c)
+    return fa_scan_bytes(&nodes.c, planned, &terms.c, &rows.c)
 
 
 def scan(
-    int isa, Nodes nodes not None, Plan plan, Task task not None, Rows rows not None,
-    int refused, uint8_t[::1] scratch, double[::1] out,
+    int isa, Nodes nodes not None, Plan plan, LeafTerms terms not None,
+    Rows rows not None, int refused, uint8_t[::1] scratch, double[::1] out,
 ):
     cdef fa_plan *planned = NULL if plan is None else &plan.c
     cdef int flags
     with nogil:
         flags = fa_scan(
-            isa, &nodes.c, planned, &task.c, &rows.c, refused, &scratch[0], &out[0]
+            isa, &nodes.c, planned, &terms.c, &rows.c, refused, &scratch[0], &out[0]
         )
     return flags
 

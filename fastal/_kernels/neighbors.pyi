@@ -13,7 +13,7 @@ _Sparse: TypeAlias = tuple[_Longs, _Ints, _Floats]
 _State: TypeAlias = tuple[_Reals, _Ints, _Reals, _Ints, _Bytes, int, bool]
 
 GROUP_BYTES: int
-BLOCK: int
+MASK_KEYS: int
 RECOUNT: int
 REFILL: int
 

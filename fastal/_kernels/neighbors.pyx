@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uintptr_t
 
 cdef extern from "neighbors/neighbors.h" nogil:
     enum:
-        FA_GROUP_BYTES, FA_BLOCK, FA_RECOUNT, FA_REFILL
+        FA_GROUP_BYTES, FA_MASK_KEYS, FA_RECOUNT, FA_REFILL
 
     ctypedef struct fa_keys:
         void *values
@@ -88,7 +88,7 @@ cdef extern from "neighbors/neighbors.h" nogil:
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 
 GROUP_BYTES = FA_GROUP_BYTES
-BLOCK = FA_BLOCK
+MASK_KEYS = FA_MASK_KEYS
 RECOUNT = FA_RECOUNT
 REFILL = FA_REFILL
 

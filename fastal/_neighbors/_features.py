@@ -97,7 +97,7 @@ class Features(ABC):
         n_rows = len(self) if rows is None else len(rows)
         if not n_rows:
             return
-        stride = round_up(panel.size, neighbors.BLOCK) if padded else panel.size
+        stride = round_up(panel.size, neighbors.MASK_KEYS) if padded else panel.size
         step = max(_MIN_BLOCK_ROWS, _BLOCK_BYTES // (stride * self.dtype.itemsize))
         step = min(round_up(min(step, self._prepare(rows is None, panel)), 24), n_rows)
         spare: list[tuple[Reals, Floats]] = []

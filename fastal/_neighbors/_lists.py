@@ -220,7 +220,7 @@ class NeighborLists:
     def _fill(self, rows: Positions | None, n_threads: int) -> None:
         panel = self._panel(None)
         # As floats, the codes go through the same vector compares as the keys.
-        codes = aligned((round_up(panel.size, neighbors.BLOCK),), self.features.dtype)
+        codes = aligned((round_up(panel.size, neighbors.MASK_KEYS),), self.features.dtype)
         codes[: panel.size], codes[panel.size :] = self.codes, -1
 
         def consume(span: slice, keys: Reals, work: Floats) -> None:

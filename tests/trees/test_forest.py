@@ -23,7 +23,7 @@ def hold(forest, method):
     """Hold a forest to one method, whatever the number of rows."""
     sliced = method == "slice" and forest._packed.can_be_sliced()
     plan = forest._packed.plan() if sliced else None
-    forest._method.plan_for = lambda n_rows: plan
+    forest._planner.plan_for = lambda n_rows: plan
     return forest
 
 
@@ -316,10 +316,10 @@ def test_chunks_and_threads_change_nothing(rng):
 def test_tables_are_built_only_when_they_pay(rng):
     forest = Forest(**twin.random_nodes(rng, 10, 100, 8, 2))
     forest.reduce(np.zeros((150, 8)), "margin")
-    assert forest._method._plan is None
+    assert forest._planner._plan is None
     for _ in range(30):
         forest.reduce(np.zeros((150, 8)), "margin")
-    assert forest._method._plan is not None
+    assert forest._planner._plan is not None
 
 
 def test_prepare_gets_a_long_table_in_chunks(rng):

@@ -16,7 +16,7 @@
 #define FA_X86 0
 #endif
 
-#ifdef _MSC_VER
+#if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define FA_INLINE static __forceinline
 #define FA_RESTRICT __restrict
@@ -36,6 +36,20 @@ FA_INLINE int fa_lowest_bit(uint64_t bits) {
 #define FA_PREFETCH(address) __builtin_prefetch(address)
 FA_INLINE int fa_lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 #endif
+
+/* FA_UNROLL keeps a tile in registers; FA_ROLLED leaves a loop for the vectorizer. */
+#if defined(__clang__)
+#define FA_UNROLL _Pragma("unroll")
+#define FA_ROLLED
+#elif defined(__GNUC__)
+#define FA_UNROLL _Pragma("GCC unroll 32")
+#define FA_ROLLED _Pragma("GCC unroll 2")
+#else
+#define FA_UNROLL
+#define FA_ROLLED
+#endif
+/* A short loop over vectors that are to stay in registers. */
+#define FA_EACH(i, n) FA_UNROLL for (int i = 0; i < (n); i++)
 
 /* The variant of a function from variants.h that suits `isa`. */
 #if FA_X86

@@ -3,7 +3,7 @@
  * In the body, FA_ISA is the set being compiled and FA(name) gives a name its suffix;
  * FA_PICK(isa, name) then chooses at run time. Targets are set by pragma, so every
  * file builds with the same flags and nothing outside a body uses vector extensions.
- * A body includes no system header: include those first.
+ * A body may include simd.h, but no system header: include those first.
  */
 #include "isa.h"
 
@@ -24,12 +24,12 @@
 #define FA_PRAGMA(text) _Pragma(#text)
 #define FA_TARGET(sets) FA_PRAGMA(GCC push_options) FA_PRAGMA(GCC target(sets))
 #define FA_END_TARGET FA_PRAGMA(GCC pop_options)
-#else /* MSVC allows any intrinsic anywhere. */
+#else /* MSVC allows any intrinsic anywhere, but vectorises plain loops for SSE2 only. */
 #define FA_TARGET(sets)
 #define FA_END_TARGET
 #endif
 
-FA_TARGET("avx2,fma,bmi,bmi2,popcnt")
+FA_TARGET("avx2,fma,f16c,bmi,bmi2,popcnt")
 #define FA_ISA FA_AVX2
 #define FA(name) name##_avx2
 #include FA_BODY
@@ -37,7 +37,7 @@ FA_TARGET("avx2,fma,bmi,bmi2,popcnt")
 #undef FA_ISA
 FA_END_TARGET
 
-FA_TARGET("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma,bmi,bmi2,popcnt")
+FA_TARGET("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma,f16c,bmi,bmi2,popcnt")
 #define FA_ISA FA_AVX512
 #define FA(name) name##_avx512
 #include FA_BODY

@@ -1,5 +1,5 @@
 /* The scan of one instruction set: load a block, route it through each tree, add up. */
-#include "forest/lanes.h"
+#include "simd.h"
 
 #include "forest/load.h"
 #include "forest/rank.h"
@@ -9,11 +9,12 @@
 
 /* Fills w->member with one tree's channels for each row, where the first list holds the
  * rows that reach several leaves. */
-FA_INLINE void FA(mix_member)(const fa_forest *forest, const fa_tree *tree, const fa_task *task,
-                              int64_t width, const uint32_t *numbers, int n, const workspace *w) {
-    const double *table = task->table + tree->first_value * width;
+FA_INLINE void FA(mix_member)(const fa_forest *forest, const fa_tree *tree,
+                              const fa_leaf_terms *terms, int64_t width, const uint32_t *numbers,
+                              int n, const workspace *w) {
+    const double *table = terms->table + tree->first_value * width;
     double *FA_RESTRICT member = w->member;
-    uint32_t rows[FA_BLOCK];
+    uint32_t rows[FA_BLOCK_ROWS];
     const int n_mixed = w->lists->n;
     memcpy(rows, w->lists->rows, (size_t)n_mixed * sizeof *rows);
     for (int r = 0; r < n; r++)
@@ -21,14 +22,14 @@ FA_INLINE void FA(mix_member)(const fa_forest *forest, const fa_tree *tree, cons
     for (int i = 0; i < n_mixed; i++)
         for (int64_t c = 0; c < width; c++) member[rows[i] * width + c] = 0;
     FA(mix)(forest->nodes + tree->root, forest->shares + tree->root,
-            task->mixable + tree->first_value * width, width, w, member);
+            terms->mixable + tree->first_value * width, width, w, member);
 
-    for (int i = 0; task->measure == FA_KL && i < n_mixed; i++) {
+    for (int i = 0; terms->measure == FA_KL && i < n_mixed; i++) {
         double *p = member + rows[i] * width, entropy = 0;
         for (int64_t c = 0; c < width - 1; c++) entropy -= fa_p_log_p(p[c]);
         p[width - 1] = entropy;
     }
-    for (int i = 0; task->measure == FA_VOTES && i < n_mixed; i++) {
+    for (int i = 0; terms->measure == FA_VOTES && i < n_mixed; i++) {
         double *p = member + rows[i] * width;
         int64_t vote = 0;
         for (int64_t c = 1; c < width; c++) vote = p[c] > p[vote] ? c : vote;
@@ -40,7 +41,7 @@ FA_INLINE void FA(route)(const fa_forest *forest, const fa_plan *plan, int64_t t
                          int has_nan, const workspace *w, uint32_t *numbers) {
     if (plan) {
         FA(slice)(plan, t, has_nan, w);
-        FA(from_planes)(w->value, (int)plan->programs[t].bits, numbers);
+        FA(from_planes)(w->value_planes, (int)plan->programs[t].bits, numbers);
     } else {
         const fa_tree *tree = forest->trees + t;
         FA(walk)(forest->nodes + tree->root, tree->n_nodes, n, has_nan, w, numbers);
@@ -48,37 +49,37 @@ FA_INLINE void FA(route)(const fa_forest *forest, const fa_plan *plan, int64_t t
 }
 
 /* Returns whether it has left the sums planar. */
-static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_task *task, int n,
-                         int has_nan, const workspace *w) {
-    const int64_t width = task->width;
+static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_leaf_terms *terms,
+                         int n, int has_nan, const workspace *w) {
+    const int64_t width = terms->width;
     const int mixes = has_nan && forest->splits_rows;
-    const int planar = !mixes && n <= FA_BLOCK && FA(is_shuffled)(forest, task);
-    const size_t bytes = (size_t)(width * (planar ? PLANE : n)) * sizeof(double);
+    const int planar = !mixes && n <= FA_BLOCK_ROWS && FA(is_shuffled)(forest, terms);
+    const size_t bytes = (size_t)(width * (planar ? CHANNEL_STRIDE : n)) * sizeof(double);
     memset(w->sums, 0, bytes);
-    if (is_centred(task)) memset(w->first, 0, bytes), memset(w->squares, 0, bytes);
+    if (is_centred(terms)) memset(w->first, 0, bytes), memset(w->squares, 0, bytes);
 
 #if FA_ISA == FA_AVX512
     for (int64_t t = 0; planar && t < forest->n_trees; t++) {
         FA(route)(forest, plan, t, n, has_nan, w, w->numbers);
-        FA(add_planar)(task, forest->trees + t, n, t == 0, w);
+        FA(add_planar)(terms, forest->trees + t, n, t == 0, w);
     }
 #endif
-    const double *tables[GROUP];
+    const double *tables[GROUP_TREES];
     for (int64_t t = 0, k = 0; !planar && t < forest->n_trees; t++) {
         const fa_tree *tree = forest->trees + t;
         uint32_t *numbers = w->numbers + k * w->stride;
         FA(route)(forest, plan, t, n, has_nan, w, numbers);
-        const int mixed = mixes && (w->lists->n = FA(list_rows)(w->registers, n, w->lists->rows));
+        const int mixed = mixes && (w->lists->n = FA(list_rows)(w->waiting, n, w->lists->rows));
         if (mixed) {
-            if (width == 1) FA(mix_member)(forest, tree, task, 1, numbers, n, w);
-            else if (width == 2) FA(mix_member)(forest, tree, task, 2, numbers, n, w);
-            else FA(mix_member)(forest, tree, task, width, numbers, n, w);
+            if (width == 1) FA(mix_member)(forest, tree, terms, 1, numbers, n, w);
+            else if (width == 2) FA(mix_member)(forest, tree, terms, 2, numbers, n, w);
+            else FA(mix_member)(forest, tree, terms, width, numbers, n, w);
             for (int r = 0; r < n; r++) numbers[r] = (uint32_t)r;
         }
-        tables[k++] = mixed ? w->member : task->table + tree->first_value * width;
-        const int is_first = t == 0 && is_centred(task);
-        if (k == GROUP || mixed || is_first || t + 1 == forest->n_trees) {
-            FA(add)(task, tables, (int)k, n, is_first, w);
+        tables[k++] = mixed ? w->member : terms->table + tree->first_value * width;
+        const int is_first = t == 0 && is_centred(terms);
+        if (k == GROUP_TREES || mixed || is_first || t + 1 == forest->n_trees) {
+            FA(add)(terms, tables, (int)k, n, is_first, w);
             k = 0;
         }
     }
@@ -86,9 +87,9 @@ static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_
 }
 
 /* Gives the very sums of sum_trees, planar: whole numbers add up without rounding. */
-static void FA(count_trees)(const fa_forest *forest, const fa_plan *plan, const fa_task *task,
-                            int has_nan, const workspace *w) {
-    const int64_t width = task->width, k = forest->n_trees;
+static void FA(count_trees)(const fa_forest *forest, const fa_plan *plan,
+                            const fa_leaf_terms *terms, int has_nan, const workspace *w) {
+    const int64_t width = terms->width, k = forest->n_trees;
     int count_bits = 0;
     for (int64_t t = 0; t < k; t++) {
         if ((t + 1) >> count_bits) {
@@ -97,25 +98,26 @@ static void FA(count_trees)(const fa_forest *forest, const fa_plan *plan, const 
             count_bits++;
         }
         FA(slice)(plan, t, has_nan, w);
-        FA(count)(forest->trees + t, (int)plan->programs[t].bits, task->hot, count_bits, w);
-        if (t == 0 && is_centred(task)) FA(read_counts)(width, 1, w, w->first);
+        FA(count)(forest->trees + t, (int)plan->programs[t].bits, terms->hot, count_bits, w);
+        if (t == 0 && is_centred(terms)) FA(read_counts)(width, 1, w, w->first);
     }
     FA(read_counts)(width, count_bits, w, w->sums);
-    for (int64_t c = 0; is_centred(task) && c < width; c++) {
-        for (int64_t i = c * PLANE; i < c * PLANE + FA_BLOCK; i++) {
+    for (int64_t c = 0; is_centred(terms) && c < width; c++) {
+        for (int64_t i = c * CHANNEL_STRIDE; i < c * CHANNEL_STRIDE + FA_BLOCK_ROWS; i++) {
             w->sums[i] -= (double)k * w->first[i];
             w->squares[i] = fabs(w->sums[i]);
         }
     }
 }
 
-static int FA(scan)(const fa_forest *forest, const fa_plan *plan, const fa_task *task,
+static int FA(scan)(const fa_forest *forest, const fa_plan *plan, const fa_leaf_terms *terms,
                     const fa_rows *rows, int refused, const workspace *w, double *out) {
-    const int64_t out_width = task->measure == FA_PROBA ? task->width : 1;
+    const int64_t out_width = terms->measure == FA_PROBA ? terms->width : 1;
     const int unused_flags = FA(check_unused)(rows, w);
     if (unused_flags & refused) return unused_flags & refused;
-    for (int64_t start = 0; start < rows->n_rows; start += w->block) {
-        const int n = (int)(rows->n_rows - start < w->block ? rows->n_rows - start : w->block);
+    for (int64_t start = 0; start < rows->n_rows; start += w->block_rows) {
+        const int n =
+            (int)(rows->n_rows - start < w->block_rows ? rows->n_rows - start : w->block_rows);
         int has_nan = rows->has_nan;
         if (rows->panels) {
             const int flags = FA(load)(rows, start, n, w);
@@ -131,11 +133,11 @@ static int FA(scan)(const fa_forest *forest, const fa_plan *plan, const fa_task 
             scatter(rows, start, n, 0, w);
         }
 
-        const int counted = plan && task->hot && !(has_nan && forest->splits_rows) &&
+        const int counted = plan && terms->hot && !(has_nan && forest->splits_rows) &&
                             forest->n_trees < 1 << COUNTER_BITS;
-        if (counted) FA(count_trees)(forest, plan, task, has_nan, w);
-        const int planar = counted || FA(sum_trees)(forest, plan, task, n, has_nan, w);
-        FA(finish)(task, (double)forest->n_trees, n, planar, w, out + start * out_width);
+        if (counted) FA(count_trees)(forest, plan, terms, has_nan, w);
+        const int planar = counted || FA(sum_trees)(forest, plan, terms, n, has_nan, w);
+        FA(finish)(terms, (double)forest->n_trees, n, planar, w, out + start * out_width);
         if (!rows->panels && !plan) scatter(rows, start, n, 1, w);
     }
     return 0;

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 /* Rows go through in blocks, so that one bit for each row fills a cache line. */
-#define FA_BLOCK 512
-#define FA_REGISTERS 256 /* lines that hold the rows waiting at nodes */
+#define FA_BLOCK_ROWS 512
+#define FA_WAITING_LINES 256 /* lines that hold the rows waiting at nodes */
 #define FA_SPARE_PIVOTS 16 /* vectors read this far past the last search tree */
 
 enum { FA_PROBA, FA_LEAST_CONFIDENT, FA_MARGIN, FA_ENTROPY, FA_VARIANCE, FA_KL, FA_VOTES };
@@ -68,7 +68,7 @@ typedef struct {
 /* Which line of NaN masks goes right at a step, and which both ways; line 0 is empty. */
 typedef struct {
     uint32_t right, both;
-} fa_gap;
+} fa_nan_step;
 
 typedef struct {
     int64_t first_step, n_steps;
@@ -81,7 +81,7 @@ typedef struct {
     float *heaps;
     fa_program *programs;
     fa_step *steps;
-    fa_gap *gaps;
+    fa_nan_step *nan_steps;
     int64_t n_pivots, n_lines, n_planes, n_changes;
 } fa_plan;
 
@@ -109,7 +109,7 @@ typedef struct {
     const double *table;
     const double *mixable; /* what a row that reaches several leaves averages */
     const int64_t *hot;    /* if no row of the table has more than a 1: where, or -1 */
-} fa_task;
+} fa_leaf_terms;
 
 /* Checks `arrays` and fills `forest`, and `distinct` with the rows of the values that
  * it uses. Returns their number or an FA_BAD code. `work` holds 6 numbers for each node
@@ -122,8 +122,8 @@ void fa_make_plan(const fa_forest *forest, fa_plan *plan, uint32_t *work);
 
 /* Without a plan, rows are walked. Stops at the first block that holds a `refused`
  * FA_SAW flag, and returns those flags. */
-size_t fa_scan_bytes(const fa_forest *, const fa_plan *, const fa_task *, const fa_rows *);
-int fa_scan(int isa, const fa_forest *, const fa_plan *, const fa_task *, const fa_rows *,
+size_t fa_scan_bytes(const fa_forest *, const fa_plan *, const fa_leaf_terms *, const fa_rows *);
+int fa_scan(int isa, const fa_forest *, const fa_plan *, const fa_leaf_terms *, const fa_rows *,
             int refused, void *scratch, double *out);
 
 void fa_uncertainty(int isa, int measure, const double *proba, int64_t n_rows,

@@ -1,23 +1,29 @@
 /* Copies a block's columns in use to the tile, as float32, and checks all its values. */
 
 typedef struct {
-    vec nan, largest;
+    vint nan;
+    vfloat largest;
 } FA(seen);
 
-FA_INLINE void FA(check)(FA(seen) *seen, vec a, vec b) {
-    const vec magnitude = v_set(0x7fffffff);
-    seen->nan = v_or(seen->nan, v_is_nan(a, b));
-    seen->largest = v_larger(v_and(b, magnitude), v_larger(v_and(a, magnitude), seen->largest));
+FA_INLINE void FA(check)(FA(seen) *seen, vfloat a, vfloat b) {
+    seen->nan = vi_or(seen->nan, vi_keep(vf_either_nan(a, b), vi_set(~0u)));
+    seen->largest = vf_max(vf_abs(b), vf_max(vf_abs(a), seen->largest));
 }
 
 FA_INLINE int FA(flags)(const FA(seen) seen[2]) {
-    uint32_t nan[LANES], largest[LANES];
-    v_store(nan, v_or(seen[0].nan, seen[1].nan));
-    v_store(largest, v_larger(seen[0].largest, seen[1].largest));
-    int flags = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        flags |= (nan[lane] ? FA_SAW_NAN : 0) | (largest[lane] == 0x7f800000 ? FA_SAW_INFINITY : 0);
-    return flags;
+    return (vi_odd_bits(vi_or(seen[0].nan, seen[1].nan)) ? FA_SAW_NAN : 0) |
+           (vf_largest(vf_max(seen[0].largest, seen[1].largest)) == INFINITY ? FA_SAW_INFINITY : 0);
+}
+
+/* Four adjacent values from each of several places, `step` bytes apart. */
+FA_INLINE vfloat FA(quads)(const char *first, int64_t step, int is_double) {
+    const void *from[FA_QUADS];
+    FA_EACH(q, FA_QUADS) from[q] = first + q * step;
+    return vf_load_quads(from, is_double);
+}
+
+FA_INLINE vfloat FA(adjacent)(const char *from, int is_double) {
+    return is_double ? FA(quads)(from, 32, 1) : vf_load(from);
 }
 
 /* Checks `n` adjacent values, and copies them if there is a place `to`. */
@@ -25,23 +31,23 @@ FA_INLINE void FA(read_run)(const char *from, int is_double, int64_t n, FA(seen)
                             float *to) {
     const int size = is_double ? 8 : 4;
     int64_t r = 0;
-    for (; r + 4 * LANES <= n; r += 4 * LANES) {
-        vec x[4];
-        EACH(i, 4) x[i] = v_floats(from + (r + i * LANES) * size, is_double);
+    for (; r + 4 * FA_LANES <= n; r += 4 * FA_LANES) {
+        vfloat x[4];
+        FA_EACH(i, 4) x[i] = FA(adjacent)(from + (r + i * FA_LANES) * size, is_double);
         FA(check)(seen, x[0], x[1]);
         FA(check)(seen + 1, x[2], x[3]);
-        if (to) EACH(i, 4) v_store(to + r + i * LANES, x[i]);
-        else fetch((upcoming){(uintptr_t)from + (uintptr_t)r * size + 4096, size}, 0, 4 * LANES);
+        if (to) FA_EACH(i, 4) vf_store(to + r + i * FA_LANES, x[i]);
+        else fetch((upcoming){(uintptr_t)from + (uintptr_t)r * size + 4096, size}, 0, 4 * FA_LANES);
     }
-    for (; n >= LANES && r < n; r += LANES) {
-        const int64_t at = r + LANES <= n ? r : n - LANES;
-        const vec x = v_floats(from + at * size, is_double);
+    for (; n >= FA_LANES && r < n; r += FA_LANES) {
+        const int64_t at = r + FA_LANES <= n ? r : n - FA_LANES;
+        const vfloat x = FA(adjacent)(from + at * size, is_double);
         FA(check)(seen, x, x);
-        if (to) v_store(to + at, x);
+        if (to) vf_store(to + at, x);
     }
     for (; r < n; r++) {
         const float value = read_float(from + r * size, is_double);
-        const vec x = v_set(bits_of(value));
+        const vfloat x = vf_set(value);
         FA(check)(seen, x, x);
         if (to) to[r] = value;
     }
@@ -58,7 +64,6 @@ FA_INLINE void FA(load_column)(const char *from, int64_t stride, int is_double, 
     FA(read_run)((const char *)to, 0, n, seen, NULL);
 }
 
-#if LANES > 1
 /* Checks 16 rows in the order of memory, then transposes the columns in use by fours. */
 FA_INLINE void FA(load_strip)(const char *from, int64_t stride, int is_double, int64_t n_columns,
                               FA(seen) seen[2], float *const *targets, int first,
@@ -72,27 +77,24 @@ FA_INLINE void FA(load_strip)(const char *from, int64_t stride, int is_double, i
         if (c == n_columns) break;
         c = c + 4 <= n_columns ? c : n_columns - 4;
         float *to[4];
-        EACH(i, 4) to[i] = targets[c + i] + first;
-        EACH(part, 16 / LANES) {
-            const char *at = from + part * LANES * stride + c * size;
-            vec x[4];
-            EACH(i, 4) x[i] = v_quads(at + i * stride, 4 * stride, is_double);
-            EACH(i, 4) v_store(to[i] + part * LANES, v_across(x, i));
+        FA_EACH(i, 4) to[i] = targets[c + i] + first;
+        FA_EACH(part, LINE_VECTORS) {
+            const char *at = from + part * FA_LANES * stride + c * size;
+            vfloat x[4];
+            FA_EACH(i, 4) x[i] = FA(quads)(at + i * stride, 4 * stride, is_double);
+            FA_EACH(i, 4) vf_store(to[i] + part * FA_LANES, vf_across(x, i));
         }
     }
 }
-#endif
 
 FA_INLINE int FA(load_panel)(const fa_panel *panel, int is_double, int64_t start, int n,
                              float *const *targets, const workspace *w) {
     const int64_t stride = panel->row_stride, n_columns = panel->n_columns;
     const char *from = panel->data + start * stride;
-    FA(seen) seen[2] = {{v_set(0), v_set(0)}, {v_set(0), v_set(0)}};
+    FA(seen) seen[2] = {{vi_set(0), vf_set(0)}, {vi_set(0), vf_set(0)}};
     int done = 0;
-#if LANES > 1
     for (; is_row_major(panel) && n_columns >= 4 && done + 16 <= n; done += 16)
         FA(load_strip)(from + done * stride, stride, is_double, n_columns, seen, targets, done, w);
-#endif
     for (int64_t c = 0; done < n && c < n_columns; c++) {
         if (targets[c] == w->unused && is_column_major(panel)) continue;
         FA(load_column)(from + done * stride + c * panel->column_stride, stride, is_double,
@@ -114,7 +116,7 @@ static int FA(load)(const fa_rows *rows, int64_t start, int n, const workspace *
 
 /* Checks the columns that `load` passes over. Read whole, they come at memory's speed. */
 static int FA(check_unused)(const fa_rows *rows, const workspace *w) {
-    FA(seen) seen[2] = {{v_set(0), v_set(0)}, {v_set(0), v_set(0)}};
+    FA(seen) seen[2] = {{vi_set(0), vf_set(0)}, {vi_set(0), vf_set(0)}};
     float *const *targets = w->targets;
     for (int64_t p = 0; p < rows->n_panels; targets += rows->panels[p++].n_columns) {
         const fa_panel *panel = rows->panels + p;

@@ -21,8 +21,10 @@ FA_INLINE double fa_p_log_p(double p) {
     e -= 4503599627370496.0 + 1023;
     /* log m = 2 atanh s, by its series. */
     const double s = (m - 1) / (m + 1), z = s * s, z2 = z * z;
-    const double odd = 2.0 / 3 + z2 * (2.0 / 7 + z2 * (2.0 / 11 + z2 * (2.0 / 15 + z2 * (2.0 / 19))));
-    const double even = 2.0 / 5 + z2 * (2.0 / 9 + z2 * (2.0 / 13 + z2 * (2.0 / 17 + z2 * (2.0 / 21))));
+    const double odd =
+        2.0 / 3 + z2 * (2.0 / 7 + z2 * (2.0 / 11 + z2 * (2.0 / 15 + z2 * (2.0 / 19))));
+    const double even =
+        2.0 / 5 + z2 * (2.0 / 9 + z2 * (2.0 / 13 + z2 * (2.0 / 17 + z2 * (2.0 / 21))));
     return p * (e * 0.6931471805599453 + (2 * s + s * (z * odd + z2 * even)));
 }
 

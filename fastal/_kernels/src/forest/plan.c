@@ -33,13 +33,13 @@ static float threshold_of(uint32_t key) {
 
 /* Leaves a step's key in `high` and its slot in `low`, for rank_column to replace. */
 static void schedule_tree(const fa_node *nodes, const uint32_t *leftmost,
-                          const fa_program *program, fa_step *steps, fa_gap *gaps) {
-    /* Register 0 takes the rows that reach leaves, and register 1 starts with all rows. */
-    waiting stack[FA_REGISTERS], batch[ABREAST];
-    uint32_t spare[FA_REGISTERS];
+                          const fa_program *program, fa_step *steps, fa_nan_step *nan_steps) {
+    /* Line 0 takes the rows that reach leaves, and line 1 starts with all rows. */
+    waiting stack[FA_WAITING_LINES], batch[ABREAST];
+    uint32_t spare[FA_WAITING_LINES];
     int n_waiting = program->n_steps > 0, n_spare = 0;
     stack[0] = (waiting){0, LINE};
-    for (uint32_t line = FA_REGISTERS - 1; line > 1; line--) spare[n_spare++] = line * LINE;
+    for (uint32_t line = FA_WAITING_LINES - 1; line > 1; line--) spare[n_spare++] = line * LINE;
     const uint32_t last_copy = (1u << (program->all_bits - program->bits)) - 1;
 
     for (uint32_t done = 0; n_waiting;) {
@@ -65,8 +65,8 @@ static void schedule_tree(const fa_node *nodes, const uint32_t *leftmost,
                                     (uint16_t)batch[b].line, (uint16_t)lines[0],
                                     (uint16_t)lines[1],      (uint16_t)(change * LINE)};
             const uint32_t nan = (node.slot + 1) * LINE;
-            gaps[done] = (fa_gap){nan * !!(node.tag & FA_NAN_RIGHT),
-                                  nan * !!(node.tag & FA_NAN_BOTH)};
+            nan_steps[done] = (fa_nan_step){nan * !!(node.tag & FA_NAN_RIGHT),
+                                            nan * !!(node.tag & FA_NAN_BOTH)};
         }
     }
 }
@@ -89,7 +89,7 @@ static int64_t schedule(const fa_forest *forest, fa_plan *plan, uint32_t *leftmo
         while (program.all_bits < 4 && program.n_steps > 8 << program.all_bits) program.all_bits++;
         if (plan->n_changes < (int64_t)1 << program.all_bits)
             plan->n_changes = (int64_t)1 << program.all_bits;
-        schedule_tree(nodes, leftmost, &program, plan->steps + n_steps, plan->gaps + n_steps);
+        schedule_tree(nodes, leftmost, &program, plan->steps + n_steps, plan->nan_steps + n_steps);
         plan->programs[t] = program;
         n_steps += program.n_steps;
     }

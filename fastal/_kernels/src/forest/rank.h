@@ -2,18 +2,28 @@
  *
  * A mask is a line of 16 lanes, where row r is bit r / 16 of lane r % 16. A plane is
  * the mask of one bit of a number that each row has.
+ *
+ * A value's rank is how many of its column's thresholds lie below it. With 2, 5 and 7:
+ *
+ *   x                        1 6 9 3 6 5 0 8
+ *   rank                     0 2 3 1 2 1 0 3    by search, the only work done row by row
+ *   plane 1                  0 1 1 0 1 0 0 1
+ *   plane 0                  0 0 1 1 0 1 0 1
+ *   x > 2, or rank >= 1      0 1 1 1 1 1 0 1    plane 1 | plane 0
+ *   x > 5, or rank >= 2      0 1 1 0 1 0 0 1    plane 1
+ *   x > 7, or rank >= 3      0 0 1 0 0 0 0 1    plane 1 & plane 0
  */
 
 /* Transposes the 8 x 8 bits that eight vectors hold in each byte. */
-FA_INLINE void FA(transpose_bits)(vec x[8]) {
-    EACH(stage, 3) {
+FA_INLINE void FA(transpose_bits)(vint x[8]) {
+    FA_EACH(stage, 3) {
         const int shift = 1 << stage;
-        const vec keep = v_set(stage == 0 ? 0x55555555 : stage == 1 ? 0x33333333 : 0x0f0f0f0f);
-        EACH(i, 8) {
+        const vint keep = vi_set(stage == 0 ? 0x55555555 : stage == 1 ? 0x33333333 : 0x0f0f0f0f);
+        FA_EACH(i, 8) {
             if (i & shift) continue;
-            const vec swap = v_and(v_xor(v_down(x[i], shift), x[i + shift]), keep);
-            x[i + shift] = v_xor(x[i + shift], swap);
-            x[i] = v_xor(x[i], v_up(swap, shift));
+            const vint swap = vi_and(vi_xor(vi_shr(x[i], shift), x[i + shift]), keep);
+            x[i + shift] = vi_xor(x[i + shift], swap);
+            x[i] = vi_xor(x[i], vi_shl(swap, shift));
         }
     }
 }
@@ -21,30 +31,30 @@ FA_INLINE void FA(transpose_bits)(vec x[8]) {
 /* Writes the eight planes of the byte at `shift` in each row's number. */
 FA_INLINE void FA(to_planes)(const uint32_t *numbers, int shift, line *planes) {
     ACROSS(lane) {
-        vec x[8];
-        EACH(i, 8) {
-            x[i] = v_set(0);
-            EACH(byte, 4) {
-                const vec number = v_load(numbers + (8 * byte + i) * 16 + lane);
+        vint x[8];
+        FA_EACH(i, 8) {
+            x[i] = vi_set(0);
+            FA_EACH(byte, 4) {
+                const vint number = vi_load(numbers + (8 * byte + i) * 16 + lane);
                 const int up = 8 * byte - shift;
-                const vec moved = up < 0 ? v_down(number, -up) : v_up(number, up);
-                x[i] = v_or(x[i], v_and(moved, v_set(0xffu << 8 * byte)));
+                const vint moved = up < 0 ? vi_shr(number, -up) : vi_shl(number, up);
+                x[i] = vi_or(x[i], vi_and(moved, vi_set(0xffu << 8 * byte)));
             }
         }
         FA(transpose_bits)(x);
-        EACH(i, 8) v_store(planes[i].lanes + lane, x[i]);
+        FA_EACH(i, 8) vi_store(planes[i].lanes + lane, x[i]);
     }
 }
 
 FA_INLINE void FA(byte_from_planes)(const line *planes, int bits, int shift, uint32_t *numbers) {
     ACROSS(lane) {
-        vec x[8];
-        EACH(i, 8) x[i] = i < bits ? v_load(planes[i].lanes + lane) : v_set(0);
+        vint x[8];
+        FA_EACH(i, 8) x[i] = i < bits ? vi_load(planes[i].lanes + lane) : vi_set(0);
         FA(transpose_bits)(x);
-        EACH(i, 8) EACH(byte, 4) {
+        FA_EACH(i, 8) FA_EACH(byte, 4) {
             uint32_t *to = numbers + (8 * byte + i) * 16 + lane;
-            const vec part = v_and(v_down(x[i], 8 * byte), v_set(0xff));
-            v_store(to, shift ? v_or(v_load(to), v_up(part, shift)) : part);
+            const vint part = vi_and(vi_shr(x[i], 8 * byte), vi_set(0xff));
+            vi_store(to, shift ? vi_or(vi_load(to), vi_shl(part, shift)) : part);
         }
     }
 }
@@ -55,72 +65,36 @@ static void FA(from_planes)(const line *planes, int bits, uint32_t *numbers) {
 }
 
 FA_INLINE void FA(fill)(line *mask, uint32_t bits) {
-    ACROSS(lane) v_store(mask->lanes + lane, v_set(bits));
+    ACROSS(lane) vi_store(mask->lanes + lane, vi_set(bits));
 }
-
-#if FA_ISA == FA_AVX512
-FA_INLINE vec FA(pick32)(const float *from, vec at) {
-    return _mm512_permutex2var_epi32(v_load(from), at, v_load(from + 16));
-}
-FA_INLINE vec FA(choose)(vec at, int bit, vec clear, vec set) {
-    return _mm512_mask_blend_epi32(_mm512_test_epi32_mask(at, v_set(1u << bit)), clear, set);
-}
-FA_INLINE vec FA(pick64)(const float *from, vec at) {
-    return FA(choose)(at, 5, FA(pick32)(from, at), FA(pick32)(from + 32, at));
-}
-
-/* heap[at], where `at` is on the given level. */
-#define TOP_LEVELS 8
-FA_INLINE vec FA(pivot)(const float *heap, int level, vec at) {
-    if (level == 0) return AS_BITS(_mm512_set1_ps(heap[1]));
-    if (level <= 4) return _mm512_permutexvar_epi32(at, v_load(heap + (level == 4 ? 16 : 0)));
-    if (level == 5) return FA(pick32)(heap + 32, at);
-    if (level == 6) return FA(pick64)(heap + 64, at);
-    return FA(choose)(at, 6, FA(pick64)(heap + 128, at), FA(pick64)(heap + 192, at));
-}
-FA_INLINE vec FA(descend)(vec at, vec x, vec pivot) {
-    const __mmask16 right = _mm512_cmp_ps_mask(AS_FLOATS(x), AS_FLOATS(pivot), _CMP_GT_OQ);
-    at = v_up(at, 1);
-    return _mm512_mask_or_epi32(at, right, at, v_set(1));
-}
-#elif FA_ISA == FA_AVX2
-FA_INLINE vec FA(pick8)(const float *from, vec at) {
-    return _mm256_permutevar8x32_epi32(v_load(from), at);
-}
-FA_INLINE vec FA(choose)(vec at, int bit, vec clear, vec set) {
-    return AS_BITS(_mm256_blendv_ps(AS_FLOATS(clear), AS_FLOATS(set), AS_FLOATS(v_up(at, 31 - bit))));
-}
-FA_INLINE vec FA(pick16)(const float *from, vec at) {
-    return FA(choose)(at, 3, FA(pick8)(from, at), FA(pick8)(from + 8, at));
-}
-
-#define TOP_LEVELS 6
-FA_INLINE vec FA(pivot)(const float *heap, int level, vec at) {
-    if (level == 0) return AS_BITS(_mm256_set1_ps(heap[1]));
-    if (level <= 3) return FA(pick8)(heap + (level == 3 ? 8 : 0), at);
-    if (level == 4) return FA(pick16)(heap + 16, at);
-    return FA(choose)(at, 4, FA(pick16)(heap + 32, at), FA(pick16)(heap + 48, at));
-}
-FA_INLINE vec FA(descend)(vec at, vec x, vec pivot) {
-    return v_sub(_mm256_add_epi32(at, at), v_greater(x, pivot));
-}
-#endif
 
 /* Takes each value down the top `levels` of a column's search tree. It also fetches a
  * part of the next block, which hides the wait for memory. */
 #if FA_ISA != FA_PORTABLE
+#define TOP_LEVELS (FA_ISA == FA_AVX512 ? 8 : 6)
+
+/* heap[at], where `at` is on the given level. The first levels share a vector. */
+FA_INLINE vfloat FA(pivot)(const float *heap, int level, vint at) {
+    const int size = 1 << level;
+    if (level == 0) return vf_set(heap[1]);
+    return vi_as_float(size < FA_LANES ? vi_lookup(heap, FA_LANES, at)
+                                       : vi_lookup(heap + size, size, at));
+}
+
 FA_INLINE void FA(search_top)(const float *column, const float *heap, int levels, upcoming next,
                               uint32_t *ranks) {
-    enum { WAYS = LANES / 2 };
-    for (int r = 0; r < FA_BLOCK; r += WAYS * LANES) {
-        vec x[WAYS], at[WAYS];
-        EACH(i, WAYS) x[i] = v_load(column + r + i * LANES), at[i] = v_set(1);
-        EACH(level, TOP_LEVELS) {
+    enum { WAYS = FA_LANES / 2 };
+    for (int r = 0; r < FA_BLOCK_ROWS; r += WAYS * FA_LANES) {
+        vfloat x[WAYS];
+        vint at[WAYS];
+        FA_EACH(i, WAYS) x[i] = vf_load(column + r + i * FA_LANES), at[i] = vi_set(1);
+        FA_EACH(level, TOP_LEVELS) {
             if (level >= levels) break;
-            EACH(i, WAYS) at[i] = FA(descend)(at[i], x[i], FA(pivot)(heap, level, at[i]));
+            FA_EACH(i, WAYS)
+                at[i] = vi_tally(vi_add(at[i], at[i]), vf_gt(x[i], FA(pivot)(heap, level, at[i])));
         }
-        EACH(i, WAYS) v_store(ranks + r + i * LANES, at[i]);
-        fetch(next, r, WAYS * LANES);
+        FA_EACH(i, WAYS) vi_store(ranks + r + i * FA_LANES, at[i]);
+        fetch(next, r, WAYS * FA_LANES);
     }
 }
 #else
@@ -128,14 +102,16 @@ FA_INLINE void FA(search_top)(const float *column, const float *heap, int levels
 #define TOP_LEVELS 3
 FA_INLINE void FA(search_top)(const float *column, const float *heap, int levels, upcoming next,
                               uint32_t *ranks) {
-    for (int r = 0; r < FA_BLOCK; r += 16) {
-        vec x[16 / LANES], at[16 / LANES];
-        EACH(i, 16 / LANES) x[i] = v_load(column + r + i * LANES), at[i] = v_set(1u << levels);
+    for (int r = 0; r < FA_BLOCK_ROWS; r += 16) {
+        vfloat x[LINE_VECTORS];
+        vint at[LINE_VECTORS];
+        FA_EACH(i, LINE_VECTORS)
+            x[i] = vf_load(column + r + i * FA_LANES), at[i] = vi_set(1u << levels);
         for (int node = 1; node < 1 << levels; node++) {
-            const vec pivot = v_set(bits_of(heap[node]));
-            EACH(i, 16 / LANES) at[i] = v_sub(at[i], v_greater(x[i], pivot));
+            const vfloat pivot = vf_set(heap[node]);
+            FA_EACH(i, LINE_VECTORS) at[i] = vi_tally(at[i], vf_gt(x[i], pivot));
         }
-        EACH(i, 16 / LANES) v_store(ranks + r + i * LANES, at[i]);
+        FA_EACH(i, LINE_VECTORS) vi_store(ranks + r + i * FA_LANES, at[i]);
         fetch(next, r, 16);
     }
 }
@@ -150,17 +126,17 @@ static void FA(search)(const float *column, const float *heap, int bits, upcomin
     FA(search_top)(column, heap, top, next, ranks);
     for (int level = top; level < bits; level += 2) {
         const float *triples = heap + fa_triples(bits, level);
-        for (int r = 0; r < FA_BLOCK; r += LANES) {
-            const vec x = v_load(column + r);
-            vec at = v_up(v_load(ranks + r), 2);
-#if LANES > 1
-            vec quads[4];
-            EACH(i, 4) quads[i] = v_triples(triples, ranks + r + i);
-            EACH(i, 3) at = v_sub(at, v_greater(x, v_across(quads, i)));
-#else
-            EACH(i, 3) at = v_sub(at, v_greater(x, v_load(triples + 3 * ranks[r] + i)));
-#endif
-            v_store(ranks + r, at);
+        for (int r = 0; r < FA_BLOCK_ROWS; r += FA_LANES) {
+            const vfloat x = vf_load(column + r);
+            vint at = vi_shl(vi_load(ranks + r), 2);
+            vfloat quads[4];
+            FA_EACH(i, 4) {
+                const void *from[FA_QUADS];
+                FA_EACH(q, FA_QUADS) from[q] = triples + 3 * (size_t)ranks[r + 4 * q + i];
+                quads[i] = vf_load_quads(from, 0);
+            }
+            FA_EACH(i, 3) at = vi_tally(at, vf_gt(x, vf_across(quads, i)));
+            vi_store(ranks + r, at);
         }
     }
 }
@@ -172,11 +148,11 @@ FA_INLINE void FA(thermometer)(const line *planes, int bits, int n, line *masks)
     for (int bit = bits; bit--;) {
         const int gap = 1 << bit;
         ACROSS(lane) {
-            const vec plane = v_load(planes[bit].lanes + lane);
-            vec below = v_set(~0u);
+            const vint plane = vi_load(planes[bit].lanes + lane);
+            vint below = vi_set(~0u);
             for (int v = gap; v < n; v += 2 * gap) {
-                const vec above = v + gap < n ? v_load(masks[v + gap].lanes + lane) : v_set(0);
-                v_store(masks[v].lanes + lane, v_or(above, v_and(below, plane)));
+                const vint above = v + gap < n ? vi_load(masks[v + gap].lanes + lane) : vi_set(0);
+                vi_store(masks[v].lanes + lane, vi_or(above, vi_and(below, plane)));
                 below = above;
             }
         }
@@ -196,12 +172,12 @@ static void FA(make_masks)(const fa_ranks *ranks, const line *planes, line *all)
 
 static void FA(mask_nan)(const float *column, line *mask) {
     ACROSS(lane) {
-        vec bits = v_set(0);
+        vint bits = vi_set(0);
         for (int bit = 0; bit < 32; bit++) {
-            const vec x = v_load(column + 16 * bit + lane);
-            bits = v_or(v_down(bits, 1), v_and(v_is_nan(x, x), v_set(1u << 31)));
+            const vfloat x = vf_load(column + 16 * bit + lane);
+            bits = vi_or(vi_shr(bits, 1), vi_keep(vf_either_nan(x, x), vi_set(1u << 31)));
         }
-        v_store(mask->lanes + lane, bits);
+        vi_store(mask->lanes + lane, bits);
     }
 }
 

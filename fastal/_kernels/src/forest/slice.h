@@ -3,64 +3,82 @@
  * A row's value number starts as that of the leftmost leaf. Each turn to the right
  * changes it, by XOR, to that of the leftmost leaf below the turn; so a step adds the
  * rows that turn right to the line kept for its change, and leaves need no work.
+ *
+ * With 8 rows in place of 512, and leaves whose values are numbered 0, 1 and 2:
+ *
+ *           x > 5?                 row        a b c d e f g h
+ *          /      \                x > 5      0 1 1 0 1 0 0 1    masks, from rank.h
+ *         0       y > 2?           y > 2      1 0 1 1 0 0 1 1
+ *                /      \
+ *               1        2         at root    1 1 1 1 1 1 1 1
+ *
+ *   step 1: right = at root & (x > 5)         0 1 1 0 1 0 0 1    change 0 ^ 1 = 01
+ *   step 2: right = those & (y > 2)           0 0 1 0 0 0 0 1    change 1 ^ 2 = 11
+ *
+ * Plane i, which is bit i of every row's number, is the XOR of the changes with that bit:
+ *
+ *   plane 0 = changes[01] ^ changes[11]       0 1 0 0 1 0 0 0
+ *   plane 1 = changes[11]                     0 0 1 0 0 0 0 1
+ *   value number                              0 1 2 0 1 0 0 2
  */
 
-FA_INLINE void FA(run_steps)(const fa_step *steps, const fa_gap *gaps, int64_t n_steps,
+FA_INLINE void FA(run_steps)(const fa_step *steps, const fa_nan_step *nan_steps, int64_t n_steps,
                              int has_nan, const workspace *w) {
     const char *masks = (const char *)w->masks, *nan = (const char *)w->nan;
-    char *registers = (char *)w->registers, *changes = (char *)w->changes;
-    vec split[16 / LANES];
-    EACH(part, 16 / LANES) split[part] = v_set(0);
+    char *waiting = (char *)w->waiting, *changes = (char *)w->changes;
+    vint split[LINE_VECTORS];
+    FA_EACH(part, LINE_VECTORS) split[part] = vi_set(0);
     for (int64_t s = 0; s < n_steps; s++) {
         const fa_step step = steps[s];
-        const fa_gap gap = has_nan ? gaps[s] : (fa_gap){0, 0};
-        vec left[16 / LANES], right[16 / LANES], changed[16 / LANES];
-#define AT(base, offset) (base + (size_t)(offset) * 8 + part * sizeof(vec))
-        EACH(part, 16 / LANES) {
-            const vec here = v_load(AT(registers, step.source));
-            const vec tied = v_and(v_load(AT(masks, step.high)), v_load(AT(masks, step.low)));
-            vec above = v_or(v_load(AT(masks, step.high) + sizeof(line)), tied);
+        const fa_nan_step gap = has_nan ? nan_steps[s] : (fa_nan_step){0, 0};
+        vint left[LINE_VECTORS], right[LINE_VECTORS], changed[LINE_VECTORS];
+#define AT(base, offset) (base + (size_t)(offset) * 8 + part * sizeof(vint))
+        FA_EACH(part, LINE_VECTORS) {
+            const vint here = vi_load(AT(waiting, step.source));
+            const vint tied = vi_and(vi_load(AT(masks, step.high)), vi_load(AT(masks, step.low)));
+            vint above = vi_or(vi_load(AT(masks, step.high) + sizeof(line)), tied);
             if (has_nan) {
-                above = v_or(above, v_load(AT(nan, gap.right)));
-                split[part] = v_or(split[part], v_and(here, v_load(AT(nan, gap.both))));
+                above = vi_or(above, vi_load(AT(nan, gap.right)));
+                split[part] = vi_or(split[part], vi_and(here, vi_load(AT(nan, gap.both))));
             }
-            right[part] = v_and(here, above);
-            left[part] = v_xor(here, right[part]);
-            changed[part] = v_xor(v_load(AT(changes, step.change)), right[part]);
+            right[part] = vi_and(here, above);
+            left[part] = vi_xor(here, right[part]);
+            changed[part] = vi_xor(vi_load(AT(changes, step.change)), right[part]);
         }
-        EACH(part, 16 / LANES) v_store(AT(registers, step.left), left[part]);
-        EACH(part, 16 / LANES) v_store(AT(registers, step.right), right[part]);
-        EACH(part, 16 / LANES) v_store(AT(changes, step.change), changed[part]);
+        FA_EACH(part, LINE_VECTORS) vi_store(AT(waiting, step.left), left[part]);
+        FA_EACH(part, LINE_VECTORS) vi_store(AT(waiting, step.right), right[part]);
+        FA_EACH(part, LINE_VECTORS) vi_store(AT(changes, step.change), changed[part]);
 #undef AT
     }
-    EACH(part, 16 / LANES) v_store(w->registers->lanes + part * LANES, split[part]);
+    FA_EACH(part, LINE_VECTORS) vi_store(w->waiting->lanes + part * FA_LANES, split[part]);
 }
 
-/* Leaves the planes of each row's value number in w->value, and in register 0 the rows
- * that go down both sides of a node. The changes are left empty, as they were found; but
- * change 0, which alters no value, is never read. */
+/* Leaves the planes of each row's value number in w->value_planes, and in waiting line 0 the
+ * rows that go down both sides of a node. The changes are left empty, as they were found;
+ * but change 0, which alters no value, is never read. */
 static void FA(slice)(const fa_plan *plan, int64_t tree, int has_nan, const workspace *w) {
     const fa_program program = plan->programs[tree];
     const fa_step *steps = plan->steps + program.first_step;
-    line *changes = w->changes, *value = w->value;
-    FA(fill)(w->registers + 1, ~0u);
+    line *changes = w->changes, *value_planes = w->value_planes;
+    FA(fill)(w->waiting + 1, ~0u);
     FA(fill)(changes + program.start, ~0u);
-    if (has_nan) FA(run_steps)(steps, plan->gaps + program.first_step, program.n_steps, 1, w);
+    if (has_nan) FA(run_steps)(steps, plan->nan_steps + program.first_step, program.n_steps, 1, w);
     else FA(run_steps)(steps, NULL, program.n_steps, 0, w);
 
     for (int bit = (int)program.all_bits; bit--;) {
-        vec plane[16 / LANES];
-        EACH(part, 16 / LANES) plane[part] = v_set(0);
+        vint plane[LINE_VECTORS];
+        FA_EACH(part, LINE_VECTORS) plane[part] = vi_set(0);
         for (int low = 0, high = 1 << bit; low < 1 << bit; low++, high++) {
-            EACH(part, 16 / LANES) {
-                uint32_t *to = changes[low].lanes + part * LANES;
-                const vec rows = v_load(changes[high].lanes + part * LANES);
-                plane[part] = v_xor(plane[part], rows);
-                v_store(to, v_xor(v_load(to), rows));
+            FA_EACH(part, LINE_VECTORS) {
+                uint32_t *to = changes[low].lanes + part * FA_LANES;
+                const vint rows = vi_load(changes[high].lanes + part * FA_LANES);
+                plane[part] = vi_xor(plane[part], rows);
+                vi_store(to, vi_xor(vi_load(to), rows));
             }
             FA(fill)(changes + high, 0);
         }
-        EACH(part, 16 / LANES) v_store(value[bit].lanes + part * LANES, plane[part]);
+        FA_EACH(part, LINE_VECTORS)
+            vi_store(value_planes[bit].lanes + part * FA_LANES, plane[part]);
     }
 }
 
@@ -83,28 +101,28 @@ static void FA(count)(const fa_tree *tree, int bits, const int64_t *hot, int cou
         const int64_t channel = hot[tree->first_value + v];
         if (channel < 0) continue;
         line *counter = w->counters + channel * COUNTER_BITS;
-        vec carry[16 / LANES];
-        EACH(part, 16 / LANES) carry[part] = v_set(~0u);
+        vint carry[LINE_VECTORS];
+        FA_EACH(part, LINE_VECTORS) carry[part] = vi_set(~0u);
         for (int bit = 0; bit < bits; bit++) {
-            const vec flip = v_set((uint32_t)(v >> bit & 1) - 1);
-            EACH(part, 16 / LANES) {
-                const vec plane = v_load(w->value[bit].lanes + part * LANES);
-                carry[part] = v_and(carry[part], v_xor(plane, flip));
+            const vint flip = vi_set((uint32_t)(v >> bit & 1) - 1);
+            FA_EACH(part, LINE_VECTORS) {
+                const vint plane = vi_load(w->value_planes[bit].lanes + part * FA_LANES);
+                carry[part] = vi_and(carry[part], vi_xor(plane, flip));
             }
         }
         for (int bit = 0; bit < count_bits; bit++) {
-            EACH(part, 16 / LANES) {
-                const vec old = v_load(counter[bit].lanes + part * LANES);
-                v_store(counter[bit].lanes + part * LANES, v_xor(old, carry[part]));
-                carry[part] = v_and(carry[part], old);
+            FA_EACH(part, LINE_VECTORS) {
+                const vint old = vi_load(counter[bit].lanes + part * FA_LANES);
+                vi_store(counter[bit].lanes + part * FA_LANES, vi_xor(old, carry[part]));
+                carry[part] = vi_and(carry[part], old);
             }
         }
     }
 }
 
 static void FA(read_counts)(int64_t width, int count_bits, const workspace *w, double *sums) {
-    for (int64_t c = 0; c < width; c++, sums += PLANE) {
+    for (int64_t c = 0; c < width; c++, sums += CHANNEL_STRIDE) {
         FA(from_planes)(w->counters + c * COUNTER_BITS, count_bits, w->numbers);
-        for (int r = 0; r < FA_BLOCK; r++) sums[r] = (int32_t)w->numbers[r];
+        for (int r = 0; r < FA_BLOCK_ROWS; r++) sums[r] = (int32_t)w->numbers[r];
     }
 }

@@ -11,12 +11,12 @@ FA_INLINE void FA(walk_rows)(const fa_node *nodes, int n, int has_nan, const wor
     const size_t stride = (size_t)w->stride;
     for (int r = 0; r < n; r++) rows[r] = (uint32_t)r, at[r] = met[r] = 0;
     for (int live = n, kept; live; live = kept) {
-        EACH(i, WAYS) rows[live + i] = rows[0], at[live + i] = at[0];
+        FA_EACH(i, WAYS) rows[live + i] = rows[0], at[live + i] = at[0];
         for (int first = 0; first < live; first += WAYS) {
             uint32_t next[WAYS];
-            EACH(i, WAYS) next[i] = at[first + i];
+            FA_EACH(i, WAYS) next[i] = at[first + i];
             for (int level = 0; level < LEVELS; level++) {
-                EACH(i, WAYS) {
+                FA_EACH(i, WAYS) {
                     const fa_node *node = nodes + next[i];
                     const uint32_t r = rows[first + i];
                     const float x = tile[node->slot * stride + r];
@@ -28,7 +28,7 @@ FA_INLINE void FA(walk_rows)(const fa_node *nodes, int n, int has_nan, const wor
                     }
                 }
             }
-            EACH(i, WAYS) at[first + i] = next[i];
+            FA_EACH(i, WAYS) at[first + i] = next[i];
         }
         kept = 0;
         for (int i = 0; i < live; i++) {
@@ -40,23 +40,23 @@ FA_INLINE void FA(walk_rows)(const fa_node *nodes, int n, int has_nan, const wor
         }
     }
     for (int r = 0; has_nan && r < n; r++)
-        w->registers->lanes[r % 16] |= (met[r] & FA_NAN_BOTH) / FA_NAN_BOTH << r / 16 % 32;
+        w->waiting->lanes[r % 16] |= (met[r] & FA_NAN_BOTH) / FA_NAN_BOTH << r / 16 % 32;
 }
 
-/* Gives each row's value number, and leaves in register 0 the rows that go down both
+/* Gives each row's value number, and leaves in waiting line 0 the rows that go down both
  * sides of a node. */
 static void FA(walk)(const fa_node *nodes, int64_t n_nodes, int n, int has_nan, const workspace *w,
                      uint32_t *numbers) {
     /* Where the rows will touch much of a tree, it comes quicker whole than miss by miss. */
     if (n_nodes <= 32 * n) fetch((upcoming){(uintptr_t)nodes, sizeof *nodes}, 0, (int)n_nodes);
-    FA(fill)(w->registers, 0);
+    FA(fill)(w->waiting, 0);
     if (has_nan) FA(walk_rows)(nodes, n, 1, w, numbers);
     else FA(walk_rows)(nodes, n, 0, w, numbers);
 }
 
 /* Deals a list out to a node's children, either of which may be the list itself. */
-FA_INLINE void FA(deal)(const parts *from, const float *column, float threshold, double share,
-                        parts *left, parts *right) {
+FA_INLINE void FA(deal)(const row_list *from, const float *column, float threshold, double share,
+                        row_list *left, row_list *right) {
     const int n = from->n;
     int n_left = 0, n_right = 0;
 #if FA_ISA == FA_AVX512
@@ -68,13 +68,13 @@ FA_INLINE void FA(deal)(const parts *from, const float *column, float threshold,
         const __m512d weights = _mm512_maskz_loadu_pd(live, from->weights + i);
         const __m256 x = _mm256_mmask_i32gather_ps(limit, live, rows, column, 4);
         const __mmask8 nan = _mm256_cmp_ps_mask(x, x, _CMP_UNORD_Q);
-        EACH(side, 2) {
+        FA_EACH(side, 2) {
             const __mmask8 goes =
                 side ? _mm256_cmp_ps_mask(x, limit, _CMP_GT_OQ) | (nan & nan_right)
                      : _mm256_mask_cmp_ps_mask(live, x, limit, _CMP_LE_OQ) | (nan & nan_left);
             const __m512d part = _mm512_set1_pd(side ? 1 - share : share);
             const __m512d scaled = _mm512_mask_mul_pd(weights, nan, weights, part);
-            parts *to = side ? right : left;
+            row_list *to = side ? right : left;
             int *count = side ? &n_right : &n_left;
             _mm256_storeu_si256((__m256i *)(to->rows + *count),
                                 _mm256_mask_compress_epi32(rows, goes, rows));
@@ -106,14 +106,14 @@ FA_INLINE void FA(deal)(const parts *from, const float *column, float threshold,
  * Smaller subtrees go first, which keeps the stack within log2 of the tree's size. */
 FA_INLINE void FA(mix)(const fa_node *nodes, const double *shares, const double *table,
                        int64_t width, const workspace *w, double *FA_RESTRICT mixed) {
-    parts *top = w->lists;
+    row_list *top = w->lists;
     top->node = 0;
     for (int i = 0; i < top->n; i++) top->weights[i] = 1;
     for (;;) {
         const fa_node node = nodes[top->node];
         if (top->n && !(node.tag & FA_LEAF)) {
             const int right_first = (node.tag & FA_RIGHT_SMALLER) != 0;
-            parts *left = top + !right_first, *right = top + right_first;
+            row_list *left = top + !right_first, *right = top + right_first;
             FA(deal)(top, w->tile + node.slot * w->stride, node.threshold, shares[top->node], left,
                      right);
             left->node = node.left;

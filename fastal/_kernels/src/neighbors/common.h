@@ -8,20 +8,8 @@
 
 #include "neighbors/neighbors.h"
 
-#define FA_BATCH 2048 /* rows screened at a time */
-#define FA_AHEAD 6    /* rows fetched ahead of their turn */
-
-/* FA_UNROLL keeps a tile in registers; FA_ROLLED leaves a loop for the vectorizer. */
-#if defined(__clang__)
-#define FA_UNROLL _Pragma("unroll")
-#define FA_ROLLED
-#elif defined(__GNUC__)
-#define FA_UNROLL _Pragma("GCC unroll 32")
-#define FA_ROLLED _Pragma("GCC unroll 2")
-#else
-#define FA_UNROLL
-#define FA_ROLLED
-#endif
+#define FA_BATCH_ROWS 2048 /* screened at a time */
+#define FA_ROWS_AHEAD 6    /* fetched ahead of their turn */
 
 /* A vector's length, given its sum of squares, even if that overflowed or vanished. */
 static inline double fa_length(const double *values, int64_t n, double squares) {

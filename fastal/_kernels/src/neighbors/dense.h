@@ -53,7 +53,7 @@ FA_INLINE void T(tile)(const fa_dense *x, int64_t first, const REAL *panel, cons
     for (int r = 0; r < height; r++) {
         rows[r] = T(row_at)(x, first + r, out->n_rows);
         FA_UNROLL
-        for (int v = 0; v < width; v++) sums[r][v] = V(set1)(0);
+        for (int v = 0; v < width; v++) sums[r][v] = V(set)(0);
     }
     FA_UNROLL
     for (int v = 0; v < width; v++) {
@@ -71,15 +71,15 @@ FA_INLINE void T(tile)(const fa_dense *x, int64_t first, const REAL *panel, cons
         for (int64_t j = start; j < stop; j++) {
             VEC theirs[WIDE_VECTORS];
             FA_UNROLL
-            for (int v = 0; v < width; v++) theirs[v] = V(loadu)(lanes[v] + j * GROUP);
+            for (int v = 0; v < width; v++) theirs[v] = V(load)(lanes[v] + j * GROUP);
             FA_UNROLL
             for (int r = 0; r < height; r++) {
-                const VEC ours = V(set1)(rows[r][j]);
+                const VEC ours = V(set)(rows[r][j]);
                 FA_UNROLL
                 for (int v = 0; v < width; v++) {
                     /* Differences, unlike dot products, lose nothing to a large offset. */
                     const VEC gap = euclidean ? V(sub)(theirs[v], ours) : ours;
-                    sums[r][v] = V(fmadd)(gap, euclidean ? gap : theirs[v], sums[r][v]);
+                    sums[r][v] = V(fma)(gap, euclidean ? gap : theirs[v], sums[r][v]);
                 }
             }
         }
@@ -88,12 +88,12 @@ FA_INLINE void T(tile)(const fa_dense *x, int64_t first, const REAL *panel, cons
     for (int r = 0; r < height; r++) {
         if (first + r >= out->n_rows) continue;
         REAL *to = (REAL *)out->values + (first + r) * out->stride;
-        const VEC scale = V(set1)(euclidean ? -1 : ((const REAL *)x->scales)[first + r]);
+        const VEC scale = V(set)(euclidean ? -1 : ((const REAL *)x->scales)[first + r]);
         FA_UNROLL
         for (int v = 0; v < width; v++) {
             const int64_t at = column + v * LANES;
-            const VEC sum = euclidean ? sums[r][v] : V(mul)(sums[r][v], V(loadu)(scales + at));
-            T(store_some)(to + at, V(mul)(sum, scale), out->n_columns - at);
+            const VEC sum = euclidean ? sums[r][v] : V(mul)(sums[r][v], V(load)(scales + at));
+            V(store_first)(to + at, V(mul)(sum, scale), out->n_columns - at);
         }
     }
 }
@@ -119,13 +119,13 @@ FA_INLINE VEC T(square)(const REAL *const *rows, const REAL *panel, int64_t j, i
                         VEC sum, const int euclidean) {
     VEC ours[LANES];
     FA_UNROLL
-    for (int r = 0; r < LANES; r++) ours[r] = V(loadu)(rows[r] + j);
-    T(transpose)(ours);
+    for (int r = 0; r < LANES; r++) ours[r] = V(load)(rows[r] + j);
+    V(transpose)(ours);
     FA_UNROLL
     for (int l = 0; l < LANES; l++) {
-        const VEC theirs = V(set1)(panel[(j + l) * GROUP]);
+        const VEC theirs = V(set)(panel[(j + l) * GROUP]);
         const VEC gap = euclidean ? V(sub)(theirs, ours[l]) : ours[l];
-        if (l >= skip) sum = V(fmadd)(gap, euclidean ? gap : theirs, sum);
+        if (l >= skip) sum = V(fma)(gap, euclidean ? gap : theirs, sum);
     }
     return sum;
 }
@@ -144,7 +144,7 @@ FA_INLINE void T(lone)(const fa_dense *x, const REAL *panel, const REAL *scales,
             rows[r] = T(row_at)(x, first + r, n);
             later[r] = T(row_at)(x, first + LONE_ROWS + r, n);
         }
-        for (int v = 0; v < LONE_ROWS / LANES; v++) sums[v] = V(set1)(0);
+        for (int v = 0; v < LONE_ROWS / LANES; v++) sums[v] = V(set)(0);
         for (; j + LANES <= d; j += LANES) {
             if (j % GROUP == 0)
                 for (int r = 0; r < LONE_ROWS; r++) FA_PREFETCH(later[r] + j);
@@ -156,7 +156,7 @@ FA_INLINE void T(lone)(const fa_dense *x, const REAL *panel, const REAL *scales,
             if (j < d)
                 sums[v] = T(square)(rows + v * LANES, panel, d - LANES, j + LANES - d, sums[v],
                                     euclidean);
-            V(storeu)(keys + v * LANES, V(mul)(sums[v], V(set1)(euclidean ? -1 : scales[0])));
+            V(store)(keys + v * LANES, V(mul)(sums[v], V(set)(euclidean ? -1 : scales[0])));
         }
         for (int64_t r = 0; r < LONE_ROWS && first + r < n; r++)
             ((REAL *)out->values)[(first + r) * out->stride] =
@@ -167,20 +167,20 @@ FA_INLINE void T(lone)(const fa_dense *x, const REAL *panel, const REAL *scales,
 /* The same for a pool stored by columns, which needs no turning. */
 FA_INLINE void T(lone_by_column)(const fa_dense *x, const REAL *panel, const REAL *scales,
                                  const fa_keys *out, const int euclidean) {
-    REAL sums[FA_BATCH];
-    for (int64_t first = 0; first < out->n_rows; first += FA_BATCH) {
-        const int64_t n = out->n_rows - first < FA_BATCH ? out->n_rows - first : FA_BATCH;
+    REAL sums[FA_BATCH_ROWS];
+    for (int64_t first = 0; first < out->n_rows; first += FA_BATCH_ROWS) {
+        const int64_t rest = out->n_rows - first, n = rest < FA_BATCH_ROWS ? rest : FA_BATCH_ROWS;
         memset(sums, 0, sizeof sums);
         for (int64_t j = 0; j < x->n_features; j++) {
             const REAL *column = (const REAL *)x->values + j * x->step + first;
-            const VEC theirs = V(set1)(panel[j * GROUP]);
+            const VEC theirs = V(set)(panel[j * GROUP]);
             REAL tail[LANES] = {0};
             for (int64_t i = n - n % LANES; i < n; i++) tail[i % LANES] = column[i];
             for (int64_t i = 0; i < n; i += LANES) {
-                const VEC ours = V(loadu)(i + LANES <= n ? column + i : tail);
+                const VEC ours = V(load)(i + LANES <= n ? column + i : tail);
                 const VEC gap = euclidean ? V(sub)(theirs, ours) : ours;
                 FA_PREFETCH((const void *)((uintptr_t)(column + i) + x->step * sizeof(REAL)));
-                V(storeu)(sums + i, V(fmadd)(gap, euclidean ? gap : theirs, V(loadu)(sums + i)));
+                V(store)(sums + i, V(fma)(gap, euclidean ? gap : theirs, V(load)(sums + i)));
             }
         }
         for (int64_t i = 0; i < n; i++)

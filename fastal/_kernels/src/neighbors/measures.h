@@ -34,15 +34,15 @@ FA_INLINE double T(measure_row)(const fa_lists *lists, int64_t row, int which, i
  * With `logs`, stale rows get all three as well, and are stale no longer. */
 static void T(measure)(const fa_lists *lists, int64_t first, int64_t last, const int64_t *ks,
                        const uint8_t *redo, int64_t n_labeled, double *values, double *logs) {
-    for (int64_t start = first; start < last; start += FA_BATCH) {
-        const int64_t stop = start + FA_BATCH < last ? start + FA_BATCH : last;
-        int64_t hits[FA_BATCH], n_hits = 0;
+    for (int64_t start = first; start < last; start += FA_BATCH_ROWS) {
+        const int64_t stop = start + FA_BATCH_ROWS < last ? start + FA_BATCH_ROWS : last;
+        int64_t hits[FA_BATCH_ROWS], n_hits = 0;
         for (int64_t row = start; row < stop; row++) {
             hits[n_hits] = row;
             n_hits += (lists->status[row] | redo[lists->classes[row]]) != 0;
         }
-        for (int64_t h = -FA_AHEAD; h < n_hits; h++) {
-            if (h + FA_AHEAD < n_hits) T(fetch_row)(lists, hits[h + FA_AHEAD]);
+        for (int64_t h = -FA_ROWS_AHEAD; h < n_hits; h++) {
+            if (h + FA_ROWS_AHEAD < n_hits) T(fetch_row)(lists, hits[h + FA_ROWS_AHEAD]);
             if (h < 0) continue;
             const int64_t row = hits[h], code = lists->classes[row];
             const int wanted = lists->status[row] ? 7 : redo[code];
@@ -68,7 +68,7 @@ static void T(tabulate)(const fa_lists *lists, const int64_t *rows, int64_t n_la
         const int32_t *ahead = lists->links + rows[i] * 2 * lists->depth;
         double likes = 0, unlikes = 0, near_likes = 0, near_unlikes = 0;
         int64_t ranks = 0, u = 0;
-        if (i + FA_AHEAD < n_labeled) T(fetch_row)(lists, rows[i + FA_AHEAD]);
+        if (i + FA_ROWS_AHEAD < n_labeled) T(fetch_row)(lists, rows[i + FA_ROWS_AHEAD]);
         for (int64_t k = 0; k < max_k; k++) {
             ranks += T(unlike_rank)(unlike, ahead, k, n_labeled);
             likes += T(similarity)(like[k], euclidean);

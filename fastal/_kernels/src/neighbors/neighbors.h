@@ -11,7 +11,7 @@
 #include "isa.h"
 
 #define FA_GROUP_BYTES 64 /* a dense panel interleaves this many bytes' worth of rows */
-#define FA_BLOCK 64       /* rows of keys to select from are padded to this many */
+#define FA_MASK_KEYS 64   /* keys that one mask covers; rows to select from are padded to it */
 #define FA_EPSILON 1e-4
 
 /* What is out of date in a row, from least to most. */
@@ -53,7 +53,7 @@ typedef struct {
 
 /* Doubles of scratch that the kernels with a `work` argument need. */
 static inline int64_t fa_work_size(int64_t stride, int64_t depth) {
-    return 5 * (stride + 4 * depth + 2 * FA_BLOCK);
+    return 5 * (stride + 4 * depth + 2 * FA_MASK_KEYS);
 }
 
 /* dense.h */

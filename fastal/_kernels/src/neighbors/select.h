@@ -33,15 +33,15 @@ FA_INLINE REAL *T(padded_row)(const fa_keys *keys, int64_t i, int64_t own) {
 FA_INLINE void T(count_greater)(const REAL *values, int64_t n, const REAL *others, int64_t m,
                                 REAL *counts) {
     for (int64_t i = 0; i < n; i += LANES) {
-        const VEC ours = V(loadu)(values + i);
-        VEC even = V(set1)(0), odd = even;
+        const VEC ours = V(load)(values + i);
+        VEC even = V(set)(0), odd = even;
         int64_t j = 0;
         for (; j + 1 < m; j += 2) {
-            even = T(tally_gt)(even, V(set1)(others[j]), ours);
-            odd = T(tally_gt)(odd, V(set1)(others[j + 1]), ours);
+            even = V(tally)(even, V(gt)(V(set)(others[j]), ours));
+            odd = V(tally)(odd, V(gt)(V(set)(others[j + 1]), ours));
         }
-        if (j < m) even = T(tally_gt)(even, V(set1)(others[j]), ours);
-        V(storeu)(counts + i, V(add)(even, odd));
+        if (j < m) even = V(tally)(even, V(gt)(V(set)(others[j]), ours));
+        V(store)(counts + i, V(add)(even, odd));
     }
 }
 
@@ -50,8 +50,8 @@ FA_INLINE REAL T(floor_of)(const REAL *maxima, int64_t n, int64_t k, REAL *count
     REAL floor = REAL_MAX;
     T(count_greater)(maxima, n, maxima, n, counts);
     for (int64_t i = 0; i < n; i += LANES) {
-        const REAL least =
-            T(least_where_ge)(V(set1)((REAL)(k - 1)), V(loadu)(counts + i), V(loadu)(maxima + i));
+        const V(mask) in_top = V(ge)(V(set)((REAL)(k - 1)), V(load)(counts + i));
+        const REAL least = V(least)(V(select)(in_top, V(load)(maxima + i), V(set)(INFINITY)));
         floor = least < floor ? least : floor;
     }
     return floor > -REAL_MAX ? floor : -REAL_MAX;
@@ -75,24 +75,24 @@ FA_INLINE int64_t T(append)(int32_t *columns, int64_t n, uint64_t bits, int64_t 
 #endif
 }
 
-/* A bit for each of a block's values that reaches `floor` or, with `exact`, equals it. */
-FA_INLINE uint64_t T(block_bits)(const REAL *values, REAL floor, const int exact) {
-    uint64_t parts[FA_BLOCK / LANES], bits = 0;
+/* A bit for each of a mask's values that reaches `floor` or, with `exact`, equals it. */
+FA_INLINE uint64_t T(mask_of)(const REAL *values, REAL floor, const int exact) {
+    uint64_t parts[FA_MASK_KEYS / LANES], bits = 0;
     FA_UNROLL
-    for (int v = 0; v < FA_BLOCK / LANES; v++) {
-        const VEC ours = V(loadu)(values + v * LANES);
-        parts[v] = exact ? T(bits_eq)(ours, V(set1)(floor)) : T(bits_ge)(ours, V(set1)(floor));
+    for (int v = 0; v < FA_MASK_KEYS / LANES; v++) {
+        const VEC ours = V(load)(values + v * LANES);
+        parts[v] = V(bits)(exact ? V(eq)(ours, V(set)(floor)) : V(ge)(ours, V(set)(floor)));
     }
     FA_UNROLL
-    for (int v = 0; v < FA_BLOCK / LANES; v++) bits |= parts[v] << v * LANES;
+    for (int v = 0; v < FA_MASK_KEYS / LANES; v++) bits |= parts[v] << v * LANES;
     return bits;
 }
 
 FA_INLINE int64_t T(collect)(const REAL *row, int64_t stride, REAL floor, int32_t *columns,
                              const int at_once) {
     int64_t n = 0;
-    for (int64_t j = 0; j < stride; j += FA_BLOCK) {
-        const uint64_t bits = T(block_bits)(row + j, floor, 0);
+    for (int64_t j = 0; j < stride; j += FA_MASK_KEYS) {
+        const uint64_t bits = T(mask_of)(row + j, floor, 0);
         n = T(append)(columns, n, bits, j, at_once);
     }
     return n;
@@ -116,7 +116,7 @@ static void T(order)(const REAL *row, const int32_t *columns, int64_t n, int64_t
     REAL *values = s->values, *counts = s->counts;
     int32_t *seen = s->seen, *sorted = seen + n;
     for (int64_t i = 0; i < n; i++) values[i] = row[columns[i]], seen[i] = 0;
-    V(storeu)(values + n, V(set1)(0));
+    V(store)(values + n, V(set)(0));
     T(count_greater)(values, n, values, n, counts);
     for (int64_t i = 0; i < n; i++) {
         const int32_t greater = (int32_t)counts[i];
@@ -129,14 +129,14 @@ FA_INLINE void T(top)(const REAL *row, int64_t stride, int64_t k, REAL *best, in
                       const T(scratch) *s) {
     const int64_t groups = (2 * k + 15) / 16 * 16;
     for (int64_t g = 0; g < groups; g += LANES) {
-        VEC even = V(set1)(-INFINITY), odd = even;
+        VEC even = V(set)(-INFINITY), odd = even;
         int64_t j = g;
         for (; j + groups < stride; j += 2 * groups) {
-            even = V(max)(even, V(loadu)(row + j));
-            odd = V(max)(odd, V(loadu)(row + j + groups));
+            even = V(max)(even, V(load)(row + j));
+            odd = V(max)(odd, V(load)(row + j + groups));
         }
-        if (j < stride) even = V(max)(even, V(loadu)(row + j));
-        V(storeu)(s->values + g, V(max)(even, odd));
+        if (j < stride) even = V(max)(even, V(load)(row + j));
+        V(store)(s->values + g, V(max)(even, odd));
     }
     const REAL floor = T(floor_of)(s->values, groups, k, s->counts);
     T(order)(row, s->columns, T(collect)(row, stride, floor, s->columns, 3), k, best, chosen, s);
@@ -157,12 +157,10 @@ static void T(raise_to_best)(const fa_keys *keys, void *out) {
         REAL most = best[i];
         int64_t j = 0;
         if (keys->n_columns >= 2 * LANES) {
-            REAL lanes[LANES];
-            VEC maxima = V(set1)(most);
+            VEC maxima = V(set)(most);
             for (; j + LANES <= keys->n_columns; j += LANES)
-                maxima = V(max)(maxima, V(loadu)(row + j));
-            V(storeu)(lanes, maxima);
-            for (int l = 0; l < LANES; l++) most = lanes[l] > most ? lanes[l] : most;
+                maxima = V(max)(maxima, V(load)(row + j));
+            most = V(largest)(maxima);
         }
         for (; j < keys->n_columns; j++) most = row[j] > most ? row[j] : most;
         best[i] = most;
@@ -176,23 +174,23 @@ FA_INLINE int T(count_ahead)(const REAL *row, const int32_t *columns, int64_t n,
                              const T(scratch) *s) {
     uint64_t tied = 0;
     for (int64_t i = 0; i < depth; i++) s->spare[i] = unlike[i];
-    V(storeu)(s->spare + depth, V(set1)(-INFINITY));
+    V(store)(s->spare + depth, V(set)(-INFINITY));
     for (int64_t i = 0; i < depth; i += LANES) {
-        const VEC ours = V(loadu)(s->spare + i);
-        VEC above = V(set1)(0), equal = above, above_odd = above, equal_odd = above;
+        const VEC ours = V(load)(s->spare + i);
+        VEC above = V(set)(0), equal = above, above_odd = above, equal_odd = above;
         for (int64_t j = 0; j < n; j += 2) {
-            const VEC key = V(set1)(row[columns[j]]);
-            above = T(tally_gt)(above, key, ours);
-            equal = T(tally_eq)(equal, key, ours);
+            const VEC key = V(set)(row[columns[j]]);
+            above = V(tally)(above, V(gt)(key, ours));
+            equal = V(tally)(equal, V(eq)(key, ours));
             if (j + 1 == n) break;
-            const VEC next = V(set1)(row[columns[j + 1]]);
-            above_odd = T(tally_gt)(above_odd, next, ours);
-            equal_odd = T(tally_eq)(equal_odd, next, ours);
+            const VEC next = V(set)(row[columns[j + 1]]);
+            above_odd = V(tally)(above_odd, V(gt)(next, ours));
+            equal_odd = V(tally)(equal_odd, V(eq)(next, ours));
         }
         equal = V(add)(equal, equal_odd);
-        V(storeu)(s->values + i, V(add)(above, above_odd));
-        V(storeu)(s->counts + i, equal);
-        tied |= T(bits_ge)(equal, V(set1)(1));
+        V(store)(s->values + i, V(add)(above, above_odd));
+        V(store)(s->counts + i, equal);
+        tied |= V(bits)(V(ge)(equal, V(set)(1)));
     }
     for (int64_t i = 0; i < depth; i++) ahead[i] = (int32_t)s->values[i];
     return tied != 0;
@@ -210,31 +208,34 @@ static void T(fill_row)(const fa_lists *lists, int64_t at, const REAL *row, int6
         kinds[voters] = (int32_t)codes[kinds[voters]];
     const int32_t winner =
         voters ? T(vote)(like, kinds, voters, lists->euclidean) : (int32_t)codes[0];
-    const VEC ours = V(set1)((REAL)winner), nothing = V(set1)(-INFINITY);
+    const VEC ours = V(set)((REAL)winner), nothing = V(set)(-INFINITY);
 
     for (int64_t g = 0; g < groups; g += 2 * LANES) {
         VEC likes[2] = {nothing, nothing}, unlikes[2] = {nothing, nothing};
         for (int64_t j = g; j < stride; j += groups) {
             FA_UNROLL
-            for (int v = 0; v < 2; v++)
-                T(raise_either)(V(loadu)(codes + j + v * LANES), ours,
-                                V(loadu)(row + j + v * LANES), likes + v, unlikes + v);
+            for (int v = 0; v < 2; v++) {
+                const V(mask) is_like = V(eq)(V(load)(codes + j + v * LANES), ours);
+                const VEC keys = V(load)(row + j + v * LANES);
+                likes[v] = V(max_where)(is_like, likes[v], keys);
+                unlikes[v] = V(max_unless)(is_like, unlikes[v], keys);
+            }
         }
         for (int v = 0; v < 2; v++) {
-            V(storeu)(s->values + g + v * LANES, likes[v]);
-            V(storeu)(s->spare + g + v * LANES, unlikes[v]);
+            V(store)(s->values + g + v * LANES, likes[v]);
+            V(store)(s->spare + g + v * LANES, unlikes[v]);
         }
     }
     const REAL like_floor = T(floor_of)(s->values, groups, depth, s->counts);
     const REAL unlike_floor = T(floor_of)(s->spare, groups, depth, s->counts);
 
     int64_t n_like = 0, n_unlike = 0;
-    for (int64_t j = 0; j < stride; j += FA_BLOCK) {
-        const uint64_t high = T(block_bits)(row + j, unlike_floor, 0);
+    for (int64_t j = 0; j < stride; j += FA_MASK_KEYS) {
+        const uint64_t high = T(mask_of)(row + j, unlike_floor, 0);
         const uint64_t near =
-            like_floor < unlike_floor ? T(block_bits)(row + j, like_floor, 0) : high;
-        const uint64_t same = T(block_bits)(codes + j, (REAL)winner, 1);
-        for (int l = 0; l < FA_BLOCK; l += 64 / sizeof(REAL))
+            like_floor < unlike_floor ? T(mask_of)(row + j, like_floor, 0) : high;
+        const uint64_t same = T(mask_of)(codes + j, (REAL)winner, 1);
+        for (int l = 0; l < FA_MASK_KEYS; l += 64 / sizeof(REAL))
             FA_PREFETCH((const void *)((uintptr_t)(row + j + l) + stride * sizeof(REAL)));
         n_like = T(append)(s->columns, n_like, near & same, j, 5);
         n_unlike = T(append)(s->others, n_unlike, high & ~same, j, 4);

@@ -105,9 +105,10 @@ static void T(insert)(const fa_lists *lists, int64_t first, const fa_keys *keys,
     const int32_t *classes = lists->classes + first;
     const int64_t n = keys->n_columns, stride = keys->stride;
     /* Few rows change: list them without a branch, then fetch each ahead of its turn. */
-    for (int64_t start = 0; start < keys->n_rows; start += FA_BATCH) {
-        const int64_t stop = start + FA_BATCH < keys->n_rows ? start + FA_BATCH : keys->n_rows;
-        int64_t hits[FA_BATCH], n_hits = 0;
+    for (int64_t start = 0; start < keys->n_rows; start += FA_BATCH_ROWS) {
+        const int64_t stop =
+            start + FA_BATCH_ROWS < keys->n_rows ? start + FA_BATCH_ROWS : keys->n_rows;
+        int64_t hits[FA_BATCH_ROWS], n_hits = 0;
         if (n == 1) {
             for (int64_t i = start; i < stop; i++) {
                 hits[n_hits] = i;
@@ -123,8 +124,8 @@ static void T(insert)(const fa_lists *lists, int64_t first, const fa_keys *keys,
                 n_hits += hit;
             }
         }
-        for (int64_t h = -FA_AHEAD; h < n_hits; h++) {
-            if (h + FA_AHEAD < n_hits) T(fetch_row)(lists, first + hits[h + FA_AHEAD]);
+        for (int64_t h = -FA_ROWS_AHEAD; h < n_hits; h++) {
+            if (h + FA_ROWS_AHEAD < n_hits) T(fetch_row)(lists, first + hits[h + FA_ROWS_AHEAD]);
             if (h >= 0 && !(lists->status[first + hits[h]] & FA_REFILL))
                 T(insert_row)(lists, first + hits[h], values + hits[h] * stride, codes, n, work);
         }

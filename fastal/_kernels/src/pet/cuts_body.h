@@ -50,7 +50,7 @@ FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n
     const uint32_t mask = weight_mask(g);
     const double *FA_RESTRICT sides = g->both_sides;
     const int shift = g->data->shift;
-    double *FA_RESTRICT scores = g->exact[0], sum = 0;
+    double *FA_RESTRICT scores = g->cut_scores, sum = 0;
     int32_t *FA_RESTRICT at = g->tally, *FA_RESTRICT positions = g->positions;
     uint32_t *FA_RESTRICT lefts = g->sums;
     /* With `few` classes, their places in the table share a register: a run of one class
@@ -83,8 +83,8 @@ FA_INLINE int32_t FA(scan_whole_rows)(grower *g, const entry *entries, int32_t n
 /* The same in three passes, so that the logarithms are taken by vector code. */
 static int32_t FA(scan_rows)(grower *g, const entry *entries, int32_t n, double known) {
     const int shift = g->data->shift;
-    double *scores = g->exact[0], *lefts = g->exact[1], *rests = g->exact[2];
-    double *class_left = g->exact[3], *class_right = g->exact[4];
+    double *scores = g->cut_scores, *lefts = g->cut_lefts, *rests = g->cut_rights;
+    double *class_left = g->class_lefts, *class_right = g->class_rights;
     const double least = least_side(g, known);
     double left = 0, sum = 0;
     int32_t n_cuts = 0;
@@ -132,8 +132,8 @@ static int32_t FA(scan_values)(grower *g, const entry *entries, int32_t n, doubl
             double sum = 0;
             for (int32_t slot = 0; slot < n_classes; slot++)
                 sum += terms[slot] + terms[n_classes + slot];
-            g->exact[0][n_cuts] = sum - (term(g, left) + term(g, known - left));
-            g->exact[1][n_cuts] = left;
+            g->cut_scores[n_cuts] = sum - (term(g, left) + term(g, known - left));
+            g->cut_lefts[n_cuts] = left;
             g->positions[n_cuts++] = i;
         }
         const row_info *row = &g->info[entries[i] >> shift];
@@ -185,10 +185,10 @@ static int FA(search_cuts)(grower *g, const list *l, int32_t source) {
                                      : FA(scan_whole_rows)(g, entries, n, (int32_t)known, 0, 1);
     if (!n_cuts) return 1;
     const double uncut = FA(sum_of_terms)(g, g->known, g->n_classes) - term(g, known);
-    const double *scores = g->exact[0], cost = uncut + FA(penalty)(g, n_cuts);
+    const double *scores = g->cut_scores, cost = uncut + FA(penalty)(g, n_cuts);
     const int32_t i = FA(first_of_best)(g, scores, n_cuts, cost);
     if (i < 0) return 1;
-    FA(propose_cut)(g, l, source, scores[i] - cost, tabled ? g->sums[i] : g->exact[1][i], known,
+    FA(propose_cut)(g, l, source, scores[i] - cost, tabled ? g->sums[i] : g->cut_lefts[i], known,
                     packed ? -1 : g->positions[i]);
     return 1;
 }

@@ -1,7 +1,5 @@
 /* Included once for each instruction set; the order is that of use. */
-#if FA_ISA != FA_PORTABLE
-#include "lanes_body.h"
-#endif
+#include "simd.h"
 
 static void FA(xlogx_all)(double *x, int64_t n) {
     for (int64_t i = 0; i < n; i++) x[i] = xlogx(x[i]);
@@ -52,8 +50,3 @@ static const kernels *FA(all_kernels)(void) {
     static const kernels all = {FA(xlogx_all), FA(search), FA(partition), FA(partition_rows)};
     return &all;
 }
-
-#undef LANES
-#undef ints
-#undef floats
-#undef V

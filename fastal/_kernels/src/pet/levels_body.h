@@ -15,8 +15,8 @@ FA_INLINE uint8_t FA(are_many)(const grower *g, int32_t n_levels) {
 static void FA(search_counted)(grower *g, const part *p) {
     const fa_pet_data *data = g->data;
     const int32_t n_counted = data->n_counted, n_cells = data->n_cells;
-    double *FA_RESTRICT counts = g->histogram[0], *FA_RESTRICT totals = g->histogram[1];
-    double *FA_RESTRICT terms = g->histogram[2];
+    double *FA_RESTRICT counts = g->cell_counts, *FA_RESTRICT totals = g->cell_totals;
+    double *FA_RESTRICT terms = g->cell_terms;
     memset(totals, 0, n_cells * sizeof(double));
     memset(terms, 0, n_cells * sizeof(double));
     for (int32_t slot = 0, i = 0; slot < g->n_classes; slot++) {
@@ -76,7 +76,8 @@ FA_INLINE double FA(sum_of_terms)(const grower *g, double *x, int32_t n) {
 /* A feature of many levels. Within a level, a sorted list is in order of class. */
 static int FA(search_levels)(grower *g, const list *l, int32_t source) {
     const fa_pet_data *data = g->data;
-    double *branches = g->exact[0], *cells = g->exact[1], branch = 0, cell = 0, known = 0;
+    /* There are no cuts here, so their arrays are free. */
+    double *branches = g->cut_scores, *cells = g->cut_lefts, branch = 0, cell = 0, known = 0;
     int32_t n_branches = 0, n_cells = 0, n_heavy = 0, slot = 0;
     for (int32_t i = 0; i < l->length[ABOVE]; i++) {
         const row_info row = g->info[l->entries[i] >> data->shift];

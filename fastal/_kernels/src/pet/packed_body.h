@@ -53,7 +53,7 @@ FA_INLINE int32_t FA(list_boundaries)(grower *g, batch *b, const entry *entries,
 /* Without vectors, the table is quicker than rough logarithms. */
 FA_INLINE void FA(score_batch)(grower *g, const batch *b) {
     for (int32_t i = 0; i < b->n_listed; i++)
-        g->rough[2][i] =
+        g->rough_scores[i] =
             ROUGH_SCALE * (float)FA(table_score)(g->data->table, b, g->sums[i], g->expanded[i]);
 }
 
@@ -64,64 +64,65 @@ FA_INLINE int32_t FA(list_boundaries)(grower *g, batch *b, const entry *entries,
                                       const int tied, const int wide) {
     const int up = wide ? 0 : 16;
     const uint32_t least = b->least, range = b->known - 2 * least;
-    const ints lowest = V(set1_epi32)((int)(least << up));
-    const ints span = V(set1_epi32)((int)(((range + 1) << up) - 1));
-    const ints mask = V(set1_epi32)((int)weight_mask(g));
-    const ints last_first = V(set1_epi32)((int)b->first_second - 1);
+    const vint lowest = vi_set(least << up);
+    const vint span = vi_set(((range + 1) << up) - 1);
+    const vint mask = vi_set(weight_mask(g));
+    const vint last_first = vi_set(b->first_second - 1);
     uint32_t *lefts = g->sums, *seconds = g->expanded;
-    ints total = V(set1_epi32)(0), second_total = total, held = total, second_held = total;
+    vint total = vi_set(0), second_total = total, held = total, second_held = total;
     uint32_t cuts_held = 0, inside_held = 0, classes_held = 0;
     int32_t n_cuts = 0;
     int64_t n_listed = b->n_listed;
-    for (int32_t rest = n; rest > 0; rest -= LANES, entries += LANES) {
+    for (int32_t rest = n; rest > 0; rest -= FA_LANES, entries += FA_LANES) {
         /* Past the end the weights are 0, and a cut with nothing on its right is not allowed. */
-        const ints e = rest >= LANES ? FA(load)(entries) : FA(load_some)(entries, rest);
-        const ints weights = FA(both)(V(srli_epi32)(e, 1), mask);
-        const ints own = FA(where_greater)(e, last_first, weights);
-        const ints step = wide ? weights : FA(either)(V(slli_epi32)(weights, 16), own);
-        const ints sums = V(add_epi32)(total, FA(running_sum)(step));
-        const ints before = V(sub_epi32)(sums, step);
-        total = FA(last)(sums);
+        const vint e = rest >= FA_LANES ? vi_load(entries) : vi_load_first(entries, rest);
+        const vint weights = vi_and(vi_shr(e, 1), mask);
+        const vint own = vi_keep(vi_gt(e, last_first), weights);
+        const vint step = wide ? weights : vi_or(vi_shl(weights, 16), own);
+        const vint sums = vi_add(total, vi_running_sum(step));
+        const vint before = vi_sub(sums, step);
+        total = vi_last(sums);
 
-        uint32_t cuts = FA(at_most)(V(sub_epi32)(before, lowest), span);
-        if (tied) cuts &= FA(odd)(e);
+        uint32_t cuts = vf_bits(vi_le_unsigned(vi_sub(before, lowest), span));
+        if (tied) cuts &= vi_odd_bits(e);
         n_cuts += _mm_popcnt_u32(cuts);
-        const uint32_t classes = FA(greater)(e, last_first);
+        const uint32_t classes = vf_bits(vi_gt(e, last_first));
         /* A vector is held back until the next shows if its last cut ends a run. */
         if (rest < n) {
-            const uint32_t listed = cuts_held & ~(inside_held & (cuts_held | cuts << LANES) >> 1);
-            FA(store)(lefts + n_listed, FA(compress)(held, listed));
-            if (wide) FA(store)(seconds + n_listed, FA(compress)(second_held, listed));
+            const uint32_t listed =
+                cuts_held & ~(inside_held & (cuts_held | cuts << FA_LANES) >> 1);
+            vi_store(lefts + n_listed, vi_compress(held, listed));
+            if (wide) vi_store(seconds + n_listed, vi_compress(second_held, listed));
             n_listed += _mm_popcnt_u32(listed);
         }
         if (wide) {
-            const ints own_sums = V(add_epi32)(second_total, FA(running_sum)(own));
-            second_held = V(sub_epi32)(own_sums, own);
-            second_total = FA(last)(own_sums);
+            const vint own_sums = vi_add(second_total, vi_running_sum(own));
+            second_held = vi_sub(own_sums, own);
+            second_total = vi_last(own_sums);
         }
-        const uint32_t changes = classes ^ (2 * classes + (classes_held >> (LANES - 1)));
-        inside_held = (2 * cuts + (cuts_held >> (LANES - 1))) & ~changes;
+        const uint32_t changes = classes ^ (2 * classes + (classes_held >> (FA_LANES - 1)));
+        inside_held = (2 * cuts + (cuts_held >> (FA_LANES - 1))) & ~changes;
         held = before;
         cuts_held = cuts;
         classes_held = classes;
     }
     const uint32_t listed = cuts_held & ~(inside_held & cuts_held >> 1);
-    FA(store)(lefts + n_listed, FA(compress)(held, listed));
-    if (wide) FA(store)(seconds + n_listed, FA(compress)(second_held, listed));
+    vi_store(lefts + n_listed, vi_compress(held, listed));
+    if (wide) vi_store(seconds + n_listed, vi_compress(second_held, listed));
     b->n_listed = (int32_t)n_listed + _mm_popcnt_u32(listed);
     return n_cuts;
 }
 
 FA_INLINE void FA(score_batch)(grower *g, const batch *b) {
     uint32_t *lefts = g->sums, *seconds = g->expanded;
-    float *rough_lefts = g->rough[0], *rough_seconds = g->rough[1];
+    float *rough_lefts = g->rough_lefts, *rough_seconds = g->rough_seconds;
     const int32_t n = b->n_listed, wide = b->known > 0xffff;
-    for (int32_t i = 0; i < n; i += LANES) {
-        ints left = FA(load)(lefts + i);
-        const ints second = wide ? FA(load)(seconds + i) : FA(both)(left, V(set1_epi32)(0xffff));
-        if (!wide) left = V(srli_epi32)(left, 16);
-        V(storeu_ps)(rough_lefts + i, V(cvtepi32_ps)(left));
-        V(storeu_ps)(rough_seconds + i, V(cvtepi32_ps)(second));
+    for (int32_t i = 0; i < n; i += FA_LANES) {
+        vint left = vi_load(lefts + i);
+        const vint second = wide ? vi_load(seconds + i) : vi_and(left, vi_set(0xffff));
+        if (!wide) left = vi_shr(left, 16);
+        vf_store(rough_lefts + i, vi_to_float(left));
+        vf_store(rough_seconds + i, vi_to_float(second));
     }
     FA(score_roughly)(g, n, (float)b->known, (float)b->second);
 }
@@ -129,20 +130,20 @@ FA_INLINE void FA(score_batch)(grower *g, const batch *b) {
 #endif
 
 FA_INLINE int32_t FA(left_at)(const grower *g, int32_t i) {
-    return FA_ISA == FA_PORTABLE ? (int32_t)g->sums[i] : (int32_t)g->rough[0][i];
+    return FA_ISA == FA_PORTABLE ? (int32_t)g->sums[i] : (int32_t)g->rough_lefts[i];
 }
 
 FA_INLINE int32_t FA(second_at)(const grower *g, int32_t i) {
-    return FA_ISA == FA_PORTABLE ? (int32_t)g->expanded[i] : (int32_t)g->rough[1][i];
+    return FA_ISA == FA_PORTABLE ? (int32_t)g->expanded[i] : (int32_t)g->rough_seconds[i];
 }
 
 /* Proposes the first cut of a list that is as good as its best, within the tolerance. */
 FA_INLINE void FA(settle)(grower *g, const part *p, const batch *b, const batch_item *item) {
     const double *table = g->data->table;
     const int32_t n_near =
-        FA(shortlist)(g, g->rough[2] + item->start, item->n_listed, item->best, b->known);
+        FA(shortlist)(g, g->rough_scores + item->start, item->n_listed, item->best, b->known);
     const int32_t *near = g->branch;
-    double *scores = g->exact[0], best = -INFINITY;
+    double *scores = g->cut_scores, best = -INFINITY;
     for (int32_t i = 0; i < n_near; i++) {
         const int32_t at = item->start + near[i];
         scores[i] = FA(table_score)(table, b, FA(left_at)(g, at), FA(second_at)(g, at));
@@ -182,7 +183,7 @@ static void FA(finish_batch)(grower *g, const part *p, batch *b) {
     int32_t n_hopeful = 0;
     for (int32_t k = 0; k < b->n_items; k++) {
         batch_item item = b->items[k];
-        item.best = FA(best_rough)(g->rough[2] + item.start, item.n_listed);
+        item.best = FA(best_rough)(g->rough_scores + item.start, item.n_listed);
         item.cost += uncut;
         b->items[n_hopeful] = item;
         n_hopeful += FA(may_pay)(item.best, b->known, item.cost);

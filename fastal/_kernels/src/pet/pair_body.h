@@ -55,17 +55,17 @@ static int FA(search_pair)(grower *g, const list *l, int32_t source) {
     if (n_cuts <= (g->whole ? 8 : 2)) {
         for (int32_t i = 0; i < 8; i++) near[i] = i;
     } else {
-        float *FA_RESTRICT lefts = g->rough[0], *FA_RESTRICT seconds = g->rough[1];
+        float *FA_RESTRICT lefts = g->rough_lefts, *FA_RESTRICT seconds = g->rough_seconds;
         for (int32_t i = 0; i < n_cuts; i++) {
             lefts[i] = (float)cuts[i].left;
             seconds[i] = (float)cuts[i].second;
         }
         FA(score_roughly)(g, n_cuts, (float)all.left, (float)all.second);
-        const float best = FA(best_rough)(g->rough[2], n_cuts);
+        const float best = FA(best_rough)(g->rough_scores, n_cuts);
         if (!FA(may_pay)(best, all.left, cost)) return 1;
-        n_near = FA(shortlist)(g, g->rough[2], n_cuts, best, all.left);
+        n_near = FA(shortlist)(g, g->rough_scores, n_cuts, best, all.left);
     }
-    double *scores = g->exact[0], best = -INFINITY;
+    double *scores = g->cut_scores, best = -INFINITY;
     for (int32_t i = 0; i < n_near; i++) {
         scores[i] = FA(pair_score)(g, all, cuts[near[i]]);
         best = scores[i] > best ? scores[i] : best;

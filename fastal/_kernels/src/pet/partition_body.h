@@ -28,76 +28,42 @@ FA_INLINE void FA(part_run)(const grower *g, const int mode, const int tied, con
 
 #else
 
-FA_INLINE void FA(emit)(FA(outlet) *out, ints v, uint32_t keep, const int tied, const int last) {
+FA_INLINE void FA(emit)(FA(outlet) *out, vint v, uint32_t keep, const int tied, const int last) {
     if (tied) {
         /* A carry runs from each dropped FIRST up to the next lane that is kept. */
-        const uint32_t dropped = keep ^ ((1u << LANES) - 1);
-        const uint32_t carried = (FA(odd)(v) & dropped) + dropped + out->pending;
-        out->pending = carried >> LANES;
-        v = FA(with_odd)(v, carried & keep);
+        const uint32_t dropped = keep ^ ((1u << FA_LANES) - 1);
+        const uint32_t carried = (vi_odd_bits(v) & dropped) + dropped + out->pending;
+        out->pending = carried >> FA_LANES;
+        v = vi_make_odd(v, carried & keep);
     }
     const int count = _mm_popcnt_u32(keep);
     /* In place, a whole vector past the end of a run would spoil the next run. */
-    if (last) FA(store_some)(out->next, FA(compress)(v, keep), count);
-    else FA(store)(out->next, FA(compress)(v, keep));
+    if (last) vi_store_first(out->next, vi_compress(v, keep), count);
+    else vi_store(out->next, vi_compress(v, keep));
     out->next += count;
 }
 
-#if FA_ISA == FA_AVX2
-/* Looking words up in a table of so many bits, without a gather. */
-FA_INLINE ints FA(by_bit)(ints words, const int bit, ints clear, ints set) {
-    const floats chosen = FA(from_bits)(V(slli_epi32)(words, 31 - bit));
-    return FA(bits_of)(V(blendv_ps)(FA(from_bits)(clear), FA(from_bits)(set), chosen));
-}
-
-FA_INLINE ints FA(from_256)(const uint32_t *table, ints words) {
-    return V(permutevar8x32_epi32)(FA(load)(table), words);
-}
-
-FA_INLINE ints FA(from_512)(const uint32_t *table, ints words) {
-    return FA(by_bit)(words, 3, FA(from_256)(table, words), FA(from_256)(table + 8, words));
-}
-
-FA_INLINE ints FA(from_1024)(const uint32_t *table, ints words) {
-    return FA(by_bit)(words, 4, FA(from_512)(table, words), FA(from_512)(table + 16, words));
-}
-
-FA_INLINE ints FA(from_2048)(const uint32_t *table, ints words) {
-    return FA(by_bit)(words, 5, FA(from_1024)(table, words), FA(from_1024)(table + 32, words));
-}
-#endif
-
-FA_INLINE uint32_t FA(bits_at)(const uint32_t *table, int32_t n_rows, ints rows) {
-    const ints words = V(srli_epi32)(rows, 5);
-#if FA_ISA == FA_AVX512
-    ints bits;
-    if (n_rows <= 2048) {
-        const ints low = V(permutex2var_epi32)(FA(load)(table), words, FA(load)(table + 16));
-        const ints high = V(permutex2var_epi32)(FA(load)(table + 32), words, FA(load)(table + 48));
-        bits = V(mask_mov_epi32)(low, V(test_epi32_mask)(rows, V(set1_epi32)(1024)), high);
-    } else {
-        bits = FA(gather)(table, words);
-    }
-    return FA(odd)(V(rorv_epi32)(bits, rows));
-#else
-    const ints bits = n_rows <= 256    ? FA(from_256)(table, words)
-                      : n_rows <= 512  ? FA(from_512)(table, words)
-                      : n_rows <= 1024 ? FA(from_1024)(table, words)
-                      : n_rows <= 2048 ? FA(from_2048)(table, words)
-                                       : FA(gather)(table, words);
-    return FA(signs)(V(sllv_epi32)(bits, _mm256_andnot_si256(rows, V(set1_epi32)(31))));
-#endif
+/* The rows' bits in a table of `n_rows` bits. A small table is read without a gather. */
+FA_INLINE uint32_t FA(bits_at)(const uint32_t *table, int32_t n_rows, vint rows) {
+    const vint at = vi_shr(rows, 5);
+    const int narrow = FA_LANES == 8;
+    const vint words = narrow && n_rows <= 256    ? vi_lookup(table, 8, at)
+                       : narrow && n_rows <= 512  ? vi_lookup(table, 16, at)
+                       : narrow && n_rows <= 1024 ? vi_lookup(table, 32, at)
+                       : n_rows <= 2048           ? vi_lookup(table, 64, at)
+                                                  : vi_gather(table, at);
+    return vi_bits_at(words, rows);
 }
 
 FA_INLINE void FA(part_vector)(const int mode, const int tied, const uint32_t *table,
-                               int32_t n_rows, ints v, ints shift, uint32_t valid, const int last,
+                               int32_t n_rows, vint v, vint shift, uint32_t valid, const int last,
                                FA(outlet) *kept, FA(outlet) *moved) {
-    const ints rows = V(srlv_epi32)(v, shift);
+    const vint rows = vi_shr_each(v, shift);
     uint32_t set;
     if (mode == STAMP) {
-        const ints stamps = FA(gather)(table, rows);
-        set = FA(greater)(stamps, V(set1_epi32)(0));
-        v = FA(either)(v, stamps);
+        const vint stamps = vi_gather(table, rows);
+        set = vf_bits(vi_gt(stamps, vi_set(0)));
+        v = vi_or(v, stamps);
     } else {
         set = FA(bits_at)(table, n_rows, rows);
     }
@@ -107,13 +73,13 @@ FA_INLINE void FA(part_vector)(const int mode, const int tied, const uint32_t *t
 
 FA_INLINE void FA(part_run)(const grower *g, const int mode, const int tied, const uint32_t *table,
                             const entry *in, int32_t n, FA(outlet) *kept, FA(outlet) *moved) {
-    const ints shift = V(set1_epi32)(g->data->shift);
+    const vint shift = vi_set(g->data->shift);
     const int32_t n_rows = g->data->in.n_rows;
-    for (; n > LANES; n -= LANES, in += LANES)
-        FA(part_vector)(mode, tied, table, n_rows, FA(load)(in), shift, (1u << LANES) - 1, 0, kept,
-                        moved);
-    FA(part_vector)(mode, tied, table, n_rows, FA(load_some)(in, n), shift, (1u << n) - 1, 1, kept,
+    for (; n > FA_LANES; n -= FA_LANES, in += FA_LANES)
+        FA(part_vector)(mode, tied, table, n_rows, vi_load(in), shift, (1u << FA_LANES) - 1, 0, kept,
                     moved);
+    FA(part_vector)(mode, tied, table, n_rows, vi_load_first(in, n), shift, (1u << n) - 1, 1, kept,
+                moved);
 }
 
 #endif

@@ -3,6 +3,20 @@
  * A cut is known by its left weight and the second class's part of that. All cuts are
  * scored roughly, in single precision, and only those near the best exactly. The exact
  * scores alone decide, so instruction sets may differ in the rough ones.
+ *
+ * Eight rows of weight 1 in a feature's order, where B is the second class. A score is
+ * minus the bits left on both sides, so higher is better:
+ *
+ *   class             A     A     B     A     A     B     A     B
+ *   cut                  |     |     |     |     |     |     |
+ *   rough_lefts          1     2     3     4     5     6     7
+ *   rough_seconds        0     0     1     1     1     2     2
+ *   rough_scores      -6.90 -6.00 -7.61 -7.25 -6.36 -7.51 -6.04
+ *                              ^ best                        ^ runner-up
+ *
+ * A rough score is off by less than half the margin, so a cut further than the margin
+ * below the best rough score cannot win. With a margin of 0.05, cuts 2 and 7 would be
+ * scored again in double precision. The true margin here is 0.001, which leaves cut 2.
  */
 
 #if FA_ISA == FA_PORTABLE
@@ -23,8 +37,8 @@ FA_INLINE float FA(rough_side)(float all, float second) {
 }
 
 static void FA(score_roughly)(grower *g, int32_t n, float known, float all_second) {
-    const float *FA_RESTRICT lefts = g->rough[0], *FA_RESTRICT seconds = g->rough[1];
-    float *FA_RESTRICT scores = g->rough[2];
+    const float *FA_RESTRICT lefts = g->rough_lefts, *FA_RESTRICT seconds = g->rough_seconds;
+    float *FA_RESTRICT scores = g->rough_scores;
     for (int32_t i = 0; i < n; i++)
         scores[i] = FA(rough_side)(lefts[i], seconds[i]) +
                     FA(rough_side)(known - lefts[i], all_second - seconds[i]);
@@ -50,46 +64,45 @@ FA_INLINE int32_t FA(reaching)(const float *scores, int32_t n, float floor, int3
 
 #else
 
-FA_INLINE floats FA(rough_log)(floats x) {
-    const ints bits = FA(bits_of)(x), one = V(set1_epi32)(0x3f800000);
-    const floats m = FA(from_bits)(FA(either)(FA(both)(bits, V(set1_epi32)(0x7fffff)), one));
-    floats curve = V(set1_ps)(ROUGH[0]);
-    for (int i = 1; i < 5; i++) curve = V(fmadd_ps)(curve, m, V(set1_ps)(ROUGH[i]));
-    return V(fmadd_ps)(curve, m, V(cvtepi32_ps)(V(sub_epi32)(bits, one)));
+FA_INLINE vfloat FA(rough_log)(vfloat x) {
+    const vint bits = vf_as_int(x), one = vi_set(0x3f800000);
+    const vfloat m = vi_as_float(vi_or(vi_and(bits, vi_set(0x7fffff)), one));
+    vfloat curve = vf_set(ROUGH[0]);
+    for (int i = 1; i < 5; i++) curve = vf_fma(curve, m, vf_set(ROUGH[i]));
+    return vf_fma(curve, m, vi_to_float(vi_sub(bits, one)));
 }
 
-FA_INLINE floats FA(rough_side)(floats all, floats second) {
-    const floats first = V(sub_ps)(all, second);
-    const floats sum =
-        V(fmsub_ps)(first, FA(rough_log)(FA(size)(first)), V(mul_ps)(all, FA(rough_log)(all)));
-    return V(fmadd_ps)(second, FA(rough_log)(FA(size)(second)), sum);
+FA_INLINE vfloat FA(rough_side)(vfloat all, vfloat second) {
+    const vfloat first = vf_sub(all, second);
+    const vfloat less_all = vf_mul(vf_mul(all, FA(rough_log)(all)), vf_set(-1));
+    const vfloat sum = vf_fma(first, FA(rough_log)(vf_abs(first)), less_all);
+    return vf_fma(second, FA(rough_log)(vf_abs(second)), sum);
 }
 
 static void FA(score_roughly)(grower *g, int32_t n, float known, float all_second) {
-    float *lefts = g->rough[0], *seconds = g->rough[1], *scores = g->rough[2];
+    float *lefts = g->rough_lefts, *seconds = g->rough_seconds, *scores = g->rough_scores;
     /* Stale bits in the last vector could be subnormal, which is slow. */
-    V(storeu_ps)(lefts + n, V(setzero_ps)());
-    V(storeu_ps)(seconds + n, V(setzero_ps)());
-    for (int32_t i = 0; i < n; i += LANES) {
-        const floats left = V(loadu_ps)(lefts + i), second = V(loadu_ps)(seconds + i);
-        const floats right = V(sub_ps)(V(set1_ps)(known), left);
-        const floats other = V(sub_ps)(V(set1_ps)(all_second), second);
-        V(storeu_ps)(scores + i,
-                     V(add_ps)(FA(rough_side)(left, second), FA(rough_side)(right, other)));
+    vf_store(lefts + n, vf_set(0));
+    vf_store(seconds + n, vf_set(0));
+    for (int32_t i = 0; i < n; i += FA_LANES) {
+        const vfloat left = vf_load(lefts + i), second = vf_load(seconds + i);
+        const vfloat right = vf_sub(vf_set(known), left);
+        const vfloat other = vf_sub(vf_set(all_second), second);
+        vf_store(scores + i, vf_add(FA(rough_side)(left, second), FA(rough_side)(right, other)));
     }
 }
 
 FA_INLINE float FA(best_rough)(const float *scores, int32_t n) {
-    floats best = V(set1_ps)(scores[0]);
-    for (; n > LANES; n -= LANES, scores += LANES) best = V(max_ps)(best, V(loadu_ps)(scores));
-    return FA(largest)(FA(max_of_some)(best, V(loadu_ps)(scores), n));
+    vfloat best = vf_set(scores[0]);
+    for (; n > FA_LANES; n -= FA_LANES, scores += FA_LANES) best = vf_max(best, vf_load(scores));
+    return vf_largest(vf_max_where(vi_first(n), best, vf_load(scores)));
 }
 
 FA_INLINE int32_t FA(reaching)(const float *scores, int32_t n, float floor, int32_t *near) {
     int32_t count = 0;
-    for (int32_t i = 0; i < n; i += LANES) {
-        uint32_t found = FA(at_least)(V(loadu_ps)(scores + i), V(set1_ps)(floor));
-        found = _bzhi_u32(found, n - i < LANES ? n - i : LANES);
+    for (int32_t i = 0; i < n; i += FA_LANES) {
+        uint32_t found = vf_bits(vf_ge(vf_load(scores + i), vf_set(floor)));
+        found = _bzhi_u32(found, n - i < FA_LANES ? n - i : FA_LANES);
         /* Most lists have one, at a place that a branch could not foresee. */
         near[count] = i + (int32_t)_tzcnt_u32(found);
         count += found != 0;

@@ -157,11 +157,12 @@ typedef struct {
     entry *expanded;
     uint32_t *sums;
     pair *cuts;
-    float *rough[3];
-    double *exact[5];
+    float *rough_lefts, *rough_seconds, *rough_scores; /* of cuts; see rough_body.h */
+    double *cut_scores, *cut_lefts, *cut_rights;
+    double *class_lefts, *class_rights; /* one class's weight on each side of each cut */
     double *known, *left, *term, *both_sides;
     int32_t *tally;
-    double *histogram[3];
+    double *cell_counts, *cell_totals, *cell_terms;
 } grower;
 
 /* How a partition treats the rows whose bit is set, or have a stamp. */
@@ -178,13 +179,14 @@ struct kernels {
     void (*partition_rows)(const grower *g, entry *rows, int32_t n, entry *moved);
 };
 
-const kernels *fa_pet_kernels(int isa);
-float fa_pet_value(const fa_pet_data *data, int32_t row, int32_t feature);
-int32_t fa_pet_known_rows(grower *g, const list *l, const entry **entries);
-int fa_pet_open(grower *g, part *p);
+/* grow.c calls split.c, tree.c and the kernels, and all of them call node.c. */
 int fa_pet_split(grower *g, part *p);
-void fa_pet_release(part *p);
 int fa_pet_finish(const grower *g);
+const kernels *fa_pet_kernels(int isa);
+int fa_pet_open(grower *g, part *p);
+int32_t fa_pet_known_rows(grower *g, const list *l, const entry **entries);
+void fa_pet_release(part *p);
+float fa_pet_value(const fa_pet_data *data, int32_t row, int32_t feature);
 
 FA_INLINE int32_t known_length(const list *l) { return l->length[BELOW] + l->length[ABOVE]; }
 FA_INLINE int32_t full_length(const list *l) { return known_length(l) + l->length[UNKNOWN]; }

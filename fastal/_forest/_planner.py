@@ -20,7 +20,7 @@ _VALUE = 0.3  # read from a row, or added to its sums
 _MIN_CHUNK, _MAX_CHUNK = 400_000.0, 20_000_000.0
 
 
-class Method:
+class Planner:
     """Builds a forest's plan once the rows asked for so far would have paid for it."""
 
     def __init__(self, packed: PackedTrees) -> None:
@@ -36,7 +36,9 @@ class Method:
 
     def plan_for(self, n_rows: int) -> kernel.Plan | None:
         """Return the plan if these rows are best sliced, and None to walk them."""
-        saving = n_rows * self._walk - math.ceil(n_rows / kernel.BLOCK) * self._slice()
+        saving = (
+            n_rows * self._walk - math.ceil(n_rows / kernel.BLOCK_ROWS) * self._slice()
+        )
         if saving <= 0:
             return None
         if self._plan is None:
@@ -51,12 +53,12 @@ class Method:
 
         A row has ``cells`` values to read; a chunk has at most about ``limit`` rows.
         """
-        route = min(self._walk, self._slice() / kernel.BLOCK)
+        route = min(self._walk, self._slice() / kernel.BLOCK_ROWS)
         sums = self._packed.values.shape[1] * len(self._packed.trees)
         row = route + _VALUE * (cells + sums)
         even = n_rows / (8 * n_threads) if n_threads > 1 else n_rows
         rows = min(max(even, _MIN_CHUNK / row), _MAX_CHUNK / row, limit)
-        return max(1, math.ceil(rows / kernel.BLOCK)) * kernel.BLOCK
+        return max(1, math.ceil(rows / kernel.BLOCK_ROWS)) * kernel.BLOCK_ROWS
 
     def _slice(self) -> float:
         return _SLICE_NODE[isa()] * self._n_steps + _SLICE_BIT[isa()] * self._bits

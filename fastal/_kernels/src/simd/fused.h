@@ -3,8 +3,8 @@
  * By rounding to odd (Boldo and Melquiond, 2008) the result has the instruction's very
  * bits, as long as no product of doubles is below 1e-290.
  */
-#ifndef FA_NEIGHBORS_FUSED_H
-#define FA_NEIGHBORS_FUSED_H
+#ifndef FA_SIMD_FUSED_H
+#define FA_SIMD_FUSED_H
 
 /* What rounding took from a + b to make `sum`. */
 FA_INLINE __m128d fa_sum_error(__m128d a, __m128d b, __m128d sum) {
