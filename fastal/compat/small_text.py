@@ -159,4 +159,4 @@ class _DatasetPool(LocalPool):
     """A dataset that only its own classifier can read."""
 
     def take(self, rows: Positions | slice) -> Any:
-        return self._X[np.r_[rows]]
+        return self.X[np.r_[rows]]
