@@ -40,3 +40,8 @@ __all__ = [
     "simulate",
     "weighted_sample",
 ]
+
+# A pickle names a class by its module. This keeps private modules free to move.
+for _name in __all__:
+    if isinstance(_public := globals()[_name], type):
+        _public.__module__ = "fastal"

@@ -2,6 +2,8 @@
 
 import math
 import secrets
+import sys
+import warnings
 from collections.abc import Collection, KeysView, Sequence, ValuesView
 from itertools import chain
 from typing import Any, TypeAlias
@@ -12,6 +14,14 @@ from numpy.typing import NDArray
 Positions: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 RandomStateLike: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the user's own code that led here."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastal."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def _is_integer(value: Any) -> bool:

@@ -1,15 +1,8 @@
-"""Every container: rows by position, columns by type, and a numeric matrix."""
+"""Every container: rows by position, columns by type, a numeric matrix, and labels."""
 
+from fastal._data._checksum import row_checksums
+from fastal._data._diagnosis import naming_the_row
 from fastal._data._digest import row_digests
-from fastal._data._pool import LocalPool, Pool
-from fastal._data._wrap import as_pool, as_table, local_pool, stack
-
-__all__ = [
-    "LocalPool",
-    "Pool",
-    "as_pool",
-    "as_table",
-    "local_pool",
-    "row_digests",
-    "stack",
-]
+from fastal._data._pool import LocalPool, Pool, spread
+from fastal._data._tensors import is_on_host, is_tensor, to_numpy
+from fastal._data._wrap import as_pool, as_table, call_on, local_pool, stack

@@ -12,11 +12,13 @@ from fastal._validation import Positions, stack_rows
 def adopt(X: Any) -> LocalPool | None:
     """Wrap an array or a list. Equally long rows make a table; documents stay."""
     if isinstance(X, np.ndarray):
+        if X.dtype.name == "bfloat16":
+            return None  # few functions of NumPy's take it, so it is read in blocks
         return _MaskedPool(X, X.shape) if np.ma.isMaskedArray(X) else array_pool(X)
     if not isinstance(X, list | tuple):
         return None
     are_rows = all(isinstance(row, list | tuple | np.ndarray) for row in X)
-    if are_rows and len(set(map(len, X))) == 1:
+    if are_rows and len({getattr(row, "shape", None) or (len(row),) for row in X}) == 1:
         return array_pool(stack_rows(X))
     return _ListPool(list(X), [len(X)])
 

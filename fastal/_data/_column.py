@@ -2,6 +2,9 @@
 
 import sys
 from collections.abc import Iterable
+from datetime import date, time, timedelta
+from itertools import filterfalse
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ from numpy.typing import NDArray
 # Each row's index into the distinct values, or -1 for none, and those values.
 Factors = tuple[NDArray[np.integer[Any]], list[Any]]
 
+_TIMES = date, time, timedelta
 _UNREADABLE = NotImplementedError, OverflowError, TypeError, ValueError
 
 
@@ -18,7 +22,17 @@ def is_missing(value: Any) -> bool:
     if type(value) is str:
         return False
     na = getattr(sys.modules.get("pandas"), "NA", None)
-    return value is None or value is na or bool(value != value)
+    if value is None or value is na:
+        return True
+    return not isinstance(value, np.ndarray) and bool(value != value)
+
+
+def is_vector(cell: Any) -> bool:
+    """Tell if a cell holds a row of numbers, such as an embedding."""
+    if isinstance(cell, np.ndarray):
+        return cell.ndim == 1 and cell.dtype.kind in "biuf"
+    is_listed = isinstance(cell, list | tuple) and len(cell) > 0
+    return is_listed and all(isinstance(item, Real) for item in cell)
 
 
 def float_type(dtypes: Iterable[Any]) -> type:
@@ -58,12 +72,28 @@ class Column:
         except _UNREADABLE as error:
             raise self.refusal(error) from error
 
+    def vectors(self) -> NDArray[Any] | None:
+        """Return a matrix with a row for each cell, if the cells are vectors."""
+        if not self._starts_with_vector():
+            return None
+        try:
+            return self._stacked()
+        except _UNREADABLE as error:
+            raise self.refusal("its cells are not vectors of one length") from error
+
     def refusal(self, cause: object) -> TypeError:
         """Return the error that names this column."""
         return TypeError(f"Column {self.name!r} of X cannot be used: {cause}.")
 
     def _array(self) -> NDArray[Any]:
         return np.asarray(self.values)
+
+    def _starts_with_vector(self) -> bool:
+        is_object = self.values.dtype.kind == "O" and len(self.values) > 0
+        return is_object and is_vector(self.values[0])
+
+    def _stacked(self) -> NDArray[Any]:
+        return _to_numbers(np.stack(list(self.values)))
 
     def _factorize(self) -> Factors:
         if self.values.dtype.kind not in "biuf":
@@ -87,6 +117,8 @@ def _to_numbers(values: NDArray[Any]) -> NDArray[Any]:
         raise TypeError("it holds text, but is not one of the categorical features")
     if values.dtype.kind != "O":
         raise TypeError(f"{values.dtype} is neither a real number nor text")
+    if isinstance(cell := next(filterfalse(is_missing, values.flat), 0), _TIMES):
+        raise TypeError(f"a {type(cell).__name__} is neither a real number nor text")
     try:
         return values.astype(np.float64)
     except TypeError:

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
 import dask
 import numpy as np
+import sklearn
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 
@@ -45,6 +47,8 @@ class DaskPool(Pool):
             columns = (len(X.columns),) if X.ndim == 2 else ()
         else:
             raise TypeError(f"X must be a Dask array or frame, got {type(X).__name__}.")
+        dtypes = [X.dtype] if hasattr(type(X), "dtype") else X.dtypes
+        self._is_numeric = all(getattr(d, "kind", "O") in "biuf" for d in dtypes)
         self._prints: dict[int, int] = {}
         if np.isnan(lengths).any():
             surveys = dask.compute(*map(delayed(_survey), self._parts))
@@ -72,6 +76,13 @@ class DaskPool(Pool):
     def records(self, rows: Positions) -> Any:
         return local_pool(self.take(rows)).records(np.arange(len(rows)))
 
+    @property
+    def may_hold_objects(self) -> bool:
+        return not self._is_numeric
+
+    def sample(self, count: int) -> Positions:
+        return np.arange(min(count, self.n_rows))
+
     def keep_only(self, rows: Positions) -> None:
         known, data = self._fetched
         if len(known) > len(rows) + _SPARE_ROWS:
@@ -97,7 +108,9 @@ class DaskPool(Pool):
 
     def _task(self, index: int, job: Any) -> Delayed:
         start, stop = self._starts[index : index + 2].tolist()
-        return delayed(_visit)(self._parts[index], start, stop, job)
+        # scikit-learn's settings belong to a thread, so they have to be sent along.
+        settings = sklearn.get_config()
+        return delayed(_visit)(self._parts[index], start, stop, job, settings)
 
     def _verified(
         self, indices: Iterable[int], replies: Iterable[tuple[int, Result]]
@@ -126,8 +139,11 @@ def _compute(tasks: list[Delayed], n_threads: int, advance: Advance) -> list[Any
     client = _client()
     if client is None:
         keys = {task.key for task in tasks}
+        # The user's own executor has its number of workers already.
+        is_sized = isinstance(dask.config.get("scheduler", None), Executor)
+        options = {} if is_sized else {"num_workers": n_threads}
         with Callback(posttask=lambda key, *_: advance(key in keys)):
-            return list(dask.compute(*tasks, num_workers=n_threads))
+            return list(dask.compute(*tasks, **options))
     from distributed import as_completed
 
     futures = client.compute(tasks)
@@ -150,14 +166,17 @@ def _survey(part: Any) -> tuple[int, int]:
     return _fingerprint(pool), pool.n_rows
 
 
-def _visit(part: Any, start: int, stop: int, job: Job[Result]) -> tuple[int, Result]:
+def _visit(
+    part: Any, start: int, stop: int, job: Job[Result], settings: dict[str, Any]
+) -> tuple[int, Result]:
     pool = local_pool(part)
     if pool.n_rows != stop - start:
         raise RuntimeError(
             f"The partition at position {start} has {pool.n_rows} rows, but had "
             f"{stop - start}. {_UNSTABLE}"
         )
-    return _fingerprint(pool), job(pool, start, 1, silent)
+    with sklearn.config_context(**settings):
+        return _fingerprint(pool), job(pool, start, 1, silent)
 
 
 def _take(rows: Positions, pool: LocalPool, start: int, *_: Any) -> Any:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
@@ -23,7 +24,29 @@ def adopt(X: Any) -> LocalPool | None:
     frame = nw.from_native(X, allow_series=True, pass_through=True)
     if isinstance(frame, nw.LazyFrame) and not hasattr(X, "__dask_graph__"):
         raise TypeError("X is a lazy frame: collect it first, or use Dask.")
-    return _FramePool(frame) if isinstance(frame, nw.DataFrame | nw.Series) else None
+    if not isinstance(frame, nw.DataFrame | nw.Series):
+        return None
+    return _FramePool(_without_views(X) if frame.implementation.is_pyarrow() else frame)
+
+
+def _without_views(X: Any) -> Any:
+    """Return an Arrow table or column in types that Arrow can take rows from."""
+    pa = nw.dependencies.get_pyarrow()
+    plain = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+
+    def column(values: Any) -> Any:
+        kind = values.type
+        if not pa.types.is_dictionary(kind):
+            return values.cast(plain[str(kind)]) if str(kind) in plain else values
+        if (levels := plain.get(str(kind.value_type))) is None:
+            return values
+        return values.cast(pa.dictionary(kind.index_type, levels, kind.ordered))
+
+    if not isinstance(X, pa.Table):
+        X = column(X)
+    elif "_view" in str(X.schema.types):
+        X = pa.table(list(map(column, X.columns)), X.column_names)
+    return nw.from_native(X, allow_series=True)
 
 
 class _FramePool(LocalPool):
@@ -42,7 +65,17 @@ class _FramePool(LocalPool):
 
     @cached_property
     def columns(self) -> Sequence[Column]:
-        return [_Series(series, series.name) for series in self._frame.iter_columns()]
+        every = [self._frame] if self.names is None else self._frame.iter_columns()
+        return [_Series(series, series.name) for series in every]
+
+    def snapshot(self) -> LocalPool:
+        return self if self.names is None else _FramePool(self._frame.clone())
+
+    @property
+    def holds_vectors(self) -> bool:
+        frame = self._frame
+        dtypes = [frame.dtype] if self.names is None else frame.schema.dtypes()
+        return any(map(_is_vector_type, dtypes))
 
     def matrix(self) -> Any:
         dtypes = set(self._frame.schema.dtypes())
@@ -88,6 +121,15 @@ class _Series(Column):
         is_wide = isinstance(dtype, (*_WIDE, nw.Decimal))
         return (series.cast(nw.Float64) if is_wide else series).to_numpy()
 
+    def _starts_with_vector(self) -> bool:
+        return _is_vector_type(self.values.dtype)
+
+    def _stacked(self) -> NDArray[Any]:
+        if self.values.null_count():
+            raise ValueError("a cell is null")
+        cells = self.values.to_numpy()
+        return cells if cells.ndim == 2 else np.stack(list(cells))
+
     def _factorize(self) -> Factors:
         series = self.values
         if len(series) < _LONG_SERIES or series.null_count() == len(series):
@@ -105,3 +147,7 @@ class _Series(Column):
             return factorize_list(series.to_list())
         codes = codes.fill_null(-1) if codes.null_count() else codes
         return codes.to_numpy(), distinct
+
+
+def _is_vector_type(dtype: Any) -> bool:
+    return isinstance(dtype, nw.Array | nw.List) and dtype.inner.is_numeric()

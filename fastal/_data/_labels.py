@@ -1,19 +1,18 @@
 """Labels as users hold them, turned into arrays of int64, bool or str."""
 
 import sys
-from collections.abc import ValuesView
+from collections.abc import Set, ValuesView
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-_KINDS = {"i": "integers", "b": "booleans", "U": "strings"}
-# Labels that may have been meant as "none".
-_SUSPECTS = {
-    "i": (-1, 'scikit-learn uses it for "no label"'),
-    "U": ("nan", "NumPy writes NaN so in an array of strings"),
-}
+from fastal._data._tensors import is_tensor, to_numpy
+
+_KINDS = {"i": "integers", "b": "booleans", "U": "strings", "O": "strings"}
+# NumPy makes every string as wide as the longest, so longer ones stay objects.
+_WIDEST = 128
 
 
 def split_missing(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
@@ -21,7 +20,13 @@ def split_missing(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool
 
     None, NaN, ``pd.NA`` and masked entries are missing.
     """
-    array = _as_vector(labels, name)
+    array, known = as_vector(labels, name)
+    return _normalize(array[known], name), known
+
+
+def as_vector(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Return one entry a row, of any type, and a mask of those that are present."""
+    array = _flat(labels, name)
     if array.dtype.kind == "O":
         na = getattr(sys.modules.get("pandas"), "NA", None)
         known = np.array([_is_known(value, na) for value in array], dtype=bool)
@@ -31,7 +36,7 @@ def split_missing(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool
         known = np.ones(len(array), dtype=bool)
     if np.ma.isMaskedArray(labels):
         known &= ~np.ma.getmaskarray(labels).ravel()
-    return _normalize(array[known], name), known
+    return array, known
 
 
 def check_labels(labels: Any, name: str = "labels") -> NDArray[Any]:
@@ -48,23 +53,12 @@ def common_dtype(old: NDArray[Any], new: NDArray[Any]) -> np.dtype[Any]:
     """Return the dtype that holds two checked arrays, refusing a change of type."""
     if not len(old) or not len(new):
         return new.dtype if len(new) else old.dtype
-    if old.dtype.kind != new.dtype.kind:
+    if _KINDS[old.dtype.kind] != _KINDS[new.dtype.kind]:
         raise TypeError(
             f"The labels so far are {_KINDS[old.dtype.kind]}, but the new ones, such "
-            f"as {new[0].item()!r}, are {_KINDS[new.dtype.kind]}. Use one type."
+            f"as {new[:1].tolist()[0]!r}, are {_KINDS[new.dtype.kind]}. Use one type."
         )
     return np.promote_types(old.dtype, new.dtype)
-
-
-def suspicion(old: NDArray[Any], new: NDArray[Any]) -> str | None:
-    """Return a warning if a label that looks like a gap comes for the first time."""
-    label, reason = _SUSPECTS.get(new.dtype.kind, (None, ""))
-    if label is None or label not in new or (len(old) and label in old):
-        return None
-    return (
-        f"The label {label!r} is taken as a class. {reason}; where there is no label, "
-        "use None or NaN, in a list or an array of objects or floats."
-    )
 
 
 def _is_known(value: Any, na: Any) -> bool:
@@ -73,9 +67,16 @@ def _is_known(value: Any, na: Any) -> bool:
     return value is not None and value is not na
 
 
-def _as_vector(labels: Any, name: str) -> NDArray[Any]:
+def _flat(labels: Any, name: str) -> NDArray[Any]:
     if isinstance(labels, np.ndarray):
         array = np.asarray(labels)
+    elif is_tensor(labels):
+        array = to_numpy(labels)
+    elif hasattr(labels, "to_pylist"):
+        # As NumPy's, an Arrow dictionary's nulls would come out as one of its values.
+        is_table = hasattr(labels, "columns")
+        columns = labels.columns if is_table else [labels]
+        array = np.array([column.to_pylist() for column in columns], object).T
     elif hasattr(labels, "__array__"):
         array = np.asarray(labels)
         if array.dtype.kind == "f" and array.ndim == 1 and (abs(array) >= 2**53).any():
@@ -86,7 +87,10 @@ def _as_vector(labels: Any, name: str) -> NDArray[Any]:
         listed = list(labels) if isinstance(labels, ValuesView) else labels
         array = np.array(listed, dtype=object)
     if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
-        raise ValueError(f"{name} must hold one label a row, got shape {array.shape}.")
+        raise ValueError(
+            f"{name} must hold one label a row, got shape {array.shape}. For several "
+            'tags a row, use task="multilabel".'
+        )
     return array.astype(object).ravel() if array.dtype.kind == "T" else array.ravel()
 
 
@@ -99,6 +103,8 @@ def _as_objects(column: Any) -> NDArray[Any]:
 def _normalize(values: NDArray[Any], name: str) -> NDArray[Any]:
     if not len(values):
         return np.empty(0, np.int64)
+    if values.dtype.kind == "U" and values.itemsize > 4 * _WIDEST:
+        values = values.astype(object)
     if values.dtype.kind == "O":
         return _from_objects(values, name)
     if values.dtype.kind in "bU":
@@ -126,7 +132,7 @@ def _from_objects(values: NDArray[Any], name: str) -> NDArray[Any]:
         texts = [str.__str__(value) for value in values]
         if any(text.endswith("\0") for text in texts):
             raise ValueError(f"{name} holds a string that ends in a NUL character.")
-        return np.array(texts)
+        return np.array(texts, object if max(map(len, texts)) > _WIDEST else None)
     for value in set(values):
         if not -(2**63) <= value < 2**63 or value != int(value):
             raise _not_whole(value, name)
@@ -146,10 +152,12 @@ def _kind(value: Any, name: str) -> str:
 def _wrong_type(value: Any, name: str) -> TypeError:
     return TypeError(
         f"{name} must be integers, strings or booleans, got {type(value).__name__}."
+        + ' For sets of tags, use task="multilabel".' * isinstance(value, Set | list)
     )
 
 
 def _not_whole(value: Any, name: str) -> ValueError:
     return ValueError(
-        f"{name} must name classes, but {value} is not a whole number within 64 bits."
+        f"{name} must name classes, but {value} is not a whole number within 64 bits. "
+        'If the labels are amounts, use task="regression".'
     )

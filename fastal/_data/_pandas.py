@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._data._column import Column, Factors, float_type
+from fastal._data._column import Column, Factors, float_type, is_vector
 from fastal._data._pool import LocalPool
 from fastal._data._sparse import canonical
 from fastal._validation import Positions
@@ -47,8 +47,23 @@ class _PandasPool(LocalPool):
     def columns(self) -> Sequence[Column]:
         return [
             Column(s.values, name) if _is_plain(s.dtype) else _Extension(s.array, name)
-            for name, s in self.X.items()
+            for name, s in self._frame.items()
         ]
+
+    @property
+    def _frame(self) -> Any:
+        return self.X.to_frame() if self.names is None else self.X
+
+    def snapshot(self) -> LocalPool:
+        return _PandasPool(self.X.copy(deep=False), self.shape)
+
+    @property
+    def holds_vectors(self) -> bool:
+        frame = self._frame
+        return self.n_rows > 0 and any(
+            dtype.kind == "O" and dtype.name != "str" and is_vector(frame.iat[0, j])
+            for j, dtype in enumerate(frame.dtypes.tolist())
+        )
 
     def matrix(self) -> Any:
         dtypes = set(self.X.dtypes.tolist())

@@ -8,12 +8,17 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from fastal._data._column import Column, float_type
+from fastal._data._column import Column, float_type, is_vector
 from fastal._progress import Advance, progress_bar
 from fastal._validation import Positions
 
 Result = TypeVar("Result")
 Job: TypeAlias = Callable[["LocalPool", int, int, Advance], Result]
+
+
+def spread(n_rows: int, count: int) -> Positions:
+    """Return up to ``count`` evenly spaced positions."""
+    return np.linspace(0, n_rows - 1, min(count, n_rows)).round().astype(np.int64)
 
 
 class Pool(ABC):
@@ -22,6 +27,8 @@ class Pool(ABC):
     shape: tuple[int, ...]
     #: The columns' names, if this is a frame in one process.
     names: list[Any] | None = None
+    #: Whether every row is within reach of this process.
+    is_local = False
 
     @property
     def n_rows(self) -> int:
@@ -35,9 +42,14 @@ class Pool(ABC):
         """Return these rows as a sparse matrix, or as NumPy's or Python's values."""
         return self.take(rows)
 
-    def header(self) -> Any:
-        """Return a frame of no rows with the pool's columns, if it is a frame."""
-        return None if self.names is None else self.take(np.empty(0, np.int64))
+    @property
+    @abstractmethod
+    def may_hold_objects(self) -> bool:
+        """False if its type alone shows that it holds only numbers."""
+
+    def sample(self, count: int) -> Positions:
+        """Return up to ``count`` sorted positions that are cheap to read together."""
+        return spread(self.n_rows, count)
 
     def keep_only(self, rows: Positions) -> None:  # noqa: B027
         """Learn that of the rows taken so far, only these will be wanted again."""
@@ -59,11 +71,12 @@ class Pool(ABC):
 class LocalPool(Pool):
     """A pool that is its own single part: an array, unless a subclass says otherwise.
 
-    Columns and matrices may be asked only of a pool of two dimensions.
+    A pool of one dimension has one column. Only one of two has a matrix.
     """
 
     #: Containers that are stacked become the kind with the highest rank.
     rank = 0
+    is_local = True
 
     def __init__(self, X: Any, shape: Sequence[int]) -> None:
         self.X, self.shape = X, tuple(shape)
@@ -78,8 +91,28 @@ class LocalPool(Pool):
         # Unlike indexing, ndarray.take copies a strided array whole.
         return self.X[rows]
 
+    def stored(self, rows: Positions | slice) -> Any:
+        """Return these rows unconverted: on their device, and in their own dtype."""
+        return self.take(rows)
+
     def whole(self) -> Any:
         return self.X
+
+    def snapshot(self) -> "LocalPool":
+        """Return this pool, safe from columns that the user later adds or replaces."""
+        return self
+
+    @property
+    def may_hold_objects(self) -> bool:
+        dtype = getattr(self.take(slice(0)), "dtype", None)
+        return self.names is not None or getattr(dtype, "kind", "O") not in "biuf"
+
+    @property
+    def holds_vectors(self) -> bool:
+        """Whether some column has an array of numbers in each cell."""
+        if not isinstance(self.X, np.ndarray) or self.X.dtype.kind != "O":
+            return False
+        return any(map(is_vector, self.X[:1].flat))
 
     def map_parts(
         self, function: Job[Result], n_threads: int, progress: bool | None
@@ -90,7 +123,9 @@ class LocalPool(Pool):
     @cached_property
     def columns(self) -> Sequence[Column]:
         """The columns, none of which is read until it is asked."""
-        return [Column(values, j) for j, values in enumerate(self.whole().T)]
+        if isinstance(X := self.whole(), list):
+            X = np.fromiter(X, object, len(X))
+        return [Column(values, j) for j, values in enumerate(np.atleast_2d(X.T))]
 
     def pick(self, positions: list[int]) -> list[Column]:
         """Return some columns. Unlike ``columns``, this serves a sparse matrix."""

@@ -1,14 +1,16 @@
 """From the user's container to its pool."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sklearn.utils import check_array
 
-from fastal._data import _arrays, _frames, _pandas, _sparse
-from fastal._data._pool import LocalPool, Pool
+from fastal._data import _arrays, _blocks, _frames, _pandas, _sparse, _tensors
+from fastal._data._pool import LocalPool, Pool, Result
+from fastal._data._vectors import WidenedPool
 
 #: Each has ``adopt(X)``, which returns a pool, or None for another's container.
-_FAMILIES = _arrays, _sparse, _pandas, _frames
+_FAMILIES = _arrays, _sparse, _pandas, _tensors, _blocks, _frames
 
 
 def as_pool(X: Any) -> Pool:
@@ -17,7 +19,7 @@ def as_pool(X: Any) -> Pool:
         from fastal._data._dask import DaskPool
 
         return DaskPool(X)
-    return local_pool(X)
+    return local_pool(X).snapshot()
 
 
 def _adopt(X: Any) -> LocalPool | None:
@@ -40,9 +42,21 @@ def local_pool(X: Any) -> LocalPool:
 def as_table(X: Any) -> LocalPool:
     """Wrap an estimator's rows and columns, or raise what scikit-learn would."""
     pool = _adopt(X) or _arrays.array_pool(X)
-    if len(pool.shape) != 2 or (pool.names is None and pool.X.dtype.kind == "c"):
+    if pool.holds_vectors:
+        return WidenedPool(pool)
+    if len(pool.shape) != 2 or (type(pool) is LocalPool and pool.X.dtype.kind == "c"):
         check_array(pool.X, accept_sparse=True, dtype=None, input_name="X")
     return pool
+
+
+def call_on(function: Callable[[Any], Result], X: Any) -> Result:
+    """Return ``function(X)``. If it cannot read X's vectors, it gets their matrix."""
+    try:
+        return function(X)
+    except (TypeError, ValueError):
+        if not (pool := local_pool(X)).holds_vectors:
+            raise
+    return function(WidenedPool(pool).numbers())
 
 
 def stack(first: Any, second: Any) -> Any:
@@ -59,7 +73,7 @@ def stack(first: Any, second: Any) -> Any:
             f"Frames must have the same columns, got {names[0]} and {names[1]}."
         )
     richer = max(pools, key=lambda pool: pool.rank)
-    if not (richer.rank or isinstance(richer.X, list)):
+    if not (richer.rank or isinstance(richer.X, list) or _tensors.is_tensor(richer.X)):
         return LocalPool.join(richer, pools)  # a series becomes an array
     return richer.join(pools)
 

@@ -18,7 +18,7 @@ from fastal._models import check_estimator, is_frozen, transformers_of
 from fastal._neighbors import check_features
 from fastal._parallel import spans, thread_count
 from fastal._progress import progress_bar
-from fastal._round import Task
+from fastal._round import Classification
 from fastal._strategies import BootstrapLV, CoreSet, RandomSampling, Strategy
 from fastal._validation import (
     Positions,
@@ -237,7 +237,7 @@ def _estimators(
 ) -> dict[str, Any]:
     """Share a model where possible, so that curves differ only by the rows chosen."""
     if estimator is None:
-        task = Task()
+        task = Classification()
         plain = BootstrapLV()._admit(pool, None, task)  # the defaults need a table
         own = {name: s._default_model(task) for name, s in strategies.items()}
         votes = {repr(model): model for model in own.values() if model is not None}

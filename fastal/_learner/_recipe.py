@@ -1,19 +1,10 @@
 """Strategies and estimators as JSON, rebuilt without running any stored code."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-
-from fastal import _strategies
-from fastal._pet import BaggedPETClassifier, PETClassifier
-
-_CLASSES = {
-    cls.__name__: cls
-    for cls in [PETClassifier, BaggedPETClassifier]
-    + [getattr(_strategies, name) for name in _strategies.__all__]
-    if cls is not _strategies.Strategy
-}
 
 
 class NotRebuildableError(ValueError):
@@ -30,7 +21,7 @@ def describe(value: Any) -> Any:
         return [describe(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": describe(list(value))}
-    if _CLASSES.get(type(value).__name__) is type(value):
+    if _public_class(type(value).__name__) is type(value):
         params = BaseEstimator.get_params(value, deep=False)
         described = {name: describe(param) for name, param in params.items()}
         return {"class": type(value).__name__, "params": described}
@@ -45,7 +36,13 @@ def rebuild(recipe: Any) -> Any:
         return recipe
     if "tuple" in recipe:
         return tuple(rebuild(recipe["tuple"]))
-    if "external" in recipe or recipe["class"] not in _CLASSES:
+    if "external" in recipe or not (cls := _public_class(recipe["class"])):
         raise NotRebuildableError(recipe.get("external") or recipe["class"])
-    params = {name: rebuild(param) for name, param in recipe["params"].items()}
-    return _CLASSES[recipe["class"]](**params)
+    return cls(**{name: rebuild(param) for name, param in recipe["params"].items()})
+
+
+def _public_class(name: str) -> Any:
+    """Return fastal's strategy or estimator of this name, if there is one."""
+    fastal = import_module("fastal")
+    cls = getattr(fastal, name) if name in fastal.__all__ else None
+    return cls if isinstance(cls, type) and issubclass(cls, BaseEstimator) else None

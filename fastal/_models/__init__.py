@@ -4,17 +4,29 @@ from fastal._models._committee import Committee, widen
 from fastal._models._compile import compile_trees
 from fastal._models._estimators import (
     check_estimator,
+    check_probabilities,
+    copy_of,
+    is_fitted,
     is_frozen,
+    is_regression,
     seeded_clone,
     steps_of,
     transform_unlabeled,
     transformers_of,
 )
-from fastal._models._fitting import fit_classifier, fit_committee
-from fastal._models._forest import ForestModel, bagged_pets
+from fastal._models._fitting import fit_as_given, fit_classifier, fit_members
+from fastal._models._forest import ForestModel, bagged_pets, is_tree
 from fastal._models._generic import GenericModel, Probabilities, members_of
-from fastal._models._model import KINDS, Model, as_committee, as_model, unfreeze
+from fastal._models._model import (
+    KINDS,
+    Model,
+    as_committee,
+    as_model,
+    first_kind,
+    unfreeze,
+)
 from fastal._models._pipeline import PipelineModel
+from fastal._models._recoded import RecodedModel
 from fastal._models._variance import local_variance
 
-KINDS += [PipelineModel, ForestModel, Committee, GenericModel]
+KINDS += [PipelineModel, RecodedModel, ForestModel, Committee, GenericModel]

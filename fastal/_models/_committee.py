@@ -35,6 +35,9 @@ class Committee(Model):
         each = (self._aligned(model, X) for model in self._models)
         return np.divide(sum(each), self.n_members)
 
+    def predict(self, X: Any) -> NDArray[Any]:
+        return super().predict(X) if len(self.classes) else self._each(X).mean(axis=0)
+
     def members(self) -> Model:
         return self
 
@@ -43,15 +46,21 @@ class Committee(Model):
 
     @property
     def row_bytes(self) -> int:
-        return (17 * self.n_members + 32) * len(self.classes)
+        return (17 * self.n_members + 32) * max(1, len(self.classes))
 
     def reduce(
         self, X: Any, measure: str, *, majority: int = 0, n_threads: int = 1
     ) -> Floats:
-        if measure in ("proba", *UNCERTAINTIES):
+        if measure in ("proba", "mean", *UNCERTAINTIES):
             return super().reduce(X, measure)
+        if measure == "variance":
+            each = self._each(X)
+            return (each - each[0]).var(axis=0)  # exactly 0 where all agree
         probas = np.array([self._aligned(model, X) for model in self._models])
         return disagreement(probas, measure, majority)
+
+    def _each(self, X: Any) -> Floats:
+        return np.array([model.predict(X) for model in self._models], np.float64)
 
     def _aligned(self, model: Model, X: Any) -> Floats:
         proba = model.proba(X)
@@ -63,7 +72,10 @@ class Committee(Model):
 def widen(proba: Floats, known: Any, classes: NDArray[Any]) -> Floats:
     """Return a column for each of the sorted ``classes``: 0 for those not ``known``."""
     wide = np.zeros((len(proba), len(classes)))
-    wide[:, classes.searchsorted(known)] = proba
+    columns = classes.searchsorted(known).clip(max=len(classes) - 1)
+    # A network may declare outputs that are not among the classes at all.
+    shared = classes[columns] == known
+    wide[:, columns[shared]] = proba[:, shared]
     return wide
 
 

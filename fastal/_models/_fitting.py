@@ -1,28 +1,27 @@
 """Fitting the user's estimator: on all labels, and on resamples of them."""
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier
 
-from fastal._data import local_pool
-from fastal._models._estimators import seeded_clone
+from fastal._data import call_on, local_pool
+from fastal._models._estimators import copy_of, seeded_clone
 from fastal._models._forest import is_tree
-from fastal._models._model import Model, as_committee, first_kind
+from fastal._models._model import classes_of
+from fastal._models._recoded import RecodedClassifier
 from fastal._parallel import map_threads
-from fastal._pet import bootstrap_counts
 
 _FEW_LABELS = 100
 
 
-def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
-    """Fit a clone that is ours to fit; with one class, stand in a constant model."""
-    # Most classifiers refuse a single class. Trees take it, and so stay on the kernel.
-    if (labels == labels[0]).all() and not is_tree(estimator):
-        estimator = DummyClassifier(strategy="prior")
+def fit_as_given(estimator: Any, X: Any, labels: Any) -> Any:
+    """Fit a clone that is ours to fit."""
     try:
-        estimator.fit(X, labels)
+        call_on(lambda rows: estimator.fit(rows, labels), X)
     except ValueError as error:
         if len(labels) < _FEW_LABELS:
             error.add_note(
@@ -33,28 +32,71 @@ def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
     return estimator
 
 
-def fit_committee(
+def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
+    """Fit it on the labels or, if it cannot take those, on their positions."""
+    classes = np.unique(labels)
+    # Most classifiers refuse a single class. Trees take it, and so stay on the kernel.
+    if len(classes) == 1 and not is_tree(estimator):
+        return DummyClassifier(strategy="prior").fit(X, labels)
+    are_codes = classes.dtype.kind == "i" and (classes == range(len(classes))).all()
+    if are_codes or is_tree(estimator) or _names_classes(estimator):
+        return fit_as_given(estimator, X, labels)
+    recoded = RecodedClassifier(copy_of(estimator))
+    try:
+        fit_as_given(estimator, X, labels)
+    except Exception as error:
+        with suppress(Exception):
+            return fit_as_given(recoded, X, labels)
+        raise error
+    # Some libraries turn booleans into integers, or anything into text.
+    known = classes_of(estimator).tolist()
+    is_kept = set(classes.tolist()) <= set(known)
+    if is_kept and isinstance(known[0], bool) == (classes.dtype.kind == "b"):
+        return estimator
+    return fit_as_given(recoded, X, labels)
+
+
+def _names_classes(estimator: Any) -> bool:
+    """Say whether a parameter is keyed by label, and would be misread with codes."""
+    return any(
+        "class_weight" in name and isinstance(value, Mapping)
+        for name, value in estimator.get_params().items()
+    )
+
+
+def fit_members(
+    fit: Callable[[Any, Any, NDArray[Any]], Any],
     estimator: Any,
     X: Any,
-    classes: NDArray[Any],
-    codes: NDArray[np.intp],
-    size: int,
+    labels: NDArray[Any],
+    strata: NDArray[np.intp],
+    counts: NDArray[np.int32],
     rng: np.random.Generator,
     n_threads: int,
-) -> Model:
-    """Fit ``size`` clones on resamples of ``X``, labelled ``classes[codes]``."""
-    counts = bootstrap_counts(rng, size, len(codes))
-    if fused := first_kind(
-        "bootstrap", estimator, X, classes, codes, counts, n_threads
-    ):
-        return fused
+) -> list[Any]:
+    """Return a clone fitted on each resample, or on the next best that it takes."""
     labeled = local_pool(X)
     members = [seeded_clone(estimator, rng) for _ in counts]
+    spare_seeds = rng.integers(2**63, size=len(counts))
 
-    def fit(index: int) -> Any:
-        rows = np.repeat(np.arange(len(codes)), counts[index])
-        return fit_classifier(members[index], labeled.take(rows), classes[codes[rows]])
+    def fit_member(index: int) -> Any:
+        for rows in _resamples(counts[index], strata, spare_seeds[index]):
+            with suppress(Exception):
+                return fit(copy_of(members[index]), labeled.take(rows), labels[rows])
+        return fit(members[index], X, labels)
 
     # Other estimators may share state between fits: liblinear shares a generator.
     n_threads = n_threads if is_tree(estimator) else 1
-    return as_committee(map_threads(fit, range(size), n_threads), classes)
+    return map_threads(fit_member, range(len(counts)), n_threads)
+
+
+def _resamples(
+    counts: NDArray[np.int32], strata: NDArray[np.intp], seed: int
+) -> Iterator[NDArray[np.intp]]:
+    """Yield the bootstrap sample, then ones that are ever more like all the rows."""
+    every = np.arange(len(counts))
+    yield every.repeat(counts)
+    order, sizes = strata.argsort(kind="stable"), np.bincount(strata)
+    draws = np.random.default_rng(seed).integers(sizes[strata])
+    yield np.sort(order[(sizes.cumsum() - sizes)[strata] + draws])
+    yield every.repeat(counts + 1)

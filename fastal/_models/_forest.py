@@ -20,7 +20,7 @@ from fastal._models._model import Model, unfreeze
 from fastal._pet import (
     BaggedPETClassifier,
     PETClassifier,
-    check_column_types,
+    check_columns,
     fit_pet_committee,
 )
 from fastal._validation import Floats
@@ -68,7 +68,7 @@ class ForestModel(Model):
     @classmethod
     def preflight(cls, estimator: Any, pool: Pool) -> None:
         if type(estimator) in _PETS:
-            check_column_types(pool.header(), estimator.categorical_features)
+            check_columns(pool, estimator.categorical_features)
 
     def proba(self, X: Any) -> Floats:
         return self.reduce(X, "proba")

@@ -1,65 +1,117 @@
 """Any estimator, called through its own methods."""
 
 import copy
+from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import (
-    BaggingClassifier,
-    ExtraTreesClassifier,
-    RandomForestClassifier,
-)
+from sklearn import ensemble as sk
 
-from fastal._models._model import ROUNDING, Model, as_committee
+from fastal._data import call_on
+from fastal._models._model import ROUNDING, Model, as_committee, classes_of
 from fastal._validation import Floats
 
-ENSEMBLES = (RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier)
+#: The ensembles that predict the mean of members which they fit alike.
+ENSEMBLES = (
+    sk.RandomForestClassifier,
+    sk.ExtraTreesClassifier,
+    sk.BaggingClassifier,
+    sk.RandomForestRegressor,
+    sk.ExtraTreesRegressor,
+    sk.BaggingRegressor,
+)
+ADD_PROBABILITIES = "CalibratedClassifierCV can add it."
 
 
 class GenericModel(Model):
     """The last resort, and the oracle that every other kind is tested against."""
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-        self.classes = np.asarray(_first_output(estimator.classes_))
-        self.route = f"not native, calls {type(estimator).__name__}"
+    def __init__(self, estimator: Any, reason: str = "") -> None:
+        self.estimator, self.classes = estimator, classes_of(estimator)
+        self.has_proba = hasattr(estimator, "predict_proba")
+        self._name = type(estimator).__name__
+        self.route = f"not native, calls {self._name}" + (reason and f": {reason}")
 
     @classmethod
     def adopt(cls, estimator: Any) -> Model:
         return cls(estimator)
 
     def proba(self, X: Any) -> Floats:
-        proba = np.asarray(self.estimator.predict_proba(X), dtype=np.float64)
-        name = type(self.estimator).__name__
-        if proba.ndim != 2 or proba.shape[1] != len(self.classes):
+        if not self.has_proba:
+            raise TypeError(f"{self._name} has no predict_proba. {ADD_PROBABILITIES}")
+        proba = np.asarray(call_on(self.estimator.predict_proba, X), dtype=np.float64)
+        if proba.ndim == 2 and self._has_spare_outputs(proba.shape[1]):
+            known = proba[:, self.classes] + np.finfo(float).tiny
+            proba = known / known.sum(axis=1, keepdims=True)
+        return check_proba(proba, len(self.classes), f"{self._name}.predict_proba")
+
+    def affinity(self, X: Any) -> Floats:
+        if self.has_proba:
+            return self.proba(X)
+        scores = np.asarray(call_on(self.estimator.decision_function, X), np.float64)
+        scores = np.outer(scores, [-0.5, 0.5]) if scores.ndim == 1 else scores
+        if scores.shape[1] != len(self.classes):
             raise ValueError(
-                f"{name}.predict_proba must give one column for each of "
-                f"{len(self.classes)} classes, got shape {proba.shape}."
+                f"{self._name}.decision_function must give one column for each of "
+                f"{len(self.classes)} classes, got shape {scores.shape}."
             )
-        lowest, highest = proba.min(initial=0), proba.max(initial=0)
-        if lowest >= 0 and highest <= 1:
-            return proba
-        if lowest >= -ROUNDING and highest <= 1 + ROUNDING:
-            return proba.clip(0, 1)
-        raise ValueError(
-            f"Probabilities must lie in [0, 1], but {name}.predict_proba gave "
-            f"{highest if lowest >= -ROUNDING else lowest}."
-        )
+        return scores
 
     def predict(self, X: Any) -> NDArray[Any]:
         # A model's own predict may use a threshold, or a rule for ties.
         if not hasattr(self.estimator, "predict"):
             return super().predict(X)
-        return np.asarray(self.estimator.predict(X))
+        predicted = np.asarray(call_on(self.estimator.predict, X))
+        predicted = predicted[:, 0] if predicted.shape[1:] == (1,) else predicted
+        if not len(self.classes):
+            return predicted.astype(np.float64)
+        if (
+            self._has_spare_outputs(np.inf)
+            and not np.isin(predicted, self.classes).all()
+        ):
+            return super().predict(X)
+        return predicted
+
+    @property
+    def has_spread(self) -> bool:
+        return "return_std" in signature(self.estimator.predict).parameters
+
+    def reduce(self, X: Any, measure: str, **options: int) -> Floats:
+        if measure != "variance":
+            return super().reduce(X, measure)
+        spread = call_on(partial(self.estimator.predict, return_std=True), X)[1]
+        return np.square(np.ravel(spread), dtype=np.float64)
 
     def members(self) -> Model | None:
         members = members_of(self.estimator)
         return as_committee(members, self.classes) if members else None
 
+    def _has_spare_outputs(self, width: float) -> bool:
+        """Say whether the labels number the outputs of a network that has more."""
+        classes = self.classes
+        if classes.dtype.kind not in "iu" or width <= len(classes):
+            return False
+        return bool(classes.min() >= 0 and classes.max() < width)
 
-def _first_output(classes: Any) -> Any:
-    return classes[0] if isinstance(classes, list) and np.ndim(classes[0]) else classes
+
+def check_proba(proba: Floats, n_classes: int, name: str) -> Floats:
+    """Return probabilities that are in order, but for rounding, or refuse them."""
+    if proba.ndim != 2 or proba.shape[1] != n_classes:
+        raise ValueError(
+            f"{name} must give one column for each of {n_classes} classes, got shape "
+            f"{proba.shape}."
+        )
+    lowest, highest = proba.min(initial=0), proba.max(initial=0)
+    if lowest >= 0 and highest <= 1:
+        return proba
+    if lowest >= -ROUNDING and highest <= 1 + ROUNDING:
+        return proba.clip(0, 1)
+    raise ValueError(
+        f"Probabilities must lie in [0, 1], but {name} gave "
+        f"{highest if lowest >= -ROUNDING else lowest}."
+    )
 
 
 def members_of(ensemble: Any) -> list[Any]:
@@ -67,6 +119,8 @@ def members_of(ensemble: Any) -> list[Any]:
     members = list(getattr(ensemble, "estimators_", ()))
     if isinstance(ensemble, ENSEMBLES):
         return [_alone(ensemble, index) for index in range(len(members))]
+    if isinstance(ensemble, sk.VotingRegressor):
+        return members
     if not all(hasattr(member, "classes_") for member in members):
         return []
     # Some ensembles, such as voting, fit their members on the positions of the classes.

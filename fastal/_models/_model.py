@@ -1,5 +1,6 @@
 """One interface for a fitted model, whatever library it is from."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -26,7 +27,7 @@ class Model:
     A kind of model overrides ``adopt`` and ``proba``, and whatever it can do faster.
     """
 
-    #: The label of each column of probabilities.
+    #: The label of each column of probabilities; empty for a regressor.
     classes: NDArray[Any]
     #: Which way rows take and why, for users to read.
     route: str
@@ -34,6 +35,10 @@ class Model:
     concurrent = False
     #: How many models vote in it.
     n_members = 1
+    #: False for a classifier that has only a decision function.
+    has_proba = True
+    #: Takes blocks as they are stored, such as tensors on their device.
+    reads_stored = False
 
     @classmethod
     def adopt(cls, estimator: Any) -> "Model | None":
@@ -67,8 +72,17 @@ class Model:
         raise NotImplementedError
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's label."""
-        return self.classes[self.proba(X).argmax(axis=1)]
+        """Return each row's label, or its number."""
+        return self.classes[self.affinity(X).argmax(axis=1)]
+
+    def affinity(self, X: Any) -> Floats:
+        """Return a column for each class, higher where a row is likelier to be one."""
+        return self.proba(X)
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether, as a regressor, it can tell the "variance" of its predictions."""
+        return self.n_members > 1
 
     def features(self, X: Any) -> Any:
         """Return rows as the model's last step sees them."""
@@ -77,6 +91,12 @@ class Model:
     def members(self) -> "Model | None":
         """Return the model's own members as a committee, if it has any."""
         return None
+
+    def relabeled(self, classes: NDArray[Any]) -> "Model":
+        """Return this native model with other names for its classes."""
+        twin = copy.copy(self)
+        twin.classes = classes
+        return twin
 
     def mapped(self, function: Callable[[Floats], Floats]) -> "Model":
         """Return this committee with each member's probabilities changed."""
@@ -87,19 +107,27 @@ class Model:
     ) -> Floats:
         """Return "proba", an uncertainty or, of a committee, a disagreement.
 
-        ``majority`` is the column that "local_variance" leaves out.
+        ``majority`` is the column that "local_variance" leaves out. A regressor's
+        measures are "mean" and "variance".
         """
+        if measure == "mean":
+            return self.predict(X)
+        if measure == "margin" and not self.has_proba:
+            best = np.partition(self.affinity(X), -2, axis=1)
+            return 1 / (1 + (best[:, -1] - best[:, -2]))
         proba = self.proba(X)
         return proba if measure == "proba" else uncertainty(proba, measure)
 
     @property
     def row_bytes(self) -> int:
         """Working memory for a row's probabilities."""
-        return 32 * len(self.classes)
+        return 32 * max(1, len(self.classes))
 
     def bound(self, measure: str) -> float | None:
         """Return a value that no row's ``measure`` exceeds, if one is known."""
         k, n_classes = self.n_members, len(self.classes)
+        if not n_classes:
+            return None
         if measure == "local_variance":
             return float((k - 1) * min(n_classes - 1, k))
         bounds: dict[str, float] = {
@@ -117,12 +145,17 @@ class Model:
             self.bound(measure) if sampled or measure not in UNCERTAINTIES else None,
             concurrent=self.concurrent,
             row_bytes=16 if self.concurrent else self.row_bytes,
+            stored=self.reads_stored,
         )
 
     def by_blocks(self, function: Callable[[Any], Any]) -> Scorer:
         """Return what applies one of this model's methods to a pool of any size."""
         return Scorer(
-            function, False, concurrent=self.concurrent, row_bytes=self.row_bytes
+            function,
+            False,
+            concurrent=self.concurrent,
+            row_bytes=self.row_bytes,
+            stored=self.reads_stored,
         )
 
     def _score(self, measure: str, majority: int, X: Any) -> Floats:
@@ -138,6 +171,14 @@ def unfreeze(estimator: Any) -> Any:
     while type(estimator) is FrozenEstimator:
         estimator = estimator.estimator
     return estimator
+
+
+def classes_of(estimator: Any) -> NDArray[Any]:
+    """Return an estimator's classes, or its first output's; none in regression."""
+    classes = getattr(estimator, "classes_", None)
+    if isinstance(classes, list) and classes and np.ndim(classes[0]):
+        classes = classes[0]
+    return np.asarray([] if classes is None else classes)
 
 
 def first_kind(method: str, *arguments: Any) -> Any:
@@ -156,6 +197,6 @@ def as_committee(estimators: Sequence[Any], classes: Any = None) -> Model:
     """Return fitted estimators as one committee. Each may know only some classes."""
     members = list(map(unfreeze, estimators))
     if classes is None:
-        classes = np.unique(np.concatenate([member.classes_ for member in members]))
+        classes = np.unique(np.concatenate(list(map(classes_of, members))))
     committee: Model = first_kind("join", members, classes)
     return committee

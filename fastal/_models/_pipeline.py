@@ -1,12 +1,15 @@
 """A Pipeline: its transformers, then whatever kind of model its last step is."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
+from fastal._data import call_on
 from fastal._models._estimators import steps_of
 from fastal._models._model import Model, as_model
 from fastal._selection import Scorer
@@ -19,10 +22,14 @@ class PipelineModel(Model):
     def __init__(self, transformers: list[Any], last: Model) -> None:
         self._transformers, self._last = transformers, last
         self.classes, self.n_members = last.classes, last.n_members
+        self.has_proba = last.has_proba
         self.route = f"transformers, then {last.route}"
 
     @classmethod
     def adopt(cls, estimator: Any) -> Model | None:
+        if type(estimator) in (GridSearchCV, RandomizedSearchCV):
+            best = getattr(estimator, "best_estimator_", None)
+            return None if best is None else as_model(best)
         # Not a subclass, whose steps may be samplers.
         if type(estimator) is not Pipeline:
             return None
@@ -34,6 +41,16 @@ class PipelineModel(Model):
 
     def predict(self, X: Any) -> NDArray[Any]:
         return self._last.predict(self._transform(X))
+
+    def affinity(self, X: Any) -> Floats:
+        return self._last.affinity(self._transform(X))
+
+    @property
+    def has_spread(self) -> bool:
+        return self._last.has_spread
+
+    def mapped(self, function: Callable[[Floats], Floats]) -> Model:
+        return PipelineModel(self._transformers, self._last.mapped(function))
 
     def features(self, X: Any) -> Any:
         return self._last.features(self._transform(X))
@@ -51,6 +68,7 @@ class PipelineModel(Model):
             scorer,
             score=partial(self._after_transforming, scorer.score),
             concurrent=False,
+            stored=False,
             row_bytes=max(scorer.row_bytes, self.row_bytes),
         )
 
@@ -59,5 +77,5 @@ class PipelineModel(Model):
 
     def _transform(self, X: Any) -> Any:
         for transformer in self._transformers:
-            X = transformer.transform(X)
+            X = call_on(transformer.transform, X)
         return X

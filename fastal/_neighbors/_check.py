@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastal._data import local_pool
+from fastal._data import as_table, local_pool
 from fastal._neighbors._dense import DenseFeatures, measure_lengths
 from fastal._neighbors._features import METRICS, Features
 from fastal._neighbors._sparse import from_csr
@@ -42,6 +42,7 @@ def check_features(
 
 def _as_matrix(X: Any) -> tuple[Any, list[Any] | None]:
     pool = local_pool(X)
+    pool = as_table(pool) if pool.holds_vectors else pool
     if len(pool.shape) == 1 and isinstance(next(iter(pool.X), 0), str | bytes):
         raise TypeError(f"X holds text. {_USE_A_PIPELINE}")
     if len(pool.shape) != 2 or not pool.shape[1]:

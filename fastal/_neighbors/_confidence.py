@@ -95,6 +95,10 @@ class Confidence:
         self._density = density
         self._bonuses: Floats | None = None
 
+    def inherit(self, old: "Confidence", n_threads: int) -> None:
+        """Take over the neighbours of this pool's first rows."""
+        self._lists.inherit(old._lists, n_threads)
+
     def update(self, rows: Positions, labels: NDArray[Any], n_threads: int) -> None:
         """Follow the labelled rows, at least one, as they now stand in taught order."""
         if self._ks is not None and self._given[0] is rows and self._given[1] is labels:

@@ -71,9 +71,8 @@ class DenseFeatures(Features):
 
     def _in_place(self, whole: bool, panel: Panel) -> bool:
         X = self._X
-        return _readable(X, self.dtype) or (
-            whole and panel.size == 1 and _readable(X.T, self.dtype)
-        )
+        by_column = whole and panel.size == 1 and isinstance(X, np.ndarray)
+        return _readable(X, self.dtype) or (by_column and _readable(X.T, self.dtype))
 
     def _prepare(self, whole: bool, panel: Panel) -> int:
         return _tile_rows(self._X, self.dtype, self._in_place(whole, panel))
@@ -120,7 +119,8 @@ def _powers_of_two(lengths: Floats, dtype: np.dtype[Any]) -> Reals:
 
 
 def _readable(X: NDArray[Any], dtype: np.dtype[Any]) -> bool:
-    return X.dtype == dtype and X.flags.aligned and X.strides[1] == dtype.itemsize
+    is_plain = isinstance(X, np.ndarray) and X.dtype == dtype and X.flags.aligned
+    return is_plain and X.strides[1] == dtype.itemsize
 
 
 def _tile_rows(X: NDArray[Any], dtype: np.dtype[Any], in_place: bool) -> int:

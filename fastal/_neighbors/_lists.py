@@ -98,6 +98,22 @@ class NeighborLists:
                 self.state = self.state._replace(voters=voters)
                 self._fill(None, n_threads)
 
+    def inherit(self, old: "NeighborLists", n_threads: int) -> None:
+        """Take over the lists of this pool's first rows, and fill in the others."""
+        ours = self.features
+        alike = type(old.features), old.features.dtype, old.depth
+        if not old._sound or alike != (type(ours), ours.dtype, self.depth):
+            return
+        n_old = len(old.slots)
+        with self._changing():
+            self.state = self.state._replace(voters=old.state.voters)
+            for array, start in zip(self.state[:5], old.state[:5], strict=True):
+                array[:n_old] = start
+            self.classes = list(old.classes)
+            self.slots.fill(-1)
+            self._record(old.rows, old.codes)
+            self._fill(np.arange(n_old, len(self.slots)), n_threads)
+
     def decode(self, codes: Codes, like: NDArray[Any]) -> NDArray[Any]:
         """Return the labels of class codes, in the dtype of the labels ``like``."""
         # Classes that have gone may be of another type, and no row is predicted as one.
@@ -220,7 +236,9 @@ class NeighborLists:
     def _fill(self, rows: Positions | None, n_threads: int) -> None:
         panel = self._panel(None)
         # As floats, the codes go through the same vector compares as the keys.
-        codes = aligned((round_up(panel.size, neighbors.MASK_KEYS),), self.features.dtype)
+        codes = aligned(
+            (round_up(panel.size, neighbors.MASK_KEYS),), self.features.dtype
+        )
         codes[: panel.size], codes[panel.size :] = self.codes, -1
 
         def consume(span: slice, keys: Reals, work: Floats) -> None:

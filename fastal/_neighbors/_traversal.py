@@ -72,6 +72,15 @@ class Traversal:
         self.features = features
         self._known: tuple[Positions, Reals] | None = None
 
+    def inherit(self, old: "Traversal", n_threads: int) -> None:
+        """Take over the keys of this pool's first rows, and work out the others."""
+        ours, theirs = self.features, old.features
+        if old._known and (type(ours), ours.dtype) == (type(theirs), theirs.dtype):
+            centers, keys = old._known
+            added = np.arange(len(keys), len(ours))
+            more = ours.best_keys(added, ours.panel(centers), n_threads)
+            self._known = centers, np.concatenate([keys, more])
+
     def scores(self, centers: Positions, n_threads: int) -> Floats:
         """Return distances to the centers or, with none, nearness to the mean."""
         distances = self.features.distances(self._keys(centers, n_threads))

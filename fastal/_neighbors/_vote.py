@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastal._data import local_pool, stack
+from fastal._data import as_table, local_pool, stack
 from fastal._neighbors._check import check_features
 from fastal._parallel import spans, thread_count
 from fastal._validation import Floats, check_count
@@ -46,7 +46,9 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Keep the rows and their labels. Of equally near rows, the first counts."""
         count = check_count(self.n_neighbors, "n_neighbors", minimum=1)
-        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False)
+        X, y = validate_data(
+            self, _plain(X), y, accept_sparse="csr", ensure_all_finite=False
+        )
         check_classification_targets(y)
         check_features(X, self.metric)
         self._X = local_pool(X).numbers().copy()
@@ -58,7 +60,7 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
         """Return each class's share of the vote; equal shares if no row is similar."""
         check_is_fitted(self)
         X = validate_data(
-            self, X, reset=False, accept_sparse="csr", ensure_all_finite=False
+            self, _plain(X), reset=False, accept_sparse="csr", ensure_all_finite=False
         )
         n_threads = thread_count(self.n_jobs)
         check_features(X, self.metric, n_threads)
@@ -97,3 +99,12 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _plain(X: Any) -> Any:
+    """Return a frame as it is if scikit-learn can check its names, else a matrix."""
+    table = as_table(X)
+    if table.names is not None and len(set(table.names)) == len(table.names):
+        return table.X
+    matrix = table.numbers()
+    return matrix if sp.issparse(matrix) else matrix[:]

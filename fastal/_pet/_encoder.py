@@ -9,12 +9,14 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._data import LocalPool, as_table
+from fastal._data import LocalPool, Pool, as_table, local_pool
 from fastal._data._column import Column, Factors, is_missing
+from fastal._data._diagnosis import warn_of_false_levels
 from fastal._data._numeric import Columns
 
 MAX_LEVELS = 2**24  # float32 holds every code
 UNSEEN = -1
+_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,24 @@ class Encoder:
         }
 
 
-def check_column_types(X: Any, categorical_features: Any) -> None:
-    """Refuse a frame, if there is one, with a column that a PET cannot read."""
-    if X is not None:
-        encode_training_rows(as_table(X), categorical_features)
+def check_columns(pool: Pool, categorical_features: Any) -> None:
+    """Refuse a column that a PET cannot read, and warn of one that would mislead it."""
+    if len(pool.shape) != 2 or not pool.n_rows or not pool.may_hold_objects:
+        return
+    sample = as_table(pool.take(pool.sample(_SAMPLE)))
+    if not _is_from_dtype(categorical_features):
+        # A stray word may be in a row that is never read, so only types are refused.
+        if sample.names is not None:
+            header = local_pool(sample.X).take(slice(0))
+            encode_training_rows(as_table(header), categorical_features)
+        return
+    levels = encode_training_rows(sample, categorical_features)[1]
+    if sample.shape[1] == pool.shape[1]:
+        warn_of_false_levels(pool, sample, list(levels))
+
+
+def _is_from_dtype(chosen: Any) -> bool:
+    return isinstance(chosen, str) and chosen == "from_dtype"
 
 
 def encode_training_rows(
@@ -72,7 +88,7 @@ def encode_training_rows(
 ) -> tuple[Any, dict[int, dict[Any, int]]]:
     """Return the rows as a dense or sparse matrix, and the levels found in them."""
     matrix = table.matrix()
-    if isinstance(categorical_features, str) and categorical_features == "from_dtype":
+    if _is_from_dtype(categorical_features):
         every = table.columns if matrix is None else []
         categorical = [j for j, column in enumerate(every) if column.is_level]
     else:

@@ -322,7 +322,8 @@ def _encode_labels(y: Any, owner: _BasePET) -> tuple[NDArray[Any], NDArray[np.in
                 f"Unknown label type: continuous, mixed or missing. {error}"
             ) from error
         # This warns of a column vector. Whole floats stay floats, as in scikit-learn.
-        y = column_or_1d(np.asarray(y), warn=True)
+        is_text = labels.dtype.kind in "OU"
+        y = column_or_1d(np.asarray(y, object if is_text else None), warn=True)
         y = y if y.dtype.kind in "iuf" else labels
     classes = np.unique(y)
     return classes, classes.searchsorted(y)

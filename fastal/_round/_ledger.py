@@ -1,7 +1,6 @@
 """The record of labels and skips."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,22 +8,51 @@ from numpy.typing import NDArray
 from fastal._data._labels import common_dtype
 from fastal._validation import Positions
 
-
-def _none() -> Positions:
-    return np.empty(0, np.int64)
+_NONE: Positions = np.empty(0, np.int64)
 
 
-@dataclass(frozen=True, eq=False)
+class _Change(NamedTuple):
+    """Rows that were taught or, with no labels, skipped, and the change before."""
+
+    rows: Positions
+    labels: NDArray[Any] | None
+    before: "_Change | None"
+
+
 class Ledger:
-    """A change makes a new ledger, so it happens whole or not at all."""
+    """A change makes a new ledger, so it happens whole or not at all.
 
-    #: Labelled positions in the order taught, and their labels.
-    rows: Positions = field(default_factory=_none)
-    labels: NDArray[Any] = field(default_factory=_none)
-    #: How many of ``rows`` came with the first ``teach``.
-    n_first: int = 0
-    #: Sorted, and none of them labelled.
-    skipped: Positions = field(default_factory=_none)
+    Changes wait in a chain until the ledger is read. So many small ones cost no more
+    than one large one.
+    """
+
+    def __init__(
+        self,
+        rows: Positions = _NONE,
+        labels: NDArray[Any] = _NONE,
+        n_first: int = 0,
+        skipped: Positions = _NONE,
+    ) -> None:
+        #: How many of ``rows`` came with the first ``teach``.
+        self.n_first = n_first
+        #: One of the labels, if there is any, to show their type.
+        self.example = labels[:1]
+        self._state: tuple[Positions, NDArray[Any], Positions, _Change | None]
+        self._state = rows, labels, skipped, None
+
+    @property
+    def rows(self) -> Positions:
+        """The labelled positions, in the order taught."""
+        return self._settled()[0]
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self._settled()[1]
+
+    @property
+    def skipped(self) -> Positions:
+        """Sorted, and none of them labelled."""
+        return self._settled()[2]
 
     def teach(self, rows: Positions, labels: NDArray[Any]) -> "Ledger":
         """Return the ledger with these labels added, or corrected in their place."""
@@ -33,29 +61,22 @@ class Ledger:
                 f"rows and labels differ in length: {len(rows)} rows and "
                 f"{len(labels)} labels."
             )
-        dtype = common_dtype(self.labels, labels)
+        common_dtype(self.example, labels)
         rows, labels = _distinct(rows, labels)
-        merged = self.labels.astype(dtype)
-        corrected = np.flatnonzero(_among(self.rows, rows))
-        new = np.ones(len(rows), dtype=bool)
-        if len(corrected):
-            order = rows.argsort()
-            source = order[rows.searchsorted(self.rows[corrected], sorter=order)]
-            merged[corrected], new[source] = labels[source], False
-        return Ledger(
-            np.concatenate([self.rows, rows[new]]),
-            np.concatenate([merged, labels[new].astype(dtype)]),
-            self.n_first if len(self.rows) else len(rows),
-            _without(self.skipped, rows),
-        )
+        ledger = self._with(rows, labels)
+        if not len(self.example):
+            ledger.n_first, ledger.example = len(rows), labels[:1]
+        return ledger
 
     def skip(self, rows: Positions) -> "Ledger":
         """Return the ledger with these rows skipped; a labelled row keeps its label."""
-        return replace(self, skipped=_union(self.skipped, _without(rows, self.rows)))
+        return self._with(rows, None)
 
     def forget(self, rows: Positions) -> "Ledger":
         """Return the ledger without these rows' labels and skips."""
-        kept = ~_among(self.rows, rows)
+        if not len(rows):
+            return self
+        kept = ~among(self.rows, rows)
         return Ledger(
             self.rows[kept],
             self.labels[kept],
@@ -65,20 +86,48 @@ class Ledger:
 
     def blocked(self, exclude: Positions) -> Positions:
         """Return the sorted positions that are labelled, skipped or excluded."""
-        return _union(self.skipped, np.concatenate([self.rows, exclude]))
+        return union(self.skipped, np.concatenate([self.rows, exclude]))
 
     def same_labels(self, other: "Ledger") -> bool:
         """Say whether models fitted for one ledger serve for the other."""
-        return (
+        return self is other or (
             self.n_first == other.n_first
             and self.labels.dtype.kind == other.labels.dtype.kind
             and np.array_equal(self.rows, other.rows)
             and np.array_equal(self.labels, other.labels)
         )
 
+    def _with(self, rows: Positions, labels: NDArray[Any] | None) -> "Ledger":
+        ledger = Ledger(n_first=self.n_first)
+        ledger.example, ledger._state = self.example, self._state
+        if len(rows):
+            ledger._state = *self._state[:3], _Change(rows, labels, self._state[3])
+        return ledger
+
+    def _settled(self) -> tuple[Positions, NDArray[Any], Positions]:
+        rows, labels, skipped, change = self._state
+        if change is None:
+            return rows, labels, skipped
+        taught, skips = [], [_NONE]
+        while change is not None:
+            if change.labels is None:
+                skips.append(change.rows)
+            else:
+                taught.append((change.rows, change.labels))
+            change = change.before
+        if taught:
+            if len(rows):
+                taught.append((rows, labels))
+            rows, labels = map(np.concatenate, zip(*taught[::-1], strict=True))
+            rows, labels = _latest(rows, labels)
+        skipped = _without(union(skipped, np.concatenate(skips)), rows)
+        self._state = rows, labels, skipped, None
+        return rows, labels, skipped
+
 
 # NumPy's set routines hash every value, which takes seconds on millions of positions.
-def _among(rows: Positions, others: Positions) -> NDArray[np.bool_]:
+def among(rows: Positions, others: Positions) -> NDArray[np.bool_]:
+    """Say of each row whether it is one of the others."""
     if not len(rows) or not len(others):
         return np.zeros(len(rows), dtype=bool)
     others = np.sort(others)
@@ -87,10 +136,11 @@ def _among(rows: Positions, others: Positions) -> NDArray[np.bool_]:
 
 
 def _without(rows: Positions, others: Positions) -> Positions:
-    return rows[~_among(rows, others)]
+    return rows[~among(rows, others)]
 
 
-def _union(ordered: Positions, others: Positions) -> Positions:
+def union(ordered: Positions, others: Positions) -> Positions:
+    """Return the sorted, distinct positions in either."""
     if not len(others):
         return ordered
     rows = np.concatenate([ordered, np.sort(others)])
@@ -100,16 +150,26 @@ def _union(ordered: Positions, others: Positions) -> Positions:
     return np.delete(rows, repeats) if len(repeats) else rows
 
 
+def _latest(rows: Positions, labels: NDArray[Any]) -> tuple[Positions, NDArray[Any]]:
+    """Keep each row in its first place, with its last label."""
+    if np.diff(np.sort(rows)).all():
+        return rows, labels
+    first = np.unique(rows, return_index=True)[1]
+    last = len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
+    order = first.argsort()
+    return rows[first[order]], labels[last[order]]
+
+
 def _distinct(rows: Positions, labels: NDArray[Any]) -> tuple[Positions, NDArray[Any]]:
     """Drop a row's repeats, unless they disagree: then either choice loses a label."""
-    if np.diff(np.sort(rows)).all():
+    if len(rows) < 2 or np.diff(np.sort(rows)).all():
         return rows, labels
     _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
     earlier = labels[first][inverse]
     for index in np.flatnonzero(earlier != labels)[:1]:
         raise ValueError(
             f"Row {rows[index]} is given two labels at once, "
-            f"{earlier[index].item()!r} and {labels[index].item()!r}."
+            f"{earlier.item(index)!r} and {labels.item(index)!r}."
         )
     first.sort()
     return rows[first], labels[first]

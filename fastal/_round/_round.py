@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from fastal._data import Pool, local_pool
+from fastal._data import Pool, local_pool, naming_the_row, spread
 from fastal._models import (
     Model,
-    as_model,
-    fit_committee,
     is_frozen,
+    is_tree,
     seeded_clone,
     steps_of,
     transform_unlabeled,
@@ -21,15 +20,22 @@ from fastal._models import (
 )
 from fastal._neighbors import Features, check_features
 from fastal._parallel import thread_count
+from fastal._pet import bootstrap_counts
 from fastal._round._ledger import Ledger
 from fastal._round._task import Task
-from fastal._validation import Positions
+from fastal._validation import Positions, warn
 
 Value = TypeVar("Value")
 
 # Active picks skew the counts, so the classes' roles come from the earliest labels.
 _INITIAL_SAMPLE = 30
 _MODEL, _COMMITTEE, _FEATURES, _STRATEGY = range(4)
+_PROBES = 32
+
+
+def outgrown(lasting: dict[Hashable, Any]) -> dict[Hashable, Any]:
+    """Return the caches of a pool that has since grown, for ``Round.kept`` to offer."""
+    return {"outgrown": lasting.get("outgrown", {}) | lasting}
 
 
 class Round:
@@ -72,6 +78,21 @@ class Round:
         value: Value = self._cache[key]
         return value
 
+    def kept(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Return ``make()``, computed once for all rounds.
+
+        If the pool has grown, it may ``inherit`` from the one that it replaces.
+        """
+        if key not in self.lasting:
+            made: Any = make()
+            old = self.lasting.get("outgrown", {}).pop(key, None)
+            # Transformers are fitted anew on the longer pool, which moves every row.
+            if old is not None and hasattr(made, "inherit") and not self.transformers:
+                made.inherit(old, self.n_threads)
+            self.lasting[key] = made
+        value: Value = self.lasting[key]
+        return value
+
     @property
     def n_threads(self) -> int:
         return thread_count(self.n_jobs)
@@ -112,33 +133,48 @@ class Round:
 
     def predictor(self) -> Model:
         """Return that estimator, ready to score blocks of the pool."""
-        return self.cached("predictor", lambda: as_model(self.fitted()))
+        return self.cached("predictor", lambda: self.task.model(self.fitted()))
+
+    def chooser(self) -> Model:
+        """Return the predictor to choose rows by, with a warning if it is constant."""
+        return self.cached("chooser", lambda: self._watched(self.predictor()))
 
     def committee(self, size: int) -> Model:
         """Return ``size`` clones fitted on bootstrap samples of the labelled rows."""
 
         def fit() -> Model:
             X, rng = self.pool.take(self.rows), self.rng(_COMMITTEE)
-            return fit_committee(
-                self._held(), X, self.classes, self.codes, size, rng, self.n_threads
-            )
+            counts = bootstrap_counts(rng, size, len(self.rows))
+            with naming_the_row(X, self.rows):
+                committee = self.task.committee(
+                    self._held(), X, self.labels, counts, rng, self.n_threads
+                )
+            return self._watched(committee)
 
         return self.cached(("committee", size), fit)
+
+    @property
+    def transformers(self) -> list[Any]:
+        """The steps after which distances are measured."""
+        return transformers_of(self.estimator, nested=self.pool.is_local)
 
     def features(self) -> Any:
         """Return the whole pool after the Pipeline's transformers, if there are any.
 
         They are fitted once for all rounds, without labels.
         """
-        if "features" not in self.lasting:
+
+        def transform() -> Any:
             X, rng = self.pool.whole(), self._rng(_FEATURES, 0)
-            self.lasting["features"] = transform_unlabeled(self.estimator, X, rng)
-        return self.lasting["features"]
+            with naming_the_row(X, slice(0, None)):
+                return transform_unlabeled(self.transformers, X, rng)
+
+        return self.kept("features", transform)
 
     def features_of(self, rows: Positions, metric: str) -> Features:
         """Return a few rows of ``features``. With no transformer, no other is read."""
         pool = self.pool
-        if transformers_of(self.estimator):
+        if self.transformers:
             pool = self.cached("transformed", lambda: local_pool(self.features()))
         return check_features(pool.take(rows), metric, self.n_threads, rows)
 
@@ -156,8 +192,7 @@ class Round:
     def _held(self) -> Any:
         """Return the estimator; one of fastal's is held to the learner's threads."""
         last = steps_of(self.estimator)[-1]
-        is_ours = last.__module__.partition(".")[0] == "fastal"
-        if not is_ours or self.n_jobs == -1 or getattr(last, "n_jobs", 1) != -1:
+        if not _is_ours(last) or self.n_jobs == -1 or getattr(last, "n_jobs", 1) != -1:
             return self.estimator
         held = clone(self.estimator)
         steps_of(held)[-1].set_params(n_jobs=self.n_jobs)
@@ -169,4 +204,30 @@ class Round:
         if not len(self.rows):
             raise NotFittedError("There is no model yet: teach some labels first.")
         model = seeded_clone(self._held(), self.rng(_MODEL))
-        return self.task.fit(model, self.pool.take(self.rows), self.labels.copy())
+        with naming_the_row(X := self.pool.take(self.rows), self.rows):
+            return self.task.fit(model, X, self.labels.copy())
+
+    def _watched(self, model: Model) -> Model:
+        last = steps_of(self.estimator)[-1]
+        # A tree that has found no split yet is as it should be.
+        if "constant" in self.lasting or is_tree(last) or _is_ours(last):
+            return model
+        if is_frozen(self.estimator) or not self.has_model:
+            return model
+        answer = model.affinity if len(model.classes) else model.predict
+        for rows in self.rows[spread(len(self.rows), _PROBES)], self.rows:
+            answers = answer(self.pool.take(rows))
+            if (answers != answers[0]).any():
+                return model
+        self.lasting["constant"] = True
+        warn(
+            f"{type(last).__name__} is constant: it gives all {len(self.rows):,} "
+            "labelled rows the same answer, so rows are chosen at random. It needs "
+            "more labels or smaller leaves (min_child_samples in LightGBM). Auto() "
+            "with its own model learns from the first few."
+        )
+        return model
+
+
+def _is_ours(estimator: Any) -> bool:
+    return type(estimator).__module__.partition(".")[0] == "fastal"

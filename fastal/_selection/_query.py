@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastal._data import LocalPool
+from fastal._data import LocalPool, naming_the_row
 from fastal._validation import Floats, Positions
 
 # A score may pass its bound by the rounding of float32 probabilities.
@@ -54,6 +54,8 @@ class Scorer:
     noun: str = "score"
     #: ``score`` also takes the block's positions in the pool: a slice or an array.
     positional: bool = False
+    #: ``score`` takes blocks as they are stored, such as tensors on their device.
+    stored: bool = False
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -78,12 +80,13 @@ class Scorer:
 
     def apply(self, part: LocalPool, rows: Positions | slice, start: int = 0) -> Any:
         """Call ``score`` on rows of the part that begins at position ``start``."""
-        block = part.take(rows)
-        if not self.positional:
-            return self.score(block)
+        block = part.stored(rows) if self.stored else part.take(rows)
         if isinstance(rows, slice):
-            return self.score(block, slice(start + rows.start, start + rows.stop))
-        return self.score(block, start + rows)
+            rows = slice(start + rows.start, start + rows.stop)
+        else:
+            rows = start + rows
+        with naming_the_row(block, rows):
+            return self.score(block, rows) if self.positional else self.score(block)
 
     def __call__(
         self, part: LocalPool, rows: Positions | slice, start: int = 0

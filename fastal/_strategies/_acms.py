@@ -102,7 +102,8 @@ class ACMS(Strategy):
         self.max_memory = max_memory
 
     def _needs(self) -> Need:
-        return Need.DISTANCES | Need.ONE_PLACE | Need.LABELS
+        labels = Need.LABELS | Need.CLASSES | Need.ONE_LABEL
+        return Need.DISTANCES | Need.ONE_PLACE | labels
 
     def _check(self, pool: Pool, estimator: Any) -> None:
         self._start()._check(pool, estimator)
@@ -160,9 +161,9 @@ class ACMS(Strategy):
         return cache
 
     def _cache(self, state: Round) -> Confidence:
-        if "confidence" not in state.lasting:
+        def start() -> Confidence:
             budget = self._budget(state.features(), state.pool.n_rows)
-            state.lasting["confidence"] = Confidence(
+            return Confidence(
                 self._start()._traversal(state).features,
                 int(self.n_neighbors),
                 int(self.max_k),
@@ -170,8 +171,8 @@ class ACMS(Strategy):
                 float(self.density),
                 budget,
             )
-        cache: Confidence = state.lasting["confidence"]
-        return cache
+
+        return state.kept("confidence", start)
 
     def _budget(self, X: Any, n_rows: int) -> int | None:
         depth = min(max(int(self.n_neighbors), int(self.max_k)), n_rows)

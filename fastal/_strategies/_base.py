@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 
-from fastal._data import Pool, local_pool
-from fastal._models import KINDS, is_frozen, transformers_of
+from fastal._data import LocalPool, Pool, local_pool
+from fastal._models import KINDS, check_probabilities, is_frozen, transformers_of
 from fastal._round import Round, Task
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._validation import Floats, Positions, check_choice, check_count
@@ -18,8 +19,14 @@ class Need(Flag):
     """What a strategy cannot choose without."""
 
     NOTHING = 0
-    #: Class probabilities from the model.
+    #: The answers of a model that is fitted on all labels.
+    MODEL = auto()
+    #: From a classifier, probabilities and not only a decision function.
     PROBABILITIES = auto()
+    #: Labels that are classes or tags, not numbers.
+    CLASSES = auto()
+    #: One label a row, not tags.
+    ONE_LABEL = auto()
     #: Members: clones of the estimator, fitted on resamples.
     RESAMPLES = auto()
     #: Numbers to measure distances between: the rows, or a Pipeline's output.
@@ -47,24 +54,31 @@ class Strategy(BaseEstimator, ABC):
         """Return the estimator to use, or refuse, before any label is paid for."""
         self._check(pool, estimator)
         needs, name = self._needs(), type(self).__name__
-        if needs and estimator is None and len(pool.shape) != 2:
+        if (Need.CLASSES in needs and task.name == "regression") or (
+            Need.ONE_LABEL in needs and task.name == "multilabel"
+        ):
             raise ValueError(
-                f"X has shape {pool.shape}, not (rows, features). For documents, pass "
-                "a Pipeline that starts with a vectorizer as estimator; for a single "
-                "feature, use X.reshape(-1, 1)."
+                f"{name} needs one class for each row, but the task is {task.name}. "
+                "Auto, BootstrapLV and QueryByCommittee serve every task."
             )
+        if estimator is None:
+            estimator = self._default_model(task)
+            estimator = task.default_model() if estimator is None else estimator
+            if needs:
+                _check_table(pool, estimator)
+        if Need.PROBABILITIES in needs and task.name != "regression":
+            check_probabilities(estimator, name)
         if Need.RESAMPLES in needs and is_frozen(estimator):
             raise TypeError(
                 f"{name} refits its estimator on resamples, so it cannot use a "
-                "FrozenEstimator. Pass an unfitted one, or use UncertaintySampling."
+                'FrozenEstimator. Pass an unfitted one, or n_estimators="own" for a '
+                "fitted forest, or use UncertaintySampling."
             )
         if Need.ONE_PLACE in needs or (
-            Need.DISTANCES in needs and transformers_of(estimator)
+            Need.DISTANCES in needs and transformers_of(estimator, nested=False)
         ):
             pool.whole()  # a Dask pool refuses
-        if estimator is None:
-            estimator = self._default_model(task)
-        return task.default_model() if estimator is None else estimator
+        return estimator
 
     @abstractmethod
     def _select(self, state: Round, query: Query) -> Positions:
@@ -81,11 +95,31 @@ class Strategy(BaseEstimator, ABC):
         )
 
 
+def _check_table(pool: Pool, estimator: Any) -> None:
+    """Refuse a pool that a default model could not read."""
+    if len(pool.shape) == 2 or get_tags(estimator).input_tags.string:
+        return
+    if not (isinstance(pool, LocalPool) and pool.holds_vectors):
+        raise ValueError(
+            f"X has shape {pool.shape}, not (rows, features). For documents, use "
+            "Auto(), or pass a Pipeline that starts with a vectorizer as estimator; "
+            "for a single feature, use X.reshape(-1, 1)."
+        )
+
+
+def preflight(state: Round) -> None:
+    """Say, once, what is wrong between the pool and the estimator."""
+    state.kept(
+        "preflight",
+        lambda: [kind.preflight(state.estimator, state.pool) for kind in KINDS],
+    )
+
+
 class RowwiseStrategy(Strategy):
     """Scores each row by itself, and so gets chunking, the early stop and Dask."""
 
     def _needs(self) -> Need:
-        return Need.PROBABILITIES
+        return Need.MODEL | Need.PROBABILITIES
 
     @abstractmethod
     def _scorer(self, state: Round) -> Scorer:
@@ -100,10 +134,9 @@ class RowwiseStrategy(Strategy):
         return score_all(pool, scorer, query)
 
     def _source(self, state: Round) -> tuple[Pool, Scorer]:
+        preflight(state)
         if state.has_model:
             return state.pool, self._scorer(state)
-        for kind in KINDS:
-            kind.preflight(state.estimator, state.pool)
         return equal_weights(state), UNIFORM
 
 

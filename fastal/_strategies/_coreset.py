@@ -52,9 +52,8 @@ class CoreSet(Strategy):
         return scores
 
     def _traversal(self, state: Round) -> Traversal:
-        key = "traversal", self.metric
-        if key not in state.lasting:
-            features = check_features(state.features(), self.metric, state.n_threads)
-            state.lasting[key] = Traversal(features)
-        traversal: Traversal = state.lasting[key]
-        return traversal
+        def start() -> Traversal:
+            X = state.features()
+            return Traversal(check_features(X, self.metric, state.n_threads))
+
+        return state.kept(("traversal", self.metric), start)

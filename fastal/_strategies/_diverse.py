@@ -10,14 +10,20 @@ from fastal._neighbors import METRICS, Traversal
 from fastal._round import Round, Task
 from fastal._selection import Query
 from fastal._strategies._base import Need, Strategy
+from fastal._strategies._copies import are_fresh
 from fastal._validation import Floats, Positions, check_choice, check_count
+
+# The time to spread a batch grows with its square, so larger ones are dealt in groups.
+_GROUP = 2048
 
 
 class DiverseBatch(Strategy):
     """Spread a batch over another strategy's shortlist, to avoid near-duplicates.
 
     The first row is that strategy's own first. Each later one is the row of the
-    shortlist that is furthest from those before it.
+    shortlist that is furthest from those before it. No copy of a labelled or picked row
+    is offered while other rows are left. A batch of over 2,048 rows is spread in groups
+    of that size, each over its own share of the shortlist.
 
     Distances need finite numbers: the pool's own, of which only the shortlist is read,
     or the output of a Pipeline's transformers, fitted once on the whole pool.
@@ -62,13 +68,29 @@ class DiverseBatch(Strategy):
         return self.strategy._default_model(task)
 
     def _select(self, state: Round, query: Query) -> Positions:
+        shortlist = self._shortlist(state, query)
+        n_groups = -(-query.size // _GROUP)
+        picks = np.empty(query.size, np.int64)
+        for group in range(n_groups):
+            rows, batch = shortlist[group::n_groups], picks[group::n_groups]
+            traversal = Traversal(state.features_of(rows, self.metric))
+            first = np.zeros(1, np.int64)
+            others = traversal.pick(first, len(batch) - 1, None, query.n_threads)
+            batch[:] = rows[np.concatenate([first, others])]
+        return picks
+
+    def _shortlist(self, state: Round, query: Query) -> Positions:
+        """Return the other strategy's best rows; copies only if there are no others."""
         n_candidates = state.pool.n_rows - len(query.blocked)
         length = min(query.size * int(self.oversample), n_candidates)
-        shortlist = self.strategy._select(state, replace(query, size=length))
-        traversal = Traversal(state.features_of(shortlist, self.metric))
-        first = np.zeros(1, np.int64)
-        others = traversal.pick(first, query.size - 1, None, query.n_threads)
-        return shortlist[np.concatenate([first, others])]
+        while True:
+            rows = self.strategy._select(state, replace(query, size=length))
+            fresh = are_fresh(state, rows)
+            if fresh.sum() >= query.size or length == n_candidates:
+                break
+            length = min(4 * length, n_candidates)
+        short = max(0, query.size - int(fresh.sum()))
+        return np.concatenate([rows[fresh], rows[~fresh][:short]])
 
     def _scores(self, state: Round, query: Query) -> Floats:
         return self.strategy._scores(state, query)

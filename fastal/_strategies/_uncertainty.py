@@ -8,7 +8,7 @@ from typing import Any
 from fastal._data import Pool
 from fastal._round import Round
 from fastal._selection import Scorer
-from fastal._strategies._base import RowwiseStrategy, is_sampled
+from fastal._strategies._base import Need, RowwiseStrategy, is_sampled
 from fastal._validation import Floats, check_choice, check_number
 
 # Beyond this, ordinary scores underflow to 0 and the draw would turn uniform.
@@ -24,7 +24,9 @@ class UncertaintySampling(RowwiseStrategy):
     ----------
     measure : {"margin", "least_confident", "entropy"}, default="margin"
         One less the gap between the two highest probabilities, one less the highest,
-        or the entropy in nats.
+        or the entropy in nats. A classifier with no probabilities, such as
+        ``LinearSVC``, has only the margin: ``1 / (1 + gap)`` in its decision function.
+        With tags, a row's score is the mean of its tags' scores.
     selection : {"top", "sample"}, default="top"
         Take the highest scores, or draw rows in proportion to ``score ** power``.
     power : float, default=1.0
@@ -44,6 +46,10 @@ class UncertaintySampling(RowwiseStrategy):
         self.selection = selection
         self.power = power
 
+    def _needs(self) -> Need:
+        needs = Need.MODEL | Need.CLASSES
+        return needs if self.measure == "margin" else needs | Need.PROBABILITIES
+
     def _check(self, pool: Pool, estimator: Any) -> None:
         check_choice(self.measure, "measure", ("margin", "least_confident", "entropy"))
         is_sampled(self.selection)
@@ -55,7 +61,7 @@ class UncertaintySampling(RowwiseStrategy):
 
     def _scorer(self, state: Round) -> Scorer:
         sampled = is_sampled(self.selection)
-        scorer = state.predictor().scorer(self.measure, sampled=sampled)
+        scorer = state.chooser().scorer(self.measure, sampled=sampled)
         if scorer.bound is None or self.power == 1:
             return scorer
         power = float(self.power)
@@ -75,8 +81,11 @@ class WeightedUncertaintySampling(RowwiseStrategy):
     Estimation and Ranking", Machine Learning 54, 2004.
     """
 
+    def _needs(self) -> Need:
+        return Need.MODEL | Need.CLASSES | Need.PROBABILITIES
+
     def _scorer(self, state: Round) -> Scorer:
-        return state.predictor().scorer("least_confident", sampled=True)
+        return state.chooser().scorer("least_confident", sampled=True)
 
 
 def _raised(score: Callable[[Any], Floats], power: float, X: Any) -> Floats:

@@ -15,7 +15,7 @@ from fastal._data._labels import check_labels
 from fastal._data._wrap import check_same_width, stack
 from fastal._models import is_frozen
 from fastal._parallel import thread_count
-from fastal._round import Ledger, Round, Task
+from fastal._round import Classification, Ledger, Round
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies import (
     DiverseBatch,
@@ -60,7 +60,7 @@ class Call:
 
     def state(self, strategy: Strategy, estimator: Any) -> Round:
         """Return the round that a strategy chooses from."""
-        task = Task()
+        task = Classification()
         estimator = strategy._admit(self.known, estimator, task)
         # Labels that are never read may be anything, such as a regression's targets.
         labels = (
@@ -163,8 +163,7 @@ def scoring_part(strategy: Strategy) -> Strategy:
 
 def uses_one_model(strategy: Strategy) -> bool:
     """Say whether a strategy scores by a model that may be fitted already."""
-    needs = strategy._needs()
-    return Need.PROBABILITIES in needs and Need.RESAMPLES not in needs
+    return Need.MODEL in strategy._needs()
 
 
 def estimator_for(strategy: Strategy, model: Any) -> Any:

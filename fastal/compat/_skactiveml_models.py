@@ -18,14 +18,16 @@ from fastal._models import (
     Probabilities,
     as_committee,
     as_model,
-    check_estimator,
-    fit_committee,
+    check_probabilities,
+    fit_classifier,
+    fit_members,
     is_frozen,
     members_of,
     seeded_clone,
     unfreeze,
     widen,
 )
+from fastal._pet import bootstrap_counts
 from fastal._selection import Scorer
 from fastal._strategies import BootstrapLV
 from fastal._strategies._base import UNIFORM, is_sampled
@@ -39,7 +41,7 @@ def fitted(
 ) -> Any:
     """Return ``clf`` or a fitted clone; None for a bare one short of two classes."""
     if isinstance(clf, type) or not hasattr(clf, "fit"):
-        check_estimator(clf)
+        check_probabilities(clf)
     if is_regressor(clf):
         raise unsupported(f"The regressor {clf!r}", "Pass a classifier.")
     if not fit or is_frozen(clf):
@@ -71,7 +73,7 @@ def fitted(
 def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
     """Return the local variance of clones of ``clf``, or of what it wraps."""
     if (clf := clf.estimator if _is_wrapper(clf) else clf) is not None:
-        check_estimator(clf)
+        check_probabilities(clf)
     state = call.state(strategy, clf)
     declared = clf.classes if isinstance(clf, SkactivemlClassifier) else None
     if declared is None or not state.has_model:
@@ -81,9 +83,11 @@ def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
     if len(unknown := np.setdiff1d(state.classes, classes)):
         raise ValueError(f"y holds {unknown.tolist()}, not among clf's classes.")
     columns = classes.searchsorted(state.classes)
-    X, codes = call.known.take(call.rows), columns[state.codes]
-    size, rng = strategy.n_estimators, state.rng()
-    return fit_committee(clf, X, classes, codes, size, rng, 1).scorer(
+    X, rng = call.known.take(call.rows), state.rng()
+    counts = bootstrap_counts(rng, strategy.n_estimators, len(call.rows))
+    labels = classes[columns[state.codes]]
+    members = fit_members(fit_classifier, clf, X, labels, state.codes, counts, rng, 1)
+    return as_committee(members, classes).scorer(
         "local_variance",
         sampled=is_sampled(strategy.selection),
         majority=int(columns[state.majority(strategy.majority_class)]),
@@ -96,7 +100,7 @@ def uncertainty_scorer(
     """Return the scorer of a model that ``fitted`` gave."""
     if model is None:
         return UNIFORM if sampled else _constant(1.0)
-    check_estimator(model)
+    check_probabilities(model)
     inner = _inner(model)
     predictor = as_model(inner)
     if inner is not model and not predictor.concurrent:

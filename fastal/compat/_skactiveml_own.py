@@ -7,7 +7,7 @@ import numpy as np
 
 from fastal import _strategies as own
 from fastal._neighbors import MEASURES
-from fastal._round import Task
+from fastal._round import Classification
 from fastal._validation import RandomStateLike
 from fastal.compat._skactiveml_base import (
     Adapter,
@@ -133,7 +133,7 @@ class WeightedUncertaintySampling(Adapter):
         call = self._call(X, y, candidates, [clf])
         size = batch_size_of(call, batch_size, return_utilities)
         if clf is None:
-            clf = Task().default_model()
+            clf = Classification().default_model()
         model = fitted(call, y, clf, check_flag(fit_clf, "fit_clf"), sample_weight)
         scorer = uncertainty_scorer(model, "least_confident", sampled=True)
         return by_score(call, scorer, size, return_utilities)

@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from fastal._data import local_pool, stack
-from fastal._models import check_estimator
+from fastal._models import check_probabilities
 from fastal._strategies import Need, Strategy
 from fastal._strategies._base import RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike
@@ -97,7 +97,7 @@ class QueryStrategy:
             )
         estimator = learner.estimator if hasattr(learner, "X_training") else model
         if committee:
-            check_estimator(estimator)
+            check_probabilities(estimator)
         elif uses_one_model(strategy):
             fitted = as_fitted(model, pool, {})
             if len(getattr(fitted, "classes_", ())) > 1:

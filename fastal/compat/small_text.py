@@ -132,7 +132,7 @@ class QueryStrategy(small_text.QueryStrategy):
         ):
             model = Probabilities(np.arange(clf.num_classes), clf.predict_proba)
             return dataset, _DatasetPool(dataset, [len(dataset)]), model
-        if Need.PROBABILITIES in strategy._needs():
+        if strategy._needs() & (Need.MODEL | Need.RESAMPLES):
             raise TypeError(
                 f"{strategy!r} needs a scikit-learn model in a SklearnClassifier, got "
                 f"{type(clf).__name__}."

@@ -142,7 +142,7 @@ def test_a_file_cut_anywhere_is_refused(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer fastal"),
+        ({"version": 3}, "newer fastal"),
         ({"format": "other"}, "not a saved fastal run"),
         ({"labels": [0]}, "damaged.*length"),
         ({"skipped": [600]}, "damaged.*out of range"),

@@ -1,0 +1,116 @@
+"""Replacing a file whole or not at all, and one process at a time."""
+
+import errno
+import os
+import secrets
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+_LOCK_SECONDS = 60
+# Windows refuses to replace a file while a scanner, an editor or a sync tool reads it.
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Refuse a path that must not be replaced; else keep other savers off it."""
+    from filelock import FileLock, Timeout
+
+    _check_target(path)
+    marker = _beside(path, "lock")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(marker, timeout=_LOCK_SECONDS))
+        except Timeout:
+            raise TimeoutError(
+                f"Another process has been saving {path} for {_LOCK_SECONDS} seconds."
+            ) from None
+        except OSError:
+            pass  # Where nothing can be locked, labels must still be saved.
+        else:
+            # While it is still held: a waiter sees that it has gone, and makes another.
+            stack.callback(_remove, marker)
+        yield
+
+
+def replace(path: Path, data: bytes) -> None:
+    """Put ``data`` at ``path``, with the owner, group and mode of any file there."""
+    temporary = _beside(path, f"{secrets.token_hex(4)}.tmp")
+    try:
+        _write(temporary, data, path.stat() if path.exists() else None)
+        _rename(temporary, path)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        _remove(temporary)
+    # The new name lives in the folder, which Windows cannot open and need not sync.
+    with suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f".{path.name[:50]}.{suffix}")
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+def _check_target(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "Its folder does not exist", str(path))
+    if not path.exists():
+        return
+    mode = path.stat().st_mode
+    if not stat.S_ISREG(mode):
+        code = errno.EISDIR if stat.S_ISDIR(mode) else errno.EINVAL
+        raise OSError(code, "A run can replace only a regular file", str(path))
+    if not mode & 0o222:
+        raise PermissionError(errno.EACCES, "The file is read-only", str(path))
+
+
+def _write(path: Path, data: bytes, like: os.stat_result | None) -> None:
+    # Private from the start, in case the old file is and chmod is refused.
+    mode = 0o666 if like is None else stat.S_IMODE(like.st_mode)
+    with open(path, "xb", opener=lambda *given: os.open(*given, mode)) as file:
+        if like is not None:
+            _copy_owners(path, like)
+            with suppress(OSError):
+                path.chmod(mode)
+        file.write(data)
+        file.flush()
+        # Without this, a power cut could leave the new name on an empty file.
+        os.fsync(file.fileno())
+
+
+def _copy_owners(path: Path, like: os.stat_result) -> None:
+    now = path.stat()
+    if now.st_gid != like.st_gid:
+        try:
+            os.chown(path, -1, like.st_gid)
+        except OSError as error:
+            # It matters only if the group may do other things than everyone may.
+            if (like.st_mode >> 3 ^ like.st_mode) & 0o6:
+                cause = "Saving would take the file from a group that you are not in"
+                raise PermissionError(errno.EPERM, cause) from error
+    if now.st_uid != like.st_uid:
+        with suppress(OSError):  # Only root may give a file away.
+            os.chown(path, like.st_uid, -1)
+
+
+def _rename(source: Path, target: Path) -> None:
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)

@@ -1,0 +1,57 @@
+"""A classifier that takes only the labels 0, 1, 2, ..., made to speak the user's."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from fastal._models._estimators import copy_of
+from fastal._models._model import Model, as_model
+
+
+class RecodedClassifier(ClassifierMixin, BaseEstimator):
+    """Fits ``estimator`` on each label's position in ``classes_``.
+
+    Attributes that it lacks, such as ``feature_importances_``, are the fitted
+    ``estimator_``'s.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any) -> "RecodedClassifier":
+        """Fit a copy of the estimator."""
+        classes, codes = np.unique(y, return_inverse=True)
+        self.estimator_ = copy_of(self.estimator)
+        self.estimator_.fit(X, codes.astype(np.int64))
+        self.classes_ = classes
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return labels from ``classes_``."""
+        return self.classes_[as_model(self.estimator_).predict(X).astype(np.intp)]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        """Return a column for each of ``classes_``."""
+        return as_model(self.estimator_).proba(X)[:, : len(self.classes_)]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or "estimator_" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self.estimator_, name)
+
+
+class RecodedModel(Model):
+    """Keeps the kernel of the classifier inside."""
+
+    @classmethod
+    def adopt(cls, estimator: Any) -> Model | None:
+        if type(estimator) is not RecodedClassifier:
+            return None
+        inner = as_model(estimator.estimator_)
+        if not inner.concurrent or len(inner.classes) != len(estimator.classes_):
+            return None
+        return inner.relabeled(estimator.classes_)

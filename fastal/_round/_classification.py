@@ -1,0 +1,110 @@
+"""Classification: each row has one label from a set."""
+
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._data._labels import check_labels, split_missing
+from fastal._models import (
+    Model,
+    as_committee,
+    first_kind,
+    fit_classifier,
+    fit_members,
+    is_regression,
+    widen,
+)
+from fastal._pet import PETClassifier
+from fastal._round._task import Reading, Task
+from fastal._validation import Floats, Positions
+
+_SHOWN = 12
+
+
+def check_classes(classes: Any) -> NDArray[Any]:
+    """Return the labels that the user allows, in the order given."""
+    if isinstance(classes, str | bytes) or not np.iterable(classes):
+        raise TypeError(f"classes must be a list of labels, got {classes!r}.")
+    is_set = isinstance(classes, set | frozenset)
+    checked = check_labels(sorted(classes) if is_set else list(classes), "classes")
+    if not len(checked) or len(np.unique(checked)) < len(checked):
+        raise ValueError(f"classes must name each label once, got {checked.tolist()}.")
+    return checked
+
+
+def refusal(name: str, row: Any, label: Any, classes: NDArray[Any]) -> ValueError:
+    """Return the error for a label that is not among ``classes``."""
+    allowed = classes.tolist()
+    shown = ", ".join(map(repr, allowed[:_SHOWN])) + ", ..." * (len(allowed) > _SHOWN)
+    spelt = {str(other).casefold(): other for other in allowed}
+    near = get_close_matches(str(label).strip().casefold(), spelt, 1)
+    return ValueError(
+        f"{name} gives row {row} the label {label!r}, which is not among the classes "
+        f"{shown}." + (f" Did you mean {spelt[near[0]]!r}?" if near else "")
+    )
+
+
+class Classification(Task):
+    name = "classification"
+
+    def __init__(self, classes: Any = None) -> None:
+        if classes is not None:
+            self.classes = np.sort(check_classes(classes))
+            self._allowed = {(type(c), c) for c in self.classes.tolist()}
+
+    def read(self, labels: Any, name: str, rows: Positions | None = None) -> Reading:
+        values, known = split_missing(labels, name)
+        if self.classes is not None:
+            for index, label in enumerate(values.tolist()):
+                if (type(label), label) not in self._allowed:
+                    at = np.flatnonzero(known)[index]
+                    row = at if rows is None or at >= len(rows) else rows[at]
+                    raise refusal(name, row, label, self.classes)
+        return Reading(values, known, self)
+
+    def check_estimator(self, estimator: Any) -> None:
+        answers = "predict_proba", "decision_function"
+        if is_regression(estimator) or not any(hasattr(estimator, a) for a in answers):
+            raise TypeError(
+                "Classification needs a classifier with predict_proba or "
+                f"decision_function, and {estimator!r} is not one. For labels that are "
+                'amounts, use task="regression".'
+            )
+
+    def default_model(self) -> Any:
+        return PETClassifier()
+
+    def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
+        return fit_classifier(estimator, X, labels)
+
+    def committee(
+        self,
+        estimator: Any,
+        X: Any,
+        labels: NDArray[Any],
+        counts: NDArray[np.int32],
+        rng: np.random.Generator,
+        n_threads: int,
+    ) -> Model:
+        classes = np.unique(labels)
+        codes = classes.searchsorted(labels)
+        fused = first_kind("bootstrap", estimator, X, classes, codes, counts, n_threads)
+        return fused or as_committee(
+            fit_members(self.fit, estimator, X, labels, codes, counts, rng, n_threads),
+            classes,
+        )
+
+    def predictions(self, found: NDArray[Any], labels: NDArray[Any]) -> Any:
+        # CatBoost, for one, gives objects.
+        is_boxed = found.dtype.kind == "O" and labels.dtype.kind != "O" and len(found)
+        return np.array(found.tolist()) if is_boxed and len(labels) else found
+
+    def probabilities(self, found: Floats, model: Model) -> Floats:
+        if self.classes is None:
+            return found
+        return widen(found, model.classes, self.classes)
+
+    def movement(self, change: Floats, labels: NDArray[Any]) -> float:
+        return float(np.abs(change).sum(axis=1).mean() / 2)
