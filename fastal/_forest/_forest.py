@@ -26,6 +26,7 @@ from fastal._validation import Floats, check_choice, check_count
 # In the order of the kernel's enum.
 UNCERTAINTIES = ("least_confident", "margin", "entropy")
 MEASURES = ("proba", *UNCERTAINTIES, "local_variance", "kl", "vote_entropy")
+REAL_MEASURES = ("mean", "variance")
 
 _CHUNK_CELLS = 2**21  # the most values that a thread holds in a cast or an encoding
 _MAX_SLOT_MAP = 2**22
@@ -51,7 +52,8 @@ class Forest:
         The part of a row that goes left if its value is NaN; the rest goes right.
         A tree's prediction is the sum of the leaves reached, each times its part.
     values : float array of shape (n_nodes, n_classes)
-        Class probabilities. Only the leaves' are read, and nothing else of a leaf.
+        Class probabilities or, in regression, one column of numbers. Only the leaves'
+        are read, and nothing else of a leaf.
     value_row : int array of shape (n_nodes,), optional
         Each leaf's row in ``values``, which may then have any number of rows.
     n_features : int
@@ -62,7 +64,7 @@ class Forest:
         column. It is pickled with the forest and may be called from several threads.
         It gets one chunk at a time, unless it has ``copies = False``.
     classes : array of shape (n_classes,), optional
-        The label of each column of ``values``.
+        The label of each column of ``values``. It is empty in regression.
     allow_nan : bool, default=True
         Whether rows may hold NaN. Infinity is always refused.
     """
@@ -84,6 +86,7 @@ class Forest:
         allow_nan: bool = True,
     ) -> None:
         self.n_features = check_count(n_features, "n_features", minimum=1)
+        self.is_real = classes is not None and not len(classes)
         self._packed = PackedTrees(
             sizes=sizes,
             feature=feature,
@@ -94,11 +97,12 @@ class Forest:
             values=values,
             value_row=value_row,
             n_features=self.n_features,
+            is_real=self.is_real,
         )
         self.n_trees = len(self._packed.trees)
         self.n_classes: int = self._packed.values.shape[1]
         self.classes = np.arange(self.n_classes) if classes is None else classes
-        if len(self.classes) != self.n_classes:
+        if max(len(self.classes), 1) != self.n_classes:
             raise ValueError(
                 f"classes must label the {self.n_classes} columns of values."
             )
@@ -127,12 +131,17 @@ class Forest:
             state["classes"] = None
         return Forest(**state)
 
+    def largest_variance(self) -> float:
+        """Return a value that no row's "variance" exceeds, even after rounding."""
+        return float(np.ptp(self._packed.values)) ** 2 / 4 * (1 + 1e-9)
+
     def reduce(
         self, X: Any, measure: str, *, majority: int = 0, n_threads: int = 1
     ) -> Floats:
         """Return one of ``MEASURES`` for each row: a vector, or a matrix for "proba".
 
-        ``majority`` is the column that "local_variance" leaves out.
+        ``majority`` is the column that "local_variance" leaves out. In regression
+        the measures are the trees' "mean" and their population "variance".
         """
         terms = self._terms_for(measure, majority)
         prepare = self.prepare
@@ -219,7 +228,7 @@ class Forest:
 
     def _terms_for(self, measure: str, majority: int) -> kernel.LeafTerms:
         """Return what each distinct leaf adds to a row's sums."""
-        check_choice(measure, "measure", MEASURES)
+        check_choice(measure, "measure", REAL_MEASURES if self.is_real else MEASURES)
         if measure != "local_variance":
             majority = 0
         elif check_count(majority, "majority") >= self.n_classes:
@@ -239,9 +248,9 @@ class Forest:
         elif measure == "vote_entropy":
             table = (values.argmax(axis=1)[:, None] == classes).astype(np.float64)
         mixable = values if measure == "vote_entropy" else table
-        terms = kernel.LeafTerms(
-            MEASURES.index(measure), table, mixable, self._hot(table)
-        )
+        hot = None if self.is_real else self._hot(table)
+        code = (MEASURES + REAL_MEASURES).index(measure)
+        terms = kernel.LeafTerms(code, table, mixable, hot)
         return self._terms.setdefault((measure, majority), terms)
 
     def _hot(self, table: Floats) -> NDArray[np.int64] | None:

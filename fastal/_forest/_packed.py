@@ -18,7 +18,7 @@ _DAMAGE = {
     -4: "a threshold is NaN",
     -3: "a left share is outside [0, 1]",
     -2: "a leaf has no row in values",
-    -1: "a leaf's probability is outside [0, 1]",
+    -1: "a leaf's probability is outside [0, 1], or its number is not finite",
 }
 _MAX_TREE_NODES = 2**28
 _MAX_SLICED_NODES = 2**24
@@ -40,6 +40,7 @@ class PackedTrees:
         values: ArrayLike,
         value_row: ArrayLike | None,
         n_features: int,
+        is_real: bool = False,
     ) -> None:
         sizes = _array(sizes, np.int64, "sizes", None)
         if not len(sizes) or sizes.min() < 1 or sizes.max() > _MAX_TREE_NODES:
@@ -64,7 +65,7 @@ class PackedTrees:
         distinct, work = np.empty(n, np.int64), np.empty(6 * sizes.max(), np.uint32)
         self.handle = kernel.Nodes(self.trees, nodes, shares, self.columns)
         arrays = sizes, feature, threshold, left, right, share, values, value_row
-        n_values = self.handle.pack(*arrays, distinct, work)
+        n_values = self.handle.pack(*arrays, is_real, distinct, work)
         if n_values < 0:
             raise _damaged(_DAMAGE[n_values])
         self.values = values.take(distinct[:n_values], axis=0)

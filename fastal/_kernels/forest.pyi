@@ -25,6 +25,7 @@ class Nodes(_Holder):
         share: NDArray[np.float64],
         values: NDArray[np.float64],
         value_row: NDArray[np.int64] | None,
+        is_real: bool,
         distinct: NDArray[np.int64],
         work: NDArray[np.uint32],
     ) -> int: ...

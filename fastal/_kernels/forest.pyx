@@ -35,6 +35,7 @@ cdef extern from "forest/forest.h" nogil:
         const double *share
         const double *values
         int64_t n_rows, n_classes
+        bint is_real
     ctypedef struct fa_plan:
         fa_ranks *ranks
         float *heaps
@@ -107,7 +108,7 @@ cdef class Nodes(_Holder):
 
     def pack(
         self, sizes, feature, threshold, left, right, share, values, value_row,
-        int64_t[::1] distinct, uint32_t[::1] work,
+        bint is_real, int64_t[::1] distinct, uint32_t[::1] work,
     ):
         cdef _Holder given = _Holder()
         cdef fa_arrays arrays = fa_arrays(
@@ -121,6 +122,7 @@ cdef class Nodes(_Holder):
             <double *>given.hold(values),
             values.shape[0],
             values.shape[1],
+            is_real,
         )
         cdef int64_t result
         with nogil:

@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
 from fastal._data import local_pool
+from fastal._models._estimators import is_fitted, is_regression
 from fastal._models._forest import ForestModel, split_members
 from fastal._models._model import as_committee, as_model, unfreeze
 from fastal._parallel import thread_count
@@ -21,7 +23,7 @@ class CompiledTrees:
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The label of each column of ``predict_proba``.
+        The label of each column of ``predict_proba``. It is empty for a regressor.
     """
 
     def __init__(self, model: Any, n_jobs: int | None) -> None:
@@ -35,7 +37,7 @@ class CompiledTrees:
         listed = isinstance(model, list)
         self._compiled = as_committee(model) if listed else as_model(model)
         self._model: Any = None if self._compiled.concurrent else model
-        self.classes_ = copy.copy(self._compiled.classes if listed else model.classes_)
+        self.classes_ = copy.copy(getattr(model, "classes_", self._compiled.classes))
 
     def __repr__(self) -> str:
         return f"<CompiledTrees: {self._compiled.route}>"
@@ -63,9 +65,38 @@ class CompiledTrees:
         -------
         ndarray of shape (n_rows, n_classes)
         """
+        self._check_classes("predict_proba")
         if hasattr(self._model, "predict_proba"):
-            return self._model.predict_proba(X)  # it may have several outputs
-        return self._compiled.reduce(X, "proba", n_threads=thread_count(self._n_jobs))
+            return self._model.predict_proba(_unmasked(X))  # may have several outputs
+        return self._reduce(X, "proba")
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's likeliest label or, for a regressor, its number.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or frame of shape (n_rows, n_features)
+            Rows as the model takes them.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        if not self._compiled.concurrent:
+            return self._compiled.predict(_unmasked(X))
+        if not len(self.classes_):
+            return self._reduce(X, "mean")
+        return self._compiled.classes[self._reduce(X, "proba").argmax(axis=1)]
+
+    def _reduce(self, X: Any, measure: str) -> Floats:
+        n_threads = thread_count(self._n_jobs)
+        return self._compiled.reduce(_unmasked(X), measure, n_threads=n_threads)
+
+    def _check_classes(self, method: str) -> None:
+        if not len(self.classes_):
+            raise TypeError(
+                f"{method} needs a classifier. For a regressor use predict."
+            )
 
     def local_variance(self, X: Any, *, majority: int | None = None) -> Floats:
         """Return how much the trees disagree, as ``fastal.local_variance`` measures it.
@@ -82,6 +113,7 @@ class CompiledTrees:
         -------
         ndarray of shape (n_rows,)
         """
+        self._check_classes("local_variance")
         if isinstance(self.classes_, list):
             raise TypeError("local_variance needs a model with a single output.")
         if majority is None and (majority := self._majority) is None:
@@ -119,7 +151,7 @@ def compile_trees(model: Any, *, n_jobs: int | None = -1) -> CompiledTrees:
 
     Parameters
     ----------
-    model : fitted classifier, or list of them
+    model : fitted classifier or regressor, or list of them
         A decision tree, extra tree, random forest, extra trees, bagged trees, PET or
         bagged PETs, which may be frozen. The trees of a list may know different
         classes. Refitting the model does not change the result.
@@ -129,8 +161,8 @@ def compile_trees(model: Any, *, n_jobs: int | None = -1) -> CompiledTrees:
     Returns
     -------
     CompiledTrees
-        An object with ``predict_proba(X)``, ``local_variance(X, *, majority=None)``
-        and ``classes_``. It can be pickled.
+        An object with ``predict(X)``, ``predict_proba(X)``,
+        ``local_variance(X, *, majority=None)`` and ``classes_``. It can be pickled.
 
     Examples
     --------
@@ -149,17 +181,24 @@ def compile_trees(model: Any, *, n_jobs: int | None = -1) -> CompiledTrees:
     if not members:
         raise ValueError("compile_trees needs at least one tree, got an empty list.")
     for member in members:
-        if not hasattr(member, "predict_proba"):
+        if not hasattr(member, "predict_proba") and not is_regression(member):
             raise TypeError(
-                "compile_trees needs classifiers with predict_proba, got "
+                "compile_trees needs regressors or classifiers with predict_proba, got "
                 f"{type(member).__name__}."
             )
-        if not hasattr(member, "classes_"):
+        if not is_fitted(member):
             raise NotFittedError(
-                f"compile_trees needs fitted classifiers, but this "
-                f"{type(member).__name__} has no classes_: call fit first."
+                f"compile_trees needs fitted models, but this {type(member).__name__} "
+                "has no classes_ or is not fitted: call fit first."
             )
+    if len(set(map(is_regression, members))) > 1:
+        raise TypeError("compile_trees cannot join classifiers with regressors.")
     return CompiledTrees(members if is_list else members[0], n_jobs)
+
+
+def _unmasked(X: Any) -> Any:
+    """Return rows in which a masked cell is missing, whichever model reads them."""
+    return local_pool(X).whole() if np.ma.isMaskedArray(X) else X
 
 
 def _commonest_class(model: Any) -> int | None:
@@ -169,6 +208,8 @@ def _commonest_class(model: Any) -> int | None:
     if isinstance(getattr(model, "classes_", None), list):
         return None
     classes, members = split_members(model)
+    if not len(classes):
+        return None
     shares = np.zeros(len(classes))
     for member, _, columns in members:
         if not hasattr(member, "tree_"):

@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import sklearn
 from numpy.typing import NDArray
-from sklearn.ensemble import (
-    BaggingClassifier,
+from sklearn.ensemble import BaggingClassifier, BaggingRegressor
+from sklearn.tree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
 )
-from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import get_tags
 
 from fastal._data import Pool
 from fastal._data._numeric import NumericInput
 from fastal._forest._forest import Forest
 from fastal._models._generic import ENSEMBLES
-from fastal._models._model import Model, unfreeze
+from fastal._models._model import Model, classes_of, unfreeze
 from fastal._pet import (
     BaggedPETClassifier,
     PETClassifier,
@@ -26,12 +29,14 @@ from fastal._pet import (
 from fastal._validation import Floats
 
 _PETS = PETClassifier, BaggedPETClassifier
+_TREES = DecisionTreeClassifier, DecisionTreeRegressor
 _PREDICTION = ("predict", "predict_proba", "_validate_X_predict")
+_LARGEST = 1e150  # its square, summed over the trees, is still finite
 _MONOTONIC_NAN = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
 
 class ForestModel(Model):
-    """Trees whose leaves hold probabilities. They are their own committee."""
+    """Trees with probabilities or numbers for leaves. They are their own committee."""
 
     concurrent = True
 
@@ -48,7 +53,7 @@ class ForestModel(Model):
     @classmethod
     def join(cls, estimators: Sequence[Any], classes: NDArray[Any]) -> Model | None:
         forest = native_forest(list(estimators))
-        return cls(forest) if forest and forest.n_classes == len(classes) else None
+        return cls(forest) if forest and len(forest.classes) == len(classes) else None
 
     @classmethod
     def bootstrap(
@@ -73,6 +78,14 @@ class ForestModel(Model):
     def proba(self, X: Any) -> Floats:
         return self.reduce(X, "proba")
 
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.reduce(X, "mean") if self.forest.is_real else super().predict(X)
+
+    def bound(self, measure: str) -> float | None:
+        if measure == "variance":
+            return self.forest.largest_variance() or None
+        return super().bound(measure)
+
     def members(self) -> Model:
         return self
 
@@ -86,8 +99,9 @@ class ForestModel(Model):
 def is_tree(estimator: Any) -> bool:
     """Say whether it is a lone tree, which fits any labels and on any thread."""
     return type(estimator) in (
-        DecisionTreeClassifier,
+        *_TREES,
         ExtraTreeClassifier,
+        ExtraTreeRegressor,
         PETClassifier,
     )
 
@@ -114,15 +128,16 @@ def split_members(model: Any) -> tuple[NDArray[Any], list[Member]]:
     if isinstance(model, ENSEMBLES):
         subsets = getattr(model, "estimators_features_", [None] * len(model))
         # Ensembles fit their members on the positions of the classes.
-        return model.classes_, [
-            Member(member, features, np.asarray(member.classes_, np.intp))
+        return classes_of(model), [
+            Member(member, features, classes_of(member).astype(np.intp))
             for member, features in zip(model.estimators_, subsets, strict=True)
         ]
     if not isinstance(model, list | tuple):
-        return model.classes_, [Member(model, None, np.arange(len(model.classes_)))]
-    classes = np.unique(np.concatenate([member.classes_ for member in model]))
+        classes = classes_of(model)
+        return classes, [Member(model, None, np.arange(len(classes)))]
+    classes = np.unique(np.concatenate(list(map(classes_of, model))))
     return classes, [
-        Member(unfreeze(member), None, np.searchsorted(classes, member.classes_))
+        Member(unfreeze(member), None, np.searchsorted(classes, classes_of(member)))
         for member in model
     ]
 
@@ -152,7 +167,8 @@ def native_forest(model: Any) -> Forest | None:
     classes, members = split_members(model)
     nodes = _node_arrays(members, len(classes))
     # Negative sample weights can leave leaves that are not probabilities.
-    if not (nodes["values"].min() >= 0 and nodes["values"].max() <= 1 + 1e-9):
+    least, most = (0, 1 + 1e-9) if len(classes) else (-_LARGEST, _LARGEST)
+    if not (nodes["values"].min() >= least and nodes["values"].max() <= most):
         return None
     return Forest(
         **nodes,
@@ -166,12 +182,12 @@ def native_forest(model: Any) -> Forest | None:
 def _node_arrays(members: list[Member], n_classes: int) -> dict[str, Any]:
     trees = [member.model.tree_ for member in members]
     feature = np.concatenate([tree.feature for tree in trees])
-    values = np.zeros((len(feature), n_classes))
+    values = np.zeros((len(feature), n_classes or 1))
     start = 0
     for (_, features, columns), tree in zip(members, trees, strict=True):
         nodes = slice(start, start := start + tree.node_count)
         known = slice(None) if len(columns) == n_classes else columns
-        values[nodes, known] = tree.value[:, 0, : len(columns)]
+        values[nodes, known] = tree.value[:, 0, : len(columns) or 1]
         if features is not None:
             feature[nodes] = features[np.maximum(feature[nodes], 0)]
     return {
@@ -195,7 +211,7 @@ def _predicts_as(model: Any, base: type) -> bool:
 
 def _is_plain_tree(model: Any) -> bool:
     return (
-        _predicts_as(model, DecisionTreeClassifier)
+        any(_predicts_as(model, base) for base in _TREES)
         and hasattr(model, "tree_")
         and model.n_outputs_ == 1
         # With categories, X is encoded first and a node's threshold may mean nothing.
@@ -213,7 +229,8 @@ def _is_plain_ensemble(model: Any) -> bool:
         and getattr(model, "is_categorical_", None) is None
         # Bagging, unlike a forest, predicts by its parameter and not by what it holds.
         and (
-            not isinstance(model, BaggingClassifier) or len(model) == model.n_estimators
+            not isinstance(model, BaggingClassifier | BaggingRegressor)
+            or len(model) == model.n_estimators
         )
         and all(map(_is_plain_tree, model.estimators_))
     )

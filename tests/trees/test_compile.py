@@ -16,10 +16,9 @@ from sklearn.ensemble import (
 )
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.tree import (
     DecisionTreeClassifier,
-    DecisionTreeRegressor,
     ExtraTreeClassifier,
 )
 
@@ -330,7 +329,7 @@ def test_bad_models():
     with pytest.raises(NotFittedError, match="RandomForestClassifier"):
         compile_trees(RandomForestClassifier())
     with pytest.raises(TypeError, match="predict_proba"):
-        compile_trees(DecisionTreeRegressor().fit(X, CODES))
+        compile_trees(RidgeClassifier().fit(X, CODES))
     with pytest.raises(ValueError, match="at least one"):
         compile_trees([])
     with pytest.raises(ValueError, match="n_jobs"):

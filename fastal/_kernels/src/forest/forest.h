@@ -10,7 +10,10 @@
 #define FA_WAITING_LINES 256 /* lines that hold the rows waiting at nodes */
 #define FA_SPARE_PIVOTS 16 /* vectors read this far past the last search tree */
 
-enum { FA_PROBA, FA_LEAST_CONFIDENT, FA_MARGIN, FA_ENTROPY, FA_VARIANCE, FA_KL, FA_VOTES };
+enum {
+    FA_PROBA, FA_LEAST_CONFIDENT, FA_MARGIN, FA_ENTROPY, FA_VARIANCE, FA_KL, FA_VOTES,
+    FA_MEAN, FA_SPREAD /* of leaves that hold one number */
+};
 enum { FA_SAW_NAN = 1, FA_SAW_INFINITY = 2 };
 enum { FA_BAD_CHILD = -5, FA_BAD_THRESHOLD, FA_BAD_SHARE, FA_BAD_ROW, FA_BAD_VALUE };
 enum { FA_NAN_RIGHT = 1, FA_NAN_BOTH = 2, FA_RIGHT_SMALLER = 4, FA_LEAF = 8 };
@@ -44,6 +47,7 @@ typedef struct {
     const int64_t *sizes, *feature, *left, *right, *value_row;
     const double *threshold, *share, *values;
     int64_t n_rows, n_classes; /* of the values */
+    int is_real;               /* whether a value may be any finite number */
 } fa_arrays;
 
 /* A column's thresholds, as a complete search tree in heap order from index 1. Its

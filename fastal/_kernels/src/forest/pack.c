@@ -46,8 +46,9 @@ static int64_t number_leaf(const fa_arrays *in, int64_t row, fa_tree *tree, int6
     for (; buckets[at] != UNSET; at = (at + 1) & mask)
         if (!memcmp(leaf, in->values + distinct[buckets[at]] * n, (size_t)n * sizeof *leaf))
             return buckets[at];
+    const double least = in->is_real ? -DBL_MAX : 0, most = in->is_real ? DBL_MAX : 1 + 1e-9;
     for (int64_t c = 0; c < n; c++)
-        if (!(leaf[c] >= 0 && leaf[c] <= 1 + 1e-9)) return FA_BAD_VALUE;
+        if (!(leaf[c] >= least && leaf[c] <= most)) return FA_BAD_VALUE;
     distinct[tree->n_values] = row;
     return buckets[at] = (uint32_t)tree->n_values++;
 }

@@ -153,6 +153,11 @@ static void FA(finish)(const fa_leaf_terms *terms, double k, int n, int planar, 
         if (terms->measure == FA_VARIANCE)
             for (int64_t i = 0; i < run; i++)
                 sums[i] = fa_variance_term(first[i], sums[i], squares[i], k);
+        else if (terms->measure == FA_SPREAD)
+            for (int64_t i = 0; i < run; i++) {
+                const double spread = squares[i] - sums[i] * (sums[i] / k);
+                sums[i] = (spread > 0 ? spread : 0.0) / k;
+            }
         else if (terms->measure == FA_KL)
             for (int64_t i = 0; i < run; i++) sums[i] = first[i] + sums[i] / k;
         else
@@ -162,6 +167,8 @@ static void FA(finish)(const fa_leaf_terms *terms, double k, int n, int planar, 
     const double *means = w->sums;
     switch (terms->measure) {
     case FA_PROBA:
+    case FA_MEAN:
+    case FA_SPREAD:
         if (!planar || width == 1) memcpy(out, means, (size_t)(n * width) * sizeof *out);
         else if (width == 2)
             for (int r = 0; r < n; r++)

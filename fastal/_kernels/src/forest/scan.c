@@ -50,7 +50,7 @@ typedef struct {
 } workspace;
 
 FA_INLINE int is_centred(const fa_leaf_terms *terms) {
-    return terms->measure == FA_VARIANCE || terms->measure == FA_KL;
+    return terms->measure == FA_VARIANCE || terms->measure == FA_KL || terms->measure == FA_SPREAD;
 }
 
 FA_INLINE int is_row_major(const fa_panel *panel) {
