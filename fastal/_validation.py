@@ -47,6 +47,14 @@ def check_number(value: Any, name: str, *, positive: bool = False) -> float:
     return float(value)
 
 
+def check_share(value: Any, name: str, *, one: bool = False) -> float:
+    """Return ``value`` as a float above 0 and below 1, or equal to it with ``one``."""
+    share = check_number(value, name, positive=True)
+    if share > 1 or (share == 1 and not one):
+        raise ValueError(f"{name} must lie between 0 and 1, such as 0.95, got {value}.")
+    return share
+
+
 def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     """Return ``value`` if it is one of ``choices``."""
     if not isinstance(value, str) or value not in choices:

@@ -23,7 +23,7 @@ ORDER = [
     {"_models"},
     {"_selection", "_pet", "_neighbors"},
     {"_forest"},
-    {"_data"},
+    {"_data", "_measure"},
     {"_parallel", "_progress", "_timing", "_validation"},
     {"_kernels", "reference"},
 ]

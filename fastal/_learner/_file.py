@@ -55,6 +55,12 @@ def encode(state: State, shape: tuple[int, ...], summary: Summary) -> bytes:
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
+def _audited(state: State) -> dict[int, Any]:
+    """Return the labels of a state's audit, by row."""
+    audit = (state.get("sampling") or {}).get("audit")
+    return dict(zip(audit["labeled"], audit["labels"], strict=True)) if audit else {}
+
+
 class SavedRun:
     """A file's contents, checked as far as they can be without a learner."""
 
@@ -78,7 +84,7 @@ class SavedRun:
             rows = check_positions(fields["rows"], self._shape[0]).tolist()
             if len(rows) != len(labels := fields["labels"]):
                 raise ValueError("its rows and labels differ in length")
-            self.labels = dict(zip(rows, labels, strict=True))
+            self.labels = dict(zip(rows, labels, strict=True)) | _audited(fields)
             skipped = check_positions(fields["skipped"], self._shape[0], "skipped")
             self.skipped: list[int] = skipped.tolist()
 
@@ -226,7 +232,9 @@ class Files:
     def _news(self, saved: SavedRun, state: State) -> tuple[int, list[int]]:
         """Count a file's labels, and list its skips, that the learner never knew."""
         labels = json.loads(_dump(state["labels"]))  # in the form that a file gives
-        tables = [dict(zip(state["rows"].tolist(), labels, strict=True))]
+        tables = [
+            dict(zip(state["rows"].tolist(), labels, strict=True)) | _audited(state)
+        ]
         settled = {*tables[0], *state["skipped"].tolist()}
         if data := self._seen.get(saved.path):
             # What it has corrected or forgotten since is no news.

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 from fastal._learner import _state
 from fastal._learner._file import Files, PathLike, SavedRun
-from fastal._learner._growth import GrowingLearner
 from fastal._learner._loop import Loop, StopReason
+from fastal._learner._search import SearchingLearner
 from fastal._strategies import Strategy
 from fastal._validation import Positions, warn
 
 
-class ActiveLearner(GrowingLearner):
+class ActiveLearner(SearchingLearner):
     """Choose which rows of a pool to label next, and keep the labels.
 
     A batch depends only on the pool, the labels as they were taught and the seed.
@@ -204,7 +204,7 @@ class ActiveLearner(GrowingLearner):
         with self._lock, self._files.locked(path):
             state = _state.describe(self)
             skipped = self._files.check_shared(path, state, self._evidence)
-            self._ledger = self._ledger.skip(skipped)
+            self.skip(skipped)
             self.save(path)
 
     @contextmanager

@@ -10,6 +10,7 @@ import inspect
 from typing import Any, TypeAlias
 
 from fastal._learner._core import Learner
+from fastal._learner._search import SearchingLearner
 from fastal._round import ClassWatch, Ledger
 from fastal._validation import check_count, check_positions
 
@@ -18,7 +19,7 @@ State: TypeAlias = dict[str, Any]
 _ARGUMENTS = inspect.signature(Learner).parameters.keys() - {"X", "y", "n_jobs"}
 
 
-def describe(learner: Learner) -> State:
+def describe(learner: SearchingLearner) -> State:
     """Return all that decides the learner's next batch, but for its pool."""
     ledger = learner._ledger
     return {
@@ -29,6 +30,7 @@ def describe(learner: Learner) -> State:
         **learner._task.describe(ledger.labels),
         "first_teach": ledger.n_first,
         "skipped": ledger.skipped,
+        "sampling": learner._sampling_state() or None,
     }
 
 
@@ -37,7 +39,7 @@ def arguments(state: State) -> State:
     return {name: state[name] for name in _ARGUMENTS & state.keys()}
 
 
-def restore(learner: Learner, state: State) -> None:
+def restore(learner: SearchingLearner, state: State) -> None:
     """Give a new learner the rest of a state, checked."""
     n_rows = learner._pool.n_rows
     rows = check_positions(state["rows"], n_rows)
@@ -46,6 +48,7 @@ def restore(learner: Learner, state: State) -> None:
     ledger = ledger.skip(check_positions(state["skipped"], n_rows, "skipped"))
     n_first = check_count(state["first_teach"], "first_teach")
     learner._ledger = Ledger(ledger.rows, ledger.labels, n_first, ledger.skipped)
+    learner._restore_sampling(state.get("sampling"))
     if learner._watch is not None:
         learner._watch = ClassWatch(ledger.labels, may_be_amounts=False)
 

@@ -1,6 +1,6 @@
 """A result for every row of a pool, computed in chunks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -36,6 +36,14 @@ def map_blocks(pool: Pool, scorer: Scorer, n_threads: int) -> list[Any]:
     """Return whatever the scorer gives for each block of rows, in order."""
     found = pool.map_parts(partial(_blocks, scorer), scorer.threads(n_threads), False)
     return [block for blocks in found for block in blocks]
+
+
+def sum_scores(
+    pool: Pool, scorer: Scorer, query: Query, tally: Callable[[Floats], Any]
+) -> Any:
+    """Return the sum of ``tally(scores)`` over the blocks, without the blocked rows."""
+    scan = partial(_sum_part, scorer, query, tally)
+    return sum(pool.map_parts(scan, scorer.threads(query.n_threads), query.progress))
 
 
 def score_span(
@@ -92,6 +100,25 @@ def _score_part(
 
     map_threads(fill, _chunks(part, scorer, n_threads), n_threads)
     return scores
+
+
+def _sum_part(
+    scorer: Scorer,
+    query: Query,
+    tally: Callable[[Floats], Any],
+    part: LocalPool,
+    start: int,
+    n_threads: int,
+    advance: Advance,
+) -> Any:
+    def add(span: slice) -> Any:
+        first = start + span.start
+        blocked = query.blocked_within(first, span.stop - span.start) - first
+        scores = score_span(scorer, part, start, span, blocked)
+        advance(len(scores))
+        return tally(np.delete(scores, blocked))
+
+    return sum(map_threads(add, _chunks(part, scorer, n_threads), n_threads))
 
 
 def _map_part(

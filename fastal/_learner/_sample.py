@@ -1,0 +1,115 @@
+"""The audit: which rows were drawn, with what chance, and their labels."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._round import Ledger, Task, among
+from fastal._validation import Floats, Positions, check_positions
+
+_none = partial(np.empty, 0, np.int64)
+_zero = partial(np.zeros, 1, np.int64)
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """For each row of the pool, how many audit rows were drawn before it joined."""
+
+    #: The first position of each run of rows that have the same count, and that count.
+    starts: Positions = field(default_factory=_zero)
+    counts: NDArray[np.int64] = field(default_factory=_zero)
+
+    def of(self, rows: Positions) -> NDArray[np.int64]:
+        return self.counts[self.starts.searchsorted(rows, "right") - 1]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The audit. A change makes a new one, so it happens whole or not at all."""
+
+    #: In the order drawn.
+    rows: Positions = field(default_factory=_none)
+    #: One over each row's chance in a single draw.
+    weights: Floats = field(default_factory=partial(np.empty, 0))
+    #: How many labels the model had when each was drawn.
+    rounds: NDArray[np.int64] = field(default_factory=_none)
+    arrivals: Arrivals = field(default_factory=Arrivals)
+    answers: Ledger = field(default_factory=Ledger)
+
+    def extended(self, rows: Positions, weights: Floats, n_labels: int) -> "Sample":
+        """Return the audit with these rows drawn too."""
+        return replace(
+            self,
+            rows=np.append(self.rows, rows),
+            weights=np.append(self.weights, weights),
+            rounds=np.append(self.rounds, np.full(len(rows), n_labels)),
+        )
+
+    def grown(self, n_old: int, n_rows: int) -> "Sample":
+        """Return the audit of a pool that has had rows added at its end."""
+        if n_rows <= n_old or not len(self.rows):
+            return self
+        starts, counts = self.arrivals.starts, self.arrivals.counts
+        later = Arrivals(np.append(starts, n_old), np.append(counts, len(self.rows)))
+        return replace(self, arrivals=later)
+
+    def answered(self) -> tuple[NDArray[np.intp], NDArray[Any], Floats]:
+        """Return the indices of the labelled draws, their labels and their weights."""
+        at = np.flatnonzero(among(self.rows, self.answers.rows))
+        rows, order = self.rows[at], self.answers.rows.argsort()
+        labels = self.answers.labels[order[self.answers.rows[order].searchsorted(rows)]]
+        # A row that joined late had fewer draws in which to come up.
+        chances = len(at) - at.searchsorted(self.arrivals.of(rows))
+        return at, labels, self.weights[at] / chances
+
+    def describe(self, task: Task) -> dict[str, Any]:
+        """Return it as JSON values."""
+        labels = task.describe(self.answers.labels)["labels"]
+        return {
+            "rows": self.rows.tolist(),
+            "weights": self.weights.tolist(),
+            "rounds": self.rounds.tolist(),
+            "arrivals": [self.arrivals.starts.tolist(), self.arrivals.counts.tolist()],
+            "labeled": self.answers.rows.tolist(),
+            "labels": labels.tolist() if isinstance(labels, np.ndarray) else labels,
+        }
+
+    @classmethod
+    def restored(
+        cls, state: dict[str, Any], labels: NDArray[Any], n_rows: int
+    ) -> "Sample":
+        """Return the audit that ``describe`` gave for a pool of ``n_rows``, checked."""
+        rows = check_positions(state["rows"], n_rows, "The audit's rows")
+        labeled = check_positions(state["labeled"], n_rows, "The audit's rows")
+        weights = np.array(state["weights"], np.float64)
+        rounds = np.array(state["rounds"], np.int64)
+        starts, counts = np.array(state["arrivals"], np.int64)
+        arrivals = Arrivals(starts, counts)
+        if not (
+            rows.shape == weights.shape == rounds.shape == np.unique(rows).shape
+            and (np.isfinite(weights) & (weights > 0)).all()
+            and among(labeled, rows).all()
+            and (np.diff(starts, prepend=starts[0] and starts[0] + 1) >= 0).all()
+            and (arrivals.of(rows) <= np.arange(len(rows))).all()
+        ):
+            raise ValueError("its audit is inconsistent")
+        return cls(rows, weights, rounds, arrivals, Ledger().teach(labeled, labels))
+
+    def moved(self, moved: Positions, n_rows: int) -> "Sample":
+        """Return the audit of a pool whose row ``i`` is now ``moved[i]``, or gone."""
+        kept, stays = moved[self.rows] >= 0, np.flatnonzero(moved >= 0)
+        draws_left = np.append(0, kept.cumsum())
+        counts = np.full(n_rows, draws_left[-1])
+        counts[moved[stays]] = draws_left[self.arrivals.of(stays)]
+        starts = np.flatnonzero(np.diff(counts, prepend=-1))
+        labeled = moved[self.answers.rows]
+        return Sample(
+            moved[self.rows[kept]],
+            self.weights[kept],
+            self.rounds[kept],
+            Arrivals(starts, counts[starts]) if n_rows else Arrivals(),
+            Ledger().teach(labeled[labeled >= 0], self.answers.labels[labeled >= 0]),
+        )

@@ -1,0 +1,87 @@
+"""A bound on the targets not yet found, which holds however often it is looked at.
+
+Suppose that the pool holds ``T`` targets. A uniform draw from the unread rows is then a
+target with the chance ``(T - found) / unread``, whatever was read before and why. So
+the likelihood of the draws under any other total, over that under ``T``, is a fair bet:
+by Ville's inequality, its chance of *ever* reaching ``1 / alpha`` is at most ``alpha``.
+The bound is the largest ``T`` whose bet has not. This is the confidence sequence of
+Waudby-Smith and Ramdas (2020), with rows read by rank allowed between the draws.
+"""
+
+import math
+from bisect import bisect_left
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln, logsumexp
+
+from fastal._validation import Floats
+
+# The share of the stake on the one total that settles the recall aimed at. The rest is
+# spread over all totals, so that every other recall can be proved too.
+_AIMED = 0.75
+# How many totals are tried one by one, below those that the spread stake rules out.
+_TRIED = 256
+
+
+def most_targets(
+    hits: NDArray[np.bool_],
+    drawn: NDArray[np.bool_],
+    n_rows: int,
+    aim: float,
+    confidence: float,
+) -> int:
+    """Return an upper bound on the targets among ``n_rows`` rows.
+
+    ``hits`` says which of the rows read were targets, in the order read, and ``drawn``
+    which were uniform draws from those unread. ``aim`` is the recall that the bound is
+    sharpest for, and must have been fixed before the first draw.
+    """
+    found, possible = int(hits.sum()), n_rows - int((~hits).sum())
+    if not drawn.any():
+        return possible
+    likelihood = _Likelihood(hits, drawn, n_rows)
+    first = int(drawn.argmax())
+    # Stakes on 0, 1, 2, ... targets left at the first draw: 1/2, 1/6, 1/12, ...
+    left = np.unique(np.geomspace(1, n_rows - first + 1, 160).astype(np.int64))
+    stakes = 1 / left - np.append(1 / left[1:], 0)
+    others = likelihood(hits[:first].sum() + left - 1)
+    spread = logsumexp(others, b=stakes * (1 - _AIMED))
+    goal = -math.log1p(-confidence)
+
+    def is_past(total: int) -> bool:
+        here, after = likelihood(np.array([total, total + 1]))
+        return bool(after <= here and spread - here >= goal)
+
+    # The likelihood has one peak, so the totals that it rules out above that are a run.
+    end = found + bisect_left(range(found, possible + 1), True, key=is_past)
+    totals = np.arange(max(found, end - _TRIED), end)
+    aimed = math.log(_AIMED) + likelihood(np.ceil(aim * totals - 1e-9) - 1)
+    stands = np.logaddexp(spread, aimed) - likelihood(totals) < goal
+    return int(totals[stands].max(initial=max(found, end - _TRIED - 1)))
+
+
+class _Likelihood:
+    """The log chance of the draws, but for a constant, as a function of the total."""
+
+    def __init__(
+        self, hits: NDArray[np.bool_], drawn: NDArray[np.bool_], n_rows: int
+    ) -> None:
+        found, unread = hits.cumsum() - hits, n_rows - np.arange(len(hits))
+        self._at_hits = found[drawn & hits]
+        # Misses in a row make one falling factorial.
+        edges = np.flatnonzero(np.diff(drawn & ~hits, prepend=False, append=False))
+        starts = edges[::2]
+        self._lengths = edges[1::2] - starts
+        self._found, self._unread = found[starts], unread[starts]
+
+    def __call__(self, totals: NDArray[np.number]) -> Floats:
+        column = totals[:, None]
+        # Under a total that has been passed, no target is left.
+        others = self._unread - np.maximum(column - self._found, 0)
+        is_possible = (others >= self._lengths).all(axis=1)
+        others = np.maximum(others, self._lengths)
+        misses = gammaln(others + 1) - gammaln(others + 1 - self._lengths)
+        with np.errstate(divide="ignore"):
+            finds = np.log(np.maximum(column - self._at_hits, 0))
+        return np.where(is_possible, misses.sum(axis=1) + finds.sum(axis=1), -np.inf)

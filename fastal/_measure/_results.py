@@ -1,0 +1,107 @@
+"""What ``estimate`` and ``learning_curve`` return."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._validation import Floats, Positions
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric of the model on the whole pool, with its confidence interval.
+
+    Attributes
+    ----------
+    metric : str
+    value, low, high : float
+        The estimate and its limits. ``value`` is NaN where the metric is 0 over 0.
+    confidence : float
+    positive : label or None
+        The class that counted as positive, if the metric has one.
+    n_audited, n_pending, n_skipped : int
+        The audit rows that have a label, that wait for one, and that were skipped.
+    n_unreached : int
+        Unlabelled rows that joined the pool later than every labelled audit row.
+    rows, labels, pending : ndarray
+        The labelled audit rows, their labels, and the rows that wait for one.
+    """
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    confidence: float
+    positive: Any
+    n_audited: int
+    n_pending: int
+    n_skipped: int
+    n_unreached: int
+    rows: Positions = field(compare=False)
+    labels: Any = field(compare=False)
+    pending: Positions = field(compare=False)
+
+    def __str__(self) -> str:
+        # Enough decimals to show the interval's width, and no more.
+        width = self.high - self.low or abs(self.high) / 100 or 1.0
+        decimals = max(2 * (self.high < 10), math.ceil(-math.log10(width / 4)))
+        value, low, high = (
+            f"{x:.{decimals}f}" for x in (self.value, self.low, self.high)
+        )
+        skips = f"; {self.n_skipped:,} audit rows skipped" if self.n_skipped else ""
+        return f"{value} ({low} to {high}{skips})"
+
+    def __repr__(self) -> str:
+        of = "" if self.positive is None else f" of {self.positive!r}"
+        return (
+            f"<{self.metric}{of}: {self}, at {100 * self.confidence:g}% confidence "
+            f"from {self.n_audited:,} audit rows>"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LearningCurve:
+    """Estimates for the models that the first so many labels would have given.
+
+    Attributes
+    ----------
+    metric : str
+    n_labels : ndarray of int
+        The labels that each model was fitted on.
+    value, low, high : ndarray of float
+        Each model's estimate and limits. They share one audit, so they err together.
+    confidence : float
+    """
+
+    metric: str
+    n_labels: NDArray[np.int64]
+    value: Floats
+    low: Floats
+    high: Floats
+    confidence: float
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the curve and its intervals, and return the matplotlib axes."""
+        if ax is None:
+            try:
+                import matplotlib.pyplot as plt
+            except ImportError as error:
+                raise ImportError(
+                    "plot needs matplotlib: pip install matplotlib"
+                ) from error
+            ax = plt.subplots()[1]
+        label = f"estimate, with its {100 * self.confidence:g}% interval"
+        (line,) = ax.plot(self.n_labels, self.value, marker="o", label=label)
+        ax.fill_between(
+            self.n_labels, self.low, self.high, color=line.get_color(), alpha=0.2, lw=0
+        )
+        ax.set(xlabel="labels", ylabel=self.metric)
+        return ax
+
+    def __repr__(self) -> str:
+        points = zip(self.n_labels, self.value, self.low, self.high, strict=True)
+        lines = [f"{n:>7,}  {v:.3f} ({a:.3f} to {b:.3f})" for n, v, a, b in points]
+        return "\n".join([f" labels  {self.metric}", *lines])
