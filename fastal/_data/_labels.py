@@ -53,6 +53,8 @@ def common_dtype(old: NDArray[Any], new: NDArray[Any]) -> np.dtype[Any]:
     """Return the dtype that holds two checked arrays, refusing a change of type."""
     if not len(old) or not len(new):
         return new.dtype if len(new) else old.dtype
+    if old.dtype == new.dtype:
+        return new.dtype
     if _KINDS[old.dtype.kind] != _KINDS[new.dtype.kind]:
         raise TypeError(
             f"The labels so far are {_KINDS[old.dtype.kind]}, but the new ones, such "

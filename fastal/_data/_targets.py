@@ -16,6 +16,8 @@ from fastal._validation import Floats, Positions
 
 # Squares of larger targets, summed over the labels, would overflow.
 _LARGEST = 1e150
+#: "sparse" is SciPy's sparse array, and "spmatrix" its older sparse matrix.
+KINDS = "sets", "dense", "sparse", "spmatrix"
 
 
 def _where(name: str, index: Any, rows: Positions | None) -> str:
@@ -47,15 +49,19 @@ def read_numbers(
 class TagForm(NamedTuple):
     """How tags were taught, so that they can come back the same way."""
 
-    #: "sets", "dense" or "sparse".
+    #: One of ``KINDS``, or "" until it is known.
     kind: str
     #: The tag of each column of a matrix, and the matrix's type.
     columns: tuple[Any, ...] = ()
     dtype: str = "int64"
 
+    @property
+    def is_matrix(self) -> bool:
+        return self.kind not in ("", "sets")
+
 
 def read_tags(
-    labels: Any, name: str, rows: Positions | None, form: TagForm | None
+    labels: Any, name: str, rows: Positions | None, form: TagForm
 ) -> tuple[NDArray[np.object_], NDArray[np.bool_], TagForm]:
     """Return a frozenset for each labelled row, a mask of those, and their form."""
     if isinstance(labels, Set):
@@ -68,8 +74,9 @@ def read_tags(
         return _from_matrix(labels, name, rows, form)
     series = nw.from_native(labels, series_only=True, pass_through=True)
     cells = series.to_list() if isinstance(series, nw.Series) else list(labels)
-    may_be_matrix = form is None or form.kind != "sets"
-    if may_be_matrix and (matrix := _listed_matrix(cells, rows)) is not None:
+    matrix = _listed_matrix(cells, rows)
+    # Among sets, [0, 1] is two tags, but [0, 1, 0] can only be a row of a matrix.
+    if matrix is not None and (form.kind != "sets" or matrix.shape[1] > 2):
         return _from_matrix(matrix, name, rows, form)
     known = np.array([not is_missing(cell) for cell in cells], bool)
     for at in np.flatnonzero(known):
@@ -99,14 +106,18 @@ def _listed_matrix(cells: list[Any], rows: Positions | None) -> NDArray[Any] | N
         return None
     if len(widths := set(map(len, given))) != 1 or not (width := widths.pop()):
         return None
-    if not all(is_missing(x) or x in (0, 1) for cell in given for x in cell):
+    values = [x for cell in given for x in cell if not is_missing(x)]
+    if not all(np.isscalar(x) and x in (0, 1) for x in values):
         return None
-    return np.array([[np.nan] * width if is_missing(cell) else cell for cell in cells])
+    filled = [[None] * width if is_missing(cell) else cell for cell in cells]
+    return np.array([[np.nan if is_missing(x) else x for x in row] for row in filled])
 
 
 def _from_matrix(
-    labels: Any, name: str, rows: Positions | None, form: TagForm | None
+    labels: Any, name: str, rows: Positions | None, form: TagForm
 ) -> tuple[NDArray[np.object_], NDArray[np.bool_], TagForm]:
+    if sp.issparse(labels) and labels.ndim == 1:
+        labels = labels.reshape(1, -1)
     table = local_pool(labels)
     try:
         matrix = table.numbers()
@@ -125,19 +136,31 @@ def _from_matrix(
         )
     columns = table.names
     if columns is None or columns == list(range(len(columns))):
-        columns = list(form.columns if form else ())[: table.shape[1]]
-        columns += range(len(columns), table.shape[1])
+        columns = _unnamed_columns(form.columns, table.shape[1], name)
     if len(set(columns)) < len(columns):
         raise ValueError(f"{name} has two columns for one tag, among {columns}.")
     tags = as_objects(columns)[cells.indices]
     sets = [frozenset(part) for part in np.split(tags, cells.indptr[1:-1])]
     kind = "sparse" if sp.issparse(labels) else "dense"
+    kind = "spmatrix" if sp.isspmatrix(labels) else kind
     dtype = matrix.dtype.name if known.all() else "int64"
     return (
         as_objects(sets[: len(known)])[known],
         known,
         TagForm(kind, (*columns,), dtype),
     )
+
+
+def _unnamed_columns(known: tuple[Any, ...], width: int, name: str) -> list[Any]:
+    """Return the tags of a matrix's columns. Numbered ones may gain more at the end."""
+    if width == len(known):
+        return list(known)
+    if width < len(known) or known != tuple(range(len(known))):
+        raise ValueError(
+            f"{name} is read as a matrix with {width} columns, but there are "
+            f"{len(known)} tags. Give a column for each, or a set of tags a row."
+        )
+    return list(range(width))
 
 
 def tag_matrix(sets: NDArray[np.object_], tags: Iterable[Any]) -> Any:

@@ -25,6 +25,7 @@ from fastal._models._model import (
     first_kind,
     unfreeze,
 )
+from fastal._models._own import own_committee, will_have_members
 from fastal._models._pipeline import PipelineModel
 from fastal._models._recoded import RecodedModel
 from fastal._models._variance import local_variance

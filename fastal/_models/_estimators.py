@@ -103,7 +103,7 @@ def transformers_of(estimator: Any, *, nested: bool = True) -> list[Any]:
         return steps
     inside = getattr(last, "estimator", None)
     steps = [] if inside is None else transformers_of(inside)
-    return list(takewhile(lambda step: not list(_supervised_parts([step])), steps))
+    return list(takewhile(lambda step: not needs_labels([step]), steps))
 
 
 def is_frozen(estimator: Any) -> bool:
@@ -150,6 +150,11 @@ def transform_unlabeled(steps: list[Any], X: Any, rng: np.random.Generator) -> A
             )
             raise
     return X
+
+
+def needs_labels(steps: list[Any]) -> bool:
+    """Say whether any of these transformers is fitted with the labels."""
+    return bool(list(_supervised_parts(steps)))
 
 
 def _supervised_parts(steps: list[Any]) -> Iterator[Any]:

@@ -13,6 +13,7 @@ from fastal._models import (
     Model,
     is_frozen,
     is_tree,
+    own_committee,
     seeded_clone,
     steps_of,
     transform_unlabeled,
@@ -30,7 +31,7 @@ Value = TypeVar("Value")
 # Active picks skew the counts, so the classes' roles come from the earliest labels.
 _INITIAL_SAMPLE = 30
 _MODEL, _COMMITTEE, _FEATURES, _STRATEGY = range(4)
-_PROBES = 32
+_PROBES, _COMMITTEE_SIZE = 32, 10
 
 
 def outgrown(lasting: dict[Hashable, Any]) -> dict[Hashable, Any]:
@@ -44,6 +45,9 @@ class Round:
     Attributes
     ----------
     pool : Pool
+    space : Pool or None
+        The rows among which distances are measured and copies are found. It is
+        ``pool``, except in ``select``, where it is the embeddings, if there are any.
     task : Task
     estimator : classifier
         Unfitted, unless it is frozen.
@@ -67,6 +71,7 @@ class Round:
         self.pool, self.task, self.estimator, self.seed = pool, task, estimator, seed
         self.rows: Positions = ledger.rows
         self.labels: NDArray[Any] = ledger.labels
+        self.space: Pool | None = pool
         self.n_jobs, self.lasting = n_jobs, lasting
         self._n_first = ledger.n_first
         self._cache: dict[Hashable, Any] = {}
@@ -152,6 +157,16 @@ class Round:
             return self._watched(committee)
 
         return self.cached(("committee", size), fit)
+
+    def members(self) -> Model | None:
+        """Return the predictor's own members or, in regression, its own spread."""
+        return self.cached("members", lambda: own_committee(self.predictor()))
+
+    def ensemble(self) -> Model | None:
+        """Return the cheapest model that has a variance; None if none can be fitted."""
+        if (own := self.members()) is not None or is_frozen(self.estimator):
+            return own
+        return self.committee(_COMMITTEE_SIZE)
 
     @property
     def transformers(self) -> list[Any]:

@@ -9,7 +9,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
 from fastal._data import LocalPool, Pool, local_pool
-from fastal._models import KINDS, check_probabilities, is_frozen, transformers_of
+from fastal._models import (
+    KINDS,
+    Model,
+    check_probabilities,
+    is_frozen,
+    own_committee,
+    transformers_of,
+    will_have_members,
+)
+from fastal._pet import BaggedPETClassifier
 from fastal._round import Round, Task
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._validation import Floats, Positions, check_choice, check_count
@@ -29,6 +38,8 @@ class Need(Flag):
     ONE_LABEL = auto()
     #: Members: clones of the estimator, fitted on resamples.
     RESAMPLES = auto()
+    #: Members that the estimator has by itself, such as a forest's trees.
+    MEMBERS = auto()
     #: Numbers to measure distances between: the rows, or a Pipeline's output.
     DISTANCES = auto()
     #: Every row within reach of this process.
@@ -57,8 +68,9 @@ class Strategy(BaseEstimator, ABC):
         if (Need.CLASSES in needs and task.name == "regression") or (
             Need.ONE_LABEL in needs and task.name == "multilabel"
         ):
+            wanted = "one class for each row" if Need.ONE_LABEL in needs else "classes"
             raise ValueError(
-                f"{name} needs one class for each row, but the task is {task.name}. "
+                f"{name} needs {wanted}, but the task is {task.name}. "
                 "Auto, BootstrapLV and QueryByCommittee serve every task."
             )
         if estimator is None:
@@ -74,6 +86,8 @@ class Strategy(BaseEstimator, ABC):
                 'FrozenEstimator. Pass an unfitted one, or n_estimators="own" for a '
                 "fitted forest, or use UncertaintySampling."
             )
+        if Need.MEMBERS in needs and not _has_members(estimator, task):
+            raise _no_members(estimator)
         if Need.ONE_PLACE in needs or (
             Need.DISTANCES in needs and transformers_of(estimator, nested=False)
         ):
@@ -93,6 +107,21 @@ class Strategy(BaseEstimator, ABC):
         raise TypeError(
             f"{type(self).__name__} has nothing to explain beyond scores(); ACMS has."
         )
+
+
+def _has_members(estimator: Any, task: Task) -> bool:
+    if is_frozen(estimator):
+        return own_committee(task.model(estimator)) is not None
+    return will_have_members(estimator, tags=task.name == "multilabel")
+
+
+def _no_members(estimator: Any) -> TypeError:
+    return TypeError(
+        'n_estimators="own" needs an estimator with at least two members that each '
+        "predict alone, such as a random forest, a bag or a voting ensemble, or a "
+        f"regressor whose predict takes return_std. {estimator!r} is none of these. "
+        "With a number, such as n_estimators=10, clones are fitted on resamples."
+    )
 
 
 def _check_table(pool: Pool, estimator: Any) -> None:
@@ -149,17 +178,35 @@ def equal_weights(state: Round) -> Pool:
 
 
 class CommitteeStrategy(RowwiseStrategy):
-    """Scores a row by the disagreement of clones fitted on bootstrap samples."""
+    """Scores a row by the disagreement of members: resampled clones, or its own."""
 
-    n_estimators: int
+    n_estimators: int | str
     selection: str
 
     def _needs(self) -> Need:
+        if self._is_own:
+            return Need.MODEL | Need.PROBABILITIES | Need.MEMBERS
         return Need.PROBABILITIES | Need.RESAMPLES | Need.LABELS
 
     def _check(self, pool: Pool, estimator: Any) -> None:
-        check_count(self.n_estimators, "n_estimators", minimum=2)
+        if not self._is_own:
+            check_count(self.n_estimators, 'n_estimators, if not "own",', minimum=2)
         is_sampled(self.selection)
+
+    @property
+    def _is_own(self) -> bool:
+        return isinstance(self.n_estimators, str) and self.n_estimators == "own"
+
+    def _default_model(self, task: Task) -> Any:
+        is_bagged = self._is_own and task.name != "regression"
+        return BaggedPETClassifier() if is_bagged else None
+
+    def _committee(self, state: Round) -> Model:
+        if not self._is_own:
+            return state.committee(int(self.n_estimators))
+        if (members := state.members()) is None:
+            raise _no_members(state.estimator)
+        return members
 
 
 def is_sampled(selection: str) -> bool:

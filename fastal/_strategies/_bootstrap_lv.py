@@ -2,9 +2,13 @@
 
 from typing import Any
 
-from fastal._round import Round
+from fastal._data import Pool, spread
+from fastal._models import is_frozen
+from fastal._round import Round, Task
 from fastal._selection import Scorer
 from fastal._strategies._base import CommitteeStrategy, is_sampled
+
+_SAMPLE = 256
 
 
 class BootstrapLV(CommitteeStrategy):
@@ -15,16 +19,23 @@ class BootstrapLV(CommitteeStrategy):
     minority class, over that mean, summed over the minority classes. It aims at good
     probabilities and rankings, more than at accuracy.
 
+    In regression the score is the variance of the clones' predictions. With tags it is
+    the mean over the tags, and having a tag counts as its minority class.
+
     Parameters
     ----------
-    n_estimators : int, default=10
-        The number of clones, at least 2.
+    n_estimators : int or "own", default=10
+        The number of clones, at least 2. With "own", the committee is the estimator's
+        own members, such as a forest's trees, so one fit serves for choosing and for
+        predicting. The estimator may then be frozen, and defaults to bagged PETs. A
+        regressor whose ``predict`` takes ``return_std`` gives that spread instead.
     selection : {"sample", "top"}, default="sample"
         Draw rows in proportion to their scores, which needs only a few of them scored,
         or take the highest: the paper's direct selection.
     majority_class : label, optional
         By default, the commonest of the first 30 labels or of the whole first
-        ``teach``, whichever is more.
+        ``teach``, whichever is more. With a frozen model, it is the class with the
+        highest mean probability in 256 evenly spaced rows.
 
     References
     ----------
@@ -34,7 +45,7 @@ class BootstrapLV(CommitteeStrategy):
 
     def __init__(
         self,
-        n_estimators: int = 10,
+        n_estimators: int | str = 10,
         selection: str = "sample",
         majority_class: Any = None,
     ) -> None:
@@ -43,7 +54,27 @@ class BootstrapLV(CommitteeStrategy):
         self.majority_class = majority_class
 
     def _scorer(self, state: Round) -> Scorer:
-        majority = state.majority(self.majority_class)
-        return state.committee(self.n_estimators).scorer(
-            "local_variance", sampled=is_sampled(self.selection), majority=majority
-        )
+        committee, sampled = self._committee(state), is_sampled(self.selection)
+        if state.task.name == "regression":
+            return committee.scorer("variance", sampled=sampled)
+        majority = 0 if state.task.name == "multilabel" else self._majority(state)
+        return committee.scorer("local_variance", sampled=sampled, majority=majority)
+
+    def _admit(self, pool: Pool, estimator: Any, task: Task) -> Any:
+        if self.majority_class is not None and task.name != "classification":
+            raise ValueError(f"majority_class has no meaning in a {task.name} task.")
+        return super()._admit(pool, estimator, task)
+
+    def _majority(self, state: Round) -> int:
+        if not is_frozen(state.estimator):
+            return state.majority(self.majority_class)
+        # A frozen model has its own classes, and there may be no labels.
+        model, label = state.predictor(), self.majority_class
+        if label is None:
+            sample = state.pool.take(spread(state.pool.n_rows, _SAMPLE))
+            return int(model.proba(sample).mean(axis=0).argmax())
+        if label not in (classes := model.classes.tolist()):
+            raise ValueError(
+                f"majority_class={label!r} is not among the model's classes: {classes}."
+            )
+        return int(classes.index(label))

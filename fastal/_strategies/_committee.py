@@ -12,12 +12,15 @@ from fastal._validation import check_choice
 class QueryByCommittee(CommitteeStrategy):
     """Choose the rows on which a bootstrap committee disagrees most.
 
-    The committee is the one that ``BootstrapLV`` would fit.
+    The committee is the one that ``BootstrapLV`` would fit. In regression a row's score
+    is the variance of the members' predictions, whatever ``measure`` is. With tags it
+    is the mean of the tags' scores.
 
     Parameters
     ----------
-    n_estimators : int, default=10
-        The number of members, at least 2.
+    n_estimators : int or "own", default=10
+        The number of members, at least 2, or "own" for the estimator's own members, as
+        in ``BootstrapLV``.
     measure : {"kl", "vote_entropy"}, default="kl"
         The members' mean Kullback-Leibler divergence from their mean probabilities, or
         the entropy of their votes. Both are in nats.
@@ -30,7 +33,7 @@ class QueryByCommittee(CommitteeStrategy):
     """
 
     def __init__(
-        self, n_estimators: int = 10, measure: str = "kl", selection: str = "top"
+        self, n_estimators: int | str = 10, measure: str = "kl", selection: str = "top"
     ) -> None:
         self.n_estimators = n_estimators
         self.measure = measure
@@ -41,5 +44,6 @@ class QueryByCommittee(CommitteeStrategy):
         check_choice(self.measure, "measure", ("kl", "vote_entropy"))
 
     def _scorer(self, state: Round) -> Scorer:
-        committee = state.committee(self.n_estimators)
-        return committee.scorer(self.measure, sampled=is_sampled(self.selection))
+        measure = "variance" if state.task.name == "regression" else self.measure
+        sampled = is_sampled(self.selection)
+        return self._committee(state).scorer(measure, sampled=sampled)

@@ -25,7 +25,8 @@ class ScoreSampling(RowwiseStrategy):
     score : callable
         From an ``(n, classes)`` array, with columns in the order of ``model.classes_``,
         to n scores; higher is more wanted. It is called on blocks of the pool, so a
-        row's score must not depend on the other rows.
+        row's score must not depend on the other rows. With tags there is a column for
+        each tag, and in regression it gets the n predictions.
     selection : {"top", "sample"}, default="top"
         Take the highest scores, or draw rows in proportion to them. To be sampled,
         they must be finite and not negative.
@@ -71,4 +72,4 @@ class ScoreSampling(RowwiseStrategy):
 
 
 def _apply(score: Callable[[Floats], ArrayLike], predictor: Model, X: Any) -> Any:
-    return score(predictor.proba(X))
+    return score(predictor.proba(X) if len(predictor.classes) else predictor.predict(X))

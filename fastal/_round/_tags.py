@@ -1,0 +1,145 @@
+"""Tags: each row has a set of them, which may be empty."""
+
+import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from fastal._data._labels import check_labels, common_dtype
+from fastal._data._targets import KINDS, TagForm, as_objects, read_tags, tag_matrix
+from fastal._models import Model, is_regression
+from fastal._models._tag_fitting import fit_tags, tag_committee, tag_model
+from fastal._pet import PETClassifier
+from fastal._round._classification import check_classes, refusal
+from fastal._round._task import Reading, Task
+from fastal._validation import Floats, Positions, check_choice
+
+
+class Tags(Task):
+    """A ledger holds a frozenset for each row, and a model sees a 0/1 matrix."""
+
+    name = "multilabel"
+
+    def __init__(self, classes: Any = None) -> None:
+        #: How the first labels came, with every tag so far. Its kind is "" before that.
+        self.form = TagForm("")
+        if classes is not None:
+            self.classes = check_classes(classes)
+            self.form = TagForm("", tuple(self.classes.tolist()))
+
+    @property
+    def tags(self) -> tuple[Any, ...]:
+        """The tag of each column: as in ``classes`` or the matrix, or else sorted."""
+        return self.form.columns
+
+    def matrix(self, labels: NDArray[Any]) -> NDArray[np.int64]:
+        """Return a ledger's labels as 0 and 1, with a column for each of ``tags``."""
+        dense: NDArray[np.int64] = tag_matrix(labels, self.tags).toarray()
+        return dense
+
+    def read(self, labels: Any, name: str, rows: Positions | None = None) -> Reading:
+        ours = self.form
+        is_fixed = self.classes is not None or ours.is_matrix
+        sets, known, form = read_tags(
+            labels, name, rows, ours if is_fixed else TagForm(ours.kind)
+        )
+        if not form.is_matrix and not len(sets):
+            return Reading(sets, known, self)
+        given = form.columns if form.is_matrix else sorted(frozenset().union(*sets))
+        checked = check_labels(list(given), f"The tags in {name}")
+        common_dtype(check_labels(list(ours.columns[:1])), checked)
+        old = set(ours.columns)
+        new = [tag for tag in checked.tolist() if tag not in old]
+        # Only a matrix can add a column to a matrix.
+        if new and (self.classes is not None or (is_fixed and not form.is_matrix)):
+            at = [i for i, tags in enumerate(sets) if new[0] in tags][:1] or [0]
+            row = np.flatnonzero(known)[at[0]] if len(sets) else 0
+            row = row if rows is None or row >= len(rows) else rows[row]
+            raise refusal(name, row, new[0], np.array(ours.columns))
+        form = ours if ours.kind else form
+        columns = [*ours.columns, *new]
+        if not form.is_matrix and self.classes is None:
+            columns.sort()
+        return Reading(sets, known, self._with(form._replace(columns=(*columns,))))
+
+    def present(self, labels: NDArray[Any]) -> Any:
+        if not self.form.is_matrix:
+            return as_objects(list(map(set, labels)))
+        return self._as_taught(tag_matrix(labels, self.tags))
+
+    def describe(self, labels: NDArray[Any]) -> dict[str, Any]:
+        lists = {"labels": list(map(sorted, labels)), "tags": self.form._asdict()}
+        return super().describe(labels) | lists
+
+    def restore(self, state: dict[str, Any]) -> Reading:
+        kind, columns, dtype = (state["tags"][key] for key in TagForm._fields)
+        form = TagForm(
+            check_choice(kind, "The tags' kind", ("", *KINDS)),
+            tuple(check_classes(columns).tolist() if columns else ()),
+            np.dtype(dtype).name,
+        )
+        return self._with(form).read(list(map(frozenset, state["labels"])), "labels")
+
+    def check_estimator(self, estimator: Any) -> None:
+        answers = "predict_proba", "decision_function"
+        # Before it is fitted, a wrapper may not know what its inner estimator has.
+        parts = estimator, getattr(estimator, "estimator", None)
+        can_answer = any(hasattr(part, a) for part in parts for a in answers)
+        if is_regression(estimator) or not can_answer:
+            raise TypeError(
+                "Tags need a classifier with predict_proba or decision_function, and "
+                f"{estimator!r} is not one."
+            )
+
+    def default_model(self) -> Any:
+        return PETClassifier()
+
+    def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
+        if not self.tags:
+            raise ValueError(
+                "There is no model yet, since no row has a tag. Teach one that has, or "
+                "name the tags in classes."
+            )
+        fitted = fit_tags(estimator, X, self.matrix(labels))
+        fitted.tags_ = np.array(self.tags)
+        return fitted
+
+    def model(self, fitted: Any) -> Model:
+        return tag_model(fitted, len(self.tags))
+
+    def committee(
+        self,
+        estimator: Any,
+        X: Any,
+        labels: NDArray[Any],
+        counts: NDArray[np.int32],
+        rng: np.random.Generator,
+        n_threads: int,
+    ) -> Model:
+        return tag_committee(estimator, X, self.matrix(labels), counts, rng, n_threads)
+
+    def predictions(self, found: NDArray[Any], labels: NDArray[Any]) -> Any:
+        found = found if found.ndim == 2 else found.reshape(0, len(self.tags))
+        if self.form.kind != "sets":
+            return self._as_taught(found)
+        tags = as_objects(list(self.tags))
+        return as_objects(list(map(set, map(partial(np.compress, a=tags), found))))
+
+    def movement(self, change: Floats, labels: NDArray[Any]) -> float:
+        return float(np.abs(change).mean())
+
+    def _as_taught(self, matrix: Any) -> Any:
+        kind, matrix = self.form.kind, matrix.astype(self.form.dtype)
+        if kind in ("sparse", "spmatrix"):
+            return sp.csr_array(matrix) if kind == "sparse" else sp.csr_matrix(matrix)
+        return matrix.toarray() if sp.issparse(matrix) else matrix
+
+    def _with(self, form: TagForm) -> "Tags":
+        if form == self.form:
+            return self
+        task = copy.copy(self)
+        task.form = form
+        return task
