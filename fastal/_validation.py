@@ -90,7 +90,13 @@ def check_positions(
         array.dtype.kind == "O" and all(map(_is_integer, array))
     )
     if not integers or np.ma.is_masked(rows):
-        raise TypeError(f"{name} must be integer positions, got {array.dtype} values.")
+        hint = (
+            " Ids and documents are not positions: to use rows that were labelled "
+            "elsewhere, stack them into the pool."
+        ) * (ordered and isinstance(array[0], str))
+        raise TypeError(
+            f"{name} must be integer positions, got {array.dtype} values.{hint}"
+        )
     if array.min() < 0 or array.max() >= n_rows:
         bad = array[(array < 0) | (array >= n_rows)][0]
         raise ValueError(

@@ -1,19 +1,18 @@
 """Everything that the README, the manual and the docstrings show is run."""
 
+import ast
 import doctest
 import re
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
-from pkgutil import walk_packages
 
 import pytest
 
 import fastal
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = ROOT / "docs" / "examples"
 
 
@@ -50,11 +49,25 @@ def test_links_lead_somewhere(page):
             assert anchor in map(str.lower, slugs)
 
 
-def test_docstring_examples():
-    names = [module.name for module in walk_packages(fastal.__path__, "fastal.")]
-    results = [doctest.testmod(import_module(name)) for name in names]
-    assert sum(result.attempted for result in results) > 20
-    assert not any(result.failed for result in results)
+def docstring_examples():
+    # Read from the source: doctest's own search passes over classes that name a public
+    # module as their home.
+    kinds = ast.Module | ast.ClassDef | ast.FunctionDef
+    for path in sorted(Path(fastal.__file__).parent.rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, kinds) and ">>>" in (ast.get_docstring(node) or ""):
+                name = f"{path.stem}.{getattr(node, 'name', 'module')}"
+                yield pytest.param(path, node, id=name)
+
+
+@pytest.mark.parametrize(("path", "node"), list(docstring_examples()))
+def test_docstring_examples(path, node, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, line = ast.get_docstring(node), node.body[0].lineno - 1
+    test = doctest.DocTestParser().get_doctest(text, {}, path.stem, str(path), line)
+    result = doctest.DocTestRunner().run(test)
+    assert result.attempted
+    assert not result.failed
 
 
 def run_example(name, folder, *arguments, typed=""):

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist
 from sklearn.ensemble import RandomForestClassifier
 
 import fastal
 from tests.arrays import LAYOUTS, SPARSE
-from tests.strategies.all import ALL, name
+from tests.strategies.all import ALL, BY_BATCH, BY_DISTANCE, name
 
 
 def labels_for(X):
@@ -51,9 +52,15 @@ def learn(strategy, X, clean):
     learner.teach(range(known), labels_for(X)[:known])
     rows = learner.query(len(clean))
     assert sorted(rows) == list(range(known, len(clean)))
-    # Distances that are equal on paper may differ by rounding, and so rank either way.
-    by_distance = hasattr(strategy, "metric")
-    return np.sort(rows) if by_distance else rows
+    return np.sort(rows) if has_ties(clean, strategy) else rows
+
+
+def has_ties(clean, strategy):
+    """Distances that are equal on paper may differ by rounding, and rank either way."""
+    if not hasattr(strategy, "metric"):
+        return False
+    distances = np.sort(np.append(pdist(clean, strategy.metric), 0))
+    return not (np.diff(distances) > 1e-6 * max(1, distances[-1])).all()
 
 
 ENTRIES = {entry.__name__: entry for entry in (pet, bagged, compiled, cache, furthest)}
@@ -82,6 +89,16 @@ def pools(draw):
 def test_any_array_gives_the_clean_result(entry, pool):
     clean, held = pool
     assert_allclose(entry(held, clean), entry(clean, clean), rtol=1e-5)
+
+
+@pytest.mark.parametrize("strategy", BY_DISTANCE + BY_BATCH, ids=name)
+@pytest.mark.parametrize("hold", LAYOUTS + SPARSE)
+def test_distances_without_ties_give_the_clean_order(strategy, hold):
+    clean = np.random.default_rng(0).normal(size=(30, 4)).astype("f4").astype(float)
+    assert not has_ties(clean, strategy)
+    expected = learn(strategy, clean, clean)
+    assert_array_equal(learn(strategy, hold(clean.astype("f4")), clean), expected)
+    assert (learn(strategy, clean * [1, 9, 1, 1], clean) != expected).any()
 
 
 def outcome(entry, X, clean):

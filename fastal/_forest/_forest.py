@@ -152,7 +152,7 @@ class Forest:
             and getattr(prepare, "copies", True)
             and self._is_long(X)
         ):
-            rows, n_rows = getattr(X, "iloc", X), len(X)
+            rows, n_rows = getattr(X, "iloc", X), X.shape[0]
 
             def chunk(span: slice) -> tuple[Any, slice]:
                 table, n = as_table(prepare(rows[span]), self.n_features)
@@ -189,7 +189,8 @@ class Forest:
         return (
             len(getattr(X, "shape", ())) == 2
             and not sp.issparse(X)
-            and len(X) > max(kernel.BLOCK_ROWS, _CHUNK_CELLS // 4 // self.n_features)
+            and X.shape[0]
+            > max(kernel.BLOCK_ROWS, _CHUNK_CELLS // 4 // self.n_features)
         )
 
     def _scan(

@@ -38,8 +38,9 @@ def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
     # Most classifiers refuse a single class. Trees take it, and so stay on the kernel.
     if len(classes) == 1 and not is_tree(estimator):
         return DummyClassifier(strategy="prior").fit(X, labels)
+    _drop_unused_weights(estimator, classes)
     are_codes = classes.dtype.kind == "i" and (classes == range(len(classes))).all()
-    if are_codes or is_tree(estimator) or _names_classes(estimator):
+    if are_codes or is_tree(estimator) or _class_weights(estimator):
         return fit_as_given(estimator, X, labels)
     recoded = RecodedClassifier(copy_of(estimator))
     try:
@@ -48,20 +49,35 @@ def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
         with suppress(Exception):
             return fit_as_given(recoded, X, labels)
         raise error
-    # Some libraries turn booleans into integers, or anything into text.
+    # Some libraries turn booleans into integers, or anything into text, or sort
+    # numerals as numbers.
     known = classes_of(estimator).tolist()
-    is_kept = set(classes.tolist()) <= set(known)
+    is_kept = set(classes.tolist()) <= set(known) and known == sorted(known)
     if is_kept and isinstance(known[0], bool) == (classes.dtype.kind == "b"):
         return estimator
     return fit_as_given(recoded, X, labels)
 
 
-def _names_classes(estimator: Any) -> bool:
-    """Say whether a parameter is keyed by label, and would be misread with codes."""
-    return any(
-        "class_weight" in name and isinstance(value, Mapping)
+def _class_weights(estimator: Any) -> dict[str, Mapping[Any, float]]:
+    """Return the parameters that are keyed by label, which codes would confuse."""
+    return {
+        name: value
         for name, value in estimator.get_params().items()
-    )
+        if "class_weight" in name and isinstance(value, Mapping)
+    }
+
+
+def _drop_unused_weights(estimator: Any, classes: NDArray[Any]) -> None:
+    """Remove the weights of classes that have no label yet, which most fits refuse."""
+    known = classes.tolist()
+    for name, weights in _class_weights(estimator).items():
+        # A key of another type is a mistake, and is left for the estimator to report.
+        alike = all(
+            isinstance(key, str) == isinstance(known[0], str) for key in weights
+        )
+        if alike and not weights.keys() <= set(known):
+            used = {label: weights.get(label, 1.0) for label in known}
+            estimator.set_params(**{name: used})
 
 
 def fit_members(

@@ -1,5 +1,6 @@
 """Warnings about labels that are valid, but may not be what the user meant."""
 
+import unicodedata
 from typing import Any
 
 import narwhals as nw
@@ -12,7 +13,9 @@ _NO_LABEL = "where there is no label, use None or NaN, in a list or an array of 
 _GAPS = {
     -1: 'scikit-learn uses it for "no label"',
     "nan": "NumPy writes NaN so in an array of strings",
+    "<NA>": "pandas writes a missing value so when it is turned into a string",
 }
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 # Classes are numbered from about 0, and seldom beyond this.
 _LAST_CODE = 255
 
@@ -62,7 +65,10 @@ class ClassWatch:
 
 
 def _spelling(label: Any) -> Any:
-    return " ".join(label.split()).casefold() if isinstance(label, str) else label
+    if not isinstance(label, str):
+        return label
+    plain = unicodedata.normalize("NFKC", label).translate(_INVISIBLE)
+    return " ".join(plain.split()).casefold()
 
 
 def warn_if_misaligned(pool: Pool, rows: Positions | None, labels: Any) -> None:

@@ -53,6 +53,10 @@ __all__ = [
     "WeightedUncertaintySampling",
 ]
 
+# A pickle names a class by its module. This keeps private modules free to move.
+for _own in ACMS, BootstrapLV, WeightedUncertaintySampling:
+    _own.__module__ = __name__
+
 _USE_THEIRS = "Use the class in skactiveml.pool for it."
 _UNCERTAINTIES = {
     "least_confident": "least_confident",

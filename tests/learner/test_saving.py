@@ -18,7 +18,7 @@ from fastal import ActiveLearner
 from tests.data import documents, mixed_frame, table, taught
 
 X, y = table()
-VERSION_1 = Path(__file__).parents[1] / "stored" / "run_version_1.json"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture
@@ -39,8 +39,12 @@ def fixture_pool():
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
-def test_a_version_1_file_opens_whole(form):
-    learner = ActiveLearner.load(VERSION_1, form(fixture_pool()))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_version_opens_whole(form, version):
+    file = STORED / f"run_version_{version}.json"
+    with pytest.raises(ValueError, match="row 0 differs"):
+        ActiveLearner.load(file, form(fixture_pool()[::-1]))
+    learner = ActiveLearner.load(file, form(fixture_pool()))
     assert learner.labeled_rows.tolist() == [7, 3, 20, 41]
     assert learner.labels.tolist() == ["oui", "non", "1", "peut-être"]
     assert learner.skipped_rows.tolist() == [0, 49]
