@@ -1,21 +1,26 @@
 """How good a model is, by each measure."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score, f1_score
 
 from fastal._learner import ActiveLearner
 from fastal._models import widen
-from fastal._validation import Floats, check_choice
+from fastal._round import TASKS
+from fastal._validation import Floats
 
 
 @dataclass(frozen=True)
 class Split:
-    """One repeat's pool and test set. ``classes`` holds every label, sorted."""
+    """One repeat's pool and test set. Labels are classes, numbers or a 0/1 matrix.
+
+    ``classes`` holds every class, sorted, or the tag of each column.
+    """
 
     X: Any
     y: NDArray[Any]
@@ -26,6 +31,8 @@ class Split:
     @cached_property
     def truth(self) -> NDArray[np.bool_]:
         """The test labels, a column for each class."""
+        if self.y_test.ndim == 2:
+            return self.y_test == 1
         return self.y_test[:, None] == self.classes
 
     def aligned(self, proba: Floats, known: Any) -> Floats:
@@ -40,11 +47,20 @@ class Phase:
     learner: ActiveLearner
     split: Split
     best: Floats | None
+    #: Which rows of the pool "found" looks for.
+    wanted: NDArray[np.bool_] | None = None
+
+    @cached_property
+    def predicted(self) -> NDArray[Any]:
+        """The model's test predictions."""
+        return np.asarray(self.learner.predict(self.split.X_test))
 
     @cached_property
     def proba(self) -> Floats:
         """The model's test probabilities."""
         proba = self.learner.predict_proba(self.split.X_test)
+        if self.split.y.ndim == 2:
+            return proba
         return self.split.aligned(proba, self.learner.model.classes_)
 
 
@@ -57,7 +73,10 @@ def _bmae(phase: Phase) -> float:
 
 
 def _brier(phase: Phase) -> float:
-    return np.square(phase.proba - phase.split.truth).sum() / (2 * len(phase.proba))
+    squares = np.square(phase.proba - phase.split.truth)
+    return squares.sum() / (
+        squares.size if phase.split.y.ndim == 2 else 2 * len(squares)
+    )
 
 
 def _log_loss(phase: Phase) -> float:
@@ -65,10 +84,15 @@ def _log_loss(phase: Phase) -> float:
 
 
 def _auc(phase: Phase) -> float:
-    truth = phase.split.truth
-    # With two classes one column serves, and its ties are not split by rounding.
-    columns = [1] if truth.shape[1] == 2 else np.flatnonzero(truth.any(axis=0)).tolist()
+    truth, columns = phase.split.truth, _ranked_columns(phase.split)
     return float(np.mean([_ordered(phase.proba[:, c], truth[:, c]) for c in columns]))
+
+
+def _ranked_columns(split: Split) -> list[int]:
+    # With two classes one column serves, and its ties are not split by rounding.
+    if split.y.ndim == 1 and len(split.classes) == 2:
+        return [1]
+    return np.flatnonzero(split.truth.any(axis=0) & ~split.truth.all(axis=0)).tolist()
 
 
 def _ordered(scores: Floats, positive: NDArray[np.bool_]) -> float:
@@ -79,13 +103,55 @@ def _ordered(scores: Floats, positive: NDArray[np.bool_]) -> float:
 
 
 def _accuracy(phase: Phase) -> float:
-    return np.mean(phase.learner.predict(phase.split.X_test) == phase.split.y_test)
+    return _are_right(phase.predicted, phase.split.y_test).mean()
+
+
+def _are_right(predicted: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.asarray((predicted == y).reshape(len(y), -1).all(axis=1))
 
 
 def _labeling_accuracy(phase: Phase) -> float:
-    right = phase.learner.predict(phase.split.X) == phase.split.y
+    right = _are_right(phase.learner.predict(phase.split.X), phase.split.y)
     right[phase.learner.labeled_rows] = True
     return right.mean()
+
+
+def _average_precision(phase: Phase) -> float:
+    truth, proba = phase.split.truth, phase.proba
+    if phase.split.y.ndim == 2:
+        return float(average_precision_score(truth.ravel(), proba.ravel()))
+    columns = _ranked_columns(phase.split)
+    each = [average_precision_score(truth[:, c], proba[:, c]) for c in columns]
+    return float(np.mean(each))
+
+
+def _f1_macro(phase: Phase) -> float:
+    truth = phase.split.y_test
+    return float(f1_score(truth, phase.predicted, average="macro", zero_division=0))
+
+
+def _rmse(phase: Phase) -> float:
+    return float(np.sqrt(np.square(phase.predicted - phase.split.y_test).mean()))
+
+
+def _found(phase: Phase) -> float:
+    assert phase.wanted is not None
+    total = phase.wanted.sum()
+    return phase.wanted[phase.learner.labeled_rows].sum() / total if total else 1.0
+
+
+def wanted_rows(split: Split, target: Any, task: str) -> NDArray[np.bool_]:
+    """Return the pool's rows with a class or tag, or its best hundredth of numbers."""
+    if task == "regression":
+        y = -split.y if target == "min" else split.y
+        return np.asarray(y >= np.quantile(y, 0.99))
+    if task == "multilabel":
+        return np.asarray(split.y[:, split.classes.tolist().index(target)] == 1)
+    return np.asarray(split.y == target)
+
+
+_CLASSES = ("classification",)
+_CLASSES_OR_TAGS = "classification", "multilabel"
 
 
 @dataclass(frozen=True)
@@ -96,30 +162,22 @@ class Metric:
     title: str
     rises: bool = False
     needs_test: bool = True
+    tasks: tuple[str, ...] = _CLASSES_OR_TAGS
 
 
 METRICS = {
-    "bmae": Metric(_bmae, "BMAE"),
+    "bmae": Metric(_bmae, "BMAE", tasks=_CLASSES),
     "brier": Metric(_brier, "Brier score"),
     "auc": Metric(_auc, "AUC", rises=True),
-    "log_loss": Metric(_log_loss, "Log loss"),
+    "log_loss": Metric(_log_loss, "Log loss", tasks=_CLASSES),
     "accuracy": Metric(_accuracy, "Accuracy", rises=True),
     "labeling_accuracy": Metric(
         _labeling_accuracy, "Labelling accuracy", rises=True, needs_test=False
     ),
+    "average_precision": Metric(_average_precision, "Average precision", rises=True),
+    "f1_macro": Metric(_f1_macro, "Macro F1", rises=True),
+    "found": Metric(
+        _found, "Share found", rises=True, needs_test=False, tasks=tuple(TASKS)
+    ),
+    "rmse": Metric(_rmse, "RMSE", tasks=("regression",)),
 }
-
-
-def check_metrics(metrics: Any, has_test: bool) -> tuple[str, ...]:
-    """Return the names asked for, or by default those that suit the split."""
-    if metrics is None:
-        return tuple(name for name, m in METRICS.items() if m.needs_test == has_test)
-    if isinstance(metrics, str) or not isinstance(metrics, Iterable):
-        metrics = [metrics]
-    names = [check_choice(name, "Each of metrics", METRICS) for name in metrics]
-    if not names:
-        raise ValueError(f"metrics is empty: name any of {tuple(METRICS)}.")
-    for name in names:
-        if METRICS[name].needs_test and not has_test:
-            raise ValueError(f"{name!r} is measured on a test set, but test_size is 0.")
-    return tuple(dict.fromkeys(names))

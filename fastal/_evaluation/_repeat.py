@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastal._data import local_pool
-from fastal._evaluation._metrics import METRICS, Phase, Split
+from fastal._evaluation._metrics import METRICS, Metric, Phase, Split, wanted_rows
 from fastal._learner import ActiveLearner
 from fastal._models import bagged_pets
 from fastal._parallel import single_threaded_blas
@@ -24,7 +25,10 @@ class Protocol:
     strategies: dict[str, Strategy]
     start: Strategy
     estimators: dict[str, Any]  # by strategy; most are the same object
-    metrics: tuple[str, ...]
+    metrics: dict[str, Metric]
+    task: str
+    tags: NDArray[Any] | None  # the tag of each column of the labels
+    target: Any  # what "found" looks for
     n_initial: int
     batch_size: int
     n_phases: int
@@ -41,7 +45,7 @@ class Protocol:
             bests = {
                 key: _best(model, split, deepcopy(rng))
                 for key, model in models.items()
-                if "bmae" in self.metrics
+                if self.metrics.get("bmae") == METRICS["bmae"]
             }
             curves = []
             for name, model in self.estimators.items():
@@ -50,34 +54,47 @@ class Protocol:
                 try:
                     curves.append(self._curves(learner, split, bests.get(id(model))))
                 except Exception as error:
-                    error.add_note(f"In {name!r}, at {len(learner.labels)} labels.")
+                    error.add_note(
+                        f"In {name!r}, at {len(learner.labeled_rows)} labels."
+                    )
                     raise
         return np.array(curves)
 
     def learner(self, X: Any, name: str, seed: int) -> ActiveLearner:
         """Return the learner of one of the strategies."""
-        return _learner(X, self.strategies[name], self.estimators[name], seed)
+        return self._learner(X, self.strategies[name], self.estimators[name], seed)
 
     def starter(self, X: Any, seed: int) -> ActiveLearner:
         """Return the learner that picks the first rows."""
-        return _learner(X, self.start, next(iter(self.estimators.values())), seed)
+        return self._learner(X, self.start, next(iter(self.estimators.values())), seed)
+
+    def _learner(
+        self, X: Any, strategy: Strategy, estimator: Any, seed: int
+    ) -> ActiveLearner:
+        return _learner(X, strategy, estimator, seed, task=self.task, classes=self.tags)
 
     def _curves(
         self, learner: ActiveLearner, split: Split, best: Floats | None
     ) -> Floats:
         curves = np.empty((len(self.metrics), self.n_phases + 1))
+        looks = self.target is not None
+        wanted = wanted_rows(split, self.target, self.task) if looks else None
         for number in range(self.n_phases + 1):
             if number:
                 rows = learner.query(self.batch_size)
                 learner.teach(rows, split.y[rows])
-            phase = Phase(learner, split, best)
-            curves[:, number] = [METRICS[name].measure(phase) for name in self.metrics]
+            phase = Phase(learner, split, best, wanted)
+            curves[:, number] = [m.measure(phase) for m in self.metrics.values()]
         return curves
 
 
-def _learner(X: Any, strategy: Strategy, estimator: Any, seed: int) -> ActiveLearner:
+def _learner(
+    X: Any, strategy: Strategy, estimator: Any, seed: int, **task: Any
+) -> ActiveLearner:
     # One thread: it is the repeats that run in parallel.
-    return ActiveLearner(X, strategy, estimator=estimator, random_state=seed, n_jobs=1)
+    return ActiveLearner(
+        X, strategy, estimator=estimator, random_state=seed, n_jobs=1, **task
+    )
 
 
 def _best(estimator: Any, split: Split, rng: np.random.Generator) -> Floats:

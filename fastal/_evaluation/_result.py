@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from fastal._evaluation._metrics import METRICS
+from fastal._evaluation._ratio import label_ratio
 from fastal._evaluation._savings import Estimate, Savings, savings
 from fastal._validation import Floats, check_choice
 
@@ -88,13 +89,30 @@ class Simulation:
         Where curves are flat, as accuracy's often are, the lean can be tens of points.
         ``savings(baseline, baseline)`` shows what an equally good strategy would get.
         """
-        metric = self._metric(metric)
-        curves = [
-            self.curves[check_choice(name, "name", self.curves)][metric],
-            self.curves[check_choice(baseline, "baseline", self.curves)][metric],
-        ]
-        errors = [1 - curve if METRICS[metric].rises else curve for curve in curves]
-        return savings(self.n_labels, *errors)
+        return savings(self.n_labels, *self._errors(name, baseline, metric))
+
+    def label_ratio(self, name: str, baseline: str, metric: str | None = None) -> float:
+        """Return the labels that one arm needs, over those that another needs.
+
+        Both mean error curves are first made to fall steadily, by isotonic regression,
+        so noise favours neither. The result is the geometric mean of the ratio, over
+        the errors that both curves pass through from their third point on.
+
+        Parameters
+        ----------
+        name, baseline : str
+            Two of the arms' names.
+        metric : str, optional
+            One of the measures taken.
+
+        Returns
+        -------
+        float
+            0.4 means that ``name`` saves 60% of the labels. Curves with no error in
+            common give the third point's labels over the last's, or the inverse.
+        """
+        errors = self._errors(name, baseline, metric)
+        return label_ratio(self.n_labels, *(curves.mean(axis=0) for curves in errors))
 
     def table(self, baseline: str, metric: str | None = None) -> Table:
         """Tabulate every other strategy's savings against a baseline.
@@ -149,7 +167,8 @@ class Simulation:
                 half = stdtrit(n - 1, 0.975) * curves[metric].std(0, ddof=1) / n**0.5
                 style = {"color": lines[-1].get_color(), "alpha": 0.15, "linewidth": 0}
                 ax.fill_between(self.n_labels, mean - half, mean + half, **style)
-        ax.set(xlabel="Labels", ylabel=METRICS[metric].title)
+        title = METRICS[metric].title if metric in METRICS else metric
+        ax.set(xlabel="Labels", ylabel=title)
         ax.legend(frameon=False)
         return ax
 
@@ -160,6 +179,22 @@ class Simulation:
             f"{self.n_labels[-1]:,} labels, {len(measured[self._metric(None)])} "
             f"repeats, measuring {list(measured)}>"
         )
+
+    def _errors(self, name: str, baseline: str, metric: str | None) -> list[Floats]:
+        metric = self._metric(metric)
+        curves = [
+            self.curves[check_choice(name, "name", self.curves)][metric],
+            self.curves[check_choice(baseline, "baseline", self.curves)][metric],
+        ]
+        return [1 - curve if self._rises(metric) else curve for curve in curves]
+
+    def _rises(self, metric: str) -> bool:
+        if metric in METRICS:
+            return METRICS[metric].rises
+        if metric.endswith(("score", "loss", "error")):
+            return metric.endswith("score")
+        mean = np.mean([curves[metric] for curves in self.curves.values()], axis=(0, 1))
+        return bool(mean[1:].mean() > mean[0])
 
     def _metric(self, metric: str | None) -> str:
         measured = list(next(iter(self.curves.values())))

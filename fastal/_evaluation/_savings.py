@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,7 +65,7 @@ def savings(n_labels: NDArray[np.int64], errors: Floats, baseline: Floats) -> Sa
     return Savings(*map(Estimate, values, *bounds.tolist()))
 
 
-def labels_needed(n_labels: NDArray[np.int64], curve: Floats, errors: Floats) -> Floats:
+def labels_needed(n_labels: NDArray[Any], curve: Floats, errors: Floats) -> Floats:
     """Return where ``curve`` first falls to each error, or its end if it never does."""
     first = np.searchsorted(-np.minimum.accumulate(curve), -errors - _ROUNDING)
     after = np.minimum(first, len(curve) - 1)

@@ -1,8 +1,7 @@
 """Replay the labelling of data whose labels are known."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,22 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
 from fastal._data import Pool, as_pool
-from fastal._data._labels import check_labels
-from fastal._evaluation._metrics import Split, check_metrics
+from fastal._evaluation._arms import (
+    check_arms,
+    check_learnable,
+    own_models,
+    shared_models,
+)
+from fastal._evaluation._choice import check_metrics
+from fastal._evaluation._metrics import Split
 from fastal._evaluation._repeat import Protocol
 from fastal._evaluation._result import Simulation
-from fastal._models import check_estimator, is_frozen, transformers_of
+from fastal._models import transformers_of
 from fastal._neighbors import check_features
 from fastal._parallel import spans, thread_count
 from fastal._progress import progress_bar
-from fastal._round import Classification
-from fastal._strategies import BootstrapLV, CoreSet, RandomSampling, Strategy
+from fastal._round import Tags, Task, as_task
+from fastal._strategies import CoreSet, RandomSampling, Strategy
 from fastal._validation import (
     Positions,
     RandomStateLike,
@@ -36,7 +41,7 @@ _CHECKED_ROWS = 1 << 14
 def simulate(
     X: Any,
     y: ArrayLike,
-    strategies: Mapping[str, Strategy],
+    strategies: Mapping[str, Any],
     *,
     estimator: Any = None,
     n_phases: int = 20,
@@ -46,10 +51,11 @@ def simulate(
     test_size: float = 0.25,
     max_rows: int | None = None,
     n_repeats: int = 10,
-    metrics: str | Sequence[str] | None = None,
+    metrics: Any = None,
     random_state: RandomStateLike = None,
     n_jobs: int | None = -1,
     progress: bool | None = None,
+    task: str | None = None,
 ) -> Simulation:
     """Compare strategies on labelled data, by hiding labels until they are asked for.
 
@@ -61,13 +67,16 @@ def simulate(
     X : array, sparse matrix, data frame, list of documents or Dask collection
         As for ``ActiveLearner``. A repeat's rows are copied into memory.
     y : array-like of shape (n_rows,)
-        Every row's label.
+        Every row's label: a class, a number, or tags as ``teach`` takes them.
     strategies : dict
-        From names to strategies.
-    estimator : classifier, optional
-        The model of every strategy. The default is ``PETClassifier()`` or, with
-        ``ACMS`` among the strategies, its nearest-neighbour vote. If several vote
-        differently, each keeps its own, and other strategies get the first one's.
+        From names to arms. An arm is a strategy, or a pair ``(strategy, estimator)``.
+    estimator : estimator, optional
+        The model of every arm that names none. By default, ``Auto`` and
+        ``n_estimators="own"`` have their own. For the other arms, the default is
+        ``PETClassifier()`` or, with ``ACMS`` among the strategies, its
+        nearest-neighbour vote. If several vote differently, each keeps its own, and
+        other strategies get the first one's. Numbers default to ``AutoRegressor``,
+        and tags to ``AutoClassifier``.
     n_phases : int, default=20
         The number of batches after the start.
     batch_size : int, optional
@@ -82,22 +91,26 @@ def simulate(
         Give each repeat its own random sample of at most this many rows.
     n_repeats : int, default=10
         The number of splits.
-    metrics : str or sequence of str, optional
-        Any of those under Notes. By default the first five or, with no test set, the
-        last. AUC is then left out, with a warning, if a test set has one class.
+    metrics : name, function, sequence of those, or dict of functions, optional
+        See Notes. For classes the default is the first five there or, with no test
+        set, labelling accuracy. BMAE is then left out if arms have their own models,
+        and AUC, with a warning, if a test set has one class. For numbers it is RMSE,
+        and for tags, average precision, macro F1 and the Brier score.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the splits and the learners.
     n_jobs : int, default=-1
         Repeats to run at once, through joblib. The result does not depend on it.
     progress : bool or None, default=None
         Show a bar; with None, only in a terminal or a notebook.
+    task : {"classification", "regression", "multilabel"}, optional
+        As for ``ActiveLearner``.
 
     Returns
     -------
     result
         Has ``n_labels``; ``curves[name][metric]``, with a row for each repeat;
-        ``savings(name, baseline, metric)``; ``table(baseline, metric)``; and
-        ``plot(metric, ax=None)``.
+        ``label_ratio(name, baseline, metric)``; ``savings(name, baseline, metric)``;
+        ``table(baseline, metric)``; and ``plot(metric, ax=None)``.
 
     Notes
     -----
@@ -113,6 +126,21 @@ def simulate(
         As in scikit-learn.
     ``"labeling_accuracy"``
         The share of the pool that has the right label, taught or predicted.
+    ``"average_precision"``
+        That of the second of two classes. With more classes it is the one-against-rest
+        mean, and with tags the micro average.
+    ``"f1_macro"``, ``"rmse"``
+        As in scikit-learn.
+    ``"found"``
+        The share of the pool's targets that have been labelled. The target is that of
+        a ``RelevanceSampling`` arm, or else the rarest class or tag. In regression the
+        targets are the highest hundredth of the pool, or with "min" the lowest.
+
+    A function gets the test labels and the predictions, as in ``f(y_true, y_pred)``.
+    If its second parameter's name has "prob" or "score" in it, it gets probabilities:
+    of two classes, only the second's. Tags come as 0/1 matrices. Its curves go under
+    its name. Higher is better if that name ends in "score", and lower if in "loss" or
+    "error"; otherwise the better way is the one in which the curves move.
 
     Examples
     --------
@@ -128,19 +156,32 @@ def simulate(
     True
     """
     pool = as_pool(X)
-    labels = _check_y(y, pool.n_rows)
-    strategies = _check_strategies(strategies)
+    strategies, models = check_arms(strategies)
+    kind = as_task(task, None, next(iter(models.values()), estimator))
+    labels, classes = _check_y(y, pool.n_rows, kind)
+    if estimator is None:
+        models = own_models(strategies, kind) | models
+    others = {name: s for name, s in strategies.items() if name not in models}
+    shares_model = not models or len(strategies) == 1
+    if estimator is None:
+        models |= shared_models(others, kind, pool)
+    else:
+        models |= dict.fromkeys(others, check_learnable(estimator))
     if not isinstance(start, Strategy):
         start = _STARTS[check_choice(start, "start, if not a strategy,", _STARTS)]()
     n_rows = pool.n_rows
     if max_rows is not None:
         n_rows = min(n_rows, check_count(max_rows, "max_rows", minimum=1))
     n_test = _count_test_rows(test_size, n_rows)
+    measures = check_metrics(metrics, kind.name, n_test > 0, shares_model)
     protocol = Protocol(
         strategies,
         start,
-        _estimators(estimator, strategies, pool),
-        check_metrics(metrics, n_test > 0),
+        {name: models[name] for name in strategies},
+        measures,
+        kind.name,
+        classes if labels.ndim == 2 else None,
+        _target(strategies, labels, classes) if "found" in measures else None,
         *_schedule(n_rows - n_test, n_initial, batch_size, n_phases),
     )
     n_repeats = check_count(n_repeats, "n_repeats", minimum=1)
@@ -154,9 +195,8 @@ def simulate(
         if metrics is not None:
             raise ValueError(f'{problem} Raise test_size, or leave "auc" out.')
         warnings.warn(f"{problem} It is not measured.", stacklevel=2)
-        others = tuple(name for name in protocol.metrics if name != "auc")
-        protocol = replace(protocol, metrics=others)
-    splits = _splits(pool, labels, orders, n_test)
+        del protocol.metrics["auc"]
+    splits = _splits(pool, labels, classes, orders, n_test)
 
     repeats = []
     with progress_bar(progress, n_repeats, "repeat") as advance:
@@ -165,8 +205,8 @@ def simulate(
             repeats.append(repeat)
             advance(1)
     curves = {
-        name: dict(zip(protocol.metrics, measures, strict=True))
-        for name, measures in zip(strategies, np.stack(repeats, axis=2), strict=True)
+        name: dict(zip(protocol.metrics, taken, strict=True))
+        for name, taken in zip(strategies, np.stack(repeats, axis=2), strict=True)
     }
     steps = np.arange(protocol.n_phases + 1, dtype=np.int64)
     return Simulation(protocol.n_initial + protocol.batch_size * steps, curves)
@@ -189,10 +229,13 @@ def _check_learners(protocol: Protocol, pool: Pool, orders: list[Positions]) -> 
 
 
 def _splits(
-    pool: Pool, labels: NDArray[Any], orders: list[Positions], n_test: int
+    pool: Pool,
+    labels: NDArray[Any],
+    classes: NDArray[Any],
+    orders: list[Positions],
+    n_test: int,
 ) -> Iterator[Split]:
     """Copy each split when it is due."""
-    classes = np.unique(labels)
 
     def split(order: Positions) -> Split:
         test, rest = order[:n_test], order[n_test:]
@@ -202,51 +245,46 @@ def _splits(
     return map(split, orders)
 
 
-def _check_y(y: ArrayLike, n_rows: int) -> NDArray[Any]:
-    labels = check_labels(y, "y")
+def _check_y(y: Any, n_rows: int, task: Task) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return every row's label, and the classes. Tags become a matrix."""
+    labels, known, task = task.read(y, "y")
+    if not known.all():
+        raise ValueError(
+            f"y has a missing value (None, NaN or NA) at index {known.argmin()}."
+        )
     if len(labels) != n_rows:
         raise ValueError(
             f"X and y differ in length: {n_rows} rows and {len(labels)} labels."
         )
-    if not n_rows or (labels == labels[0]).all():
-        raise ValueError("y must hold at least two classes.")
-    return labels
+    if not task.can_fit(labels):
+        kinds = "classes" if task.name == "classification" else "different labels"
+        raise ValueError(f"y must hold at least two {kinds}.")
+    if isinstance(task, Tags):
+        return task.matrix(labels), np.array(task.tags)
+    return labels, labels[:0] if task.name == "regression" else np.unique(labels)
 
 
-def _check_strategies(strategies: Any) -> dict[str, Strategy]:
-    if not isinstance(strategies, Mapping):
-        raise TypeError(
-            "strategies must map names to strategies, as in "
-            f'{{"lv": BootstrapLV(), "random": RandomSampling()}}, got {strategies!r}.'
+def _target(
+    strategies: dict[str, Strategy], labels: NDArray[Any], classes: NDArray[Any]
+) -> Any:
+    """Return what the strategies search for, or else the rarest class or tag."""
+    sought = {
+        value
+        for strategy in strategies.values()
+        for name, value in strategy.get_params().items()
+        if name.rpartition("__")[2] == "target"
+    }
+    allowed = classes.tolist() or ["max", "min"]
+    if len(sought) > 1 or not sought <= set(allowed):
+        raise ValueError(
+            f'"found" needs one target among {allowed}, but the strategies search for '
+            f"{sought}."
         )
-    if not strategies:
-        raise ValueError("strategies is empty.")
-    for name, strategy in strategies.items():
-        if not isinstance(name, str):
-            raise TypeError(f"The names in strategies must be strings, got {name!r}.")
-        if not isinstance(strategy, Strategy):
-            raise TypeError(
-                f"strategies[{name!r}] must be an instance of a fastal strategy, such "
-                f"as BootstrapLV(), got {strategy!r}."
-            )
-    return dict(strategies)
-
-
-def _estimators(
-    estimator: Any, strategies: dict[str, Strategy], pool: Pool
-) -> dict[str, Any]:
-    """Share a model where possible, so that curves differ only by the rows chosen."""
-    if estimator is None:
-        task = Classification()
-        plain = BootstrapLV()._admit(pool, None, task)  # the defaults need a table
-        own = {name: s._default_model(task) for name, s in strategies.items()}
-        votes = {repr(model): model for model in own.values() if model is not None}
-        shared = next(iter(votes.values()), plain)
-        return {name: votes.get(repr(model), shared) for name, model in own.items()}
-    check_estimator(estimator)
-    if is_frozen(estimator):
-        raise TypeError("estimator is frozen, so no label would change it.")
-    return dict.fromkeys(strategies, estimator)
+    if sought or not len(classes):
+        return next(iter(sought), "max")
+    is_matrix = labels.ndim == 2
+    counts = labels.sum(0) if is_matrix else np.unique(labels, return_counts=True)[1]
+    return allowed[np.where(counts, counts, np.inf).argmin()]
 
 
 def _count_test_rows(test_size: float, n_rows: int) -> int:

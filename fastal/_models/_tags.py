@@ -1,5 +1,6 @@
 """Models of tags. Each tag is a question of two classes, and a score is their mean."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,7 +44,7 @@ class TagModel(Model):
 
     def bound(self, measure: str) -> float:
         bounds = {"local_variance": self.n_members - 1, "least_confident": 0.5}
-        return float((bounds | {"margin": 1}).get(measure, np.log(2))) + ROUNDING
+        return (bounds | {"margin": 1}).get(measure, math.log(2)) + ROUNDING
 
 
 def _as_pairs(proba: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The labels as they stand, and everything that is fitted on them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from fastal._models import is_regression
@@ -12,7 +13,9 @@ from fastal._round._task import Reading, Task
 from fastal._round._watch import ClassWatch, warn_if_misaligned
 from fastal._validation import check_choice
 
-TASKS = {task.name: task for task in [Classification, Regression, Tags]}
+TASKS: dict[str, Callable[[Any], Task]] = {
+    task.name: task for task in [Classification, Regression, Tags]
+}
 
 
 def as_task(name: str | None, classes: Any, estimator: Any) -> Task:

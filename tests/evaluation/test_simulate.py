@@ -151,8 +151,8 @@ def test_measures_equal_scikit_learns(n_classes, estimator):
         "accuracy": metrics.accuracy_score(y[200:], proba.argmax(axis=1)),
         "labeling_accuracy": (40 + sum(learner.predict(X[40:200]) == y[40:200])) / 200,
     }
-    for name, metric in METRICS.items():
-        assert_allclose(metric.measure(Phase(learner, split, best)), expected[name])
+    for name, value in expected.items():
+        assert_allclose(METRICS[name].measure(Phase(learner, split, best)), value)
 
 
 def test_labelling_accuracy_ends_at_one():

@@ -1,0 +1,95 @@
+"""Arms with their own models, the other tasks, users' measures and the label ratio."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression, Ridge
+
+import fastal
+from fastal._evaluation._result import Simulation
+
+X = np.random.default_rng(0).normal(size=(300, 4))
+Y = (X[:, 0] + X[:, 1] ** 2 > 1.5) * 1
+RANDOM, LOGISTIC = fastal.RandomSampling(), LogisticRegression()
+run = partial(
+    fastal.simulate, X, n_phases=3, batch_size=20, n_repeats=2, random_state=0, n_jobs=1
+)
+
+
+def test_an_arm_keeps_its_model_and_leaves_the_others_alone():
+    arms = {
+        "pair": (RANDOM, LOGISTIC),
+        "own": fastal.BootstrapLV("own"),
+        "plain": RANDOM,
+    }
+    mixed = run(Y, arms).curves
+    assert "bmae" not in mixed["pair"]
+    models = {"pair": LOGISTIC, "own": fastal.BaggedPETClassifier(), "plain": None}
+    for name, model in models.items():
+        strategy = RANDOM if name == "pair" else arms[name]
+        alone = run(Y, {name: strategy}, estimator=model, metrics="brier").curves
+        assert_array_equal(mixed[name]["brier"], alone[name]["brier"])
+
+
+TAGS = (X[:, :3] > 0.5) * 1
+F1 = partial(sk.f1_score, average="macro", zero_division=0)
+MICRO = partial(sk.average_precision_score, average="micro")
+
+
+@pytest.mark.parametrize(
+    ("y", "task", "name", "function"),
+    [
+        (Y, None, "average_precision", sk.average_precision_score),
+        (Y, None, "auc", sk.roc_auc_score),
+        (X.argmax(axis=1), None, "f1_macro", F1),
+        (X.argmax(axis=1), None, "average_precision", sk.average_precision_score),
+        (X[:, 0] ** 3, "regression", "rmse", sk.root_mean_squared_error),
+        (TAGS, "multilabel", "average_precision", MICRO),
+        (TAGS, "multilabel", "auc", sk.roc_auc_score),
+        (TAGS, "multilabel", "accuracy", sk.accuracy_score),
+        ([set(np.flatnonzero(row)) for row in TAGS], "multilabel", "f1_macro", F1),
+    ],
+)
+def test_named_measures_equal_scikit_learns_functions(y, task, name, function):
+    arms = {"a": (RANDOM, Ridge() if task == "regression" else LOGISTIC)}
+    arms["b"] = fastal.BootstrapLV(2), arms["a"][1]
+    result = run(y, arms, task=task, metrics=[name, function])
+    assert_allclose(*result.curves["b"].values())
+    ratios = [result.label_ratio("b", "a", metric) for metric in result.curves["a"]]
+    assert ratios[0] == pytest.approx(ratios[1])
+
+
+def test_found_counts_the_rarest_class_until_all_are_labelled():
+    arms = {"likely": fastal.ScoreSampling(lambda p: p[:, 1]), "random": RANDOM}
+    result = run(Y, arms, metrics="found", test_size=0, batch_size=75)
+    likely, random = (curves["found"] for curves in result.curves.values())
+    assert (likely[:, 1] > random[:, 1]).all()
+    assert_array_equal(random[:, -1], 1)
+
+
+@pytest.mark.parametrize(
+    ("metrics", "message"),
+    [
+        ("rmse", "no measure of a classification"),
+        ([lambda a, b: 0, lambda a, b: 1], "Two metrics"),
+        (sk.get_scorer("f1"), "function of"),
+    ],
+)
+def test_an_unfit_measure_is_refused(metrics, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        run(Y, {"a": RANDOM}, metrics=metrics)
+
+
+def test_label_ratio_recovers_a_known_saving():
+    n = 50 * np.arange(1, 21)
+    errors = {"base": -np.log(n), "half": -np.log(2 * n), "far": -np.log(99 * n)}
+    curves = {name: {"rmse": curve[None]} for name, curve in errors.items()}
+    result = Simulation(n, curves)
+    assert result.label_ratio("half", "base") == pytest.approx(0.5)
+    assert result.label_ratio("base", "half") == pytest.approx(2)
+    assert result.label_ratio("base", "base") == 1
+    assert result.label_ratio("far", "base") == pytest.approx(0.15)
+    assert result.label_ratio("base", "far") == pytest.approx(1 / 0.15)
