@@ -220,7 +220,7 @@ def test_a_failure_names_its_strategy():
         ({"max_rows": 0}, ValueError, "max_rows"),
         ({"n_repeats": 0}, ValueError, "n_repeats"),
         ({"metrics": ["mse"]}, ValueError, "brier.*got 'mse'"),
-        ({"metrics": metrics.f1_score}, ValueError, "must be one of"),
+        ({"metrics": 7}, ValueError, "must be one of"),
         ({"metrics": []}, ValueError, "empty"),
         ({"n_jobs": 0}, ValueError, "n_jobs"),
         ({"random_state": "0"}, TypeError, "random_state"),
