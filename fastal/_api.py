@@ -1,5 +1,6 @@
 """The public names. ``fastal`` imports this when one of them is first used."""
 
+from fastal._auto import AutoClassifier, AutoRegressor
 from fastal._evaluation import simulate
 from fastal._learner import ActiveLearner
 from fastal._models import compile_trees, local_variance
@@ -8,6 +9,7 @@ from fastal._pet import BaggedPETClassifier, PETClassifier
 from fastal._selection import weighted_sample
 from fastal._strategies import (
     ACMS,
+    Auto,
     BootstrapLV,
     CoreSet,
     DiverseBatch,
@@ -22,6 +24,9 @@ from fastal._strategies import (
 __all__ = [
     "ACMS",
     "ActiveLearner",
+    "Auto",
+    "AutoClassifier",
+    "AutoRegressor",
     "BaggedPETClassifier",
     "BootstrapLV",
     "CoreSet",

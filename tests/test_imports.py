@@ -20,6 +20,7 @@ ORDER = [
     {"_learner"},
     {"_strategies"},
     {"_round"},
+    {"_auto"},
     {"_models"},
     {"_selection", "_pet", "_neighbors"},
     {"_forest"},

@@ -58,6 +58,11 @@ class Column:
         """Whether the column's type is text or categorical."""
         return _is_text(self._array())
 
+    @property
+    def is_real(self) -> bool:
+        """Whether the column's type allows only real numbers and gaps."""
+        return self.values.dtype.kind in "biuf"
+
     def numbers(self) -> NDArray[Any]:
         """Return the values in any real dtype, with NaN where there is none."""
         try:
@@ -96,7 +101,10 @@ class Column:
         return _to_numbers(np.stack(list(self.values)))
 
     def _factorize(self) -> Factors:
-        if self.values.dtype.kind not in "biuf":
+        if (kind := self.values.dtype.kind) in "mM":
+            # At finer units, NumPy gives integers in place of Python's times.
+            return factorize_list(self.values.astype(f"{kind}8[us]").tolist())
+        if kind not in "biuf":
             return factorize_list(self.values.tolist())
         distinct, codes = np.unique(self.values, return_inverse=True)
         return codes, distinct.tolist()

@@ -114,6 +114,10 @@ class _Series(Column):
             return super().is_level
         return isinstance(dtype, (*_TEXT, nw.Binary))
 
+    @property
+    def is_real(self) -> bool:
+        return bool(self.values.dtype.is_numeric())
+
     def _array(self) -> NDArray[Any]:
         series, dtype = self.values, self.values.dtype
         if dtype.is_nested():

@@ -39,6 +39,8 @@ class Model:
     has_proba = True
     #: Takes blocks as they are stored, such as tensors on their device.
     reads_stored = False
+    #: Its ``features`` are float32 rows, weighted so that distances make sense.
+    has_geometry = False
 
     @classmethod
     def adopt(cls, estimator: Any) -> "Model | None":

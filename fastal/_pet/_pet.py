@@ -205,7 +205,7 @@ class PETClassifier(_BasePET):
         -------
         self
         """
-        table, (classes, codes) = as_table(X), _encode_labels(y, self)
+        table, (classes, codes) = as_table(X), encode_labels(y, self)
         weights = _check_weights(sample_weight, len(codes))
         return self._fit(table, classes, codes, weights[None])
 
@@ -275,7 +275,7 @@ class BaggedPETClassifier(_BasePET):
         self
         """
         n_estimators = check_count(self.n_estimators, "n_estimators", minimum=1)
-        table, (classes, codes) = as_table(X), _encode_labels(y, self)
+        table, (classes, codes) = as_table(X), encode_labels(y, self)
         rng = np.random.default_rng(resolve_seed(self.random_state))
         counts = bootstrap_counts(rng, n_estimators, len(codes))
         self._fit(table, classes, codes, counts)
@@ -309,7 +309,8 @@ class BaggedPETClassifier(_BasePET):
         return self._reduce(X, "local_variance", int(majority))
 
 
-def _encode_labels(y: Any, owner: _BasePET) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def encode_labels(y: Any, owner: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the sorted classes and each label's, or raise as scikit-learn would."""
     if y is None:
         raise ValueError(
             f"{type(owner).__name__} requires y to be passed, but the target y is None."

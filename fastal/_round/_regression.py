@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyRegressor
-from sklearn.tree import DecisionTreeRegressor
 
+from fastal._auto import AutoRegressor
 from fastal._data._targets import read_numbers
 from fastal._models import (
     Model,
@@ -50,7 +50,7 @@ class Regression(Task):
             )
 
     def default_model(self) -> Any:
-        return DecisionTreeRegressor()
+        return AutoRegressor()
 
     def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
         try:

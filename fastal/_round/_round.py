@@ -5,12 +5,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+from fastal._auto import SAMPLE, AutoEstimator, Encoder
 from fastal._data import Pool, local_pool, naming_the_row, spread
 from fastal._models import (
     Model,
+    copy_of,
     is_frozen,
     is_tree,
     own_committee,
@@ -20,7 +21,7 @@ from fastal._models import (
     transformers_of,
 )
 from fastal._neighbors import Features, check_features
-from fastal._parallel import thread_count
+from fastal._parallel import single_threaded_blas, thread_count
 from fastal._pet import bootstrap_counts
 from fastal._round._ledger import Ledger
 from fastal._round._task import Task
@@ -30,7 +31,7 @@ Value = TypeVar("Value")
 
 # Active picks skew the counts, so the classes' roles come from the earliest labels.
 _INITIAL_SAMPLE = 30
-_MODEL, _COMMITTEE, _FEATURES, _STRATEGY = range(4)
+_MODEL, _COMMITTEE, _FEATURES, _STRATEGY, _ENCODER = range(5)
 _PROBES, _COMMITTEE_SIZE = 32, 10
 
 
@@ -186,6 +187,17 @@ class Round:
 
         return self.kept("features", transform)
 
+    def encoder(self) -> Encoder:
+        """Return Auto's reading of the pool's columns, learnt from a fixed sample."""
+
+        def learn() -> Encoder:
+            n_rows = self.pool.n_rows
+            rows = self._rng(_ENCODER, 0).choice(n_rows, min(n_rows, SAMPLE), False)
+            with single_threaded_blas():
+                return Encoder(self.pool.take(np.sort(rows)))
+
+        return self.kept("encoder", learn)
+
     def features_of(self, rows: Positions, metric: str) -> Features:
         """Return a few rows of ``features``. With no transformer, no other is read."""
         pool = self.pool
@@ -205,12 +217,14 @@ class Round:
         return self.cached("encoded", encode)
 
     def _held(self) -> Any:
-        """Return the estimator; one of fastal's is held to the learner's threads."""
-        last = steps_of(self.estimator)[-1]
-        if not _is_ours(last) or self.n_jobs == -1 or getattr(last, "n_jobs", 1) != -1:
+        """Return the estimator; one of fastal's gets the learner's threads and pool."""
+        if not _is_ours(last := steps_of(self.estimator)[-1]):
             return self.estimator
-        held = clone(self.estimator)
-        steps_of(held)[-1].set_params(n_jobs=self.n_jobs)
+        held = copy_of(self.estimator)
+        if getattr(last, "n_jobs", 1) == -1:
+            steps_of(held)[-1].set_params(n_jobs=self.n_jobs)
+        if isinstance(held, AutoEstimator):
+            vars(held)["_lent"] = self.encoder()
         return held
 
     def _fit(self) -> Any:

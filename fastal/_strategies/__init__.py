@@ -1,6 +1,7 @@
 """The query strategies: one small file for each method."""
 
 from fastal._strategies._acms import ACMS
+from fastal._strategies._auto import Auto
 from fastal._strategies._base import Need, Strategy
 from fastal._strategies._bootstrap_lv import BootstrapLV
 from fastal._strategies._committee import QueryByCommittee
@@ -16,6 +17,7 @@ from fastal._strategies._uncertainty import (
 
 __all__ = [
     "ACMS",
+    "Auto",
     "BootstrapLV",
     "CoreSet",
     "DiverseBatch",

@@ -31,7 +31,7 @@ BY_BATCH = [
     fastal.DiverseBatch(fastal.BootstrapLV(), 8, "cosine"),
     fastal.TypicalSampling(),
 ]
-ALL = ROWWISE + BY_DISTANCE + BY_BATCH
+ALL = [*ROWWISE, *BY_DISTANCE, *BY_BATCH, fastal.Auto()]
 
 
 def name(strategy):
@@ -43,5 +43,5 @@ def name(strategy):
 def samples(strategy):
     """Say whether it draws in proportion to its scores."""
     strategy = getattr(strategy, "strategy", strategy)
-    always = fastal.RandomSampling, fastal.WeightedUncertaintySampling
+    always = fastal.Auto, fastal.RandomSampling, fastal.WeightedUncertaintySampling
     return isinstance(strategy, always) or vars(strategy).get("selection") == "sample"

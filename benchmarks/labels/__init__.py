@@ -1,0 +1,1 @@
+"""How many labels Auto saves on the public data sets."""

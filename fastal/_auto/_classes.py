@@ -1,0 +1,112 @@
+"""The experts for classes and for tags, blended into calibrated probabilities."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit, softmax
+
+from fastal._auto._blend import blend, fit_blend
+from fastal._auto._encoder import Views
+from fastal._auto._experts import Experts
+from fastal._auto._ridge import Start
+from fastal._auto._trees import RandomTrees, pet_bag
+from fastal._forest import Forest
+from fastal._validation import Floats
+
+STARTS = {
+    "table": Start(0.5, 0.2, True),
+    "vectors": Start(1.5, 0.1, False),
+    "terms": Start(0.5, 0.05, False),
+}
+# Every leaf holds a probability for each class.
+_MOST_TREE_CLASSES = 32
+_FLOOR = 0.02
+_KERNEL_WEIGHT = 3.0
+_TREE_WEIGHT = 0.8
+_SPREAD = 0.5
+_USE_RANDOM = True
+
+
+class ClassExperts(Experts):
+    """A kernel on each view, and trees on the table."""
+
+    def __init__(
+        self,
+        views: Views,
+        codes: NDArray[np.intp],
+        rng: np.random.Generator,
+        n_threads: int,
+    ) -> None:
+        counts = np.bincount(codes)
+        self._shares = counts / len(codes)
+        targets = 1.0 * (codes[:, None] == range(len(counts)))
+        super().__init__(views, targets, STARTS, rng)
+        self._pets: Forest | None = None
+        self._random: RandomTrees | None = None
+        by_trees = []
+        if "table" in views and 1 < len(counts) <= _MOST_TREE_CLASSES:
+            self._pets, held_out = pet_bag(views["table"], codes, rng, n_threads)
+            by_trees.append(held_out)
+            if len(counts) == 2 and _USE_RANDOM:
+                self._random = RandomTrees(views["table"], 1.0 * codes, rng, n_threads)
+                by_trees.append(_pair(self._random.held_out[0]))
+        sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / len(views)
+        prior = np.array(
+            [sharp / (2 if by_trees else 1)] * len(views)
+            + [_TREE_WEIGHT / len(by_trees) for _ in by_trees]
+        )
+        self._weights = np.append(prior, 0)
+        # Held out, a class's only row is of a class that the model has never seen.
+        if (usable := counts[codes] > 1).any():
+            signals = self._signals(self._held_out(), by_trees)[:, usable]
+            spread = _SPREAD * np.append(2 * prior, 1)
+            self._weights = fit_blend(signals, codes[usable], self._weights, spread)
+            # Too few labels can make an expert seem worse than chance.
+            self._weights[:-1] = np.maximum(self._weights[:-1], 0.05 * prior)
+
+    def __call__(self, views: Views) -> Floats:
+        by_trees = [self._pets.reduce(views["table"], "proba")] if self._pets else []
+        if self._random:
+            by_trees.append(_pair(self._random(views["table"])[0]))
+        logits = blend(self._signals(self._votes(views), by_trees), self._weights)
+        proba: Floats = softmax(logits, axis=1)
+        return proba
+
+    def _signals(self, votes: list[Floats], by_trees: list[Floats]) -> Floats:
+        floor = 2 * _FLOOR / len(self._shares)
+        logs = [np.log(proba + floor) for proba in by_trees]
+        usual = np.broadcast_to(np.log(self._shares), votes[0].shape)
+        return np.array([*votes, *logs, usual])
+
+
+def _pair(second: Floats) -> Floats:
+    return np.column_stack([1 - second, second]).clip(0, 1)
+
+
+class TagExperts(Experts):
+    """A kernel on each view for all tags at once, with one calibration for them all."""
+
+    def __init__(self, views: Views, tags: Floats, rng: np.random.Generator) -> None:
+        super().__init__(views, tags, STARTS, rng)
+        self._shares = (tags.sum(axis=0) + 0.5) / (len(tags) + 1)
+        signals = self._signals(self._held_out())
+        pairs = np.stack([np.zeros(signals.shape), signals], axis=3)
+        prior = np.array([3.0 / len(views), 0.5 / len(views)] * len(views) + [1.0, 0.0])
+        self._weights = fit_blend(
+            pairs.reshape(len(prior), -1, 2),
+            tags.ravel().astype(np.intp),
+            prior,
+            np.maximum(prior / 2, 0.5),
+        )
+
+    def __call__(self, views: Views) -> Floats:
+        proba: Floats = expit(blend(self._signals(self._votes(views)), self._weights))
+        return proba
+
+    def _signals(self, votes: list[Floats]) -> Floats:
+        # A rare tag's votes are small, so they also count on their own scale.
+        units = np.sqrt(self._shares * (1 - self._shares))
+        signals = []
+        for vote in votes:
+            signals += [vote - self._shares, (vote - self._shares) / units]
+        base = [np.broadcast_to(x, votes[0].shape) for x in (logit(self._shares), 1.0)]
+        return np.array(signals + base)

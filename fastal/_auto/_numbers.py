@@ -1,0 +1,118 @@
+"""The experts for regression, blended into a prediction and its spread."""
+
+from typing import TypeAlias
+
+import numpy as np
+from scipy.optimize import nnls
+
+from fastal._auto._blend import blend
+from fastal._auto._encoder import Views
+from fastal._auto._experts import Experts
+from fastal._auto._ridge import Start
+from fastal._auto._scales import Singles
+from fastal._auto._trees import RandomTrees
+from fastal._validation import Floats
+
+Moments: TypeAlias = tuple[Floats, Floats]
+
+STARTS = {
+    "table": Start(0.3, 0.05, True),
+    "vectors": Start(1.0, 0.2, False),
+    "terms": Start(0.5, 0.1, False),
+}
+_NORMAL_90 = 1.645
+# The blend is pulled towards equal weights as if by this many labels.
+_PULL = 5.0
+_SHARED_NOISE = 0.5
+
+
+class Straightener:
+    """Brings targets to a scale where skew and outliers do not rule the fit."""
+
+    def __init__(self, y: Floats) -> None:
+        self._sign = -1.0 if y.mean() < np.median(y) else 1.0
+        y = self._sign * y
+        low, high = np.quantile(y, [0.05, 0.95], method="nearest")
+        self._floor, self._offset = max(y.min(), low - 3 * (high - low)), np.inf
+        if high > low:
+            # A logarithm, from as far below the least target as leaves least skew.
+            offsets = (high - low) * 2.0 ** np.arange(-7, 5)
+            logs = np.log1p((y.clip(low, high) - self._floor) / offsets[:, None])
+            logs -= logs.mean(axis=1, keepdims=True)
+            best = abs((logs**3).mean(axis=1) / logs.std(axis=1) ** 3).argmin()
+            self._offset = offsets[best] if best < len(offsets) - 1 else np.inf
+        else:
+            self._floor = y.min()
+        bent = self._bend(y)
+        low, high = np.quantile(bent, [0.05, 0.95], method="nearest")
+        self._top = min(bent.max(), high + (3 * (high - low) or np.inf))
+        bent = np.minimum(bent, self._top)
+        self._center, self._unit = bent.mean(), bent.std() or 1.0
+
+    def __call__(self, y: Floats) -> Floats:
+        bent = np.minimum(self._bend(self._sign * y), self._top)
+        return (bent - self._center) / self._unit
+
+    def invert(self, z: Floats) -> Floats:
+        """Return the targets of these values, at most a little past those seen."""
+        bent = (z * self._unit + self._center).clip(-0.1 * self._top, 1.1 * self._top)
+        y = bent if self._offset == np.inf else np.expm1(bent) * self._offset
+        return self._sign * (y + self._floor)
+
+    def _bend(self, y: Floats) -> Floats:
+        y = (y - self._floor).clip(0)
+        return y if self._offset == np.inf else np.log1p(y / self._offset)
+
+
+class NumberExperts(Experts):
+    """A kernel on each view; trees on the table, and more on what the kernels miss."""
+
+    def __init__(
+        self, views: Views, y: Floats, rng: np.random.Generator, n_threads: int
+    ) -> None:
+        self._scale = Straightener(y)
+        z = self._scale(y)
+        tamed = self._scale.invert(z)
+        self._center, self._unit = tamed.mean(), tamed.std() or 1.0
+        plain = (tamed - self._center) / self._unit
+        super().__init__(views, np.column_stack([z, plain]), STARTS, rng)
+        votes = self._held_out()
+        guide = _guide(views, votes)
+        self._trees = RandomTrees(guide, plain, rng, n_threads)
+        self._mender = RandomTrees(guide, z - votes[self._best][:, 0], rng, n_threads)
+        answers, variance = self._each(
+            votes, self._trees.held_out, self._mender.held_out
+        )
+
+        # Least squares with no negative weight.
+        equal = np.full(len(answers), 1 / len(answers))
+        pull = np.sqrt(_PULL * np.square(blend(answers, equal) - plain).mean() + 1e-12)
+        system = np.vstack([answers.T, pull * np.eye(len(equal))])
+        self._weights = nnls(system, np.append(plain, pull * equal))[0]
+        errors = (y - self._center) / self._unit - blend(answers, self._weights)
+        self._noise = _SHARED_NOISE * variance.mean() + 1e-12
+        ratios = abs(errors) / np.sqrt(variance + self._noise)
+        self._stretch = np.quantile(ratios, min(1, 0.9 + 0.9 / len(y))) / _NORMAL_90
+
+    def __call__(self, views: Views) -> Floats:
+        votes = self._votes(views)
+        guide = _guide(views, votes)
+        answers, variance = self._each(votes, self._trees(guide), self._mender(guide))
+        spread = self._unit * self._stretch * np.sqrt(variance + self._noise)
+        mean = self._center + self._unit * blend(answers, self._weights)
+        return np.column_stack([mean, spread])
+
+    def _each(
+        self, votes: list[Floats], by_trees: Moments, by_mender: Moments
+    ) -> Moments:
+        """Return each expert's answers, standardised, and a measure of their doubt."""
+        bent = [vote[:, 0] for vote in votes] + [votes[self._best][:, 0] + by_mender[0]]
+        answers = [(self._scale.invert(z) - self._center) / self._unit for z in bent]
+        table = np.array([*answers, *(vote[:, 1] for vote in votes), by_trees[0]])
+        return table, by_trees[1] + table.var(axis=0)
+
+
+def _guide(views: Views, votes: list[Floats]) -> Singles:
+    """Return what the trees see: the table, and the kernels' answers."""
+    parts = [views["table"]] if "table" in views else []
+    return np.hstack(parts + [vote[:, :1] for vote in votes], dtype=np.float32)

@@ -1,0 +1,145 @@
+"""Kernel ridge regression: a vote of the labelled rows, with fitted weights."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.linalg as la
+
+from fastal._auto._scales import Singles
+from fastal._auto._similarity import Product, Similarity, total_variance
+from fastal._validation import Floats
+
+#: With more labels than this, only ``LANDMARKS`` of them vote.
+EXACT, LANDMARKS = 3072, 1536
+
+_TUNING_ROWS, _STEPS = 400, 8
+# The prior's spread, for the logarithms of a column's weight and of the ridge.
+_PRIOR, _RIDGE_PRIOR = 1.0, 2.0
+
+
+class Start(NamedTuple):
+    """Where the search for a kernel starts."""
+
+    #: The exponent at the mean squared distance between two rows.
+    reach: float
+    ridge: float
+    #: Whether to learn a weight for each column, and the ridge.
+    tunes: bool
+
+
+class KernelRidge:
+    """Fits every column of the targets at once, and tells each row's held-out value."""
+
+    def __init__(
+        self, X: Any, targets: Floats, start: Start, rng: np.random.Generator
+    ) -> None:
+        self._mean = targets.mean(axis=0)
+        gaps = targets - self._mean
+        self._scales: Singles | None = None
+        self._gamma, ridge = start.reach / (2 * total_variance(X)), start.ridge
+        if start.tunes:
+            rows = rng.permutation(len(gaps))[:_TUNING_ROWS]
+            weights, ridge = _tune(X[rows], gaps[rows], self._gamma, ridge)
+            self._scales = np.sqrt(weights).astype(np.float32)
+        X = self.scaled(X)
+        is_exact = len(gaps) <= EXACT
+        self._centers = X if is_exact else X[rng.permutation(len(gaps))[:LANDMARKS]]
+        self._prepared: tuple[Similarity, Product] | None = None
+        similarity = Similarity(self._centers, self._gamma)
+        if is_exact:
+            self._weights, errors = _solve(similarity(X), gaps, ridge)
+        else:
+            among = similarity(self._centers)
+            self._weights, errors = _solve_by_landmarks(
+                among, similarity(X), gaps, ridge
+            )
+        self.held_out: Floats = targets - errors
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_prepared": None, "held_out": None}
+
+    def scaled(self, X: Any) -> Any:
+        """Return rows with each column weighted by how much it matters."""
+        return X if self._scales is None else X * self._scales
+
+    def __call__(self, X: Any) -> Floats:
+        if self._prepared is None:
+            similarity = Similarity(self._centers, self._gamma)
+            weights = np.zeros((len(self._mean), similarity.width), np.float32)
+            weights[:, : similarity.size] = self._weights.T
+            self._prepared = similarity, Product(weights)
+        similarity, vote = self._prepared
+        out = np.empty((X.shape[0], vote.size))
+        for span, block in similarity.blocks(self.scaled(X)):
+            out[span] = vote(block)[:, : vote.size]
+        return out + self._mean
+
+
+def _solve(gram: Singles, gaps: Floats, ridge: float) -> tuple[Floats, Floats]:
+    """Return the weights and, from the same factor, the leave-one-out errors."""
+    inverse = _inverse_factor(gram, ridge)
+    weights = inverse.T @ (inverse @ gaps.astype(inverse.dtype))
+    return weights, weights / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+
+
+def _solve_by_landmarks(
+    among: Singles, similar: Singles, gaps: Floats, ridge: float
+) -> tuple[Floats, Floats]:
+    """Nystrom's method: ridge regression on whitened similarities to the landmarks."""
+    whiten = _inverse_factor(among, 1e-3).astype(np.float32)
+    features = la.blas.strmm(1, whiten, similar.T, lower=1, overwrite_b=1)
+    gram = la.blas.ssyrk(1, features, lower=1).astype(np.float64)
+    gram[np.diag_indices_from(gram)] += max(ridge, 1e-6 * len(gaps))
+    root = la.cholesky(gram, lower=True, check_finite=False).astype(np.float32)
+    features = la.blas.strsm(1, root, features, lower=1, overwrite_b=1)
+    loadings = features @ gaps.astype(np.float32)
+    leverage = np.einsum("ij,ij->j", features, features).clip(max=0.99)
+    errors = (gaps - features.T @ loadings) / (1 - leverage[:, None])
+    return whiten.T @ la.solve_triangular(root, loadings, "T", lower=True), errors
+
+
+def _inverse_factor(gram: Singles, ridge: float) -> Any:
+    """Return the inverse of the lower Cholesky factor of ``gram`` plus the ridge."""
+    dtype = np.float32 if ridge > 1e-5 * len(gram) else np.float64
+    potrf, trtri = la.get_lapack_funcs(["potrf", "trtri"], dtype=dtype)
+    while True:
+        matrix = gram.astype(dtype).T
+        np.fill_diagonal(matrix, 1 + ridge)
+        factor, failed = potrf(matrix, lower=1, overwrite_a=1)
+        if not failed:
+            return trtri(factor, lower=1, overwrite_c=1)[0]
+        ridge *= 4  # rounding has made copies look more than alike
+
+
+def _tune(X: Singles, gaps: Floats, gamma: float, ridge: float) -> tuple[Floats, float]:
+    """Return column weights and a ridge under which the labels are likelier.
+
+    This climbs a Gaussian process's marginal likelihood from equal weights, with a
+    normal prior on their logarithms. A step is halved whenever its slope changes sign.
+    """
+    n_rows, n_columns = X.shape
+    # The last two entries move all weights together, and the ridge.
+    logs, steps = np.zeros(n_columns + 2), np.full(n_columns + 2, 0.7)
+    variances = np.append(np.full(n_columns, _PRIOR), [1.0, _RIDGE_PRIOR]) ** 2
+    before, targets = np.zeros(n_columns + 2), gaps.astype(np.float32)
+    rank = max(1, gaps.shape[1] - 1)  # the columns of classes sum to 0
+    for _ in range(_STEPS if targets.any() else 0):
+        scaled = X * np.exp((logs[:-2] + logs[-2]) / 2).astype(np.float32)
+        gram, now = Similarity(scaled, gamma)(scaled), ridge * np.exp(logs[-1])
+        root = _inverse_factor(gram, now).astype(np.float32, copy=False)
+        inverse = root.T @ root
+        weights = inverse @ targets
+        # Twice the likelihood's slope in each entry of the matrix.
+        pull = weights @ (weights.T * (n_rows * rank / np.vdot(weights, targets)))
+        pull -= rank * inverse
+        for_ridge = now * np.trace(pull) / 2
+        pull *= gram
+        for_columns = np.einsum("ij,ij->j", pull @ scaled, scaled)
+        for_columns = gamma * (for_columns - pull.sum(axis=1) @ np.square(scaled))
+        slope = (
+            np.append(for_columns, [for_columns.sum(), for_ridge]) * variances - logs
+        )
+        steps *= np.where(slope * before < 0, 0.5, 1.0)
+        logs += np.clip(slope, -steps, steps)
+        before = slope
+    return np.exp(logs[:-2] + logs[-2]), float(ridge * np.exp(logs[-1]))
