@@ -15,6 +15,8 @@ from fastal._validation import Positions
 Result = TypeVar("Result")
 Job: TypeAlias = Callable[["LocalPool", int, int, Advance], Result]
 
+_NARROW = "float32", "float16", "bfloat16", "int8"
+
 
 def spread(n_rows: int, count: int) -> Positions:
     """Return up to ``count`` evenly spaced positions."""
@@ -85,6 +87,13 @@ class LocalPool(Pool):
     def row_bytes(self) -> int:
         """Roughly what a row takes once a model has converted it to floats."""
         return 8 * max(1, math.prod(self.shape[1:]))
+
+    @property
+    def stored_bytes(self) -> int:
+        """Roughly what a row takes as ``stored`` gives it to a kernel."""
+        X = self.X
+        is_read_in_place = isinstance(X, np.ndarray) and X.dtype.name in _NARROW
+        return self.row_bytes // 8 * X.itemsize if is_read_in_place else self.row_bytes
 
     def take(self, rows: Positions | slice) -> Any:
         """Return these rows; a slice of an array is a view."""

@@ -59,6 +59,18 @@ class SparsePool(LocalPool):
             block.indptr = block.indptr.astype(np.int32, copy=False)
         return block
 
+    def stored(self, rows: Positions | slice) -> Any:
+        X = self._csr
+        if not isinstance(rows, slice):
+            return X[rows]
+        start, stop, _ = rows.indices(self.n_rows)
+        starts = X.indptr[start : stop + 1]
+        # SciPy's slicing and its constructor would both copy the entries.
+        view, entries = type(X)((stop - start, X.shape[1])), slice(*starts[[0, -1]])
+        view.data, view.indices = X.data[entries], X.indices[entries]
+        view.indptr = starts - starts[0]
+        return view
+
     def whole(self) -> Any:
         return self._csr
 

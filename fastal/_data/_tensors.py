@@ -33,6 +33,12 @@ def to_numpy(tensor: Any) -> NDArray[Any]:
     return values
 
 
+def widest_float(tensor: Any) -> Any:
+    """Return the most precise type that a tensor's device has."""
+    torch = sys.modules["torch"]
+    return torch.float32 if tensor.device.type == "mps" else torch.float64
+
+
 def adopt(X: Any) -> LocalPool | None:
     """Wrap a dense tensor."""
     if not is_tensor(X):

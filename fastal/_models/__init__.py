@@ -17,6 +17,7 @@ from fastal._models._estimators import (
 from fastal._models._fitting import fit_as_given, fit_classifier, fit_members
 from fastal._models._forest import ForestModel, bagged_pets, is_tree
 from fastal._models._generic import GenericModel, Probabilities, members_of
+from fastal._models._linear import LinearModel
 from fastal._models._model import (
     KINDS,
     Model,
@@ -30,4 +31,11 @@ from fastal._models._pipeline import PipelineModel
 from fastal._models._recoded import RecodedModel
 from fastal._models._variance import local_variance
 
-KINDS += [PipelineModel, RecodedModel, ForestModel, Committee, GenericModel]
+KINDS += [
+    PipelineModel,
+    RecodedModel,
+    ForestModel,
+    LinearModel,
+    Committee,
+    GenericModel,
+]

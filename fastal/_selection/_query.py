@@ -73,7 +73,8 @@ class Scorer:
 
     def chunk_rows(self, part: LocalPool, n_rows: int, n_threads: int) -> int:
         """Return how many of ``n_rows`` to score at a time."""
-        affordable = _BUDGET // n_threads // (part.row_bytes + self.row_bytes)
+        block_bytes = part.stored_bytes if self.stored else part.row_bytes
+        affordable = _BUDGET // n_threads // (block_bytes + self.row_bytes)
         # Under an eighth of a full chunk does not repay the start of a thread.
         share = max(-(-n_rows // n_threads), self.max_rows // 8)
         return max(1, min(self.max_rows, affordable, share))

@@ -15,6 +15,7 @@ from fastal._parallel import map_threads, spans
 from fastal._progress import Advance
 from fastal._selection._query import Query, Scorer
 from fastal._selection._scan import score_span
+from fastal._selection._screen import Screen
 from fastal._validation import Floats, Positions
 
 # Each entry holds the bits of a key, of a variate and of a position.
@@ -98,19 +99,22 @@ class _Search:
         return False
 
     def scan(self, advance: Advance) -> None:
-        """Score every candidate."""
+        """Score every candidate, or those that pass the scorer's screen."""
+        scorer, part = self._scorer, self._part
+        screen = Screen.of(scorer, part, self._start, self.size)
 
         def offer(span: slice) -> None:
             first = self._start + span.start
             blocked = self._query.blocked_within(first, span.stop - span.start) - first
-            scores = score_span(self._scorer, self._part, self._start, span, blocked)
+            scores = screen.scores(span, blocked) if screen else None
+            if scores is None:
+                scores = score_span(scorer, part, self._start, span, blocked)
             refused = self._best().offer_span(self._draw, self._done, first, scores)
             if refused >= 0:
                 raise self._scorer.refusal(first + refused, scores[refused])
             advance(len(scores))
 
-        n_rows = self._part.n_rows
-        self._pass(offer, self._scorer.chunk_rows(self._part, n_rows, self._n_threads))
+        self._pass(offer, scorer.chunk_rows(part, part.n_rows, self._n_threads))
 
     def _wave(self, high: float) -> None:
         def offer(span: slice) -> None:

@@ -1,5 +1,6 @@
 /* Everything that is compiled for each instruction set, in both precisions. */
 #include "simd.h"
+#include "simd/narrow.h"
 
 #define REAL float
 #define REAL_MAX FLT_MAX

@@ -1,0 +1,58 @@
+/* A linear model's decisions and probabilities, for rows that are read where they lie.
+ *
+ * Decisions are sums of doubles in a fixed order, so their bits depend neither on the
+ * instruction set nor on the rows' type or layout. Ceilings are only bounds: theirs may.
+ */
+#ifndef FA_LINEAR_H
+#define FA_LINEAR_H
+
+#include "isa.h"
+
+#define FA_GROUP_BYTES 64 /* a panel interleaves this many bytes' worth of outputs */
+#define FA_TILE_ROWS 48   /* rows that are gathered at a time, if their values lie apart */
+
+enum { FA_FLOAT64, FA_FLOAT32, FA_FLOAT16, FA_BFLOAT16, FA_INT8 };
+enum { FA_LEAST_CONFIDENT, FA_MARGIN, FA_ENTROPY, FA_DECISION_GAP };
+
+typedef struct {
+    const char *values;
+    int64_t n_rows, n_features;
+    int64_t stride, step; /* bytes between rows, and between columns */
+    int type;
+} fa_rows;
+
+typedef struct {
+    const void *values;          /* floats or doubles */
+    const void *starts, *indices; /* of 32 or 64 bits */
+    int64_t n_rows, n_features, n_values;
+    int wide_values, wide_indices;
+} fa_csr;
+
+typedef struct {
+    /* One output: (features). More: (groups, features, outputs of a group), padded with 0. */
+    const void *weights;
+    const void *bias; /* padded likewise */
+    int64_t n_outputs;
+    int narrow;           /* every weight is a float, so its product with one is exact */
+    double slope, offset; /* in floats, a decision is off by at most slope * |row| + offset */
+} fa_head;
+
+/* Doubles of scratch for dense rows. It must start on a cache line. */
+static inline int64_t fa_work_size(int64_t n_features, int64_t n_outputs) {
+    return (8 + FA_TILE_ROWS) * (n_features + 32) + 8 * (n_outputs + 16);
+}
+
+/* Both fill (rows, outputs), and say whether all are finite. The second takes weights as
+ * (features, outputs), and also says no if an index is out of range. */
+int fa_decide(int isa, const fa_rows *x, const fa_head *head, double *work, double *out);
+int fa_decide_csr(int isa, const fa_csr *x, const fa_head *head, double *out);
+
+/* For each row, a value that its `measure` does not exceed. The head holds floats. */
+void fa_ceilings(int isa, const fa_rows *x, const fa_head *head, int measure, double *work,
+                 double *out);
+
+/* Probabilities from finite decisions: (rows, 2) from one output, or else in place. */
+void fa_logistic(int isa, const double *decisions, int64_t n_rows, double *out);
+void fa_softmax(int isa, double *decisions, int64_t n_rows, int64_t n_outputs);
+
+#endif

@@ -1,0 +1,68 @@
+/* Ceilings on a row's uncertainty, from decisions in single precision.
+ *
+ * If no decision is off by more than e, the gap between the two highest is off by at most
+ * 2e, each probability by a factor of exp(2e), and the entropy by 2e log(classes).
+ */
+
+/* e^x for -80 <= x <= 0, within a factor of 1 + 2e-5. */
+FA_INLINE vfloat FA(rough_decay)(vfloat x) {
+    const vfloat t = vf_mul(x, vf_set(1.442695041f)), shifted = vf_add(t, vf_set(0x1.8p23f));
+    const vfloat r = vf_mul(vf_sub(t, vf_sub(shifted, vf_set(0x1.8p23f))), vf_set(0.693147181f));
+    static const float terms[5] = {1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
+    vfloat series = vf_set(1.0f / 120);
+    FA_EACH(i, 5) series = vf_add(vf_mul(series, r), vf_set(terms[i]));
+    return vi_as_float(vi_add(vf_as_int(series), vi_shl(vf_as_int(shifted), 23)));
+}
+
+/* `decisions` has whole vectors, padded with minus infinity. */
+FA_INLINE double FA(ceiling)(const float *decisions, int64_t k, double error, int measure) {
+    vfloat first = vf_set(-INFINITY), second = first;
+    for (int64_t c = 0; c < k; c += FA_LANES) {
+        const vfloat z = vf_load(decisions + c);
+        second = vf_max(second, vf_min(first, z)), first = vf_max(first, z);
+    }
+    const float top = vf_largest(first);
+    const vf_mask is_top = vf_eq(first, vf_set(top));
+    const uint32_t tops = vf_bits(is_top);
+    const double next = tops & (tops - 1) ? top : vf_largest(vf_select(is_top, second, first));
+    const double least = top - next - 2 * error, gap = least > 0 ? least : 0;
+    if (measure == FA_DECISION_GAP) return 1 / (1 + gap);
+
+    vfloat sums = vf_set(0), moments = sums;
+    for (int64_t c = 0; c < k; c += FA_LANES) {
+        const vfloat z = vf_max(vf_sub(vf_load(decisions + c), vf_set(top)), vf_set(-60));
+        const vfloat odds = FA(rough_decay)(z);
+        sums = vf_add(sums, odds), moments = vf_sub(moments, vf_mul(odds, z));
+    }
+    /* What the exponentials and their sums may be off by, as a share. */
+    const double sum = FA(lane_sum)(sums), rough = 1e-4 + (double)k * 0x1p-23;
+    if (measure == FA_ENTROPY) {
+        const double entropy = log(sum) + FA(lane_sum)(moments) / sum;
+        return entropy + rough + 2 * (error + rough) * log((double)k);
+    }
+    /* The highest probability is 1 / sum; exp(-x) >= 1 - x; 1 - exp(-x) >= x / (1 + x). */
+    const double shrunk = 1 - 2 * error - rough;
+    return 1 - (measure == FA_MARGIN ? shrunk * gap / (sum * (1 + gap)) : shrunk / sum);
+}
+
+static void FA(ceilings)(const fa_rows *x, const fa_head *head, int measure, double *work,
+                         double *out) {
+    const int64_t d = x->n_features, k = head->n_outputs, pitch = FA(pitch)(d);
+    const int64_t padded = (k + FA_LANES - 1) / FA_LANES * FA_LANES;
+    float *rows = (float *)work, *sums = rows + HEIGHT * pitch, squares[HEIGHT];
+    for (int64_t first = 0; first < x->n_rows; first += HEIGHT) {
+        const fa_rows next = FA(following)(x, first);
+        for (int r = 0; r < HEIGHT; r++) {
+            const char *row = x->values + lesser(first + r, x->n_rows - 1) * x->stride;
+            FOR_TYPE(x->type, squares[r] = FA(to_floats)(row, d, TYPE, rows + r * pitch));
+        }
+        FA(product_f32)(rows, &next, head, sums, HAS_FMA);
+        for (int64_t r = 0; r < lesser(HEIGHT, x->n_rows - first); r++) {
+            /* Squares may have underflowed. A NaN or an overflow fails the test below. */
+            const double error = head->slope * sqrt(squares[r] + 1e-30) + head->offset;
+            out[first + r] = error < 0.25
+                                 ? FA(ceiling)(sums + r * padded, k, error, measure) + 1e-12
+                                 : INFINITY;
+        }
+    }
+}
