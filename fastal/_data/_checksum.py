@@ -97,7 +97,7 @@ def _slabs(block: Any) -> Iterator[NDArray[Any]]:
         for _, series in frame.items():
             plain = isinstance(series.dtype, np.dtype)
             yield series.to_numpy()[:, None] if plain else _column(series.tolist())
-    elif isinstance(
+    elif not isinstance(block, np.ndarray) and isinstance(
         frame := nw.from_native(block, allow_series=True, pass_through=True),
         nw.DataFrame | nw.Series,
     ):

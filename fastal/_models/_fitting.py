@@ -76,8 +76,8 @@ def _drop_unused_weights(estimator: Any, classes: NDArray[Any]) -> None:
             isinstance(key, str) == isinstance(known[0], str) for key in weights
         )
         if alike and not weights.keys() <= set(known):
-            used = {label: weights.get(label, 1.0) for label in known}
-            estimator.set_params(**{name: used})
+            used = {label: weights[label] for label in known if label in weights}
+            estimator.set_params(**{name: used or None})
 
 
 def fit_members(

@@ -67,6 +67,8 @@ class GenericModel(Model):
         predicted = predicted[:, 0] if predicted.shape[1:] == (1,) else predicted
         if not len(self.classes):
             return predicted.astype(np.float64)
+        if predicted.ndim > 1:  # XGBoost's, when num_class counts an untaught class
+            return super().predict(X)
         if (
             self._has_spare_outputs(np.inf)
             and not np.isin(predicted, self.classes).all()

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_blobs
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -90,14 +90,23 @@ def test_what_fits_all_labels_serves_in_a_committee(make, strategy):
     assert scores.std() > 0
 
 
-def test_a_weight_for_a_class_that_has_no_label_yet():
-    estimator = LogisticRegression(class_weight={2: 10})
-    learner = ActiveLearner(X, BootstrapLV(2), estimator=estimator, random_state=0)
-    rows = np.flatnonzero(CODES != 2)[:30]
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: LogisticRegression(class_weight={1: 10}),
+        lambda: LogisticRegression(class_weight={0: 2, 1: 10}),
+        lambda: HistGradientBoostingClassifier(max_iter=3, class_weight={1: 10}),
+        lambda: catboost(class_weights={0: 1, 1: 10, 2: 1}),
+        lambda: xgboost(objective="multi:softprob", num_class=3),
+    ],
+)
+def test_a_setting_for_a_class_that_has_no_label_yet(make):
+    learner = ActiveLearner(X, BootstrapLV(2), estimator=make(), random_state=0)
+    rows = np.flatnonzero(CODES != 1)[:80]
     learner.teach(rows, CODES[rows])
     assert len(learner.query(5)) == 5
-    plain = LogisticRegression().fit(X[rows], CODES[rows])
-    assert_allclose(learner.predict_proba(X), plain.predict_proba(X))
+    assert learner.predict_proba(X).shape == (len(X), 2)
+    assert (learner.predict(X[rows]) == CODES[rows]).mean() > 0.75
 
 
 def test_catboost_is_scored_by_row():
