@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from threading import get_ident
+from time import perf_counter
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastal._kernels import isa
 from fastal._kernels import selection as kernel
 from fastal._parallel import map_threads, spans
 from fastal._progress import Advance
+from fastal._selection._outlook import Outlook
 from fastal._selection._query import Query, Scorer
 from fastal._selection._scan import score_span
 from fastal._selection._screen import Screen
@@ -21,12 +23,14 @@ from fastal._validation import Floats, Positions
 # Each entry holds the bits of a key, of a variate and of a position.
 Entries: TypeAlias = NDArray[np.int64]
 
-# A wave up to this variate holds a quarter of the pool; past it, scanning is faster
-# than gathering.
+# A wave up to this variate holds a quarter of the pool. No batch that needs more from
+# the start is worth gathering rows for.
 _LAST_WAVE = 0.3
 _WAVE_GROWTH = 4
 # Up to here, listing a wave's rows hashes under half of the blocks.
 _THIN_WAVE = 1 / 512
+# On fewer rows, the cost of a call hides that of a scan.
+_TIMED_ROWS = 1 << 16
 
 
 def select(pool: Pool, scorer: Scorer, query: Query) -> Positions:
@@ -88,15 +92,26 @@ class _Search:
             if self._scorer.concurrent and high <= _THIN_WAVE:
                 self._wave(high)
             return False
-        while high <= _LAST_WAVE:
-            self._wave(high)
+        if high > _LAST_WAVE:
+            return False
+        bound, n_rows = self._scorer.limits[1], self._part.n_rows
+        is_timed = self._scorer.concurrent and n_rows >= _TIMED_ROWS
+        outlook = Outlook(self.size, n_rows, bound, self._probe if is_timed else None)
+        # A large batch begins with a small wave, to learn whether the rest will pay.
+        first, high = (
+            high,
+            min(high, max(_THIN_WAVE if is_timed else 0.1, 512 / n_rows)),
+        )
+        while True:
+            self._wave(high, outlook)
             reach = np.inf
             if len(self.entries) == self.size:
-                reach = kernel.reach(self.entries, self._scorer.limits[1])
+                reach = kernel.reach(self.entries, bound)
             if reach <= high:
                 return True
-            high = min(reach, _WAVE_GROWTH * high)
-        return False
+            high = min(reach, max(first, _WAVE_GROWTH * high))
+            if not outlook.pays(self._done, high, reach):
+                return False
 
     def scan(self, advance: Advance) -> None:
         """Score every candidate, or those that pass the scorer's screen."""
@@ -116,14 +131,23 @@ class _Search:
 
         self._pass(offer, scorer.chunk_rows(part, part.n_rows, self._n_threads))
 
-    def _wave(self, high: float) -> None:
+    def _probe(self, n_rows: int) -> int:
+        """Score up to so many rows as a scan would, for the time that it takes."""
+        scorer, part = self._scorer, self._part
+        n_rows = min(n_rows, scorer.chunk_rows(part, part.n_rows // 32, 1))
+        return len(scorer(part, slice(part.n_rows - n_rows, part.n_rows), self._start))
+
+    def _wave(self, high: float, outlook: Outlook | None = None) -> None:
         def offer(span: slice) -> None:
+            began = perf_counter()
             first, last = self._start + span.start, self._start + span.stop
             rows, variates = rows_between(self._draw, first, last, self._done, high)
             if len(rows):
                 scores = self._scorer(self._part, rows - self._start, self._start)
                 if (refused := self._best().offer_rows(rows, variates, scores)) >= 0:
                     raise self._scorer.refusal(rows[refused], scores[refused])
+                if outlook:
+                    outlook.record(scores, perf_counter() - began)
 
         share = high - self._done
         expected = int(share * self._part.n_rows) + 1
