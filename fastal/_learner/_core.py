@@ -109,7 +109,7 @@ class Learner:
             if not query.size:
                 return np.empty(0, np.int64)
             self._warn_of_dropped_fit()
-            return self._strategy._select(self._round(), query)
+            return self._chooser()._select(self._round(), query)
 
     def teach(self, rows: ArrayLike, labels: ArrayLike) -> None:
         """Record labels: all of them or, on an error, none.
@@ -184,7 +184,7 @@ class Learner:
             query = self._query(1, None, progress)
             if not query.size:
                 return np.full(self._pool.n_rows, np.nan)
-            return self._strategy._scores(self._round(), query)
+            return self._chooser()._scores(self._round(), query)
 
     def explain(self, rows: ArrayLike | None = None) -> Any:
         """Return rows' predicted labels, confidence and measures, under ``ACMS``.
@@ -317,6 +317,10 @@ class Learner:
     def _adopt(self, task: Task) -> None:
         if task is not self._task:
             self._task, self._fitted = task, None
+
+    def _chooser(self) -> Strategy:
+        """Return what chooses the next batch."""
+        return self._strategy
 
     def _warn_of_dropped_fit(self) -> None:
         asks = self._strategy._needs() & (Need.MODEL | Need.RESAMPLES)

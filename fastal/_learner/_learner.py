@@ -67,6 +67,8 @@ class ActiveLearner(SearchingLearner):
         batch_size: int = 1,
         tol: float | None = None,
         patience: int = 3,
+        recall: float | None = None,
+        confidence: float = 0.95,
         save_to: PathLike | None = None,
         progress: bool | None = None,
     ) -> StopReason:
@@ -90,6 +92,10 @@ class ActiveLearner(SearchingLearner):
             fixed sample of 2,000 rows.
         patience : int, default=3
             See ``tol``.
+        recall : float, optional
+            Under ``RelevanceSampling``, stop once ``recall_bound`` reaches this share.
+        confidence : float, default=0.95
+            The confidence of that bound.
         save_to : path, optional
             Save there after each batch. A file that holds labels which this learner
             lacks is not overwritten, and skips saved there by another are taken over.
@@ -98,14 +104,15 @@ class ActiveLearner(SearchingLearner):
 
         Returns
         -------
-        {"budget", "exhausted", "settled"}
-            Why it stopped: the budget is spent, no candidate is left, or predictions
-            have settled.
+        {"budget", "exhausted", "settled", "recall"}
+            Why it stopped: the budget is spent, no candidate is left, predictions
+            have settled, or the recall is proved.
         """
         # Resolved now, since the oracle may change the working directory.
         path = None if save_to is None else Path(save_to).resolve()
         loop = Loop(self, tol, patience, partial(self._save_shared, path), self._asking)
-        return loop.run(oracle, budget, batch_size, progress)
+        with self._proving(recall, confidence) as is_proved:
+            return loop.run(oracle, budget, batch_size, progress, is_proved)
 
     def save(self, path: PathLike) -> None:
         """Write the labels, skips, strategy and seed to a JSON file, atomically.

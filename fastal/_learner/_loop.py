@@ -10,7 +10,7 @@ from fastal._learner._core import Learner
 from fastal._progress import progress_bar
 from fastal._validation import Floats, Positions, check_count, check_number
 
-StopReason: TypeAlias = Literal["budget", "exhausted", "settled"]
+StopReason: TypeAlias = Literal["budget", "exhausted", "settled", "recall"]
 
 _PROBE_ROWS = 2_000
 
@@ -39,6 +39,7 @@ class Loop:
         budget: int,
         batch_size: int,
         progress: bool | None,
+        is_proved: Callable[[], bool],
     ) -> StopReason:
         """Label until there is a reason to stop, and return it."""
         if not callable(oracle):
@@ -48,7 +49,9 @@ class Loop:
         # A path that cannot be written should fail before a label is paid for.
         self._save()
         with progress_bar(progress, left, "label") as advance:
-            while left:
+            while not is_proved():
+                if not left:
+                    return "budget"
                 rows = self._learner.query(min(batch_size, left))
                 if not len(rows):
                     return "exhausted"
@@ -56,9 +59,9 @@ class Loop:
                     taught = self._ask(oracle, rows)
                 left -= len(rows)
                 advance(len(rows))
-                if taught and left and self._settled():
+                if taught and left and self._settled() and not is_proved():
                     return "settled"
-        return "budget"
+        return "recall"
 
     def _ask(self, oracle: Callable[[Positions], Any], rows: Positions) -> bool:
         """Get a batch labelled and saved, and say whether it brought any label."""

@@ -22,6 +22,32 @@ from fastal._validation import Floats
 _AIMED = 0.75
 # How many totals are tried one by one, below those that the spread stake rules out.
 _TRIED = 256
+# How long the ranking may find nothing, in gaps between the finds of random reading.
+_PATIENCE, _PATIENCE_WITHOUT_GOAL = 0.5, 1.5
+
+
+def should_draw(
+    hits: NDArray[np.bool_],
+    drawn: NDArray[np.bool_],
+    start: int,
+    n_unread: int,
+    goal: float | None,
+) -> bool:
+    """Say whether a search has run dry, by the rows read from ``start`` on.
+
+    This decides only how long the proof of the ``goal`` takes, and not if it is valid.
+    """
+    if not (found := int(hits.sum())):
+        return False
+    # With just enough targets left to spoil the goal, chance finds one in so many rows.
+    spacing = n_unread / (found / (goal or 0.95) - found + 1)
+    patience = spacing * (_PATIENCE if goal else _PATIENCE_WITHOUT_GOAL)
+
+    def rows_since(events: NDArray[np.bool_]) -> int:
+        return int(np.append(events[start:][::-1], True).argmax())
+
+    # A target that a draw finds may be one of a cluster, so the ranking gets a turn.
+    return rows_since(hits & ~drawn) >= patience and rows_since(hits) >= patience / 4
 
 
 def most_targets(

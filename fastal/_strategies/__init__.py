@@ -8,6 +8,7 @@ from fastal._strategies._committee import QueryByCommittee
 from fastal._strategies._coreset import CoreSet
 from fastal._strategies._diverse import DiverseBatch
 from fastal._strategies._random import RandomSampling
+from fastal._strategies._relevance import RelevanceSampling
 from fastal._strategies._score import ScoreSampling
 from fastal._strategies._typical import TypicalSampling
 from fastal._strategies._uncertainty import (
@@ -23,6 +24,7 @@ __all__ = [
     "DiverseBatch",
     "QueryByCommittee",
     "RandomSampling",
+    "RelevanceSampling",
     "ScoreSampling",
     "Strategy",
     "TypicalSampling",

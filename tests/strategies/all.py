@@ -31,6 +31,8 @@ BY_BATCH = [
     fastal.DiverseBatch(fastal.BootstrapLV(), 8, "cosine"),
     fastal.TypicalSampling(),
 ]
+#: It looks for one label, so its labels must be of that type.
+SEARCHES = [fastal.RelevanceSampling(1)]
 ALL = [*ROWWISE, *BY_DISTANCE, *BY_BATCH, fastal.Auto()]
 
 

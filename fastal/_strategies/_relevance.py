@@ -1,0 +1,182 @@
+"""Relevance sampling: the rows that are wanted for themselves."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._auto import AutoClassifier
+from fastal._data import Pool
+from fastal._data._labels import check_labels
+from fastal._models import Model, is_frozen
+from fastal._round import Ledger, Round, Task, among
+from fastal._selection import Scorer
+from fastal._strategies._base import (
+    UNIFORM,
+    Need,
+    RowwiseStrategy,
+    equal_weights,
+    preflight,
+)
+from fastal._strategies._screening import Documents, are_documents
+from fastal._validation import Floats, Positions, check_number, check_share
+
+_PROVISIONAL_ROWS = 100
+
+
+class RelevanceSampling(RowwiseStrategy):
+    """Choose the rows most likely to have one label, or the largest or smallest value.
+
+    It starts from one known target or, with none, reads at random until one comes up.
+    With no estimator it takes documents, tables and embeddings. When targets have all
+    but stopped coming, it turns to random draws, from which
+    ``ActiveLearner.recall_bound`` proves how many have been found.
+
+    Parameters
+    ----------
+    target : label, tag, "max" or "min"
+        The class or tag to find. In regression, which end of the values to look for.
+    recall : float, optional
+        The share of the targets that you mean to prove found. The random draws then
+        begin as soon as they are the shorter way to that proof. By default they wait
+        until the ranking does no better than they would.
+    exploration : float, default=1.0
+        In regression, a row's score is its prediction plus this many standard
+        deviations: an upper confidence bound.
+
+    References
+    ----------
+    G. V. Cormack and M. R. Grossman, "Autonomy and Reliability of Continuous Active
+    Learning for Technology-Assisted Review", 2015.
+
+    Examples
+    --------
+    >>> import fastal
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> learner = fastal.ActiveLearner(X, fastal.RelevanceSampling(7), random_state=0)
+    >>> learner.teach(7, 7)
+    >>> learner.run(lambda rows: y[rows], budget=len(X), batch_size=50, recall=0.9)
+    'recall'
+    >>> bool((learner.labels == 7).sum() >= 0.9 * (y == 7).sum())
+    True
+    """
+
+    def __init__(
+        self, target: Any, *, recall: float | None = None, exploration: float = 1.0
+    ) -> None:
+        self.target = target
+        self.recall = recall
+        self.exploration = exploration
+
+    def _needs(self) -> Need:
+        return Need.MODEL | Need.LABELS
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        if np.ndim(self.target):
+            raise TypeError(f"target must be one label, got {self.target!r}.")
+        check_labels([self.target], "target")
+        check_number(self.exploration, "exploration")
+        if self.recall is not None:
+            check_share(self.recall, "recall", one=True)
+
+    def _default_model(self, task: Task) -> Any:
+        return AutoClassifier() if task.name == "classification" else None
+
+    def _admit(self, pool: Pool, estimator: Any, task: Task) -> Any:
+        working = super()._admit(pool, estimator, task)
+        known = task.classes
+        if task.name == "classification" and is_frozen(working):
+            known = task.model(working).classes
+        if task.name == "regression":
+            known = np.array(["max", "min"])
+        if known is not None and self.target not in known.tolist():
+            raise ValueError(
+                f"In this {task.name} task, target must be one of {known.tolist()}, "
+                f"got {self.target!r}."
+            )
+        return working
+
+    def _hits(self, task: Task, labels: NDArray[Any]) -> NDArray[np.bool_]:
+        """Say of each of a ledger's labels whether it is what is looked for."""
+        if task.name == "multilabel":
+            return np.array([self.target in tags for tags in labels], bool)
+        if len(labels) and isinstance(self.target, str) != (labels.dtype.kind in "UO"):
+            raise TypeError(
+                f"target={self.target!r} can never be found among labels such as "
+                f"{labels[:1].tolist()[0]!r}. Give it the labels' type."
+            )
+        hits: NDArray[np.bool_] = labels == self.target
+        return hits
+
+    def _source(self, state: Round) -> tuple[Pool, Scorer]:
+        preflight(state)
+        if state.task.name == "regression" or is_frozen(state.estimator):
+            return super()._source(state)
+        if not (hits := self._hits(state.task, state.labels)).any():
+            return equal_weights(state), UNIFORM
+        is_ours = type(state.estimator) is AutoClassifier
+        if is_ours and state.kept("are_documents", partial(are_documents, state)):
+            return state.cached("screening", partial(_screening, state, hits))
+        if hits.all():
+            state = state.cached("provisional", partial(self._with_others, state))
+        return state.pool, self._scorer(state)
+
+    def _scorer(self, state: Round) -> Scorer:
+        model = state.chooser()
+        if state.task.name != "regression":
+            names = getattr(state.task, "tags", None) or model.classes.tolist()
+            return model.by_blocks(partial(_affinity, model, names.index(self.target)))
+        sign = 1.0 if self.target == "max" else -1.0
+        spread = state.ensemble() if self.exploration else None
+        scorer = model.by_blocks(
+            partial(_optimism, model, spread, sign, self.exploration)
+        )
+        return replace(
+            scorer, concurrent=model.concurrent and (spread or model).concurrent
+        )
+
+    def _with_others(self, state: Round) -> Round:
+        """Return the round in which some random rows count as not being targets."""
+        others = _provisional_rows(state)
+        other: Any = frozenset()
+        if state.task.name == "classification":
+            target = state.labels[:1].tolist()[0]
+            other = (
+                f"not {target}" if isinstance(target, str) else type(target)(not target)
+            )
+        labels = np.concatenate([state.labels, np.full(len(others), other)])
+        ledger = Ledger(np.concatenate([state.rows, others]), labels, len(labels))
+        parts = state.pool, state.task, state.estimator, ledger
+        return Round(*parts, state.seed, state.n_jobs, state.lasting)
+
+
+def _provisional_rows(state: Round) -> Positions:
+    """Return random unlabelled rows. Targets are rare, so few of these are one."""
+    n_rows, n_labeled = state.pool.n_rows, len(state.rows)
+    size = min(_PROVISIONAL_ROWS, (n_rows - n_labeled + 3) // 4)
+    rows = state.rng().choice(n_rows, size + n_labeled, replace=False)
+    return np.sort(rows[~among(rows, state.rows)][:size]).astype(np.int64)
+
+
+def _screening(state: Round, hits: NDArray[np.bool_]) -> tuple[Pool, Scorer]:
+    # The labelled rows are those most like the targets; random ones show the rest.
+    others = _provisional_rows(state)
+    return state.kept("documents", partial(Documents, state)).ranking(
+        np.append(state.rows, others), np.append(hits, np.zeros(len(others), bool))
+    )
+
+
+def _affinity(model: Model, column: int, X: Any) -> Floats:
+    return model.affinity(X)[:, column]
+
+
+def _optimism(
+    model: Model, spread: Model | None, sign: float, exploration: float, X: Any
+) -> Floats:
+    scores = sign * model.reduce(X, "mean")
+    if spread is not None:
+        scores += exploration * np.sqrt(spread.reduce(X, "variance"))
+    return scores

@@ -1,0 +1,102 @@
+"""Ranking documents by their terms, for a search that knows few targets.
+
+What decides the length of a search is its last few targets, which are unlike the rest.
+So two rankers that fail differently are added: a support vector machine that is
+weighted far towards the targets, and the log ratio of each term's weight in the targets
+to its weight in the pool. Both are linear, so the scan is one sparse product.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.svm import LinearSVC
+
+from fastal._auto import SAMPLE, Encoder
+from fastal._data import Pool, local_pool, spread
+from fastal._round import Round
+from fastal._selection import Scorer, map_blocks
+from fastal._validation import Floats, Positions
+
+# The machine's C, and the targets' total weight over that of the other rows.
+_FIT, _TARGET_WEIGHT = 0.1, 10.0
+# The share of the pool's terms in the targets' profile, and that ranker's weight.
+_SMOOTHING, _PROFILE_WEIGHT = 0.15, 0.75
+# The terms of a pool are kept from round to round, if they take no more than this.
+_KEPT_BYTES = 1 << 29
+
+
+class Documents:
+    """A pool's terms, and how common each is."""
+
+    def __init__(self, state: Round) -> None:
+        pool = state.pool
+        self._pool, self._read = pool, partial(_terms, state.encoder())
+        self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
+        self._common = self._sample.sum(axis=0, dtype=np.float64)
+        n_sampled = self._sample.shape[0]
+        if (
+            pool.is_local
+            and 8 * self._sample.nnz * pool.n_rows <= _KEPT_BYTES * n_sampled
+        ):
+            terms = self._sample
+            if n_sampled < pool.n_rows:
+                blocks = map_blocks(pool, _scorer(self._read), state.n_threads)
+                terms = sp.vstack(blocks, format="csr")
+            self._pool, self._read = local_pool(terms), sp.csr_array
+
+    def ranking(self, rows: Positions, hits: NDArray[np.bool_]) -> tuple[Pool, Scorer]:
+        """Return what to scan and its score, given rows that are targets and not."""
+        terms = self._read(self._pool.take(rows))
+        weights = self._scaled(_machine(terms, hits))
+        weights += _PROFILE_WEIGHT * self._scaled(self._profile(terms[hits]))
+        score = partial(_score, self._read, weights.astype(np.float32))
+        return self._pool, _scorer(score)
+
+    def _profile(self, targets: Any) -> Floats:
+        theirs, common = targets.sum(axis=0, dtype=np.float64), self._common
+        used = np.flatnonzero(theirs)
+        # A term of the targets alone is taken to be rare in the pool, but not absent.
+        others = np.maximum(common[used] - theirs[used], 0) + 0.1
+        ratios = theirs[used] / theirs.sum() / (others / max(common.sum(), 1))
+        weights = np.zeros(len(common))
+        weights[used] = np.log1p(ratios / _SMOOTHING)
+        # Less the mean weight, so that length alone does not raise a document.
+        centred: Floats = weights - weights @ common / max(common.sum(), 1)
+        return centred
+
+    def _scaled(self, weights: Floats) -> Floats:
+        """Return the weights that give the pool's scores a standard deviation of 1."""
+        return weights / (float((self._sample @ weights).std()) or 1.0)
+
+
+def _machine(terms: Any, hits: NDArray[np.bool_]) -> Floats:
+    weights = np.zeros(terms.shape[1])
+    used = np.flatnonzero(np.bincount(terms.indices))
+    if hits.all() or not len(used):
+        return weights
+    mass = np.where(hits, _TARGET_WEIGHT * (~hits).sum() / hits.sum(), 1.0)
+    # The dual solver draws on a generator that all threads share.
+    machine = LinearSVC(C=_FIT, dual=False, tol=1e-3)
+    machine.fit(terms[:, used], hits, sample_weight=mass / mass.mean())
+    weights[used] = machine.coef_[0]
+    return weights
+
+
+def are_documents(state: Round) -> bool:
+    """Say whether all that the pool holds is text, or counts of terms."""
+    return list(state.encoder()(state.pool.take(state.pool.sample(1)))) == ["terms"]
+
+
+def _terms(encoder: Encoder, X: Any) -> Any:
+    return encoder(X)["terms"]
+
+
+def _score(read: Any, weights: NDArray[np.float32], X: Any) -> Any:
+    return read(X) @ weights
+
+
+def _scorer(function: Any) -> Scorer:
+    return Scorer(function, False, concurrent=True, max_rows=4096)
