@@ -12,14 +12,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.datasets import make_blobs, make_classification
+from sklearn.ensemble import HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
 import fastal
 from fastal import reference
 from fastal._kernels import AVAILABLE_ISAS, isa
 from fastal._kernels.cpu import cpu_name
+from fastal._models._boosters._sklearn import read_hist
 from fastal._parallel import thread_count
 from fastal._timing import format_ratio, format_seconds, race
+from fastal.reference._boosted import boosted_sums
 
 #: Given fastal or its twins, and ``n_jobs``, prepares the call to time.
 Work: TypeAlias = Callable[[ModuleType, int], Callable[[], object]]
@@ -65,6 +68,8 @@ def _works() -> Iterator[tuple[str, Work]]:
     yield "PETClassifier.fit, 2,000 x 32", partial(_fit, X[:2_000], y[:2_000])
     yield "PETClassifier.predict_proba, 100,000 x 32", partial(_predict, X, y)
 
+    yield "50 boosted trees, 20,000 x 32", partial(_boosted, X[:20_000], y)
+
     X, blob = make_blobs(20_000, 128, centers=50, cluster_std=6, random_state=0)
     X, y = X.astype(np.float32), blob % 2
     yield f"NeighborCache, {_LABELED} labels, 20,000 x 128", partial(_fill, X, y)
@@ -83,6 +88,14 @@ def _fit(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:
 
 def _predict(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:
     return partial(_fit(X[:2_000], y[:2_000], module, n_jobs)().predict_proba, X)
+
+
+def _boosted(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:
+    model = HistGradientBoostingRegressor(max_iter=50).fit(X[:2_000], y[:2_000])
+    if module is fastal:
+        return partial(fastal.compile_trees(model, n_jobs=n_jobs).predict, X)
+    booster = read_hist(model, {})
+    return partial(boosted_sums, booster.trees, booster.bias, X)
 
 
 def _filled(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:

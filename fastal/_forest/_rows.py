@@ -49,10 +49,10 @@ def is_in_place(table: Any) -> bool:
     return isinstance(table, list) and all(map(_is_native, table))
 
 
-def dense_rows(parts: list[Any], span: slice) -> kernel.Rows:
+def dense_rows(parts: list[Any], span: slice, dtype: type = np.float32) -> kernel.Rows:
     """Return a run of rows, casting the parts that the kernel cannot read."""
     chunks = [part[span] for part in parts]
-    arrays = [chunk if _is_native(chunk) else _float32(chunk) for chunk in chunks]
+    arrays = [chunk if _is_native(chunk) else _cast(chunk, dtype) for chunk in chunks]
     return kernel.Rows.dense(arrays, span.stop - span.start)
 
 
@@ -61,11 +61,16 @@ def sparse_rows(
     span: slice,
     slots_of: Callable[[NDArray[Any]], NDArray[np.int32]],
     refused: int,
+    dtype: type = np.float32,
+    stored_as: type = np.float32,
 ) -> tuple[kernel.Rows, bool]:
-    """Return a run of a CSR matrix's rows, and whether they hold NaN."""
+    """Return a run of a CSR matrix's rows, and whether they hold NaN.
+
+    Values are rounded to ``dtype``, and handed to the kernel as ``stored_as``.
+    """
     starts = X.indptr[span.start : span.stop + 1].astype(np.int64)
     stored = slice(starts[0], starts[-1])
-    indices, entries = X.indices[stored], _float32(X.data[stored])
+    indices, entries = X.indices[stored], _cast(X.data[stored], dtype)
     starts -= starts[0]
     if (
         len(starts) != span.stop - span.start + 1
@@ -82,7 +87,7 @@ def sparse_rows(
         chunk = sp.csr_array((X.data[stored], indices, starts), shape, copy=True)
         chunk.sum_duplicates()
         starts = chunk.indptr.astype(np.int64)
-        indices, entries = chunk.indices, _float32(chunk.data)
+        indices, entries = chunk.indices, _cast(chunk.data, dtype)
 
     flags = 0
     if not np.isfinite(entries).all():
@@ -90,7 +95,7 @@ def sparse_rows(
         flags |= SAW_INFINITY if np.isinf(entries).any() else 0
     if flags & refused:
         raise refusal(flags & refused)
-    entries = np.require(entries, requirements=["C", "A"])
+    entries = np.require(entries, stored_as, ["C", "A"])
     has_nan = bool(flags)
     return kernel.Rows.sparse(starts, slots_of(indices), entries, has_nan), has_nan
 
@@ -99,9 +104,9 @@ def _is_native(part: Any) -> bool:
     return isinstance(part, np.ndarray) and part.dtype in _NATIVE
 
 
-def _float32(chunk: Any) -> NDArray[np.float32]:
+def _cast(chunk: Any, dtype: type) -> NDArray[Any]:
     if getattr(chunk.dtype, "kind", None) == "c":
         raise ValueError("Complex data not supported.")
     # What overflows becomes infinity, which is then refused by name.
     with np.errstate(over="ignore"):
-        return np.asarray(chunk, dtype=np.float32)
+        return np.asarray(chunk, dtype=dtype)

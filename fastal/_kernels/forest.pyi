@@ -49,9 +49,48 @@ class Rows(_Holder):
     def sparse(
         starts: NDArray[np.int64],
         slots: NDArray[np.int32],
-        entries: NDArray[np.float32],
+        entries: NDArray[np.floating[Any]],
         has_nan: bool,
     ) -> Rows: ...
+
+class Cuts(_Holder):
+    def __init__(
+        self,
+        starts: NDArray[np.int64],
+        exact: NDArray[np.float64],
+        rounded: NDArray[np.float32],
+        doubts: NDArray[np.float32],
+        tests: NDArray[np.uint32],
+    ) -> None: ...
+    @property
+    def n_lines(self) -> int: ...
+
+class Boosted(_Holder):
+    def __init__(
+        self,
+        cuts: Cuts,
+        set_tests: NDArray[np.uint32],
+        set_ends: NDArray[np.int64],
+        splits: NDArray[np.uint32],
+        stages: NDArray[np.int64],
+        channel_ends: NDArray[np.int64],
+        bias: NDArray[np.floating[Any]],
+        leaves: NDArray[np.floating[Any]],
+        halves: NDArray[np.uint32],
+        most_leaves: int,
+    ) -> None: ...
+    def scratch_bytes(self, rows: Rows) -> int: ...
+    def scan(
+        self,
+        isa: int,
+        rows: Rows,
+        columns: NDArray[np.int64],
+        refused: int,
+        is_exact: bool,
+        absent_is_nan: bool,
+        scratch: NDArray[np.uint8],
+        out: NDArray[np.floating[Any]],
+    ) -> int: ...
 
 def scratch_bytes(
     nodes: Nodes, plan: Plan | None, terms: LeafTerms, rows: Rows

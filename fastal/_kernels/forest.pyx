@@ -14,6 +14,8 @@ cdef extern from "forest/forest.h" nogil:
         pass
     ctypedef struct fa_step:
         pass
+    ctypedef struct fa_test:
+        pass
     ctypedef struct fa_nan_step:
         pass
     ctypedef struct fa_program:
@@ -42,6 +44,7 @@ cdef extern from "forest/forest.h" nogil:
         fa_program *programs
         fa_step *steps
         fa_nan_step *nan_steps
+        int64_t n_lines
     ctypedef struct fa_panel:
         const char *data
         int64_t row_stride, column_stride, n_columns
@@ -52,6 +55,7 @@ cdef extern from "forest/forest.h" nogil:
         const int64_t *starts
         const int32_t *slots
         const float *entries
+        const double *wide_entries
         bint has_nan
     ctypedef struct fa_leaf_terms:
         int measure
@@ -62,6 +66,7 @@ cdef extern from "forest/forest.h" nogil:
 
     int64_t fa_pack(const fa_arrays *, fa_forest *, int64_t *, uint32_t *)
     void fa_make_plan(const fa_forest *, fa_plan *, uint32_t *)
+    void fa_rank_cuts(const float *, const int64_t *, int64_t, fa_plan *, fa_test *)
     size_t fa_scan_bytes(
         const fa_forest *, const fa_plan *, const fa_leaf_terms *, const fa_rows *
     )
@@ -70,6 +75,39 @@ cdef extern from "forest/forest.h" nogil:
         int, void *, double *,
     )
     void fa_uncertainty(int, int, const double *, int64_t, int64_t, double *)
+
+cdef extern from "forest/boost.h" nogil:
+    ctypedef struct fa_split:
+        pass
+    ctypedef struct fa_stage:
+        pass
+    ctypedef struct fa_cuts:
+        fa_plan plan
+        int64_t n_slots
+        const int64_t *starts
+        const double *exact
+        const float *doubts
+    ctypedef struct fa_boosted:
+        const fa_cuts *cuts
+        const fa_test *set_tests
+        const int64_t *set_ends
+        const fa_split *splits
+        const fa_stage *stages
+        const int64_t *channel_ends
+        const void *bias
+        const void *leaves
+        const uint32_t *halves
+        int64_t n_sets, n_channels, n_leaves, most_leaves
+        bint is_narrow
+    ctypedef struct fa_reading:
+        const int64_t *columns
+        int refused
+        bint is_exact, absent_is_nan
+
+    size_t fa_boost_bytes(const fa_boosted *, const fa_rows *)
+    int fa_boost(
+        int, const fa_boosted *, const fa_rows *, const fa_reading *, void *, void *
+    )
 
 BLOCK_ROWS = FA_BLOCK_ROWS
 
@@ -186,8 +224,72 @@ cdef class Rows(_Holder):
         self.c.n_rows, self.c.has_nan = len(starts) - 1, has_nan
         self.c.starts = <int64_t *>self.hold(starts)
         self.c.slots = <int32_t *>self.hold(slots)
-        self.c.entries = <float *>self.hold(entries)
+        if entries.itemsize == 8:
+            self.c.wide_entries = <double *>self.hold(entries)
+        else:
+            self.c.entries = <float *>self.hold(entries)
         return self
+
+
+cdef class Cuts(_Holder):
+    cdef fa_cuts c
+
+    def __init__(self, starts, exact, rounded, doubts, tests):
+        cdef size_t n_slots = len(starts) - 1, n_cuts = len(exact)
+        cdef size_t n_pivots = 4 * n_cuts + 2 * n_slots + FA_SPARE_PIVOTS
+        self.c.plan.ranks = <fa_ranks *>self.reserve(n_slots * sizeof(fa_ranks))
+        self.c.plan.heaps = <float *>self.reserve(n_pivots * sizeof(float))
+        self.c.n_slots = n_slots
+        self.c.starts = <int64_t *>self.hold(starts)
+        self.c.exact = <double *>self.hold(exact)
+        self.c.doubts = <float *>self.hold(doubts)
+        cdef _Holder passing = _Holder()
+        cdef float *pivots = <float *>passing.hold(rounded)
+        cdef fa_test *filled = <fa_test *>passing.hold(tests)
+        with nogil:
+            fa_rank_cuts(pivots, self.c.starts, n_slots, &self.c.plan, filled)
+
+    @property
+    def n_lines(self):
+        return self.c.plan.n_lines
+
+
+cdef class Boosted(_Holder):
+    cdef fa_boosted c
+
+    def __init__(
+        self, Cuts cuts not None, set_tests, set_ends, splits, stages, channel_ends,
+        bias, leaves, halves, int64_t most_leaves,
+    ):
+        self.held.append(cuts)
+        self.c.cuts = &cuts.c
+        self.c.set_tests = <fa_test *>self.hold(set_tests)
+        self.c.set_ends = <int64_t *>self.hold(set_ends)
+        self.c.splits = <fa_split *>self.hold(splits)
+        self.c.stages = <fa_stage *>self.hold(stages)
+        self.c.channel_ends = <int64_t *>self.hold(channel_ends)
+        self.c.bias, self.c.leaves = self.hold(bias), self.hold(leaves)
+        self.c.halves = <uint32_t *>self.hold(halves)
+        self.c.n_sets, self.c.n_channels = len(set_ends), len(channel_ends)
+        self.c.n_leaves, self.c.most_leaves = len(leaves), most_leaves
+        self.c.is_narrow = leaves.itemsize == 4
+
+    def scratch_bytes(self, Rows rows not None):
+        return fa_boost_bytes(&self.c, &rows.c)
+
+    def scan(
+        self, int isa, Rows rows not None, columns, int refused, bint is_exact,
+        bint absent_is_nan, uint8_t[::1] scratch, out,
+    ):
+        cdef _Holder given = _Holder()
+        cdef fa_reading reading = fa_reading(
+            <int64_t *>given.hold(columns), refused, is_exact, absent_is_nan
+        )
+        cdef void *sums = given.hold(out)
+        cdef int flags
+        with nogil:
+            flags = fa_boost(isa, &self.c, &rows.c, &reading, &scratch[0], sums)
+        return flags
 
 
 def scratch_bytes(Nodes nodes not None, Plan plan, LeafTerms terms not None, Rows rows):

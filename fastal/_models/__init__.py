@@ -1,5 +1,6 @@
 """Fitted models behind one interface, and the fitting of users' estimators."""
 
+from fastal._models._boosters import BoostedModel
 from fastal._models._committee import Committee, widen
 from fastal._models._compile import compile_trees
 from fastal._models._estimators import (

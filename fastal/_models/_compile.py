@@ -1,4 +1,4 @@
-"""scikit-learn's tree models, predicted by the native scan."""
+"""Fitted tree models, predicted by the native scan."""
 
 import copy
 from functools import partial
@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from fastal._data import local_pool
 from fastal._models._estimators import is_fitted, is_regression
 from fastal._models._forest import ForestModel, split_members
+from fastal._models._generic import GenericModel
 from fastal._models._model import as_committee, as_model, unfreeze
 from fastal._parallel import thread_count
 from fastal._selection import map_blocks
@@ -28,15 +29,18 @@ class CompiledTrees:
 
     def __init__(self, model: Any, n_jobs: int | None) -> None:
         self._n_jobs, self._majority = n_jobs, _commonest_class(model)
-        self._take(model)
-        if not self._compiled.concurrent:
+        self._model: Any = None
+        if forest := ForestModel.adopt(model):
+            self._compiled = forest
+            self.classes_: Any = forest.classes.copy()
+        else:
             # Otherwise refitting the user's model would change this one.
             self._take(copy.deepcopy(model))
 
     def _take(self, model: Any) -> None:
         listed = isinstance(model, list)
         self._compiled = as_committee(model) if listed else as_model(model)
-        self._model: Any = None if self._compiled.concurrent else model
+        self._model = model
         self.classes_ = copy.copy(getattr(model, "classes_", self._compiled.classes))
 
     def __repr__(self) -> str:
@@ -54,7 +58,7 @@ class CompiledTrees:
             self._take(self._model)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the mean of the trees' class probabilities.
+        """Return the class probabilities: of a forest or a list, the members' mean.
 
         Parameters
         ----------
@@ -66,7 +70,7 @@ class CompiledTrees:
         ndarray of shape (n_rows, n_classes)
         """
         self._check_classes("predict_proba")
-        if hasattr(self._model, "predict_proba"):
+        if isinstance(self.classes_, list) or type(self._compiled) is GenericModel:
             return self._model.predict_proba(_unmasked(X))  # may have several outputs
         return self._reduce(X, "proba")
 
@@ -86,7 +90,7 @@ class CompiledTrees:
             return self._compiled.predict(_unmasked(X))
         if not len(self.classes_):
             return self._reduce(X, "mean")
-        return self._compiled.classes[self._reduce(X, "proba").argmax(axis=1)]
+        return self._compiled.likeliest(self._reduce(X, "proba"))
 
     def _reduce(self, X: Any, measure: str) -> Floats:
         n_threads = thread_count(self._n_jobs)
@@ -144,17 +148,18 @@ class CompiledTrees:
 
 
 def compile_trees(model: Any, *, n_jobs: int | None = -1) -> CompiledTrees:
-    """Turn fitted trees into a model that gives the same probabilities much faster.
+    """Turn fitted trees into a model that gives the same predictions much faster.
 
-    Rows are routed exactly as scikit-learn routes them. A model that the scan cannot
-    represent is called through its own ``predict_proba``; the result's repr says so.
+    Rows are routed exactly as the model's library routes them. A model that the scan
+    cannot represent is called through its own methods; the result's repr says so.
 
     Parameters
     ----------
     model : fitted classifier or regressor, or list of them
         A decision tree, extra tree, random forest, extra trees, bagged trees, PET or
-        bagged PETs, which may be frozen. The trees of a list may know different
-        classes. Refitting the model does not change the result.
+        bagged PETs; or a HistGradientBoosting, GradientBoosting, LightGBM, XGBoost or
+        CatBoost estimator. It may be frozen, or end a Pipeline. The members of a list
+        may know different classes. Refitting the model does not change the result.
     n_jobs : int, default=-1
         Threads; -1 is all usable cores. Predictions do not depend on it.
 

@@ -75,7 +75,11 @@ class Model:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's label, or its number."""
-        return self.classes[self.affinity(X).argmax(axis=1)]
+        return self.likeliest(self.affinity(X))
+
+    def likeliest(self, affinity: Floats) -> NDArray[Any]:
+        """Return the label of each row's highest column."""
+        return self.classes[affinity.argmax(axis=1)]
 
     def affinity(self, X: Any) -> Floats:
         """Return a column for each class, higher where a row is likelier to be one."""

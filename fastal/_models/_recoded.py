@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from fastal._models._estimators import copy_of
+from fastal._models._generic import GenericModel
 from fastal._models._model import Model, as_model
 
 
@@ -31,12 +32,12 @@ class RecodedClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return labels from ``classes_``."""
-        return self.classes_[as_model(self.estimator_).predict(X).astype(np.intp)]
+        return self.classes_[GenericModel(self.estimator_).predict(X).astype(np.intp)]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """Return a column for each of ``classes_``."""
-        return as_model(self.estimator_).proba(X)[:, : len(self.classes_)]
+        return GenericModel(self.estimator_).proba(X)[:, : len(self.classes_)]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or "estimator_" not in vars(self):

@@ -124,8 +124,11 @@ static int FA(scan)(const fa_forest *forest, const fa_plan *plan, const fa_leaf_
             if (flags & refused) return flags & refused;
             has_nan = flags & FA_SAW_NAN;
             if (plan) {
-                look_ahead(forest, rows, start + n, w);
-                FA(mask_tile)(forest, plan, has_nan, w);
+                look_ahead(forest->columns, forest->n_slots, rows, start + n, w);
+                for (int64_t slot = 0; slot < forest->n_slots; slot++) {
+                    FA(rank_slot)(plan, slot, w);
+                    FA(mask_slot)(plan, slot, has_nan, w);
+                }
             }
         } else if (plan) {
             FA(mask_sparse)(forest, plan, rows, start, n, w);

@@ -63,6 +63,11 @@ static inline int64_t fa_triples(int bits, int level) {
     return ((int64_t)1 << bits) - ((int64_t)2 << level);
 }
 
+/* The rows above a threshold are masks[high + a line] | masks[high] & masks[low]. */
+typedef struct {
+    uint32_t high, low;
+} fa_test;
+
 /* One node's work on a block. Each field is a line's offset in units of 8 bytes. */
 typedef struct {
     uint32_t high, low;
@@ -103,6 +108,7 @@ typedef struct {
     const int64_t *starts;
     const int32_t *slots;
     const float *entries;
+    const double *wide_entries; /* the same as doubles, which is how boosted trees take them */
     int has_nan; /* of compressed rows */
 } fa_rows;
 
@@ -123,6 +129,11 @@ int64_t fa_pack(const fa_arrays *arrays, fa_forest *forest, int64_t *distinct, u
 /* Fills a plan that has room for four pivots a step, two a slot and the spare ones.
  * `work` holds four numbers a step, one a slot and one more. */
 void fa_make_plan(const fa_forest *forest, fa_plan *plan, uint32_t *work);
+
+/* Fills only a plan's ranks and heaps, from each slot's ascending thresholds, and gives each
+ * threshold's test. The heaps need the same room, with a threshold counted as a step. */
+void fa_rank_cuts(const float *cuts, const int64_t *starts, int64_t n_slots, fa_plan *plan,
+                  fa_test *tests);
 
 /* Without a plan, rows are walked. Stops at the first block that holds a `refused`
  * FA_SAW flag, and returns those flags. */

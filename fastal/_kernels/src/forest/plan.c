@@ -127,36 +127,64 @@ static void sort_tests(const fa_step *steps, uint32_t n, int64_t n_slots, test *
     for (uint32_t i = 0; i < n; i++) sorted[ends[steps[other[i].step].low]++] = other[i];
 }
 
-/* Fills a column's search tree, and points its steps at their masks (see rank.h). */
-static void rank_column(const test *tests, uint32_t n, fa_ranks *ranks, fa_plan *plan) {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < n; i++) count += !i || tests[i].key != tests[i - 1].key;
+/* Makes room for a column of `count` thresholds, and returns its empty search tree. */
+static float *open_column(uint32_t count, fa_ranks *ranks, fa_plan *plan) {
     int bits = 0;
     while (count >> bits) bits++;
     const int low_bits = bits > 2 ? bits / 2 : 0;
-    const uint32_t n_high = (count >> low_bits) + 1, line = (uint32_t)plan->n_lines;
-    *ranks = (fa_ranks){plan->n_pivots, bits, low_bits, n_high, line, plan->n_planes};
+    const uint32_t n_high = (count >> low_bits) + 1;
+    *ranks = (fa_ranks){plan->n_pivots, bits, low_bits, n_high, plan->n_lines, plan->n_planes};
     float *heap = plan->heaps + plan->n_pivots;
     plan->n_pivots += 2 << bits;
     plan->n_lines += n_high + (1u << low_bits);
     plan->n_planes += bits;
-
     for (int i = 0; i < 2 << bits; i++) heap[i] = INFINITY;
-    /* A row goes right when it is above at least `rank` of the column's thresholds. */
-    for (uint32_t i = 0, rank = 0; i < n; i++) {
-        rank += !i || tests[i].key != tests[i - 1].key;
-        heap[(rank + (1u << bits)) >> (fa_lowest_bit(rank) + 1)] = threshold_of(tests[i].key);
-        const uint32_t high = rank >> low_bits, low = rank & ((1u << low_bits) - 1);
-        fa_step *step = plan->steps + tests[i].step;
-        step->high = (line + high) * LINE;
-        step->low = (line + (low ? n_high + low : high)) * LINE;
-    }
+    return heap;
+}
+
+/* Stores a threshold, and returns the masks of the rows that are above at least `rank` of the
+ * column's thresholds (see rank.h). */
+FA_INLINE fa_test plant(float threshold, uint32_t rank, fa_ranks ranks, float *heap) {
+    heap[(rank + (1u << ranks.bits)) >> (fa_lowest_bit(rank) + 1)] = threshold;
+    const uint32_t high = rank >> ranks.low_bits, low = rank & ((1u << ranks.low_bits) - 1);
+    const uint32_t line = (uint32_t)ranks.line, n_high = (uint32_t)ranks.n_high;
+    return (fa_test){(line + high) * LINE, (line + (low ? n_high + low : high)) * LINE};
+}
+
+static void close_column(int bits, float *heap) {
     for (int level = bits - 2; level > 0; level -= 2) {
         for (int i = 1 << level; i < 2 << level; i++) {
             float *triple = heap + fa_triples(bits, level) + 3 * i;
             triple[0] = heap[i], triple[1] = heap[2 * i], triple[2] = heap[2 * i + 1];
         }
     }
+}
+
+/* Fills a column's search tree, and points its steps at their masks. */
+static void rank_column(const test *tests, uint32_t n, fa_ranks *ranks, fa_plan *plan) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < n; i++) count += !i || tests[i].key != tests[i - 1].key;
+    float *heap = open_column(count, ranks, plan);
+    for (uint32_t i = 0, rank = 0; i < n; i++) {
+        rank += !i || tests[i].key != tests[i - 1].key;
+        const fa_test masks = plant(threshold_of(tests[i].key), rank, *ranks, heap);
+        fa_step *step = plan->steps + tests[i].step;
+        step->high = masks.high, step->low = masks.low;
+    }
+    close_column((int)ranks->bits, heap);
+}
+
+void fa_rank_cuts(const float *cuts, const int64_t *starts, int64_t n_slots, fa_plan *plan,
+                  fa_test *tests) {
+    plan->n_pivots = plan->n_lines = plan->n_planes = 0;
+    for (int64_t slot = 0; slot < n_slots; slot++) {
+        fa_ranks *ranks = plan->ranks + slot;
+        float *heap = open_column((uint32_t)(starts[slot + 1] - starts[slot]), ranks, plan);
+        for (int64_t i = starts[slot]; i < starts[slot + 1]; i++)
+            tests[i] = plant(cuts[i], (uint32_t)(i - starts[slot] + 1), *ranks, heap);
+        close_column((int)ranks->bits, heap);
+    }
+    for (int i = 0; i < FA_SPARE_PIVOTS; i++) plan->heaps[plan->n_pivots + i] = INFINITY;
 }
 
 void fa_make_plan(const fa_forest *forest, fa_plan *plan, uint32_t *work) {

@@ -59,7 +59,7 @@ FA_INLINE void FA(byte_from_planes)(const line *planes, int bits, int shift, uin
     }
 }
 
-static void FA(from_planes)(const line *planes, int bits, uint32_t *numbers) {
+static inline void FA(from_planes)(const line *planes, int bits, uint32_t *numbers) {
     FA(byte_from_planes)(planes, bits, 0, numbers);
     if (bits > 8) FA(byte_from_planes)(planes + 8, bits - 8, 8, numbers);
 }
@@ -181,23 +181,31 @@ static void FA(mask_nan)(const float *column, line *mask) {
     }
 }
 
-static void FA(mask_tile)(const fa_forest *forest, const fa_plan *plan, int has_nan,
-                          const workspace *w) {
-    for (int64_t slot = 0; slot < forest->n_slots; slot++) {
-        const fa_ranks *ranks = plan->ranks + slot;
-        const float *column = w->tile + slot * w->stride;
-        FA(search)(column, plan->heaps + ranks->heap, (int)ranks->bits, w->next[slot], w->numbers);
-        FA(to_planes)(w->numbers, 0, w->planes);
-        if (ranks->bits > 8) FA(to_planes)(w->numbers, 8, w->planes + 8);
-        if (ranks->bits > 16) FA(to_planes)(w->numbers, 16, w->planes + 16);
-        FA(make_masks)(ranks, w->planes, w->masks);
-        if (has_nan) FA(mask_nan)(column, w->nan + 1 + slot);
-    }
+/* Ranks a column of the tile, into w->numbers. */
+FA_INLINE void FA(rank_slot)(const fa_plan *plan, int64_t slot, const workspace *w) {
+    const fa_ranks *ranks = plan->ranks + slot;
+    FA(search)(w->tile + slot * w->stride, plan->heaps + ranks->heap, (int)ranks->bits,
+               w->next[slot], w->numbers);
+}
+
+/* Makes that column's masks from those ranks. */
+static void FA(mask_slot)(const fa_plan *plan, int64_t slot, int has_nan, const workspace *w) {
+    const fa_ranks *ranks = plan->ranks + slot;
+    FA(to_planes)(w->numbers, 0, w->planes);
+    if (ranks->bits > 8) FA(to_planes)(w->numbers, 8, w->planes + 8);
+    if (ranks->bits > 16) FA(to_planes)(w->numbers, 16, w->planes + 16);
+    FA(make_masks)(ranks, w->planes, w->masks);
+    if (has_nan) FA(mask_nan)(w->tile + slot * w->stride, w->nan + 1 + slot);
+}
+
+FA_INLINE void FA(set_row)(line *mask, int row, uint32_t bit) {
+    uint32_t *lane = mask->lanes + row % 16;
+    *lane = (*lane & ~(1u << row / 16)) | bit << row / 16;
 }
 
 /* Every row starts with the rank of 0, and each stored entry corrects its own bits. */
-static void FA(mask_sparse)(const fa_forest *forest, const fa_plan *plan, const fa_rows *rows,
-                            int64_t start, int n, const workspace *w) {
+static inline void FA(mask_sparse)(const fa_forest *forest, const fa_plan *plan,
+                                   const fa_rows *rows, int64_t start, int n, const workspace *w) {
     for (int64_t slot = 0; slot < forest->n_slots; slot++) {
         const fa_ranks *ranks = plan->ranks + slot;
         const uint32_t zero = rank_of(plan, ranks, 0);
@@ -209,10 +217,8 @@ static void FA(mask_sparse)(const fa_forest *forest, const fa_plan *plan, const 
             if (rows->slots[e] < 0) continue;
             const fa_ranks *ranks = plan->ranks + rows->slots[e];
             const uint32_t rank = rank_of(plan, ranks, rows->entries[e]);
-            for (int bit = 0; bit < ranks->bits; bit++) {
-                uint32_t *lane = w->planes[ranks->plane + bit].lanes + r % 16;
-                *lane = (*lane & ~(1u << r / 16)) | (rank >> bit & 1) << r / 16;
-            }
+            for (int bit = 0; bit < ranks->bits; bit++)
+                FA(set_row)(w->planes + ranks->plane + bit, r, rank >> bit & 1);
         }
     }
     for (int64_t slot = 0; slot < forest->n_slots; slot++)
