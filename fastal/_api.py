@@ -6,6 +6,7 @@ from fastal._learner import ActiveLearner
 from fastal._models import compile_trees, local_variance
 from fastal._neighbors import NeighborCache, furthest_first
 from fastal._pet import BaggedPETClassifier, PETClassifier
+from fastal._project import Project
 from fastal._selection import weighted_sample
 from fastal._strategies import (
     ACMS,
@@ -34,6 +35,7 @@ __all__ = [
     "DiverseBatch",
     "NeighborCache",
     "PETClassifier",
+    "Project",
     "QueryByCommittee",
     "RandomSampling",
     "RelevanceSampling",

@@ -15,6 +15,8 @@ _FAMILIES = _arrays, _sparse, _pandas, _tensors, _blocks, _frames
 
 def as_pool(X: Any) -> Pool:
     """Wrap the user's container, reading no rows of an array."""
+    if isinstance(X, Pool) and not X.is_local:
+        return X
     if hasattr(X, "__dask_graph__"):
         from fastal._data._dask import DaskPool
 

@@ -1,0 +1,95 @@
+"""Running a command, with one line for each mistake or warning."""
+
+import io
+import json
+import os
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from fastal._cli._parser import parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return the exit status."""
+    args = (top := parser()).parse_args(arguments)
+    plot = getattr(args, "plot", None)
+    if plot is not None and not plot.parent.is_dir():
+        top.error(f"--plot: there is no folder {plot.parent}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = _show_warning
+            _run(args)
+            sys.stdout.flush()
+    except BrokenPipeError:  # A reader such as `head` has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        if os.environ.get("FASTAL_TRACEBACK"):
+            raise
+        _complain(_described(error))
+        return 1
+    return 0
+
+
+def _run(args: Namespace) -> None:
+    options = vars(args)
+    command = options.pop("command")
+    if command == "bench":
+        from fastal._bench import bench
+
+        return bench()
+    if command == "demo":
+        from fastal._evaluation._demo import demo
+
+        return demo(args.plot)
+
+    from fastal._cli._report import describe
+    from fastal._project._project import Project, require_extra
+    from fastal._project._text import one_line
+
+    require_extra()
+    lines: list[Any]
+    if command == "simulate":
+        from fastal._cli._simulate import simulate_files
+
+        lines = simulate_files(args)
+    elif command == "init":
+        folder = Project.init(**options).folder
+        lines = [f"Started {folder}. For its first sheet, run: fastal next {folder}"]
+    elif command == "next":
+        lines = [Project(options.pop("folder")).next(**options)]
+    elif command == "predict":
+        lines = [Project(options.pop("folder")).predict(**options)]
+    else:
+        status = Project(args.folder).status(plot=args.plot)
+        lines = (
+            json.dumps(status, indent=2).split("\n") if args.json else describe(status)
+        )
+    return print(*map(one_line, lines), sep="\n")
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Memory ran out. Parquet pools need the least."
+    if isinstance(error, ImportError) and "matplotlib" in (error.name or ""):
+        return "--plot needs matplotlib: pip install 'fastal[plot]'"
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename2 or error.filename}: {error.strerror}."
+    return str(error)
+
+
+def _show_warning(message: Warning | str, *where: Any, **rest: Any) -> None:
+    _complain(f"warning: {message}")
+
+
+def _complain(message: str) -> None:
+    from fastal._project._text import one_line
+
+    print(f"fastal: {one_line(message)}", file=sys.stderr)

@@ -1,0 +1,148 @@
+"""The commands and their options."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from fastal import __version__
+
+_TASKS = "classification", "regression", "multilabel"
+_EXAMPLE = """\
+a project from start to end:
+  fastal init churn --pool customers.csv --id customer --classes yes no
+  fastal next churn -n 200 --audit 40     then fill in the sheet's label column
+  fastal status churn
+  fastal predict churn -o scored.csv
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        message = "".join(c if c.isprintable() else "?" for c in message)
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def parser() -> argparse.ArgumentParser:
+    """Return the parser of the whole command line."""
+    top = _Parser(
+        prog="fastal",
+        description="Choose which rows to label, and learn from the labels.",
+        epilog=_EXAMPLE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("--version", action="version", version=f"fastal {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, *, has_folder: bool = True) -> Any:
+        made = commands.add_parser(name, help=purpose, description=purpose)
+        if has_folder:
+            made.add_argument("folder", type=Path, help="the project's folder")
+        return made.add_argument
+
+    _init(command("init", "start a labelling project"))
+
+    add = command("next", "write the next sheet to label, and print its path")
+    add("-n", type=int, default=100, help="rows to choose (default: %(default)s)")
+    add(
+        "--audit",
+        type=int,
+        default=0,
+        metavar="N",
+        help="mix in N random rows more, whose labels measure the model",
+    )
+    add("--xlsx", action="store_true", help="write a workbook, not a CSV file")
+
+    add = command("status", "say where the work stands, and what to do next")
+    add("--json", action="store_true", help="print JSON")
+    add("--plot", type=Path, metavar="FILE", help="draw the learning curve there")
+
+    add = command("predict", "write the model's answer for every row")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help=".csv or .parquet",
+    )
+    add("--labels", action="store_true", help="add the labels that people gave")
+
+    purpose = "show how many labels would be saved on data that has them all"
+    _simulate(command("simulate", purpose, has_folder=False))
+
+    purpose = "show how many labels Bootstrap-LV saves on a small data set"
+    command("demo", purpose, has_folder=False)(
+        "--plot",
+        type=Path,
+        default=Path("fastal-demo.png"),
+        metavar="FILE",
+        help="where the learning curves go, with matplotlib (default: %(default)s)",
+    )
+    command("bench", "time the kernels against their NumPy twins", has_folder=False)
+    return top
+
+
+def _init(add: Any) -> None:
+    add(
+        "--pool",
+        required=True,
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="CSV, Parquet, JSON Lines or workbook files, or a pattern in quotes",
+    )
+    add(
+        "--classes",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="the classes or tags that are allowed",
+    )
+    add("--label", metavar="COLUMN", help="labels that some rows have already")
+    add(
+        "--find", metavar="LABEL", help="search for this class; for numbers, max or min"
+    )
+    _shared(add)
+
+
+def _simulate(add: Any) -> None:
+    add("pool", nargs="+", metavar="FILE", help="labelled rows, in a pool's formats")
+    add("--label", required=True, metavar="COLUMN", help="the column of labels")
+    add("-n", type=int, help="rows in each of 20 batches (default: up to 50)")
+    add(
+        "--repeats", type=int, default=5, metavar="N", help="random splits (default: 5)"
+    )
+    add("--plot", type=Path, metavar="FILE", help="draw the learning curves there")
+    _shared(add)
+
+
+def _shared(add: Any) -> None:
+    add("--id", metavar="COLUMN", help="the column that names each row")
+    add(
+        "--ignore",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="columns that the model must not read",
+    )
+    add(
+        "--task",
+        choices=_TASKS,
+        default=_TASKS[0],
+        help="whether a label is a class (the default), a number or a set of tags",
+    )
+    add(
+        "--strategy",
+        default="auto",
+        metavar="NAME",
+        help="auto (the default), random, uncertainty, bootstrap-lv, and others",
+    )
+    add("--embeddings", metavar="FILE.npy", help="a matrix to read in place of columns")
+    add(
+        "--encoding",
+        default="cp1252",
+        metavar="NAME",
+        help="of text files that are not in Unicode (default: %(default)s)",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="for every random choice")

@@ -1,0 +1,248 @@
+"""The public class. It imports the rest on use, since that needs the extra."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from fastal._validation import check_choice, check_count
+
+if TYPE_CHECKING:
+    from fastal._project._state import State
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_LOCK_SECONDS = 600
+
+
+def require_extra() -> None:
+    """Say how to get the libraries that read and write files, if any is missing."""
+    for name in "pyarrow", "openpyxl", "charset_normalizer":
+        if find_spec(name) is None:
+            raise ImportError(f"Projects need {name}: pip install 'fastal[cli]'")
+
+
+class Project:
+    """A labelling project in a folder, as the ``fastal`` command keeps it.
+
+    People label *sheets*, the CSV files or workbooks in the folder's ``sheets/``. Each
+    call reads the pool and every sheet anew, and no call changes a sheet.
+
+    Parameters
+    ----------
+    folder : path
+        A folder that ``Project.init`` or ``fastal init`` made.
+    progress : bool or None, default=None
+        Show bars during long steps; with None, only in a terminal or a notebook.
+
+    Attributes
+    ----------
+    folder : Path
+    """
+
+    def __init__(self, folder: PathLike, *, progress: bool | None = None) -> None:
+        require_extra()
+        from fastal._project._settings import Settings
+
+        self.folder, self._progress = Path(folder), progress
+        Settings.read(self.folder)
+
+    @classmethod
+    def init(
+        cls,
+        folder: PathLike,
+        pool: PathLike | Iterable[PathLike],
+        *,
+        id: str | None = None,
+        ignore: str | Iterable[str] = (),
+        classes: Iterable[Any] | None = None,
+        label: str | None = None,
+        task: str | None = None,
+        find: Any = None,
+        strategy: str = "auto",
+        embeddings: PathLike | None = None,
+        encoding: str = "cp1252",
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> Self:
+        """Check a pool and start a project for it.
+
+        Parameters
+        ----------
+        folder : path
+            Where the project goes. It is made if need be.
+        pool : path or list of paths
+            CSV, Parquet, JSON Lines or workbook files. A path may be a pattern, such as
+            ``"day-*.csv"``, or a folder of Parquet files.
+        id : str, optional
+            The column that names each row. Without it, rows are known by their order.
+        ignore : list of str, optional
+            Columns that people may read, but the model may not.
+        classes : list, optional
+            The classes or tags that are allowed, which are kept as text.
+        label : str, optional
+            A column in which some rows have their label already.
+        task : {"classification", "regression", "multilabel"}, optional
+            Whether a label is a class, which is the default, a number or a set of tags.
+        find : label, optional
+            Search for the rows of this class; in regression, "max" or "min".
+        strategy : str, default="auto"
+            How rows are chosen, such as "random", "uncertainty" or "bootstrap-lv".
+        embeddings : path, optional
+            A ``.npy`` matrix with a row for each row of the pool. The model reads it in
+            place of the columns.
+        encoding : str, default="cp1252"
+            The encoding of text files that are not in Unicode.
+        seed : int, default=0
+            Seeds every random choice.
+        progress : bool or None, default=None
+            As for the class.
+
+        Returns
+        -------
+        Project
+        """
+        require_extra()
+        from fastal._project._create import check_is_new, complete
+        from fastal._project._settings import TASKS, Settings, locate
+
+        check_is_new(folder := Path(folder))
+        if not (patterns := _several(pool, "pool")):
+            raise ValueError("pool must name at least one file.")
+        if not all(isinstance(name, str | os.PathLike) for name in patterns):
+            raise TypeError("pool must be the paths of files.")
+        settings = Settings(
+            [locate(pattern, folder) for pattern in patterns],
+            [],
+            id=id,
+            label=label,
+            task=check_choice(
+                "classification" if task is None else task, "task", TASKS
+            ),
+            classes=None if classes is None else _texts(classes, "classes"),
+            find=None if find is None else str(find),
+            strategy=strategy,
+            embeddings=None if embeddings is None else locate(embeddings, folder),
+            encoding=encoding,
+            seed=check_count(seed, "seed"),
+        )
+        complete(settings, folder, _texts(ignore, "ignore"), progress)
+        (folder / "sheets").mkdir(parents=True, exist_ok=True)
+        with _locked(folder):
+            check_is_new(folder)
+            settings.write(folder)
+        return cls(folder, progress=progress)
+
+    def next(self, n: int = 100, *, audit: int = 0, xlsx: bool = False) -> Path:
+        """Write a sheet of the rows to label next.
+
+        Parameters
+        ----------
+        n : int, default=100
+            How many rows to choose. Disputed rows come first, and count among them.
+        audit : int, default=0
+            How many random rows to mix in besides, whose labels measure the model.
+        xlsx : bool, default=False
+            Write a workbook in place of a CSV file.
+
+        Returns
+        -------
+        Path
+            The new sheet.
+        """
+        from fastal._project._learning import write_next
+        from fastal._project._sheets import MAX_ROWS
+
+        if not 0 < check_count(n, "n") + check_count(audit, "audit") <= MAX_ROWS:
+            raise ValueError(f"A sheet has 1 to {MAX_ROWS:,} rows, not {n + audit:,}.")
+        with _locked(self.folder):
+            return write_next(self._read(), n, audit, xlsx=xlsx)
+
+    def status(self, *, plot: PathLike | None = None) -> dict[str, Any]:
+        """Return where the work stands, as ``fastal status --json`` prints it.
+
+        Parameters
+        ----------
+        plot : path, optional
+            Also draw the learning curve there or, in a search, the rows found.
+
+        Returns
+        -------
+        dict
+            The counts ``rows``, ``labeled``, ``pending``, ``skipped``, ``disputed`` and
+            ``remaining``, the audit's ``estimates``, the ``advice``, and more.
+        """
+        from fastal._project._status import Status
+
+        status = Status(self._read())
+        if plot is not None:
+            status.plot(Path(plot))
+        return status.report()
+
+    def predict(self, output: PathLike, *, labels: bool = False) -> Path:
+        """Write each row's id, the model's answer and its probabilities.
+
+        Parameters
+        ----------
+        output : path
+            A ``.csv`` or ``.parquet`` file. One that is there already is replaced.
+        labels : bool, default=False
+            Add the column ``label``, with the labels that people gave.
+
+        Returns
+        -------
+        Path
+            The output.
+        """
+        from fastal._project._predict import check_output, write_predictions
+
+        check_output(path := Path(output), self.folder)
+        write_predictions(self._read(), path, labels=labels)
+        return path
+
+    def labels(self) -> dict[str, Any]:
+        """Return the label of each row in the pool that has one, by its id.
+
+        Returns
+        -------
+        dict
+            Classes are text, numbers are floats, and tags are frozen sets.
+        """
+        state = self._read()
+        known = state.tally.labels
+        return dict(zip(state.ids.at(known), known.values(), strict=True))
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.folder)!r})"
+
+    def _read(self) -> "State":
+        from fastal._project._settings import Settings
+        from fastal._project._state import State
+
+        return State(self.folder, Settings.read(self.folder), self._progress)
+
+
+def _several(given: Any, name: str) -> list[Any]:
+    if hasattr(given, "columns"):
+        raise TypeError(f"{name} cannot be a table. Write it to a file, and name that.")
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def _texts(given: Any, name: str) -> list[str]:
+    return list(map(str, _several(given, name)))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Wait for any other writer. The system frees the lock of one that is killed."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(folder / ".lock", timeout=_LOCK_SECONDS):
+            yield
+    except Timeout:
+        raise TimeoutError(
+            f"Another command has been writing to {folder} for {_LOCK_SECONDS} seconds."
+        ) from None

@@ -1,0 +1,135 @@
+"""The settings file, and how the project's JSON files are read and written."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self, get_args, get_origin
+
+from fastal._learner._disk import replace
+from fastal._project._files import MAX_SHEET_BYTES, check_size
+from fastal._project._source import find_files
+from fastal._project._text import listed, quoted, suggestion
+
+NAME, VERSION = "project.json", 1
+TASKS = "classification", "regression", "multilabel"
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Return the contents of one of the project's own files, without its version."""
+    check_size(path, path.stat().st_size, MAX_SHEET_BYTES)
+    try:
+        content = json.loads(path.read_bytes())
+        version = content.pop("version")
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        cause = error if isinstance(error, ValueError) else "it has no version"
+        raise ValueError(f"{path} is damaged: {cause}.") from None
+    if version != VERSION:
+        raise ValueError(
+            f"{path} has version {version!r}, and this fastal reads version {VERSION}. "
+            "Upgrade fastal."
+        )
+    return dict(content)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Write such a file whole or not at all, with a line for each key."""
+    lines = (
+        f'  "{key}": {json.dumps(value)}'
+        for key, value in ({"version": VERSION} | content).items()
+    )
+    replace(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def locate(pattern: str | os.PathLike[str], folder: Path) -> list[str]:
+    """Return where to look for a file: from the folder, then from the root.
+
+    The first survives a move of the project with its pool, and the second without it.
+    """
+    path = Path(pattern).expanduser()
+    path = path.parent.resolve() / path.name
+    with suppress(ValueError):  # No way leads from one of Windows's drives to another.
+        return [Path(os.path.relpath(path, folder.resolve())).as_posix(), str(path)]
+    return [str(path)]
+
+
+def files_at(places: list[str], folder: Path) -> list[Path]:
+    """Return the files at the first of these places that has any."""
+    for place in places:
+        if paths := find_files(place, folder.resolve()):
+            return [_short(path.resolve()) for path in paths]
+    return []
+
+
+def _short(path: Path) -> Path:
+    return path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path
+
+
+@dataclass
+class Settings:
+    """What ``init`` was told and what it found. docs/team.md has the format."""
+
+    #: For each name or pattern, the places to look.
+    pool: list[list[str]]
+    #: What the model reads, unless there are embeddings.
+    columns: list[str]
+    id: str | None = None
+    #: The name of the id column in sheets.
+    key: str = "row"
+    label: str | None = None
+    task: str = "classification"
+    classes: list[str] | None = None
+    find: str | None = None
+    strategy: str = "auto"
+    embeddings: list[str] | None = None
+    encoding: str = "cp1252"
+    seed: int = 0
+    marks: list[list[Any]] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """Read a project's settings, which a person may have edited."""
+        if not (path := folder / NAME).is_file():
+            raise FileNotFoundError(
+                f"{folder} is not a project: it has no {NAME}. See fastal init."
+            )
+        content = read_json(path)
+        kinds = {setting.name: setting.type for setting in fields(cls)}
+        for name, value in content.items():
+            if name not in kinds:
+                raise ValueError(
+                    f"{path}: {quoted(name)} is not a setting.{suggestion(name, kinds)}"
+                )
+            if not conforms(value, kinds[name]):
+                kind = getattr(kinds[name], "__name__", kinds[name])
+                raise ValueError(f"{path}: {quoted(name)} must be of the type {kind}.")
+        if not (content.get("pool") and "columns" in content):
+            raise ValueError(f"{path} lacks 'pool' or 'columns'.")
+        if (settings := cls(**content)).task not in TASKS:
+            raise ValueError(f"{path}: 'task' must be one of {listed(TASKS)}.")
+        return settings
+
+    def write(self, folder: Path) -> None:
+        """Write the settings file."""
+        write_json(folder / NAME, asdict(self))
+
+    def files(self, places: list[str], folder: Path, setting: str) -> list[Path]:
+        """Return the files of a setting, or say how to lead fastal to them."""
+        if paths := files_at(places, folder):
+            return paths
+        raise FileNotFoundError(
+            f"There is no file at {' or '.join(places)}. If it has moved, correct "
+            f"{quoted(setting)} in {folder / NAME}."
+        )
+
+
+def conforms(value: Any, kind: Any) -> bool:
+    """Say whether a value from JSON has the type of an annotation."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (list, dict):
+        items = value.values() if isinstance(value, dict) else value
+        return type(value) is origin and all(conforms(x, parts[-1]) for x in items)
+    if parts:
+        return any(conforms(value, part) for part in parts)
+    return kind is Any or type(value) is kind
