@@ -60,7 +60,7 @@ def read_text(path: Path, encoding: str, limit: int) -> str:
         cp_isolation=known,
         preemptive_behaviour=False,
     ).best()
-    if match is None or "\0" in (text := str(match))[:200]:
+    if match is None or "\0" in (text := str(match))[:4]:
         raise ValueError(
             f"{path} is not text in UTF-8 or {encoding}. Save it as CSV UTF-8."
         )

@@ -20,6 +20,8 @@ from fastal._project._text import folded, listed, quoted, suggestion
 from fastal._strategies import Need, Strategy
 from fastal._validation import warn
 
+#: The share of its rows that a search sets out to find.
+RECALL = 0.95
 STRATEGIES = {
     "auto": "Auto",
     "random": "RandomSampling",
@@ -60,7 +62,7 @@ def build_learner(state: State) -> ActiveLearner:
     if settings.find is None:
         strategy = strategy_named(settings.strategy)
     else:
-        strategy = _strategies.RelevanceSampling(settings.find)
+        strategy = _strategies.RelevanceSampling(settings.find, recall=RECALL)
     is_open = settings.task == "regression" or len(state.classes) < 2
     learner = ActiveLearner(
         state.features.pool(in_memory=Need.ONE_PLACE in strategy._needs()),

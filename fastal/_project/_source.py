@@ -15,8 +15,9 @@ import pyarrow.parquet as pq
 
 from fastal._progress import progress_bar
 from fastal._project import _files
-from fastal._project._tables import read_table, typed
+from fastal._project._tables import read_table
 from fastal._project._text import folded, listed, quoted, suggestion
+from fastal._project._values import typed
 from fastal._validation import Positions
 
 PARQUET = ".parquet", ".pq"
@@ -158,7 +159,6 @@ class _TextSource(Source):
         super().__init__(paths, list(map(len, tables)))
         self._table = pa.concat_tables(tables)
         self._numbers = np.concatenate([file.numbers for file in files])
-        self._typed: dict[str, Any] = {}
         self.schema = self._table.schema
 
     def column(self, name: str) -> Any:
@@ -168,17 +168,15 @@ class _TextSource(Source):
         return self._table.take(rows)
 
     def values(self, rows: Positions, names: list[str]) -> pa.Table:
-        return self._whole(names).take(rows)
+        return self._typed.select(names).take(rows)
 
     def blocks(self, names: list[str]) -> Iterator[pa.Table]:
-        table = self._whole(names)
+        table = self._typed.select(names)
         return (table.slice(at, 1 << 16) for at in range(0, len(table), 1 << 16))
 
-    def _whole(self, names: list[str]) -> pa.Table:
-        for name in names:
-            if name not in self._typed:
-                self._typed[name] = typed(self._table[name])
-        return pa.table({name: self._typed[name] for name in names})
+    @cached_property
+    def _typed(self) -> pa.Table:
+        return typed(self._table)
 
     def _number(self, row: int, file: int) -> int:
         return int(self._numbers[row])

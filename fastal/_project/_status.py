@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fastal._project._labels import written
-from fastal._project._learning import build_learner
+from fastal._project._learning import RECALL, build_learner
 from fastal._project._state import State
 from fastal._project._text import count, nearest, quoted
 from fastal._validation import warn
@@ -127,8 +127,8 @@ class Status:
         return estimates
 
     def _advice(self, report: dict[str, Any]) -> str:
-        if report.get("recall_bound", 0) >= 0.95:
-            return "The search has found at least 95% of its rows, so you can stop."
+        if report.get("recall_bound", 0) >= RECALL:
+            return f"The search has found {RECALL:.0%} of its rows, so you can stop."
         if pending := report["pending"]:
             return f"Fill in the label column for {count(pending, 'pending row')}."
         if again := len(self._tally.again):

@@ -15,10 +15,9 @@ from pyarrow import csv
 
 from fastal._project import _files
 from fastal._project._files import HEAD, MAX_CELL, MAX_POOL_BYTES, Line
-from fastal._project._text import folded, number_pattern, quoted
+from fastal._project._text import folded, quoted
 
 JSON_LINES = ".jsonl", ".ndjson"
-_MISSING = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 
 
 class TextTable(NamedTuple):
@@ -65,27 +64,6 @@ def read_table(path: Path, key: str | None, encoding: str) -> TextTable:
         columns[name] = cells
     table = pa.table(columns)
     return TextTable(table if filled.all() else table.filter(filled), numbers[filled])
-
-
-def typed(cells: Any) -> Any:
-    """Return a column of text as numbers, if that is what every filled cell holds."""
-    if cells.type != pa.string():
-        return cells
-    for part in cells[:1000], cells:  # Most text shows itself in the first rows.
-        distinct = pc.unique(part)
-        is_missing = pc.is_in(pc.utf8_lower(distinct), pa.array(_MISSING))
-        given = distinct.filter(pc.invert(is_missing))
-        marks = [mark for mark in ".," if _all_match(given, number_pattern(mark))]
-        if not marks:
-            return pc.if_else(pc.equal(cells, ""), None, cells)
-    plain = pc.replace_substring(given, "\u2212", "-")
-    plain = pc.replace_substring_regex(plain, f"[^-+0-9eE{marks[0]}]", "")
-    values = pc.replace_substring(plain, ",", ".").cast(pa.float64())
-    return values.take(pc.index_in(cells, given))
-
-
-def _all_match(cells: Any, pattern: str) -> bool:
-    return pc.all(pc.match_substring_regex(cells, pattern)).as_py() is not False
 
 
 def _header(lines: list[Line], key: str | None) -> int:

@@ -13,6 +13,7 @@ from fastal._project._offers import Offer
 from fastal._project._sheets import Sheet
 from fastal._project._source import Source, as_text
 from fastal._project._text import quoted
+from fastal._project._values import NO_NUMBER
 
 
 class Vote(NamedTuple):
@@ -119,10 +120,7 @@ def given_labels(source: Source, name: str | None, reader: Labels) -> dict[int, 
         return {}
     cells = as_text(source.column(source.name_of(name)))
     if reader.task == "regression":
-        is_gap = pc.match_substring_regex(
-            cells, "^(na|#?n/a|nan|null)$", ignore_case=True
-        )
-        cells = pc.if_else(is_gap, "", cells)
+        cells = pc.if_else(pc.match_substring_regex(cells, NO_NUMBER), "", cells)
     is_filled = pc.not_equal(cells, "")
     rows = np.flatnonzero(is_filled.to_numpy()).tolist()
     texts = cells.filter(is_filled).to_pylist()

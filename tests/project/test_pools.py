@@ -207,3 +207,20 @@ def test_the_folder_can_move(tmp_path, with_pool):
     next(tmp_path.glob("*/pool.csv")).unlink()
     with pytest.raises(FileNotFoundError, match="If it has moved, correct 'pool'"):
         Project(folder).labels()
+
+
+def test_the_model_reads_numbers_and_categories_however_they_are_spelt(tmp_path):
+    rows = [
+        ["price", "visits", "town", "vip"],
+        ["1.234,5", "1.838", "Ko\u0308ln", "TRUE"],
+        ["#DIV/0!", "\u22125", "Köln", "true"],
+        ["2,5", "NA", "", "False"],
+    ]
+    path = write_csv(tmp_path / "pool.csv", rows, delimiter=";")
+    source = _source.open_source([path], None, "cp1252")
+    assert source.values(np.arange(3), rows[0]).to_pydict() == {
+        "price": [1234.5, None, 2.5],
+        "visits": [1838, -5, None],
+        "town": ["Köln", "Köln", None],
+        "vip": ["true", "true", "false"],
+    }
