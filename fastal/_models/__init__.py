@@ -36,6 +36,7 @@ KINDS += [
     PipelineModel,
     RecodedModel,
     ForestModel,
+    BoostedModel,
     LinearModel,
     Committee,
     GenericModel,
