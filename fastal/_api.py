@@ -10,6 +10,7 @@ from fastal._project import Project
 from fastal._selection import weighted_sample
 from fastal._strategies import (
     ACMS,
+    BADGE,
     Auto,
     BootstrapLV,
     CoreSet,
@@ -25,6 +26,7 @@ from fastal._strategies import (
 
 __all__ = [
     "ACMS",
+    "BADGE",
     "ActiveLearner",
     "Auto",
     "AutoClassifier",

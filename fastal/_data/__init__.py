@@ -4,5 +4,11 @@ from fastal._data._checksum import row_checksums
 from fastal._data._diagnosis import naming_the_row
 from fastal._data._digest import row_digests
 from fastal._data._pool import LocalPool, Pool, spread
-from fastal._data._tensors import is_on_host, is_tensor, to_numpy, widest_float
+from fastal._data._tensors import (
+    is_off_host,
+    is_on_host,
+    is_tensor,
+    to_numpy,
+    widest_float,
+)
 from fastal._data._wrap import as_pool, as_table, call_on, local_pool, stack

@@ -21,6 +21,11 @@ def is_on_host(tensor: Any) -> bool:
     return type(tensor) is sys.modules["torch"].Tensor and tensor.is_cpu
 
 
+def is_off_host(X: Any) -> bool:
+    """Tell if it is a tensor that only torch can compute on."""
+    return is_tensor(X) and not is_on_host(X)
+
+
 def to_numpy(tensor: Any) -> NDArray[Any]:
     """Return a tensor's values, as float32 if NumPy lacks its type."""
     torch = sys.modules["torch"]
@@ -53,6 +58,10 @@ def adopt(X: Any) -> LocalPool | None:
 
 class TensorPool(BlockPool):
     """Only the rows that are taken leave the device."""
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.row_bytes // 8 * int(self.X.element_size())
 
     def take(self, rows: Positions | slice) -> Any:
         return to_numpy(self.stored(rows))

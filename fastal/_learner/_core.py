@@ -11,7 +11,13 @@ from sklearn.base import clone
 from fastal._data import as_pool
 from fastal._data._diagnosis import warn_of_several_inputs
 from fastal._learner._evidence import Evidence
-from fastal._models import check_estimator, copy_of, is_fitted, is_frozen
+from fastal._models import (
+    check_estimator,
+    copy_of,
+    is_fitted,
+    is_frozen,
+    with_module_frozen,
+)
 from fastal._parallel import thread_count
 from fastal._round import (
     Classification,
@@ -54,6 +60,7 @@ class Learner:
         thread_count(n_jobs)
         warn_of_several_inputs(X)
         self._X, self._pool, self._n_jobs = X, as_pool(X), n_jobs
+        estimator = with_module_frozen(estimator, self._pool, task, classes)
         if estimator is not None:
             check_estimator(estimator)
         self._task = as_task(task, classes, estimator)

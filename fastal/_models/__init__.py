@@ -18,6 +18,7 @@ from fastal._models._estimators import (
 from fastal._models._fitting import fit_as_given, fit_classifier, fit_members
 from fastal._models._forest import ForestModel, bagged_pets, is_tree
 from fastal._models._generic import GenericModel, Probabilities, members_of
+from fastal._models._gradients import Gradients
 from fastal._models._linear import LinearModel
 from fastal._models._model import (
     KINDS,
@@ -30,6 +31,7 @@ from fastal._models._model import (
 from fastal._models._own import own_committee, will_have_members
 from fastal._models._pipeline import PipelineModel
 from fastal._models._recoded import RecodedModel
+from fastal._models._torch import ModuleModel, with_module_frozen
 from fastal._models._variance import local_variance
 
 KINDS += [
@@ -38,6 +40,7 @@ KINDS += [
     ForestModel,
     BoostedModel,
     LinearModel,
+    ModuleModel,
     Committee,
     GenericModel,
 ]

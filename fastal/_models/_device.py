@@ -4,12 +4,10 @@ import sys
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from numpy.typing import NDArray
 
 from fastal._data import to_numpy, widest_float
 from fastal._models._head import Head
-from fastal._validation import Floats
 
 # A head's weights go to each device once.
 _COPIES: WeakKeyDictionary[Head, dict[Any, Any]] = WeakKeyDictionary()
@@ -33,7 +31,7 @@ def decide(X: Any, head: Head) -> Any:
     return decisions if decisions.isfinite().all() else None
 
 
-def proba_of_logits(logits: Any) -> Any:
+def proba_of(logits: Any) -> Any:
     """Return the logistic function of one column, or the softmax of more."""
     if logits.shape[1] > 1:
         return logits.softmax(1)
@@ -41,21 +39,36 @@ def proba_of_logits(logits: Any) -> Any:
     return sys.modules["torch"].cat([1 - positive, positive], 1)
 
 
-def uncertainty_of_logits(logits: Any, measure: str) -> Floats:
+def uncertainty_of_logits(logits: Any, measure: str) -> Any:
     """Return an uncertainty, or "decision_gap", of each row of decisions."""
     if measure != "decision_gap":
-        return uncertainty_of(proba_of_logits(logits), measure)
-    gap = logits[:, 0].abs() if logits.shape[1] == 1 else _lead(logits)
-    return to_numpy(1 / (1 + gap)).astype(np.float64)
+        return uncertainty_of(proba_of(logits), measure)
+    return 1 / (1 + (logits[:, 0].abs() if logits.shape[1] == 1 else _lead(logits)))
 
 
-def uncertainty_of(proba: Any, measure: str) -> Floats:
+def uncertainty_of(proba: Any, measure: str) -> Any:
     """Return "margin", "least_confident" or "entropy" of each row of probabilities."""
     if measure == "entropy":
-        scores = -proba.xlogy(proba).sum(1)
-    else:
-        scores = 1 - (_lead(proba) if measure == "margin" else proba.amax(1))
-    return to_numpy(scores).astype(np.float64)
+        return -proba.xlogy(proba).sum(1)
+    return 1 - (_lead(proba) if measure == "margin" else proba.amax(1))
+
+
+def disagreement_of(each: Any, measure: str, majority: int) -> Any:
+    """Return a committee's measure from its (members, rows, columns) answers."""
+    torch = sys.modules["torch"]
+    if measure == "vote_entropy":
+        votes = torch.zeros_like(each).scatter_(2, each.argmax(2, keepdim=True), 1)
+        return uncertainty_of(votes.mean(0), "entropy")
+    # Measured from the first member, those that agree differ by exactly 0.
+    shifts = each - each[0]
+    mean = (each[0] + shifts.mean(0)).clamp(min=torch.finfo(each.dtype).tiny)
+    if measure == "kl":
+        return each.xlogy(each / mean).sum(2).mean(0).clamp(min=0)
+    squares = (shifts - shifts.mean(0)).square().sum(0)
+    if measure == "variance":
+        return squares[:, 0] / len(each)
+    squares[:, majority] = 0
+    return (squares / mean).sum(1)
 
 
 def _lead(values: Any) -> Any:

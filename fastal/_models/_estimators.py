@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastal._data import call_on
 from fastal._models._generic import ADD_PROBABILITIES
 from fastal._models._model import unfreeze
+from fastal._models._torch import ModuleEstimator
 
 
 def check_estimator(estimator: Any) -> None:
@@ -92,6 +93,8 @@ def transformers_of(estimator: Any, *, nested: bool = True) -> list[Any]:
     With ``nested``, a Pipeline inside a search or a like wrapper counts as well, up to
     its first step that needs labels.
     """
+    if type(module := unfreeze(estimator)) is ModuleEstimator:
+        return [estimator] * module.network.has_features
     if isinstance(estimator, FrozenEstimator):
         inner = (
             getattr(estimator.estimator, "best_estimator_", None) if nested else None

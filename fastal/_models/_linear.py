@@ -12,7 +12,14 @@ from sklearn import linear_model as sk
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import LinearSVC, LinearSVR
 
-from fastal._data import call_on, is_on_host, is_tensor, local_pool, to_numpy
+from fastal._data import (
+    call_on,
+    is_off_host,
+    is_on_host,
+    is_tensor,
+    local_pool,
+    to_numpy,
+)
 from fastal._data._numeric import NumericInput
 from fastal._data._sparse import canonical
 from fastal._models import _device
@@ -104,10 +111,16 @@ class LinearModel(Model):
     def features(self, X: Any) -> Any:
         return local_pool(X).take(slice(None))
 
+    def proba_and_features(self, X: Any) -> tuple[Any, Any]:
+        if self._link == "softmax" and (decisions := self._on_device(X)) is not None:
+            return _device.proba_of(decisions), X
+        return self.proba(X), X
+
     def reduce(self, X: Any, measure: str, **options: int) -> Floats:
         name = self._uncertainty(measure)
         if name and (decisions := self._on_device(X)) is not None:
-            return _device.uncertainty_of_logits(decisions, name)
+            scores = _device.uncertainty_of_logits(decisions, name)
+            return to_numpy(scores).astype(np.float64)
         return super().reduce(X, measure)
 
     def scorer(self, measure: str, *, sampled: bool, majority: int = 0) -> Scorer:
@@ -130,7 +143,7 @@ class LinearModel(Model):
 
     def _on_device(self, X: Any) -> Any:
         """Return the decisions of rows that kernels cannot reach, if all is well."""
-        if not is_tensor(X) or is_on_host(X) or X.shape[1:] != (self._head.n_features,):
+        if not is_off_host(X) or X.shape[1:] != (self._head.n_features,):
             return None
         return _device.decide(X, self._head)
 

@@ -39,6 +39,8 @@ class Model:
     has_proba = True
     #: Takes blocks as they are stored, such as tensors on their device.
     reads_stored = False
+    #: Its columns are tags, each with a probability of its own.
+    has_tags = False
     #: Its ``features`` are float32 rows, weighted so that distances make sense.
     has_geometry = False
 
@@ -93,6 +95,14 @@ class Model:
     def features(self, X: Any) -> Any:
         """Return rows as the model's last step sees them."""
         return X
+
+    def proba_and_features(self, X: Any) -> tuple[Any, Any]:
+        """Return both in one go. Rows on a device may give tensors there."""
+        return self.proba(X), self.features(X)
+
+    def perturbed(self, size: int, rng: np.random.Generator) -> "Model | None":
+        """Return a committee of random variants that need no fit, if it has any."""
+        return None
 
     def members(self) -> "Model | None":
         """Return the model's own members as a committee, if it has any."""

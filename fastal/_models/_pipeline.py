@@ -22,7 +22,7 @@ class PipelineModel(Model):
     def __init__(self, transformers: list[Any], last: Model) -> None:
         self._transformers, self._last = transformers, last
         self.classes, self.n_members = last.classes, last.n_members
-        self.has_proba = last.has_proba
+        self.has_proba, self.has_tags = last.has_proba, last.has_tags
         self.route = f"transformers, then {last.route}"
 
     @classmethod
@@ -54,6 +54,9 @@ class PipelineModel(Model):
 
     def features(self, X: Any) -> Any:
         return self._last.features(self._transform(X))
+
+    def proba_and_features(self, X: Any) -> tuple[Any, Any]:
+        return self._last.proba_and_features(self._transform(X))
 
     def members(self) -> Model | None:
         members = self._last.members()

@@ -16,6 +16,7 @@ from fastal._models._fitting import fit_as_given, fit_members
 from fastal._models._model import Model, as_model, first_kind, unfreeze
 from fastal._models._pipeline import PipelineModel
 from fastal._models._tags import JointTags, PaddedTags, SeparateTags, TagCommittee
+from fastal._models._torch import ModuleEstimator
 from fastal._validation import Floats
 
 _ONE_A_TAG = MultiOutputClassifier, OneVsRestClassifier
@@ -113,6 +114,8 @@ def tag_model(fitted: Any, n_tags: int) -> Model:
     fitted = unfreeze(fitted)
     if type(fitted) is TagClassifier:
         return fitted._model
+    if type(fitted) is ModuleEstimator:
+        return as_model(fitted)
     if type(fitted) is Pipeline:
         *transformers, last = steps_of(fitted)
         return PipelineModel(transformers, tag_model(last, n_tags))

@@ -24,6 +24,8 @@ from fastal._validation import Floats
 class TagModel(Model):
     """``proba`` has a column for each tag, and ``classes`` numbers those columns."""
 
+    has_tags = True
+
     def __init__(self, n_tags: int) -> None:
         self.classes = np.arange(n_tags)
 

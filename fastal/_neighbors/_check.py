@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastal._data import as_table, local_pool
+from fastal._data import as_table, is_off_host, local_pool
 from fastal._neighbors._dense import DenseFeatures, measure_lengths
-from fastal._neighbors._features import METRICS, Features
+from fastal._neighbors._device import DeviceSpace
+from fastal._neighbors._features import METRICS, Features, Space
 from fastal._neighbors._sparse import from_csr
 from fastal._validation import Floats, Positions, check_choice
 
@@ -31,13 +32,40 @@ def check_features(
         features = from_csr(X, euclidean)
         _check_lengths(X, rows, names, features.lengths, euclidean)
         return features
-    narrow = X.dtype.kind == "f" and X.dtype.itemsize <= 4
-    dtype = np.dtype(np.float32 if narrow else np.float64)
+    dtype = _working_type(X)
     lengths = measure_lengths(X, dtype, n_threads)
     shortest, longest = _check_lengths(X, rows, names, lengths, euclidean)
     if shortest < 1e-12 or longest > 1e18:  # squares would leave float32's range
         dtype = np.dtype(np.float64)
     return DenseFeatures(X, dtype, euclidean, lengths)
+
+
+def check_space(X: Any, metric: str, n_threads: int = 1) -> Space:
+    """Do as ``check_features``, but leave a tensor on its device."""
+    if not is_off_host(X):
+        return check_features(X, metric, n_threads)
+    euclidean = check_choice(metric, "metric", METRICS) == "euclidean"
+    unread = _as_matrix(X)[0]
+    space = DeviceSpace(X.detach(), euclidean)
+    _check_lengths(unread, None, None, space.lengths, euclidean)
+    return space
+
+
+def check_lengths(X: Any, rows: Positions) -> tuple[Any, Floats]:
+    """Return some rows of a pool as a matrix of finite numbers, and their lengths."""
+    X, names = _as_matrix(X)
+    if sp.issparse(X):
+        lengths = from_csr(X, True).lengths
+    else:
+        lengths = measure_lengths(X, _working_type(X), 1)
+    if not (lengths <= 1e150).all():
+        _check_lengths(X, rows, names, lengths, True)
+    return X, lengths
+
+
+def _working_type(X: Any) -> np.dtype[Any]:
+    narrow = X.dtype.kind == "f" and X.dtype.itemsize <= 4
+    return np.dtype(np.float32 if narrow else np.float64)
 
 
 def _as_matrix(X: Any) -> tuple[Any, list[Any] | None]:

@@ -33,18 +33,17 @@ class Panel:
     scales: Reals
 
 
-class Features(ABC):
-    """Finite numeric rows under a metric. ``check_features`` makes one.
+class Space(ABC):
+    """Finite numeric rows under a metric, as far as a traversal needs them.
 
-    Kernels order neighbours by a *key*, larger meaning nearer: the cosine, or minus the
-    squared distance. A pair's key has the same bits however it is asked for.
+    Neighbours are ordered by a *key*, larger meaning nearer: the cosine, or minus the
+    squared distance.
     """
 
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     euclidean: bool
     lengths: Floats
-    n_indexed = 0  # the values that an inverted index of the pool holds
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -57,6 +56,37 @@ class Features(ABC):
         return np.flatnonzero(self.lengths == 0)
 
     @abstractmethod
+    def take(self, rows: Positions) -> "Space":
+        """Return a copy of these rows."""
+
+    @abstractmethod
+    def panel(self, rows: Positions) -> Panel:
+        """Return these rows, at least one, ready to be compared with."""
+
+    @abstractmethod
+    def mean_panel(self) -> Panel:
+        """Return the mean of all rows, ready to be compared with."""
+
+    @abstractmethod
+    def best_keys(self, rows: Positions | None, panel: Panel, n_threads: int) -> Reals:
+        """Return each row's key to its nearest row of the panel; None is all rows."""
+
+    def distances(self, keys: Reals) -> Floats:
+        """Turn keys into one less the cosine, or the Euclidean distance."""
+        if self.euclidean:
+            return np.sqrt(np.abs(keys, dtype=np.float64))
+        return np.maximum(np.subtract(1, keys, dtype=np.float64), 0)
+
+
+class Features(Space):
+    """Rows that the kernels can reach. ``check_features`` makes one.
+
+    A pair's key has the same bits however it is asked for.
+    """
+
+    n_indexed = 0  # the values that an inverted index of the pool holds
+
+    @abstractmethod
     def take(self, rows: Positions) -> "Features":
         """Return a copy of these rows, whose keys are the same to the bit."""
 
@@ -66,10 +96,6 @@ class Features(ABC):
 
         They follow the rows of ``after``, which is left as it is.
         """
-
-    @abstractmethod
-    def mean_panel(self) -> Panel:
-        """Return the mean of all rows, ready to be compared with."""
 
     @abstractmethod
     def _keys(self, rows: Rows, panel: Panel, out: Reals) -> None:
@@ -117,7 +143,6 @@ class Features(ABC):
         map_threads(run, spans(n_rows, step), min(n_threads, n_rows // step))
 
     def best_keys(self, rows: Positions | None, panel: Panel, n_threads: int) -> Reals:
-        """Return each row's key to its nearest row of the panel."""
         best = np.full(len(self) if rows is None else len(rows), -np.inf, self.dtype)
 
         def consume(span: slice, keys: Reals, _: Floats) -> None:
@@ -153,12 +178,6 @@ class Features(ABC):
         if self.euclidean:
             return 1 / (1 + self.distances(keys))
         return np.maximum(keys, 0, dtype=np.float64)
-
-    def distances(self, keys: Reals) -> Floats:
-        """Turn keys into one less the cosine, or the Euclidean distance."""
-        if self.euclidean:
-            return np.sqrt(np.abs(keys, dtype=np.float64))
-        return np.maximum(np.subtract(1, keys, dtype=np.float64), 0)
 
 
 def round_up(value: int, step: int) -> int:

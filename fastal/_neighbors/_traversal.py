@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastal._neighbors._check import check_features
-from fastal._neighbors._features import Features, Reals
+from fastal._neighbors._check import check_space
+from fastal._neighbors._features import Reals, Space
 from fastal._parallel import thread_count
 from fastal._validation import Floats, Positions, check_count, check_positions
 
@@ -54,7 +54,7 @@ def furthest_first(
     array([2, 3, 0])
     """
     size, n_threads = check_count(size, "size"), thread_count(n_jobs)
-    features = check_features(X, metric, n_threads)
+    features = check_space(X, metric, n_threads)
     chosen: Any = [] if selected is None else selected
     centers = np.unique(check_positions(chosen, len(features), "selected"))
     if size > len(features) - len(centers):
@@ -68,7 +68,7 @@ def furthest_first(
 class Traversal:
     """Each row's key to its nearest center, kept as centers are added."""
 
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: Space) -> None:
         self.features = features
         self._known: tuple[Positions, Reals] | None = None
 

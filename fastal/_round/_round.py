@@ -149,6 +149,10 @@ class Round:
         """Return ``size`` clones fitted on bootstrap samples of the labelled rows."""
 
         def fit() -> Model:
+            if is_frozen(self.estimator) and (
+                passes := self.predictor().perturbed(size, self.rng(_COMMITTEE))
+            ):
+                return passes
             X, rng = self.pool.take(self.rows), self.rng(_COMMITTEE)
             counts = bootstrap_counts(rng, size, len(self.rows))
             with naming_the_row(X, self.rows):

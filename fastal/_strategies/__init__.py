@@ -2,6 +2,7 @@
 
 from fastal._strategies._acms import ACMS
 from fastal._strategies._auto import Auto
+from fastal._strategies._badge import BADGE
 from fastal._strategies._base import Need, Strategy
 from fastal._strategies._bootstrap_lv import BootstrapLV
 from fastal._strategies._committee import QueryByCommittee
@@ -18,6 +19,7 @@ from fastal._strategies._uncertainty import (
 
 __all__ = [
     "ACMS",
+    "BADGE",
     "Auto",
     "BootstrapLV",
     "CoreSet",

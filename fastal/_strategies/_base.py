@@ -51,6 +51,9 @@ class Need(Flag):
 class Strategy(BaseEstimator, ABC):
     """A set of parameters that chooses rows. Any state belongs to the ``Round``."""
 
+    #: Its distances come after transformers that are fitted on the whole pool.
+    _transforms_the_pool = True
+
     @abstractmethod
     def _needs(self) -> Need:
         """Return what it needs, with its present parameters."""
@@ -80,16 +83,19 @@ class Strategy(BaseEstimator, ABC):
                 _check_table(pool, estimator)
         if Need.PROBABILITIES in needs and task.name != "regression":
             check_probabilities(estimator, name)
-        if Need.RESAMPLES in needs and is_frozen(estimator):
+        if Need.RESAMPLES in needs and not _can_vary(estimator, task):
             raise TypeError(
                 f"{name} refits its estimator on resamples, so it cannot use a "
                 'FrozenEstimator. Pass an unfitted one, or n_estimators="own" for a '
-                "fitted forest, or use UncertaintySampling."
+                "fitted forest, or use UncertaintySampling. A torch module needs "
+                "torch.nn.Dropout layers to serve as a committee."
             )
         if Need.MEMBERS in needs and not _has_members(estimator, task):
             raise _no_members(estimator)
         if Need.ONE_PLACE in needs or (
-            Need.DISTANCES in needs and transformers_of(estimator, nested=False)
+            Need.DISTANCES in needs
+            and self._transforms_the_pool
+            and transformers_of(estimator, nested=False)
         ):
             pool.whole()  # a Dask pool refuses
         return estimator
@@ -109,6 +115,12 @@ class Strategy(BaseEstimator, ABC):
         )
 
 
+def _can_vary(estimator: Any, task: Task) -> bool:
+    if not is_frozen(estimator):
+        return True
+    return task.model(estimator).perturbed(2, np.random.default_rng(0)) is not None
+
+
 def _has_members(estimator: Any, task: Task) -> bool:
     if is_frozen(estimator):
         return own_committee(task.model(estimator)) is not None
@@ -118,7 +130,8 @@ def _has_members(estimator: Any, task: Task) -> bool:
 def _no_members(estimator: Any) -> TypeError:
     return TypeError(
         'n_estimators="own" needs an estimator with at least two members that each '
-        "predict alone, such as a random forest, a bag or a voting ensemble, or a "
+        "predict alone, such as a random forest, a bag or a voting ensemble, a torch "
+        "module with Dropout layers, or a "
         f"regressor whose predict takes return_std. {estimator!r} is none of these. "
         "With a number, such as n_estimators=10, clones are fitted on resamples."
     )

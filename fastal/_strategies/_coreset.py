@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastal._data import Pool
-from fastal._neighbors import METRICS, Traversal, check_features
+from fastal._neighbors import METRICS, Traversal, check_space
 from fastal._round import Round
 from fastal._selection import Query
 from fastal._strategies._base import Need, Strategy
@@ -20,7 +20,8 @@ class CoreSet(Strategy):
     row's score is its distance to the nearest labelled row.
 
     If the learner's estimator is a Pipeline, distances are measured after its
-    transformers, which are fitted once on the whole pool without labels.
+    transformers, which are fitted once on the whole pool without labels. With a torch
+    module, they are measured at the input of its last ``Linear`` layer.
 
     Parameters
     ----------
@@ -54,6 +55,6 @@ class CoreSet(Strategy):
     def _traversal(self, state: Round) -> Traversal:
         def start() -> Traversal:
             X = state.features()
-            return Traversal(check_features(X, self.metric, state.n_threads))
+            return Traversal(check_space(X, self.metric, state.n_threads))
 
         return state.kept(("traversal", self.metric), start)

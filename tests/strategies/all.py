@@ -24,6 +24,7 @@ BY_DISTANCE = [
     fastal.ACMS(metric="euclidean", n_initial=2, density=0.5),
     fastal.CoreSet(),
     fastal.CoreSet("cosine"),
+    fastal.BADGE(),
 ]
 #: They compare only a shortlist or a sample, and promise no prefix.
 BY_BATCH = [
