@@ -1,6 +1,7 @@
 """The ``fastal`` command in fresh processes, beside a script that reads the pool."""
 
 import csv
+import json
 import shutil
 import subprocess
 import sys
@@ -81,7 +82,10 @@ def _project(folder: Path, n_rows: int, n_sheets: int, has_text_ids: bool) -> Pa
         folder / "work", pool, id="id", classes=["no", "yes"]
     ).folder
     chosen = rng.choice(n_rows, (n_sheets, 100), replace=False)
+    (work / "offers").mkdir()
     for number, rows in enumerate(chosen, 1):
+        note = {"version": 1, "ids": ids.take(rows).cast(pa.string()).to_pylist()}
+        (work / "offers" / f"{number:04}.json").write_text(json.dumps(note))
         score = X[0, rows] * X[1, rows] + X[2, rows] + rng.normal(size=100) / 2
         labels = np.where(score > 0, "yes", "no")
         with open(work / "sheets" / f"{number:04}.csv", "w", newline="") as file:

@@ -7,7 +7,7 @@ from fastal._project._features import usable_columns
 from fastal._project._learning import build_learner
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
-from fastal._project._state import State, open_pool
+from fastal._project._state import State
 from fastal._project._text import folded, quoted
 from fastal._validation import warn
 
@@ -38,7 +38,7 @@ def complete(
     for places in [*settings.pool, *filter(None, [settings.embeddings])]:
         if not files_at(places, folder):
             raise FileNotFoundError(f"There is no file at {places[-1]}.")
-    source = open_pool(settings, folder, progress)
+    source = settings.open_pool(folder, progress)
     if settings.label is not None:
         settings.label = source.name_of(settings.label)
     if settings.id is not None:
@@ -48,7 +48,7 @@ def complete(
         if settings.id == settings.label:
             raise ValueError("The id and the label must be two different columns.")
     settings.columns = usable_columns(source, [settings.id, settings.label, *ignore])
-    state = State(folder, settings, progress, source)
+    state = State(folder, settings, source, progress)
     build_learner(state)
     settings.marks = state.features.marks([], state.ids)
     if settings.id is None:

@@ -11,7 +11,7 @@ from fastal._auto import AutoClassifier, AutoRegressor
 from fastal._learner import ActiveLearner
 from fastal._learner._disk import replace
 from fastal._project import _sheets
-from fastal._project._ids import is_fragile
+from fastal._project._matching import is_fragile
 from fastal._project._offers import Offer
 from fastal._project._sheets import LABEL
 from fastal._project._source import as_text, is_vector

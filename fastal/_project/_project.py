@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -152,13 +153,15 @@ class Project:
         Path
             The new sheet.
         """
-        from fastal._project._learning import write_next
         from fastal._project._sheets import MAX_ROWS
 
         if not 0 < check_count(n, "n") + check_count(audit, "audit") <= MAX_ROWS:
             raise ValueError(f"A sheet has 1 to {MAX_ROWS:,} rows, not {n + audit:,}.")
         with _locked(self.folder):
-            return write_next(self._read(), n, audit, xlsx=xlsx)
+            state = self._read(for_a_model=True)
+            from fastal._project._learning import write_next
+
+            return write_next(state, n, audit, xlsx=xlsx)
 
     def status(self, *, plot: PathLike | None = None) -> dict[str, Any]:
         """Return where the work stands, as ``fastal status --json`` prints it.
@@ -217,11 +220,19 @@ class Project:
     def __repr__(self) -> str:
         return f"Project({str(self.folder)!r})"
 
-    def _read(self) -> "State":
+    def _read(self, *, for_a_model: bool = False) -> "State":
         from fastal._project._settings import Settings
-        from fastal._project._state import State
 
-        return State(self.folder, Settings.read(self.folder), self._progress)
+        settings = Settings.read(self.folder)
+        source = settings.open_pool(self.folder, self._progress)
+        # In a new process, importing scikit-learn takes longer than reading the pool.
+        with ThreadPoolExecutor(1) as thread:
+            is_needed = for_a_model and not settings.embeddings
+            reading = thread.submit(source.read_ahead) if is_needed else None
+            from fastal._project._state import State
+        if reading is not None:
+            reading.result()
+        return State(self.folder, settings, source, self._progress)
 
 
 def _several(given: Any, name: str) -> list[Any]:

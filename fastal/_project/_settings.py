@@ -7,9 +7,8 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, get_args, get_origin
 
-from fastal._learner._disk import replace
 from fastal._project._files import MAX_SHEET_BYTES, check_size
-from fastal._project._source import find_files
+from fastal._project._source import Source, find_files, open_source
 from fastal._project._text import listed, quoted, suggestion
 
 NAME, VERSION = "project.json", 1
@@ -35,6 +34,8 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     """Write such a file whole or not at all, with a line for each key."""
+    from fastal._learner._disk import replace  # which brings scikit-learn
+
     lines = (
         f'  "{key}": {json.dumps(value)}'
         for key, value in ({"version": VERSION} | content).items()
@@ -113,6 +114,12 @@ class Settings:
     def write(self, folder: Path) -> None:
         """Write the settings file."""
         write_json(folder / NAME, asdict(self))
+
+    def open_pool(self, folder: Path, progress: bool | None) -> Source:
+        """Open the pool's files."""
+        paths = (path for at in self.pool for path in self.files(at, folder, "pool"))
+        key = self.id or self.label
+        return open_source(list(dict.fromkeys(paths)), key, self.encoding, progress)
 
     def files(self, places: list[str], folder: Path, setting: str) -> list[Path]:
         """Return the files of a setting, or say how to lead fastal to them."""

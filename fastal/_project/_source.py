@@ -117,6 +117,9 @@ class Source:
         file = int(self._ends.searchsorted(row, "right"))
         return f"{self.paths[file]}, row {self._number(row, file)}"
 
+    def read_ahead(self) -> None:
+        """Read as much as will stay in memory. This may run beside imports."""
+
     def column(self, name: str) -> Any:
         """Return a whole column, as the files hold it."""
         raise NotImplementedError
@@ -235,6 +238,12 @@ class _ParquetSource(Source):
         self._known = np.empty(0, np.int64)
         self._fetched = self.schema.empty_table()
 
+    def read_ahead(self) -> None:
+        for index in range(len(self._groups)):
+            for _ in self._keeping(index):
+                if self._room <= 0:
+                    return
+
     def column(self, name: str) -> Any:
         parts = [
             part[name]
@@ -289,10 +298,10 @@ class _ParquetSource(Source):
     def _read(self, index: int, names: list[str]) -> Iterator[pa.Table]:
         file, group, about = self._groups[index]
         own = [self._names[file][name] for name in names]
-        schema = pa.schema(map(self.schema.field, names))
+        schema = pa.schema(list(map(self.schema.field, names)))
         row_bytes = about.total_byte_size // max(about.num_rows, 1) + 8 * len(names)
         size = max(1, min(_BATCH_BYTES // row_bytes, 1 << 16))
         with _parquet(self.paths[file], self._metadata[file]) as opened:
             for batch in opened.iter_batches(size, [group], own):
-                part = pa.table(batch.select(own).columns, names)
+                part = pa.Table.from_batches([batch.select(own)]).rename_columns(names)
                 yield part if part.schema == schema else part.cast(schema)

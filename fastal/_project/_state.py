@@ -10,17 +10,10 @@ from fastal._project._labels import Labels
 from fastal._project._offers import Offers
 from fastal._project._settings import Settings
 from fastal._project._sheets import read_sheet, sheet_files
-from fastal._project._source import PARQUET, Source, open_source
+from fastal._project._source import PARQUET, Source
 from fastal._project._tally import Tally, given_labels
 
 _MANY_SHEETS = 200
-
-
-def open_pool(settings: Settings, folder: Path, progress: bool | None) -> Source:
-    """Open the files that the settings name."""
-    paths = [p for at in settings.pool for p in settings.files(at, folder, "pool")]
-    key = settings.id or settings.label
-    return open_source(list(dict.fromkeys(paths)), key, settings.encoding, progress)
 
 
 class State:
@@ -30,14 +23,14 @@ class State:
         self,
         folder: Path,
         settings: Settings,
+        source: Source,
         progress: bool | None,
-        source: Source | None = None,
     ) -> None:
         self.folder, self.settings, self.progress = folder, settings, progress
         # Sheets are listed first: each has its note by then, even while `next` runs.
         self.paths = sheet_files(folder / "sheets")
         self.offers = Offers(folder)
-        self.source = source or open_pool(settings, folder, progress)
+        self.source = source
         self.ids = PoolIds(self.source, settings.id)
         self.reader = Labels(settings.task, settings.classes)
         vectors = None

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from fastal._project._ids import Matcher, PoolIds
+from fastal._project._ids import PoolIds
 from fastal._project._labels import SKIP, Labels
+from fastal._project._matching import Matcher
 from fastal._project._offers import Offer
 from fastal._project._sheets import Sheet
 from fastal._project._source import Source, as_text
