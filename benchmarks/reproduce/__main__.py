@@ -1,4 +1,4 @@
-"""Rerun the experiments in docs/reproduction.md and docs/choosing.md."""
+"""Rerun the experiments in docs/reproduction.md and docs/figures/strategies.md."""
 
 import argparse
 import re
@@ -13,7 +13,7 @@ from benchmarks.reproduce._bootstrap_lv import LV
 from benchmarks.reproduce._lab import Lab
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = DOCS / "reproduction.md", DOCS / "choosing.md"
+PAGES = DOCS / "reproduction.md", DOCS / "figures" / "strategies.md"
 
 # Each fills the block of its name on one of the pages.
 TABLES: dict[str, Callable[[Lab], Iterator[Row]]] = {
@@ -23,7 +23,7 @@ TABLES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "variations": _bootstrap_lv.variations,
     "acms": partial(_acms.compare, ["uncertainty", "random", "M1", "M2", "M3"]),
     "shares": _acms.shares,
-    "ideas": _bootstrap_lv.ideas,
+    "own": _bootstrap_lv.own_committee,
     "trees": partial(
         _choosing.goals,
         "tree",

@@ -1,14 +1,14 @@
-"""The experiments of Saar-Tsechansky and Provost (2004), and tries at beating them."""
+"""The experiments of Saar-Tsechansky and Provost (2004)."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import gmean
 
 from benchmarks.harness import Row
 from benchmarks.reproduce import _paper
 from benchmarks.reproduce._data import TABLES
-from benchmarks.reproduce._ideas import IDEAS
 from benchmarks.reproduce._lab import Lab
 from benchmarks.reproduce._report import (
     bold,
@@ -20,8 +20,11 @@ from benchmarks.reproduce._report import (
 )
 
 LV = "Bootstrap-LV"
-# Fixed before any idea was tried: every other set, by name.
-TRIED_ON, HELD_OUT = TABLES[::2], TABLES[1::2]
+COMMITTEES = {
+    "one tree, as in the paper": ("short, tree", LV),
+    "10 bagged PETs": ("short, 10 trees", "own committee"),
+    "50 bagged PETs": ("short, 50 trees", "own committee"),
+}
 
 
 def table(baseline: str, lab: Lab) -> Iterator[Row]:
@@ -88,16 +91,26 @@ def curves(lab: Lab, images: Path) -> None:
             column[0].set_title(name)
 
 
-def ideas(lab: Lab) -> Iterator[Row]:
-    """Try each idea on half of the sets, and only the best on the other half."""
-    runs = [LV, *IDEAS, f"{LV} from typical rows"]
-    for name in TRIED_ON:
-        lab.run("tree", name, runs)  # together, to share the best estimator
-    tried = {run: lab.savings("tree", run, sets=TRIED_ON) for run in runs}
-    best = max(runs[1:], key=lambda run: mean_saving(tried[run]))
-    for run in runs:
-        row = {"idea": run, "first half": summary(tried[run])}
-        if run in (LV, best):
-            held_out = lab.savings("tree, new seeds", run, sets=HELD_OUT)
-            row["second half, new seeds"] = summary(held_out)
+def own_committee(lab: Lab) -> Iterator[Row]:
+    """The labels saved against the same model on random rows, by the label ratio."""
+    ratios: dict[tuple[str, str], list[float]] = {}
+    for name in TABLES:
+        row = {"set": name}
+        plain = lab.run("short, tree", name, ["random"]).curves["random"]["brier"]
+        for title, (protocol, run) in COMMITTEES.items():
+            result = lab.run(protocol, name, [run, "random"])
+            for metric in "brier", "auc":
+                ratio = result.label_ratio(run, "random", metric)
+                ratios.setdefault((title, metric), []).append(ratio)
+            last = result.curves[run]["brier"][:, -1].mean() / plain[:, -1].mean()
+            ratios.setdefault((title, "last"), []).append(last)
+            row[title] = f"{1 - ratios[title, 'brier'][-1]:z.0%}"
         yield row
+    for metric, words in {"brier": "Brier score", "auc": "AUC"}.items():
+        yield {"set": f"**all sets, by {words}**"} | {
+            title: f"**{1 - gmean(ratios[title, metric]):z.0%}**"
+            for title in COMMITTEES
+        }
+    yield {"set": "final Brier score, relative"} | {
+        title: f"{gmean(ratios[title, 'last']):.2f}" for title in COMMITTEES
+    }

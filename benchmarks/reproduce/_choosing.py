@@ -1,4 +1,4 @@
-"""The measurements behind docs/choosing.md."""
+"""The measurements behind docs/figures/strategies.md."""
 
 from collections.abc import Iterator, Sequence
 

@@ -51,10 +51,10 @@ def tree(data: Path, name: str) -> Task:
     return X, y, fastal.PETClassifier(categorical_features=categorical)
 
 
-def bagged(data: Path, name: str) -> Task:
-    """Return a table for ten bagged PETs."""
+def bagged(data: Path, name: str, n_trees: int = 10) -> Task:
+    """Return a table for bagged PETs."""
     X, y, pet = tree(data, name)
-    return X, y, fastal.BaggedPETClassifier(**pet.get_params())
+    return X, y, fastal.BaggedPETClassifier(n_trees, **pet.get_params())
 
 
 def logistic(data: Path, name: str) -> Task:

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,17 @@ import numpy as np
 
 import fastal
 from benchmarks.reproduce import _data
-from benchmarks.reproduce._ideas import IDEAS, TypicalStart
 from fastal._evaluation import Simulation
 from fastal._evaluation._savings import Savings
 
 _PAPER = {"max_rows": 8000, "random_state": 0}
 _SMALL = {"max_rows": 2000, "n_phases": 10, "random_state": 0}
+_SHORT = {
+    "max_rows": 16_000,
+    "n_repeats": 5,
+    "metrics": ["brier", "auc"],
+    "random_state": 0,
+}
 _FEW = {"n_phases": 9, "batch_size": 10, "metrics": ["brier", "auc", "accuracy"]}
 TEXT = {
     "max_rows": 450,
@@ -31,17 +37,20 @@ TEXT = {
 # Each protocol's data and model, and its arguments to simulate.
 PROTOCOLS: dict[str, tuple[Callable[[Path, str], _data.Task], dict[str, Any]]] = {
     "tree": (_data.tree, _PAPER),
-    "tree, new seeds": (_data.tree, _PAPER | {"random_state": 1}),
     "bagged": (_data.bagged, _PAPER),
+    "short, tree": (_data.tree, _SHORT),
+    "short, 10 trees": (_data.bagged, _SHORT),
+    "short, 50 trees": (partial(_data.bagged, n_trees=50), _SHORT),
     "small tree": (_data.tree, _SMALL),
     "logistic": (_data.logistic, _SMALL),
     "few labels": (_data.logistic, _SMALL | _FEW),
     "text": (_data.text, TEXT),
 }
 
-STRATEGIES = IDEAS | {
+STRATEGIES = {
     "random": fastal.RandomSampling(),
     "Bootstrap-LV": fastal.BootstrapLV(),
+    "own committee": fastal.BootstrapLV("own"),
     "direct selection": fastal.BootstrapLV(selection="top"),
     "uncertainty": fastal.UncertaintySampling(),
     "WUS": fastal.WeightedUncertaintySampling(),
@@ -64,7 +73,6 @@ STARTS = {
     "furthest-first": fastal.CoreSet(),
     "typical": fastal.TypicalSampling(),
     "typical by cosine": fastal.TypicalSampling("cosine"),
-    "typical rows": TypicalStart(),
 }
 
 
@@ -118,6 +126,9 @@ class Lab:
         began = time.perf_counter()
         load, options = PROTOCOLS[protocol]
         X, y, estimator = load(self.data, name)
+        if options is _SHORT:
+            # Batches of 50, unless 20 of them would take over half of the pool.
+            options = options | {"batch_size": min(50, len(y) * 3 // 4 // 40)}
         if start:
             options = options | {"start": STARTS[start]}
         result = fastal.simulate(

@@ -1,6 +1,6 @@
 """Digests of rows that depend on their values, not on the container or dtype.
 
-Saved runs hold them, so what is hashed must never change; docs/saving.md states it.
+Run files of version 1 hold them, so they must never change; see docs/file-format.md.
 """
 
 import hashlib

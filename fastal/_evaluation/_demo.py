@@ -1,14 +1,19 @@
-"""``python -m fastal demo``: what Bootstrap-LV saves on scikit-learn's digits."""
+"""``fastal demo``: random rows, Bootstrap-LV and Auto on scikit-learn's digits."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
 from sklearn.datasets import load_digits
 
+from fastal._auto import AutoClassifier
+from fastal._evaluation._result import Simulation
 from fastal._evaluation._simulate import simulate
-from fastal._strategies import BootstrapLV, RandomSampling
+from fastal._strategies import Auto, BootstrapLV, RandomSampling
 
-_REPEATS = 20
+_REPEATS = 5
+_TREE, _MODEL = "random rows, one tree", "random rows, Auto's model"
+# Each strategy is judged against its own model, so that the model gets no credit.
+_BASELINES = {"Bootstrap-LV, one tree": _TREE, "Auto": _MODEL}
 
 
 def demo(plot: Path) -> None:
@@ -16,38 +21,61 @@ def demo(plot: Path) -> None:
     # The largest bundled set, with the task that the paper's optdigits is given.
     X, digit = load_digits(return_X_y=True)
     print(
-        f"Learning the probability that a handwritten digit is an 8: {len(X):,} "
-        f"images, {_REPEATS} random splits."
+        f"Learning whether a handwritten digit is an 8, from {len(X):,} images.\n"
+        f"Each method labels 20 at a time, on the same {_REPEATS} random splits.",
+        flush=True,
     )
-    strategies = {"Bootstrap-LV": BootstrapLV(), "random": RandomSampling()}
+    arms = {
+        _TREE: RandomSampling(),
+        "Bootstrap-LV, one tree": BootstrapLV(),
+        _MODEL: (RandomSampling(), AutoClassifier()),
+        "Auto": Auto(),
+    }
     result = simulate(
         X,
         digit == 8,
-        strategies,
+        arms,
+        n_phases=10,
+        batch_size=20,
         n_repeats=_REPEATS,
-        metrics=["bmae", "auc"],
+        metrics=["brier", "accuracy"],
         random_state=0,
         n_jobs=1,
     )
-    print(
-        "\nLabels saved against random sampling, for probabilities as near those of a "
-        "model\nthat has every label (BMAE), with 95% intervals:\n"
-    )
-    print(result.table("random", "bmae"))
-    saved = result.savings("Bootstrap-LV", "random", "bmae")
-    print(
-        f"\nOver runs of {result.n_labels[0]} to {result.n_labels[-1]:,} labels, "
-        f"Bootstrap-LV saved {saved.mean_saving.value:,.0f} labels on average, or "
-        f"{saved.mean_relative_saving.value:.0%}."
-    )
+    _report(result)
     if find_spec("matplotlib") is None:
         print("To draw the learning curves, install matplotlib.")
-        return
+    else:
+        _draw(result, plot)
+        print(f"The learning curves are in {plot}.")
+
+
+def _report(result: Simulation) -> None:
+    heading = f"After {result.n_labels[-1]} labels"
+    print(f"\n{heading:27}  accuracy  Brier score  labels saved")
+    for name, curves in result.curves.items():
+        accuracy, brier = (curves[key][:, -1].mean() for key in ("accuracy", "brier"))
+        line = f"{name:27}  {accuracy:8.1%}  {brier:11.4f}"
+        if name in _BASELINES:
+            line += (
+                f"  {1 - result.label_ratio(name, _BASELINES[name], 'brier'):z12.0%}"
+            )
+        print(line)
+    print(
+        "\nThe Brier score is the squared error of the probabilities: lower is better."
+        "\nLabels saved is how many fewer labels a strategy needs for the same Brier"
+        "\nscore than the line above it, which is the same model on random rows.\n"
+    )
+
+
+def _draw(result: Simulation, plot: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 4), layout="constrained")
     left, right = figure.subplots(1, 2)
-    result.plot("bmae", left).set_title("Error of the probabilities (lower is better)")
-    result.plot("auc", right).set_title("Ranking (higher is better)")
+    result.plot("accuracy", left).set_title("Right answers (higher is better)")
+    result.plot("brier", right).set_title(
+        "Error of the probabilities (lower is better)"
+    )
+    right.get_legend().remove()
     figure.savefig(plot, dpi=120)
-    print(f"The learning curves are in {plot}.")
