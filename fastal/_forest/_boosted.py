@@ -15,7 +15,7 @@ MAX_LEAVES = 2**16
 MAX_TESTS = 2**24 - 1
 
 # These mirror src/forest/boost.h.
-_LINE, _SPARE_LEAVES = 8, 128
+_LINE, _SPARE_LEAVES, _SPARE_LIMITS = 8, 128, 256
 
 
 class Tree(NamedTuple):
@@ -225,12 +225,12 @@ def _rank(
         np.nextafter(rounded, -np.inf, out=rounded, where=rounded > exact)
         above = np.nextafter(rounded, np.inf)
     # A column of n thresholds has n + 1 ranks. NaN, at either end, casts no doubt.
-    doubts = np.full((len(exact) + len(columns) + 1, 2), np.nan, np.float32)
+    limits = np.full((2, len(exact) + len(columns) + _SPARE_LIMITS), np.nan, np.float32)
     ranks = np.arange(len(exact)) + np.arange(len(columns)).repeat(np.diff(starts))
-    doubts[ranks, 1], doubts[ranks + 1, 0] = rounded, above
+    limits[0, ranks + 1], limits[1, ranks] = above, rounded
 
     distinct = np.empty((len(exact), 2), np.uint32)
-    cuts = kernel.Cuts(starts, exact, rounded, doubts, distinct)
+    cuts = kernel.Cuts(starts, exact, rounded, np.append(limits, limits.T), distinct)
     tests = np.empty((len(order), 2), np.uint32)
     tests[order] = distinct[is_new.cumsum() - 1]
     return columns, cuts, tests

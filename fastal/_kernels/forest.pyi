@@ -59,7 +59,7 @@ class Cuts(_Holder):
         starts: NDArray[np.int64],
         exact: NDArray[np.float64],
         rounded: NDArray[np.float32],
-        doubts: NDArray[np.float32],
+        limits: NDArray[np.float32],
         tests: NDArray[np.uint32],
     ) -> None: ...
     @property

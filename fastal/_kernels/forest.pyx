@@ -86,7 +86,8 @@ cdef extern from "forest/boost.h" nogil:
         int64_t n_slots
         const int64_t *starts
         const double *exact
-        const float *doubts
+        const float *limits
+        int64_t n_limits
     ctypedef struct fa_boosted:
         const fa_cuts *cuts
         const fa_test *set_tests
@@ -234,7 +235,7 @@ cdef class Rows(_Holder):
 cdef class Cuts(_Holder):
     cdef fa_cuts c
 
-    def __init__(self, starts, exact, rounded, doubts, tests):
+    def __init__(self, starts, exact, rounded, limits, tests):
         cdef size_t n_slots = len(starts) - 1, n_cuts = len(exact)
         cdef size_t n_pivots = 4 * n_cuts + 2 * n_slots + FA_SPARE_PIVOTS
         self.c.plan.ranks = <fa_ranks *>self.reserve(n_slots * sizeof(fa_ranks))
@@ -242,7 +243,7 @@ cdef class Cuts(_Holder):
         self.c.n_slots = n_slots
         self.c.starts = <int64_t *>self.hold(starts)
         self.c.exact = <double *>self.hold(exact)
-        self.c.doubts = <float *>self.hold(doubts)
+        self.c.limits, self.c.n_limits = <float *>self.hold(limits), len(limits) // 4
         cdef _Holder passing = _Holder()
         cdef float *pivots = <float *>passing.hold(rounded)
         cdef fa_test *filled = <fa_test *>passing.hold(tests)

@@ -1,7 +1,7 @@
 """Rows of any container, read as a booster's own library reads them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -56,6 +56,8 @@ class Input:
     takes_codes: bool = True
     #: Whether a category that the model never saw is missing, and not an error.
     takes_unseen: bool = True
+    # The blocks of a pool share their categories, which need matching only once.
+    _matched: dict[int, tuple[Any, Any]] = field(default_factory=dict, compare=False)
 
     def read(self, X: Any, tested: NDArray[np.int64]) -> Table:
         """Return ``X`` as a table of at least the ``tested`` columns."""
@@ -72,7 +74,7 @@ class Input:
             matrix = pool.views()
             if sp.issparse(matrix):
                 return self._sparse(matrix.tocsr(), tested)
-            if isinstance(matrix, np.ndarray) and matrix.dtype.kind in "biuf":
+            if _is_numbers(matrix):
                 parts = [np.asarray(matrix)]
                 dtype = self._dtype if pool.names else self._dtype_for(matrix)
                 copied = 0 if is_in_place(parts) else self.n_features
@@ -122,7 +124,9 @@ class Input:
     ) -> Table:
         # A refused value counts in any column.
         read = np.arange(self.n_features) if self.refused else tested
-        readers = [self._reader(pool.columns[j], levels.get(j)) for j in read.tolist()]
+        readers = [
+            self._reader(pool.columns[j], j, levels.get(j)) for j in read.tolist()
+        ]
 
         def rows(span: slice) -> kernel.Rows:
             try:
@@ -135,7 +139,7 @@ class Input:
         return Table(pool.n_rows, rows, places, len(read))
 
     def _reader(
-        self, column: Column, levels: Levels | None
+        self, column: Column, position: int, levels: Levels | None
     ) -> Callable[[slice], NDArray[Any]]:
         """Return what reads a span of a column as numbers or as codes."""
         values = column.values
@@ -143,10 +147,18 @@ class Input:
         def part(span: slice) -> Column:
             return type(column)(values[span], column.name)
 
+        if levels is None and _is_numbers(values):
+            return values.__getitem__
         if levels is None:
             return lambda span: part(span).numbers()
         if hasattr(values, "categories"):
-            table, codes = self._codes(values.categories.tolist(), levels), values.codes
+            categories, table = self._matched.get(position, (None, None))
+            if categories is not values.categories:
+                table = self._codes(values.categories.tolist(), levels)
+                self._matched[position] = values.categories, table
+            codes = values.codes
+            if (table[:-1] == np.arange(len(table) - 1)).all():
+                return lambda span: _as_numbers(codes[span])
             return lambda span: table.take(codes[span])
 
         def encode(span: slice) -> NDArray[Any]:
@@ -166,3 +178,13 @@ class Input:
         if not self.takes_unseen and np.isnan(codes[:-1]).any():
             raise UnusualRows("they have a category that the model never saw")
         return codes
+
+
+def _is_numbers(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+
+
+def _as_numbers(codes: NDArray[Any]) -> NDArray[np.float32]:
+    numbers = codes.astype(np.float32)
+    numbers[codes < 0] = np.nan
+    return numbers

@@ -28,7 +28,7 @@ _READERS: dict[tuple[str, str], Reader] = {
     for task in ("Classifier", "Regressor")
 }
 _PREDICTION = "predict", "predict_proba", "decision_function", "_raw_predict"
-_PROBES, _PROBED_TREES, _DENSE_COLUMNS = 32, 64, 2**15
+_PROBES, _PROBED_TREES, _DENSE_COLUMNS = 32, 16, 2**15
 
 
 def library_class(estimator: Any) -> tuple[type, Reader] | None:

@@ -11,9 +11,11 @@ typedef struct {
     int64_t n_slots;
     const int64_t *starts; /* of each slot's thresholds, and last their number */
     const double *exact;
-    /* Two for each rank of each slot, and two spare. A double has the rank of its nearest
-     * float32 if that lies strictly between them. */
-    const float *doubts;
+    /* A double has the rank of its nearest float32, if that lies strictly between the rank's
+     * floor and ceiling. Here are the floors of every slot's ranks and 256 spare, then the
+     * ceilings likewise, then both again in pairs. */
+    const float *limits;
+    int64_t n_limits; /* of the floors */
 } fa_cuts;
 
 /* One node's work on a block. Split k of a tree moves rows from a line to line k + 1. */

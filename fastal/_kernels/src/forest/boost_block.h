@@ -7,34 +7,64 @@
 #include "forest/boost_route.h"
 #include "forest/boost_sum.h"
 
+/* The floor or the ceiling of each rank, from a column of at most `size` ranks. */
+FA_INLINE vfloat FA(limit)(const float *limits, int size, vint ranks) {
+    if (size <= FA_MAX_LOOKUP) return vi_as_float(vi_lookup(limits, size, ranks));
+    return vf_select(vi_gt(ranks, vi_set(FA_MAX_LOOKUP - 1)),
+                     vi_as_float(vi_lookup(limits + FA_MAX_LOOKUP, FA_MAX_LOOKUP, ranks)),
+                     vi_as_float(vi_lookup(limits, FA_MAX_LOOKUP, ranks)));
+}
+
 /* Ranks were found for values rounded to float32. This finds the few that lie within a
- * rounding of a threshold, and ranks them again as the doubles that they are. */
-static void FA(settle)(const fa_cuts *cuts, int64_t slot, origin from, int64_t start, int n,
-                       const workspace *w) {
+ * rounding of a threshold, and ranks them again as the doubles that they are. Their limits
+ * come by shuffles from a table of `size`, or by loads if that is 0. */
+FA_INLINE void FA(settle_by)(const fa_cuts *cuts, int64_t slot, int size, origin from, int n,
+                             const workspace *w) {
     const float *column = w->tile + slot * w->stride;
-    const float *doubts = cuts->doubts + 2 * (cuts->starts[slot] + slot);
-    const uint32_t low_bits = (1u << cuts->plan.ranks[slot].bits) - 1;
+    const int64_t first = cuts->starts[slot] + slot;
+    const float *floors = cuts->limits + first, *ceilings = floors + cuts->n_limits;
+    const float *pairs = cuts->limits + 2 * (cuts->n_limits + first);
+    const vint low_bits = vi_set((1u << cuts->plan.ranks[slot].bits) - 1);
     uint32_t *ranks = w->numbers;
     for (int r = 0; r < FA_BLOCK_ROWS; r += FA_LANES)
-        vi_store(ranks + r, vi_and(vi_load(ranks + r), vi_set(low_bits)));
+        vi_store(ranks + r, vi_and(vi_load(ranks + r), low_bits));
     for (int r = 0; r < n; r += FA_LANES) {
-        vfloat quads[4];
-        FA_EACH(i, 4) {
-            const void *pairs[FA_QUADS];
-            FA_EACH(q, FA_QUADS) pairs[q] = doubts + 2 * (size_t)ranks[r + 4 * q + i];
-            quads[i] = vf_load_quads(pairs, 0);
+        vfloat floor, ceiling, quads[4];
+        if (size) {
+            floor = FA(limit)(floors, size, vi_load(ranks + r));
+            ceiling = FA(limit)(ceilings, size, vi_load(ranks + r));
+        } else {
+            FA_EACH(i, 4) {
+                const void *at[FA_QUADS];
+                FA_EACH(q, FA_QUADS) at[q] = pairs + 2 * (size_t)ranks[r + 4 * q + i];
+                quads[i] = vf_load_quads(at, 0);
+            }
+            floor = vf_across(quads, 0), ceiling = vf_across(quads, 1);
         }
         const vfloat x = vf_load(column + r);
-        uint32_t near = (uint32_t)vf_bits(vf_ge(vf_across(quads, 0), x)) |
-                        (uint32_t)vf_bits(vf_ge(x, vf_across(quads, 1)));
-        for (; near; near &= near - 1) {
-            const int row = r + fa_lowest_bit(near);
+        uint32_t doubted = (uint32_t)vf_bits(vf_ge(floor, x)) | (uint32_t)vf_bits(vf_ge(x, ceiling));
+        for (; doubted; doubted &= doubted - 1) {
+            const int row = r + fa_lowest_bit(doubted);
             if (row >= n) break;
             double value;
-            memcpy(&value, from.data + (start + row) * from.stride, sizeof value);
+            memcpy(&value, from.data + row * from.stride, sizeof value);
             ranks[row] = exact_rank(cuts, slot, value);
         }
     }
+}
+
+static void FA(settle)(const fa_cuts *cuts, int64_t slot, origin from, int64_t start, int n,
+                       const workspace *w) {
+    const int64_t n_ranks = (int64_t)1 << cuts->plan.ranks[slot].bits;
+    from.data += start * from.stride;
+#define SETTLE(size) FA(settle_by)(cuts, slot, size, from, n, w)
+    if (FA_ISA == FA_PORTABLE) SETTLE(0);
+    else if (n_ranks <= 2 * FA_LANES) SETTLE(2 * FA_LANES);
+    else if (FA_ISA == FA_AVX2) SETTLE(0);
+    else if (n_ranks <= FA_MAX_LOOKUP) SETTLE(FA_MAX_LOOKUP);
+    else if (n_ranks <= 2 * FA_MAX_LOOKUP) SETTLE(2 * FA_MAX_LOOKUP);
+    else SETTLE(0);
+#undef SETTLE
 }
 
 /* Every row starts as an absent value, and each stored entry corrects its own bits. */

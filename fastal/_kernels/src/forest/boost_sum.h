@@ -2,20 +2,20 @@
  * so a sum has the bits that the model's library gives it. */
 
 /* Adds `k` trees by plain loads. The sums stand in the order of the leaves' bytes. */
-FA_INLINE void FA(add_loaded)(const fa_boosted *model, const fa_stage *stages, int k, int is_narrow,
-                              int is_long, const leaf_numbers *FA_RESTRICT numbers, void *sums) {
-#define ADD(real)                                                                                \
-    do {                                                                                         \
-        const real *tables[SUMMED_TREES];                                                        \
-        FA_EACH(t, k) tables[t] = (const real *)model->leaves + stages[t].first_leaf;            \
-        for (int at = 0; at < FA_BLOCK_ROWS; at++) {                                             \
-            real sum = ((real *)sums)[at];                                                       \
-            FA_EACH(t, k) {                                                                      \
-                const size_t high = is_long ? numbers[t].bytes[1][at] : 0;                       \
-                sum += tables[t][numbers[t].bytes[0][at] + 256 * high];                          \
-            }                                                                                    \
-            ((real *)sums)[at] = sum;                                                            \
-        }                                                                                        \
+FA_INLINE void FA(add_loaded)(const void *const *tables, int k, int is_narrow, int is_long,
+                              const leaf_numbers *FA_RESTRICT numbers, void *sums) {
+#define ADD(real)                                                          \
+    do {                                                                   \
+        const real *leaves[SUMMED_TREES];                                  \
+        FA_EACH(t, k) leaves[t] = tables[t];                               \
+        FA_ROLLED for (int at = 0; at < FA_BLOCK_ROWS; at++) {             \
+            real sum = ((real *)sums)[at];                                 \
+            FA_EACH(t, k) {                                                \
+                const size_t high = is_long ? numbers[t].bytes[1][at] : 0; \
+                sum += leaves[t][numbers[t].bytes[0][at] + 256 * high];    \
+            }                                                              \
+            ((real *)sums)[at] = sum;                                      \
+        }                                                                  \
     } while (0)
     if (is_narrow) ADD(float);
     else ADD(double);
@@ -68,8 +68,11 @@ FA_INLINE void FA(add_trees)(const fa_boosted *model, const fa_stage *stages, in
 #endif
     if (shuffles) return;
     const int is_long = model->most_leaves > 256;
+    const void *tables[SUMMED_TREES];
+    for (int t = 0; t < k; t++)
+        tables[t] = (const char *)model->leaves + stages[t].first_leaf * (is_narrow ? 4 : 8);
 #define ADD(t, k, is_long) \
-    FA(add_loaded)(model, stages + t, k, is_narrow, is_long, space->numbers + t, space->sums)
+    FA(add_loaded)(tables + t, k, is_narrow, is_long, space->numbers + t, space->sums)
     if (k == SUMMED_TREES) is_long ? ADD(0, SUMMED_TREES, 1) : ADD(0, SUMMED_TREES, 0);
     for (int t = 0; k < SUMMED_TREES && t < k; t++) is_long ? ADD(t, 1, 1) : ADD(t, 1, 0);
 #undef ADD
