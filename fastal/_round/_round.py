@@ -185,7 +185,7 @@ class Round:
         """
 
         def transform() -> Any:
-            X, rng = self.pool.whole(), self._rng(_FEATURES, 0)
+            X, rng = (self.space or self.pool).whole(), self._rng(_FEATURES, 0)
             with naming_the_row(X, slice(0, None)):
                 return transform_unlabeled(self.transformers, X, rng)
 
@@ -204,7 +204,7 @@ class Round:
 
     def features_of(self, rows: Positions, metric: str) -> Features:
         """Return a few rows of ``features``. With no transformer, no other is read."""
-        pool = self.pool
+        pool = self.space or self.pool
         if self.transformers:
             pool = self.cached("transformed", lambda: local_pool(self.features()))
         return check_features(pool.take(rows), metric, self.n_threads, rows)

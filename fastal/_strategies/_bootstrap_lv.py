@@ -4,7 +4,7 @@ from typing import Any
 
 from fastal._data import Pool, spread
 from fastal._models import is_frozen
-from fastal._round import Round, Task
+from fastal._round import Round, Task, among
 from fastal._selection import Scorer
 from fastal._strategies._base import CommitteeStrategy, is_sampled
 
@@ -71,8 +71,11 @@ class BootstrapLV(CommitteeStrategy):
         # A frozen model has its own classes, and there may be no labels.
         model, label = state.predictor(), self.majority_class
         if label is None:
-            sample = state.pool.take(spread(state.pool.n_rows, _SAMPLE))
-            return int(model.proba(sample).mean(axis=0).argmax())
+            # In `select`, labelled rows may have been given no probabilities.
+            rows = spread(state.pool.n_rows, _SAMPLE)
+            fresh = rows[~among(rows, state.rows)]
+            sample = state.pool.take(fresh if len(fresh) else rows)
+            return int(model.proba(sample).sum(axis=0).argmax())
         if label not in (classes := model.classes.tolist()):
             raise ValueError(
                 f"majority_class={label!r} is not among the model's classes: {classes}."

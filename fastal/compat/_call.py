@@ -11,11 +11,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
 from fastal._data import LocalPool, local_pool, row_digests
-from fastal._data._labels import check_labels
 from fastal._data._wrap import check_same_width, stack
-from fastal._models import is_frozen
+from fastal._models import as_model, is_fitted, is_frozen, is_regression, own_committee
 from fastal._parallel import thread_count
-from fastal._round import Classification, Ledger, Round
+from fastal._round import Ledger, Round, as_task
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies import (
     DiverseBatch,
@@ -48,6 +47,8 @@ class Call:
     lasting: dict[Hashable, Any] = field(default_factory=dict)
     #: Seeds the variates in place of ``seed``, which still seeds the fits.
     draw_seed: int | None = None
+    #: The task's name; by default, what the estimator and the labels show.
+    task: str | None = None
 
     @property
     def n_candidates(self) -> int:
@@ -60,14 +61,19 @@ class Call:
 
     def state(self, strategy: Strategy, estimator: Any) -> Round:
         """Return the round that a strategy chooses from."""
-        task = Classification()
+        reads = _reads_labels(strategy, estimator)
+        is_tags = holds_tags(self.labels) and (reads or uses_one_model(strategy))
+        task = as_task("multilabel" if is_tags else self.task, None, estimator)
         estimator = strategy._admit(self.known, estimator, task)
         # Labels that are never read may be anything, such as a regression's targets.
-        labels = (
-            check_labels(self.labels, "y")
-            if _reads_labels(strategy, estimator)
-            else np.zeros(len(self.rows), np.int64)
-        )
+        labels: Any = np.zeros(len(self.rows), np.int64)
+        if reads or is_tags:
+            labels, known, task = task.read(self.labels, "y")
+            if not known.all():
+                raise ValueError(
+                    "y has a missing value (None, NaN or NA) at index "
+                    f"{known.argmin()}."
+                )
         ledger = Ledger(self.rows, labels, self.n_first)
         return Round(
             self.known, task, estimator, ledger, self.seed, self.n_jobs, self.lasting
@@ -168,9 +174,20 @@ def uses_one_model(strategy: Strategy) -> bool:
 
 def estimator_for(strategy: Strategy, model: Any) -> Any:
     """Return the caller's model, frozen if it is fitted and the strategy can use it."""
-    if uses_one_model(strategy) and len(getattr(model, "classes_", ())) > 1:
-        return FrozenEstimator(model)
-    return model
+    if not uses_one_model(strategy):
+        return model
+    serves = len(getattr(model, "classes_", ())) > 1
+    if is_regression(model) and is_fitted(model):
+        # One with no spread of its own is refitted on resamples, which give one.
+        is_rowwise = isinstance(scoring_part(strategy), RowwiseStrategy)
+        serves = is_rowwise or own_committee(as_model(model)) is not None
+    return FrozenEstimator(model) if serves else model
+
+
+def holds_tags(labels: Any) -> bool:
+    """Say whether labels are a matrix with a column for each tag."""
+    shape = np.shape(labels)
+    return len(shape) == 2 and shape[1] > 1
 
 
 def check_strategy(strategy: Any) -> None:

@@ -1,7 +1,8 @@
 """scikit-activeml's protocol: missing labels, candidates and utilities."""
 
 import copy
-import warnings
+from collections.abc import Callable
+from functools import wraps
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -9,7 +10,11 @@ import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from skactiveml.base import SingleAnnotatorPoolQueryStrategy, SkactivemlClassifier
+from skactiveml.base import (
+    SingleAnnotatorPoolQueryStrategy,
+    SkactivemlClassifier,
+    SkactivemlRegressor,
+)
 from sklearn.utils import check_array
 
 from fastal._data import local_pool
@@ -20,16 +25,41 @@ from fastal._selection import Query, Scorer, select_by
 from fastal._selection._search import rows_between
 from fastal._strategies import CoreSet
 from fastal._strategies._base import UNIFORM
-from fastal._validation import Floats, Positions, check_count, check_positions
+from fastal._validation import Floats, Positions, check_count, check_positions, warn
 from fastal.compat._call import Call, complement, seed_of
 
+THEIR_MODELS = SkactivemlClassifier, SkactivemlRegressor
 Result: TypeAlias = Positions | tuple[Positions, Floats]
+
+
+class ArgumentError(TypeError, ValueError):
+    """scikit-activeml and fastal differ on which of the two a bad argument is."""
+
+
+def _raising_both(query: Callable[..., Result]) -> Callable[..., Result]:
+    @wraps(query)
+    def checked(*args: Any, **kwargs: Any) -> Result:
+        try:
+            return query(*args, **kwargs)
+        except (TypeError, ValueError) as error:
+            if type(error) not in (TypeError, ValueError):
+                raise
+            both = ArgumentError(*error.args).with_traceback(error.__traceback__)
+            vars(both).update(vars(error))  # its notes
+            raise both from error.__cause__
+
+    return checked
 
 
 class Adapter(SingleAnnotatorPoolQueryStrategy):
     """What the strategies in ``fastal.compat.skactiveml`` share."""
 
     n_jobs: int | None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "query" in vars(cls) and cls.__module__.startswith("fastal."):
+            cls.query = _raising_both(cls.query)
 
     def _call(
         self,
@@ -41,7 +71,7 @@ class Adapter(SingleAnnotatorPoolQueryStrategy):
         relabel: bool = True,
     ) -> Call:
         """Read a query. Without ``relabel``, a labelled row is never a candidate."""
-        wrapped = [c for c in classifiers if isinstance(c, SkactivemlClassifier)]
+        wrapped = [c for c in classifiers if isinstance(c, THEIR_MODELS)]
         for classifier in wrapped:
             _check_same_marker(classifier.missing_label, self.missing_label)
         known = local_pool(_as_array(X) if wrapped else X)
@@ -59,8 +89,7 @@ class Adapter(SingleAnnotatorPoolQueryStrategy):
         elif candidates is not None:
             offered = check_positions(candidates, known.n_rows, "candidates")
             blocked = complement(offered, known.n_rows, rows[:0] if relabel else rows)
-        # A copy, so that asking again gives the same answer.
-        seed = seed_of(copy.deepcopy(self.random_state))
+        seed = _seed(self.random_state)
         return Call(
             known, rows, targets[rows], pool, blocked, seed, self.n_jobs, len(rows)
         )
@@ -114,10 +143,9 @@ def batch_size_of(call: Call, batch_size: Any, utilities: Any) -> int:
     check_flag(utilities, "return_utilities")
     size = check_count(batch_size, "batch_size", minimum=1)
     if size > call.n_candidates:
-        warnings.warn(
+        warn(
             f"batch_size={size} exceeds the number of candidates, so the batch has "
-            f"only {call.n_candidates} rows.",
-            stacklevel=3,
+            f"only {call.n_candidates} rows."
         )
     return min(size, call.n_candidates)
 
@@ -159,6 +187,20 @@ def check_weights(weights: Any, n_rows: int, name: str) -> Floats | None:
 def unsupported(what: str, advice: str) -> ValueError:
     """Return the error for an argument that only scikit-activeml's own class takes."""
     return ValueError(f"{what} is not supported by fastal. {advice}")
+
+
+def _seed(random_state: Any) -> int:
+    """Return a seed. As in the library, an unused ``RandomState(n)`` counts as n."""
+    if isinstance(random_state, np.random.RandomState):
+        state: Any = random_state.get_state(legacy=False)
+        if state["bit_generator"] == "MT19937":
+            # Seeding with a number leaves that number as the key's first word.
+            key, position = state["state"]["key"], state["state"]["pos"]
+            _, fresh, start, *_ = np.random.RandomState(key[0]).get_state()
+            if position == start and np.array_equal(key, fresh):
+                return int(key[0])
+    # A copy, so that asking again gives the same answer.
+    return seed_of(copy.deepcopy(random_state))
 
 
 def _variates(query: Query, n_rows: int) -> Floats:

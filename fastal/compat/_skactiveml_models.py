@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from skactiveml.base import SkactivemlClassifier
 from skactiveml.classifier import SklearnClassifier
-from sklearn.base import clone, is_regressor
+from skactiveml.regressor import SklearnRegressor
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastal._data import local_pool
-from fastal._data._labels import check_labels
 from fastal._models import (
     Model,
     Probabilities,
@@ -22,27 +22,36 @@ from fastal._models import (
     fit_classifier,
     fit_members,
     is_frozen,
+    is_regression,
     members_of,
     seeded_clone,
     unfreeze,
     widen,
 )
 from fastal._pet import bootstrap_counts
+from fastal._round import as_task
 from fastal._selection import Scorer
 from fastal._strategies import BootstrapLV
 from fastal._strategies._base import UNIFORM, is_sampled
 from fastal._validation import Floats
 from fastal.compat._call import Call
-from fastal.compat._skactiveml_base import check_weights, unsupported
+from fastal.compat._skactiveml_base import THEIR_MODELS, check_weights, unsupported
 
 
 def fitted(
-    call: Call, y: Any, clf: Any, fit: bool, sample_weight: Any, number: int = 0
+    call: Call,
+    y: Any,
+    clf: Any,
+    fit: bool,
+    sample_weight: Any,
+    number: int = 0,
+    *,
+    regressors: bool = False,
 ) -> Any:
     """Return ``clf`` or a fitted clone; None for a bare one short of two classes."""
     if isinstance(clf, type) or not hasattr(clf, "fit"):
         check_probabilities(clf)
-    if is_regressor(clf):
+    if is_regression(clf) and not regressors:
         raise unsupported(f"The regressor {clf!r}", "Pass a classifier.")
     if not fit or is_frozen(clf):
         check_is_fitted(clf)
@@ -51,8 +60,8 @@ def fitted(
     key = len(call.rows), number
     rng = np.random.default_rng(np.random.SeedSequence(call.seed, spawn_key=key))
     rows: Any = call.rows
-    if not isinstance(clf, SkactivemlClassifier):
-        labels = check_labels(call.labels, "y")
+    if not isinstance(clf, THEIR_MODELS):
+        labels = as_task(None, None, clf).read(call.labels, "y").labels
         if not (labels[1:] != labels[:-1]).any():
             return None
         if weights is not None and not has_fit_parameter(clf, "sample_weight"):
@@ -72,11 +81,11 @@ def fitted(
 
 def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
     """Return the local variance of clones of ``clf``, or of what it wraps."""
-    if (clf := clf.estimator if _is_wrapper(clf) else clf) is not None:
+    if (clf := unwrapped(clf)) is not None and not is_regression(clf):
         check_probabilities(clf)
     state = call.state(strategy, clf)
     declared = clf.classes if isinstance(clf, SkactivemlClassifier) else None
-    if declared is None or not state.has_model:
+    if declared is None or not state.has_model or strategy._is_own:
         return strategy._source(state)[1]
     # Its clones give a column for each class declared, seen or not.
     classes = np.unique(declared)
@@ -84,7 +93,7 @@ def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
         raise ValueError(f"y holds {unknown.tolist()}, not among clf's classes.")
     columns = classes.searchsorted(state.classes)
     X, rng = call.known.take(call.rows), state.rng()
-    counts = bootstrap_counts(rng, strategy.n_estimators, len(call.rows))
+    counts = bootstrap_counts(rng, int(strategy.n_estimators), len(call.rows))
     labels = classes[columns[state.codes]]
     members = fit_members(fit_classifier, clf, X, labels, state.codes, counts, rng, 1)
     return as_committee(members, classes).scorer(
@@ -118,6 +127,27 @@ def uncertainty_scorer(
         costs = costs[np.searchsorted(model.classes_, predictor.classes)]
     score = partial(_by_cost, predictor, costs, measure)
     return replace(scorer, score=score, row_bytes=32 * n_classes)
+
+
+def deviation_scorer(ensemble: Any) -> Scorer:
+    """Return the standard deviation in a fitted ensemble, or a list of regressors."""
+    listed = isinstance(ensemble, list)
+    parts = ensemble if listed else [ensemble]
+    if any(m is None or (_is_wrapper(m) and not m.is_fitted_) for m in parts):
+        return _constant(0.0)
+    bare = [m.estimator_ if _is_wrapper(m) else m for m in parts]
+    committee = as_committee(bare, np.empty(0)) if listed else as_model(*bare).members()
+    if committee is None:
+        raise TypeError(
+            "ensemble must be a list of regressors or have such members in "
+            f"estimators_, and {type(bare[0]).__name__} does not."
+        )
+    return committee.by_blocks(lambda X: np.sqrt(committee.reduce(X, "variance")))
+
+
+def unwrapped(model: Any) -> Any:
+    """Return the scikit-learn estimator inside one of the library's wrappers."""
+    return model.estimator if _is_wrapper(model) else model
 
 
 def committee_scorer(ensemble: Any, method: str, eps: float) -> Scorer:
@@ -174,7 +204,7 @@ def _constant(value: float) -> Scorer:
 
 def _is_wrapper(clf: Any) -> bool:
     # Not a subclass, which may predict in its own way.
-    return type(clf) is SklearnClassifier
+    return type(clf) in (SklearnClassifier, SklearnRegressor)
 
 
 def _inner(model: Any) -> Any:

@@ -35,7 +35,7 @@ class BootstrapLV(Adapter):
 
     Parameters
     ----------
-    n_estimators : int, default=10
+    n_estimators : int or "own", default=10
     selection : {"sample", "top"}, default="sample"
     majority_class : label, optional
         By default the commonest label so far, since ``y`` does not tell which came
@@ -47,7 +47,7 @@ class BootstrapLV(Adapter):
 
     def __init__(
         self,
-        n_estimators: int = 10,
+        n_estimators: int | str = 10,
         selection: str = "sample",
         majority_class: Any = None,
         missing_label: Any = np.nan,
@@ -75,7 +75,8 @@ class BootstrapLV(Adapter):
         """Return the rows to label next and, if asked, the utilities.
 
         Clones of ``clf``, by default a ``PETClassifier``, are fitted on bootstrap
-        samples. So ``fit_clf`` must be True, and ``sample_weight`` None.
+        samples. So ``fit_clf`` must be True, and ``sample_weight`` None. If ``clf``
+        is a regressor, the score is the variance of their predictions.
         """
         resamples = "Bootstrap-LV fits clones of clf on its own resamples."
         if not check_flag(fit_clf, "fit_clf"):

@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from fastal._data import local_pool, stack
-from fastal._models import check_probabilities
+from fastal._models import check_probabilities, is_regression
 from fastal._strategies import Need, Strategy
 from fastal._strategies._base import RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike
@@ -55,8 +55,9 @@ __all__ = [
 class QueryStrategy:
     """Any fastal strategy, as a ``query_strategy`` for this learner or modAL's own.
 
-    Uncertainty strategies use the learner's fitted estimator. The others go by its
-    ``X_training`` and ``y_training``.
+    Uncertainty strategies and ``Auto`` use the learner's fitted estimator. The others
+    go by its ``X_training`` and ``y_training``. A regressor makes the task regression,
+    and a 0/1 matrix of labels makes it tags.
 
     Parameters
     ----------
@@ -96,7 +97,9 @@ class QueryStrategy:
                 f"has X_training and y_training, not a {type(learner).__name__}."
             )
         estimator = learner.estimator if hasattr(learner, "X_training") else model
-        if committee:
+        if is_regression(model) and Need.CLASSES not in strategy._needs():
+            estimator = estimator_for(strategy, model)
+        elif committee:
             check_probabilities(estimator)
         elif uses_one_model(strategy):
             fitted = as_fitted(model, pool, {})
@@ -227,16 +230,10 @@ class ActiveLearner(BaseEstimator):
         **fit_kwargs
             For the estimator's ``fit``.
         """
-        _check_lengths(X, y)
         if only_new:
-            self._fit(X, y, bootstrap, fit_kwargs)
-            return
-        if self.X_training is None:
-            # The caller may fill the same buffers with the next rows.
-            X, y = copy.deepcopy((X, y))
+            self._fit_on_new(X, y, bootstrap, **fit_kwargs)
         else:
-            X, y = stack(self.X_training, X), _stack_labels(self.y_training, y)
-        self.fit(X, y, bootstrap, **fit_kwargs)
+            self.fit(*self._stacked(X, y), bootstrap, **fit_kwargs)
 
     def fit(self, X: Any, y: Any, bootstrap: bool = False, **fit_kwargs: Any) -> Self:
         """Forget all rows taught so far, and fit on these. See ``teach``."""
@@ -268,6 +265,28 @@ class ActiveLearner(BaseEstimator):
         if isinstance(self.estimator, Pipeline) and len(self.estimator) > 1:
             return self.estimator[:-1].transform(X)
         return X
+
+    # modAL's committees teach their learners through these three.
+    def _add_training_data(self, X: Any, y: Any) -> None:
+        self.X_training, self.y_training = self._stacked(X, y)
+
+    def _fit_to_known(self, bootstrap: bool = False, **fit_kwargs: Any) -> Self:
+        return self.fit(self.X_training, self.y_training, bootstrap, **fit_kwargs)
+
+    def _fit_on_new(
+        self, X: Any, y: Any, bootstrap: bool = False, **fit_kwargs: Any
+    ) -> Self:
+        _check_lengths(X, y)
+        self._fit(X, y, bootstrap, fit_kwargs)
+        return self
+
+    def _stacked(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the rows and labels so far, with these after them."""
+        _check_lengths(X, y)
+        if self.X_training is None:
+            # The caller may fill the same buffers with the next rows.
+            return copy.deepcopy((X, y))
+        return stack(self.X_training, X), _stack_labels(self.y_training, y)
 
     def _model(self) -> Any:
         return self.estimator if self._stand_in is None else self._stand_in

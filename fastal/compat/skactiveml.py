@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastal import _strategies as own
+from fastal._models import is_regression
 from fastal._neighbors import METRICS
 from fastal._strategies._base import UNIFORM
 from fastal._validation import RandomStateLike, check_choice, check_number
@@ -38,6 +39,7 @@ from fastal.compat._skactiveml_base import (
 )
 from fastal.compat._skactiveml_models import (
     committee_scorer,
+    deviation_scorer,
     fitted,
     uncertainty_scorer,
 )
@@ -129,7 +131,8 @@ class UncertaintySampling(Adapter):
 class QueryByCommittee(Adapter):
     """Choose the rows on which the members of an ensemble disagree most.
 
-    Unlike ``fastal.QueryByCommittee``, it draws no bootstrap samples of its own.
+    Unlike ``fastal.QueryByCommittee``, it draws no bootstrap samples of its own. With
+    regressors, the utility is the standard deviation of their predictions.
 
     Parameters
     ----------
@@ -174,7 +177,7 @@ class QueryByCommittee(Adapter):
     ) -> Result:
         """Return the rows to label next and, if asked, the utilities.
 
-        ``ensemble`` is a list of classifiers, or one with ``estimators_``. With
+        ``ensemble`` is a list of models, or one with ``estimators_``. With
         ``fit_ensemble``, clones are fitted, with any ``sample_weight``.
         """
         for name in ("sample_predictions_method_name", "sample_predictions_dict"):
@@ -190,10 +193,15 @@ class QueryByCommittee(Adapter):
         size = batch_size_of(call, batch_size, return_utilities)
         fit = check_flag(fit_ensemble, "fit_ensemble")
         models = [
-            fitted(call, y, member, fit, sample_weight, number)
+            fitted(call, y, member, fit, sample_weight, number, regressors=True)
             for number, member in enumerate(given)
         ]
-        scorer = committee_scorer(models if listed else models[0], method, eps)
+        committee = models if listed else models[0]
+        if len(kinds := set(map(is_regression, given))) > 1:
+            raise TypeError("ensemble mixes classifiers and regressors.")
+        if kinds.pop():
+            return by_score(call, deviation_scorer(committee), size, return_utilities)
+        scorer = committee_scorer(committee, method, eps)
         return by_score(call, scorer, size, return_utilities)
 
 

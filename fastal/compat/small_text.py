@@ -74,8 +74,8 @@ class QueryStrategy(small_text.QueryStrategy):
             All rows.
         indices_unlabeled, indices_labeled : array of int
             Positions in ``dataset``.
-        y : array
-            The labels of ``indices_labeled``, one each.
+        y : array or sparse matrix
+            The labels of ``indices_labeled``: a class each, or a 0/1 matrix of tags.
         n : int, default=10
             How many rows. More than there are is small-text's own error.
 
@@ -83,16 +83,15 @@ class QueryStrategy(small_text.QueryStrategy):
         -------
         ndarray of int64
         """
-        if sp.issparse(y) or np.ndim(y) > 1:
-            raise ValueError("Multi-label y is not supported: give one label a row.")
         X, pool, model = self._unpack(clf, dataset)
         rows = check_positions(
             indices_labeled, pool.n_rows, "indices_labeled", ordered=True
         )
-        if len(rows) != len(labels := [] if y is None else y):
+        labels = [] if y is None else y
+        if len(rows) != (n_labels := local_pool(labels).n_rows):
             raise ValueError(
                 f"indices_labeled and y differ in length: {len(rows)} rows and "
-                f"{len(labels)} labels."
+                f"{n_labels} labels."
             )
         if len(np.unique(rows)) < len(rows):
             raise ValueError("indices_labeled holds a position twice.")

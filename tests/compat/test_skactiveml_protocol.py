@@ -178,7 +178,7 @@ US, QBC = ours.UncertaintySampling, ours.QueryByCommittee
         (QBC(), {"ensemble": wrap(GaussianNB())}, "estimators_"),
         (QBC(), {"ensemble": DecisionTreeClassifier()}, "estimators_"),
         (QBC(), {"ensemble": GradientBoostingClassifier(n_estimators=2)}, "members"),
-        (QBC(), {"ensemble": [LinearRegression()] * 2}, "regressor"),
+        (ours.UncertaintySampling(), {"clf": LinearRegression()}, "regressor"),
         (ours.CoreSet("manhattan"), {}, "metric='manhattan' is not supported"),
         (ours.CoreSet(metric_dict={"squared": True}), {}, "metric_dict"),
         (ours.BootstrapLV(), {"fit_clf": False}, "fit_clf=False"),

@@ -29,8 +29,33 @@ def started(strategy, model=None, ignored=None):
         strategy = QueryStrategy(strategy, random_state=0)
     factory = small_text.SklearnClassifierFactory(model, 2)
     learner = small_text.PoolBasedActiveLearner(factory, strategy, DATASET)
-    learner.initialize_data(np.arange(30), y[:30], ignored)
+    return initialized(learner, ignored)
+
+
+def initialized(learner, ignored=None):
+    if hasattr(learner, "initialize_data"):  # before small-text 2
+        learner.initialize_data(np.arange(30), learner.dataset.y[:30], ignored)
+        return learner
+    learner.initialize(np.arange(30))
+    if ignored is not None:
+        learner.indices_ignored = ignored
     return learner
+
+
+@pytest.mark.parametrize(
+    "strategy", [fastal.UncertaintySampling(), fastal.BootstrapLV(3)], ids=name
+)
+def test_tags_choose_as_in_our_learner(strategy):
+    tags = sp.csr_matrix(np.column_stack([y, 1 - y, np.arange(120) % 3 == 0]))
+    dataset = small_text.SklearnDataset(X, tags, target_labels=np.arange(3))
+    model = LogisticRegression()
+    factory = small_text.SklearnClassifierFactory(model, 3, {"multi_label": True})
+    adapter = QueryStrategy(strategy, random_state=0)
+    learner = initialized(small_text.PoolBasedActiveLearner(factory, adapter, dataset))
+    options = {"estimator": model, "task": "multilabel", "random_state": 0}
+    own = fastal.ActiveLearner(X, strategy, **options)
+    own.teach(range(30), tags[:30])
+    assert_array_equal(learner.query(5), own.query(5))
 
 
 @pytest.mark.parametrize("strategy", ALL, ids=name)
@@ -129,8 +154,6 @@ def test_refusals():
     ask, clf = learner.query_strategy.query, learner.classifier
     with pytest.raises(small_text.EmptyPoolException):
         ask(clf, DATASET, [], np.arange(120), y)
-    with pytest.raises(ValueError, match="Multi-label"):
-        ask(clf, DATASET, [5], [0, 1], sp.csr_matrix(np.eye(2)), 1)
     with pytest.raises(ValueError, match="twice"):
         ask(clf, DATASET, [5], [0, 0], [0, 1], 1)
     with pytest.raises(ValueError, match="differ in length"):

@@ -1,0 +1,162 @@
+"""One batch from arrays, for a model that fastal never sees."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from fastal._data import LocalPool, local_pool, spread
+from fastal._models import Model
+from fastal._models._given import GivenCommittee, GivenModel
+from fastal._parallel import thread_count
+from fastal._round._given import GivenRound
+from fastal._selection import Query
+from fastal._strategies import DiverseBatch, Need, Strategy
+from fastal._validation import (
+    Positions,
+    RandomStateLike,
+    check_count,
+    check_positions,
+    resolve_seed,
+)
+
+# So many probabilities are checked at once. Any others are checked as they are read.
+_CHECKED_CELLS = 1 << 20
+
+
+def select(
+    batch_size: int,
+    *,
+    proba: Any = None,
+    embeddings: Any = None,
+    labeled: ArrayLike | None = None,
+    strategy: Strategy | None = None,
+    random_state: RandomStateLike = None,
+    n_jobs: int | None = -1,
+) -> Positions:
+    """Choose a batch from the probabilities or embeddings that your own model gave.
+
+    Parameters
+    ----------
+    batch_size : int
+        How many rows. Fewer come back only if fewer are left.
+    proba : array of shape (rows, classes) or (members, rows, classes), optional
+        Class probabilities. Several members, such as dropout passes, are the committee
+        of ``BootstrapLV`` and ``QueryByCommittee``; other strategies use their mean.
+        Where a strategy names a class, it is the column's number.
+    embeddings : array or sparse matrix of shape (rows, features), optional
+        The rows, for strategies that measure distances.
+    labeled : array-like of int, optional
+        Positions that have a label already. They are not offered, and distances are
+        measured to them.
+    strategy : strategy, default=Auto()
+        ``Auto`` uses whichever of the two arrays it is given. Any other strategy says
+        which one it lacks.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds every random choice. One seed draws afresh as ``labeled`` grows.
+    n_jobs : int, default=-1
+        Threads for fastal's kernels; -1 is all usable cores.
+
+    Returns
+    -------
+    ndarray of int64
+        Distinct positions, the best or first drawn first.
+
+    Examples
+    --------
+    >>> import fastal
+    >>> proba = [[0.9, 0.1], [0.5, 0.5], [0.4, 0.6], [0.3, 0.7]]
+    >>> margin = fastal.UncertaintySampling()
+    >>> fastal.select(2, proba=proba, labeled=[1], strategy=margin).tolist()
+    [2, 3]
+    """
+    size, n_threads = check_count(batch_size, "batch_size"), thread_count(n_jobs)
+    tables = [] if proba is None else _tables(proba)
+    space = None if embeddings is None else _matrix(embeddings)
+    n_rows = _count_rows(tables, space)
+    own = _admit(strategy, len(tables), space, space or tables[0])
+    given = check_positions([] if labeled is None else labeled, n_rows, "labeled")
+    rows, seed = np.unique(given), resolve_seed(random_state)
+    if not (size := min(size, n_rows - len(rows))):
+        return np.empty(0, np.int64)
+    model = _model(tables, space, rows) if tables else None
+    state = GivenRound(n_rows, model, space, rows, seed, n_jobs)
+    return own._select(state, Query(size, seed, len(rows), rows, n_threads))
+
+
+def _tables(proba: Any) -> list[LocalPool]:
+    """Return each member's probabilities, unread."""
+    is_listed = isinstance(proba, list | tuple) and len(proba) > 0
+    n_axes = 1 + np.ndim(proba[0]) if is_listed else np.ndim(proba)
+    tables = []
+    if n_axes in (2, 3):
+        tables = [local_pool(table) for table in (proba if n_axes == 3 else [proba])]
+    shapes = {table.shape for table in tables}
+    if len(shapes) != 1 or tables[0].shape[1] < 2:
+        raise ValueError(
+            "proba must have the shape (rows, classes) or (members, rows, classes), "
+            f"with at least two classes, got {sorted(shapes) or np.shape(proba)}. From "
+            "one class's probabilities p, make np.column_stack([1 - p, p])."
+        )
+    return tables
+
+
+def _matrix(embeddings: Any) -> LocalPool:
+    pool = local_pool(embeddings)
+    if len(pool.shape) != 2 and not pool.holds_vectors:
+        raise ValueError(
+            f"embeddings must have the shape (rows, features), got {pool.shape}."
+        )
+    return pool
+
+
+def _count_rows(tables: list[LocalPool], space: LocalPool | None) -> int:
+    counts = [pool.n_rows for pool in (*tables[:1], space) if pool is not None]
+    if not counts:
+        raise ValueError("select needs proba, embeddings or both.")
+    if counts[0] != counts[-1]:
+        raise ValueError(
+            f"proba and embeddings differ in length: {counts[0]} and {counts[1]} rows."
+        )
+    return counts[0]
+
+
+def _admit(
+    strategy: Any, n_members: int, space: LocalPool | None, pool: LocalPool
+) -> Strategy:
+    """Return the strategy, with the given members as any committee, or refuse it."""
+    if not isinstance(strategy, Strategy):
+        raise TypeError(
+            "strategy must be an instance of a fastal strategy, such as Auto(), got "
+            f"{strategy!r}."
+        )
+    strategy._check(pool, None)
+    own: Strategy = clone(strategy)
+    scoring = own
+    while isinstance(scoring, DiverseBatch):
+        scoring = scoring.strategy
+    if Need.RESAMPLES in scoring._needs():
+        scoring.set_params(n_estimators="own")
+    needs = own._needs()
+    lacking = {
+        "proba of shape (members, rows, classes)": Need.MEMBERS in needs
+        and n_members < 2,
+        "proba": Need.MODEL in needs and not n_members,
+        "embeddings": Need.DISTANCES in needs and space is None,
+        "the labels themselves, so use it in an ActiveLearner": Need.LABELS in needs,
+    }
+    for what in filter(lacking.get, lacking):
+        raise ValueError(f"{strategy!r} needs {what}.")
+    return own
+
+
+def _model(
+    tables: list[LocalPool], space: LocalPool | None, labeled: Positions
+) -> Model:
+    members = [GivenModel(table, space) for table in tables]
+    model = GivenCommittee(members) if len(members) > 1 else members[0]
+    n_rows, n_classes = tables[0].shape
+    sample = spread(n_rows, max(1, _CHECKED_CELLS // (n_classes * len(members))))
+    model.proba(sample[~np.isin(sample, labeled)][:, None])
+    return model

@@ -1,0 +1,40 @@
+"""A round whose model has been run already, by the user."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+from fastal._data import LocalPool, local_pool
+from fastal._models import Model
+from fastal._round._classification import Classification
+from fastal._round._ledger import Ledger
+from fastal._round._round import Round
+from fastal._validation import Positions
+
+
+class GivenRound(Round):
+    """Its pool is a column of positions, for the model to look up. ."""
+
+    def __init__(
+        self,
+        n_rows: int,
+        model: Model | None,
+        embeddings: LocalPool | None,
+        labeled: Positions,
+        seed: int,
+        n_jobs: int | None,
+    ) -> None:
+        pool = local_pool(np.arange(n_rows)[:, None])
+        estimator = None if model is None else FrozenEstimator(model)
+        ledger = Ledger(labeled, np.zeros(len(labeled), np.int64))
+        super().__init__(pool, Classification(), estimator, ledger, seed, n_jobs, {})
+        self.space, self._model = embeddings, model
+
+    def predictor(self) -> Model:
+        assert self._model is not None
+        return self._model
+
+    @property
+    def transformers(self) -> list[Any]:
+        return []
