@@ -2,7 +2,7 @@
 
 from fastal._auto import AutoClassifier, AutoRegressor
 from fastal._evaluation import simulate
-from fastal._learner import ActiveLearner
+from fastal._learner import ActiveLearner, select
 from fastal._models import compile_trees, local_variance
 from fastal._neighbors import NeighborCache, furthest_first
 from fastal._pet import BaggedPETClassifier, PETClassifier
@@ -48,6 +48,7 @@ __all__ = [
     "compile_trees",
     "furthest_first",
     "local_variance",
+    "select",
     "simulate",
     "weighted_sample",
 ]

@@ -12,7 +12,7 @@ from fastal._models._given import GivenCommittee, GivenModel
 from fastal._parallel import thread_count
 from fastal._round._given import GivenRound
 from fastal._selection import Query
-from fastal._strategies import DiverseBatch, Need, Strategy
+from fastal._strategies import Auto, DiverseBatch, Need, Strategy
 from fastal._validation import (
     Positions,
     RandomStateLike,
@@ -75,6 +75,7 @@ def select(
     tables = [] if proba is None else _tables(proba)
     space = None if embeddings is None else _matrix(embeddings)
     n_rows = _count_rows(tables, space)
+    strategy = Auto() if strategy is None else strategy
     own = _admit(strategy, len(tables), space, space or tables[0])
     given = check_positions([] if labeled is None else labeled, n_rows, "labeled")
     rows, seed = np.unique(given), resolve_seed(random_state)
@@ -139,6 +140,8 @@ def _admit(
     if Need.RESAMPLES in scoring._needs():
         scoring.set_params(n_estimators="own")
     needs = own._needs()
+    if isinstance(scoring, Auto):
+        needs &= ~Need.MODEL  # without one, it chooses as it does at the start
     lacking = {
         "proba of shape (members, rows, classes)": Need.MEMBERS in needs
         and n_members < 2,

@@ -17,6 +17,7 @@ from fastal._parallel import thread_count
 from fastal._round import Ledger, Round, as_task
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies import (
+    Auto,
     DiverseBatch,
     Need,
     Strategy,
@@ -49,6 +50,8 @@ class Call:
     draw_seed: int | None = None
     #: The task's name; by default, what the estimator and the labels show.
     task: str | None = None
+    #: False for rows that only the model can read, which have no distances.
+    has_space: bool = True
 
     @property
     def n_candidates(self) -> int:
@@ -75,9 +78,11 @@ class Call:
                     f"{known.argmin()}."
                 )
         ledger = Ledger(self.rows, labels, self.n_first)
-        return Round(
+        state = Round(
             self.known, task, estimator, ledger, self.seed, self.n_jobs, self.lasting
         )
+        state.space = self.known if self.has_space else None
+        return state
 
     def scorer(self, strategy: RowwiseStrategy, estimator: Any) -> Scorer:
         """Return a strategy's score; ``UNIFORM`` while it explores."""
@@ -102,7 +107,14 @@ class Call:
         picks = strategy._select(state, query)
         if isinstance(inner := scoring_part(strategy), RowwiseStrategy):
             return picks, lambda: self.scores_of(inner._source(state)[1], picks)
-        return picks, lambda: strategy._scores(state, query)[picks]
+        is_auto, n_rows = isinstance(inner, Auto), call.pool.n_rows
+
+        def scores() -> Floats:
+            # Auto's score of a row depends on no other, so no other is scored.
+            blocked = complement(picks, n_rows) if is_auto else query.blocked
+            return strategy._scores(state, replace(query, blocked=blocked))[picks]
+
+        return picks, scores
 
     def scores_of(self, scorer: Scorer, rows: Positions) -> Floats:
         """Return a few rows' scores."""

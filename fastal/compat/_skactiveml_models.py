@@ -10,6 +10,7 @@ from skactiveml.base import SkactivemlClassifier
 from skactiveml.classifier import SklearnClassifier
 from skactiveml.regressor import SklearnRegressor
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastal._data import local_pool
@@ -18,6 +19,7 @@ from fastal._models import (
     Probabilities,
     as_committee,
     as_model,
+    check_estimator,
     check_probabilities,
     fit_classifier,
     fit_members,
@@ -77,6 +79,24 @@ def fitted(
     options = {} if weights is None else {"sample_weight": weights[rows]}
     clf.fit(call.known.take(rows), labels, **options)
     return clf
+
+
+def auto_estimator(
+    call: Call, y: Any, clf: Any, fit: bool, sample_weight: Any, task: str | None
+) -> Any:
+    """Return what ``Auto`` is to use: None, an estimator to fit, or a frozen one."""
+    if clf is not None:
+        check_estimator(bare := unwrapped(clf))
+        as_task(task, None, bare).check_estimator(bare)
+    if fit and sample_weight is None and not isinstance(unwrapped(clf), THEIR_MODELS):
+        return unwrapped(clf)
+    if clf is None:
+        what = "sample_weight" if fit else "fit_clf=False"
+        raise unsupported(f"{what} without clf", "Pass the model to use.")
+    model = fitted(call, y, clf, fit, sample_weight, regressors=True)
+    if model is None or (_is_wrapper(model) and not model.is_fitted_):
+        return unwrapped(clf)
+    return FrozenEstimator(model.estimator_ if _is_wrapper(model) else model)
 
 
 def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:

@@ -1,6 +1,7 @@
 """fastal's own methods in scikit-activeml's protocol."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fastal import _strategies as own
 from fastal._neighbors import MEASURES
 from fastal._round import Classification
-from fastal._validation import RandomStateLike
+from fastal._validation import RandomStateLike, check_choice
 from fastal.compat._skactiveml_base import (
     Adapter,
     Result,
@@ -21,10 +22,76 @@ from fastal.compat._skactiveml_base import (
     unsupported,
 )
 from fastal.compat._skactiveml_models import (
+    auto_estimator,
     fitted,
     uncertainty_scorer,
     variance_scorer,
 )
+
+
+class Auto(Adapter):
+    """``fastal.Auto`` in scikit-activeml's protocol.
+
+    A labelled row is never a candidate. The utilities are the rows' weights in the
+    draw, which lie between 0 and 1. Each pick's own is set to 2 at its step, since the
+    library's wrappers take the highest utility for the pick.
+
+    Parameters
+    ----------
+    task : {"classification", "regression"}, optional
+        By default regression if ``clf`` is a regressor, and otherwise classification.
+    missing_label : number, str or None, default=np.nan
+    random_state : int, RandomState, Generator or None, default=None
+    n_jobs : int, default=-1
+    """
+
+    def __init__(
+        self,
+        task: str | None = None,
+        missing_label: Any = np.nan,
+        random_state: RandomStateLike = None,
+        *,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(missing_label=missing_label, random_state=random_state)
+        self.task = task
+        self.n_jobs = n_jobs
+
+    def query(
+        self,
+        X: Any,
+        y: Any,
+        clf: Any = None,
+        fit_clf: bool = True,
+        sample_weight: Any = None,
+        candidates: Any = None,
+        batch_size: int = 1,
+        return_utilities: bool = False,
+    ) -> Result:
+        """Return the rows to label next and, if asked, the utilities.
+
+        ``clf`` is a classifier or a regressor; by default, Auto's own model. With
+        ``fit_clf``, a clone of it is fitted, with any ``sample_weight``.
+        """
+        if self.task is not None:
+            check_choice(self.task, "task", ("classification", "regression"))
+        call = self._call(X, y, candidates, [clf], relabel=False)
+        size = batch_size_of(call, batch_size, return_utilities)
+        fit = check_flag(fit_clf, "fit_clf")
+        estimator = auto_estimator(call, y, clf, fit, sample_weight, self.task)
+        if not size:
+            return nothing(call, return_utilities)
+        strategy, joined = own.Auto(), replace(call, task=self.task).joined()
+        state, query = joined.state(strategy, estimator), joined.query(size)
+        picks = strategy._select(state, query)
+        if not return_utilities:
+            return picks
+        weights = strategy._scores(state, query)[: call.pool.n_rows]
+        if state.task.name == "regression":
+            weights /= 1 + weights  # a variance has no upper bound
+        table = spread(weights, picks)
+        table[np.arange(size), picks] = 2
+        return picks, table
 
 
 class BootstrapLV(Adapter):

@@ -43,10 +43,16 @@ from fastal.compat._skactiveml_models import (
     fitted,
     uncertainty_scorer,
 )
-from fastal.compat._skactiveml_own import ACMS, BootstrapLV, WeightedUncertaintySampling
+from fastal.compat._skactiveml_own import (
+    ACMS,
+    Auto,
+    BootstrapLV,
+    WeightedUncertaintySampling,
+)
 
 __all__ = [
     "ACMS",
+    "Auto",
     "BootstrapLV",
     "CoreSet",
     "QueryByCommittee",

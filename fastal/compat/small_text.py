@@ -9,7 +9,7 @@ import small_text
 
 from fastal._data import LocalPool, local_pool
 from fastal._models import Probabilities
-from fastal._strategies import Need, RandomSampling, Strategy
+from fastal._strategies import Auto, Need, RandomSampling, Strategy
 from fastal._strategies._base import RowwiseStrategy
 from fastal._validation import Positions, RandomStateLike, check_count, check_positions
 from fastal.compat._call import (
@@ -29,8 +29,9 @@ class QueryStrategy(small_text.QueryStrategy):
 
     With scikit-learn models, every strategy works. With other classifiers, uncertainty
     strategies do, and distance strategies if a matrix is given as ``representation``.
-    Neighbours are cached from query to query, so the matrix must not be changed in
-    place.
+    ``Auto`` fits its own model on such a matrix; without one, it draws by the
+    classifier's doubt and does not spread the batch. Neighbours are cached from query
+    to query, so the matrix must not be changed in place.
 
     Parameters
     ----------
@@ -108,7 +109,16 @@ class QueryStrategy(small_text.QueryStrategy):
             return np.empty(0, np.int64)
         lasting = self._lasting(X, model)
         call = Call(
-            pool, rows, labels, pool, blocked, self._seed, self.n_jobs, 0, lasting
+            pool,
+            rows,
+            labels,
+            pool,
+            blocked,
+            self._seed,
+            self.n_jobs,
+            0,
+            lasting,
+            has_space=not isinstance(pool, _DatasetPool),
         )
         return call.choose(self.strategy, estimator_for(self.strategy, model), size)[0]
 
@@ -126,7 +136,10 @@ class QueryStrategy(small_text.QueryStrategy):
             X = dataset.x if is_dataset else dataset
             return X, local_pool(X), getattr(clf, "model", None)
         strategy = self.strategy
-        if isinstance(strategy, RowwiseStrategy) and (
+        is_matrix = sp.issparse(dataset) or isinstance(dataset, np.ndarray)
+        if isinstance(strategy, Auto) and is_matrix:
+            return dataset, local_pool(dataset), None
+        if isinstance(strategy, RowwiseStrategy | Auto) and (
             uses_one_model(strategy) or isinstance(strategy, RandomSampling)
         ):
             model = Probabilities(np.arange(clf.num_classes), clf.predict_proba)

@@ -1,7 +1,5 @@
 """The adapter inside small-text's own learner."""
 
-import io
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -43,7 +41,9 @@ def initialized(learner, ignored=None):
 
 
 @pytest.mark.parametrize(
-    "strategy", [fastal.UncertaintySampling(), fastal.BootstrapLV(3)], ids=name
+    "strategy",
+    [fastal.UncertaintySampling(), fastal.BootstrapLV(3), fastal.Auto()],
+    ids=name,
 )
 def test_tags_choose_as_in_our_learner(strategy):
     tags = sp.csr_matrix(np.column_stack([y, 1 - y, np.arange(120) % 3 == 0]))
@@ -111,11 +111,12 @@ def test_caches_follow_labels_rows_and_parameters():
     check(representation=X[::-1].toarray())
 
 
-def test_a_saved_learner_resumes():
-    learner, file = started(QueryStrategy(fastal.ACMS())), io.BytesIO()
+def test_a_saved_learner_resumes(tmp_path):
+    learner = started(QueryStrategy(fastal.ACMS()))
     rows = learner.query(5)
+    # small-text 2 saves into a folder.
+    file = tmp_path / "learner" if hasattr(learner, "initialize_data") else tmp_path
     learner.save(file)
-    file.seek(0)
     assert_array_equal(type(learner).load(file).query(5), rows)
 
 
@@ -145,6 +146,17 @@ def test_other_classifiers():
         ask(fastal.BootstrapLV(), opaque)
     with pytest.raises(TypeError, match="representation"):
         ask(fastal.CoreSet(), opaque, texts)
+
+
+def test_auto_draws_by_another_classifiers_doubt_or_fits_on_embeddings():
+    opaque = Opaque(LogisticRegression(C=100).fit(X[:30], y[:30]), 2)
+    ask = QueryStrategy(fastal.Auto(), random_state=0).query
+    labels = np.arange(30, 120), np.arange(30), y[:30]
+    margins = abs(np.diff(opaque.predict_proba(DATASET)))[:, 0]
+    assert margins[ask(opaque, DATASET, *labels)].mean() < margins[30:].mean()
+    own = fastal.ActiveLearner(X, fastal.Auto(), random_state=0)
+    own.teach(range(30), y[:30])
+    assert_array_equal(ask(opaque, X, *labels), own.query(10))
 
 
 def test_refusals():

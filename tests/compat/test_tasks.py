@@ -53,7 +53,9 @@ def test_an_unused_random_state_counts_as_its_seed(name):
     )
     assert_array_equal(number, fresh)
     if name == "RandomSampling":
-        assert (ask(ours.RandomSampling(random_state=used), batch_size=5) != fresh).any()
+        assert (
+            ask(ours.RandomSampling(random_state=used), batch_size=5) != fresh
+        ).any()
 
 
 @every
@@ -96,7 +98,9 @@ def test_modal_scores_numbers_and_tags_as_our_learner_does(strategy, estimator, 
 def test_modals_committee_teaches_our_learners(only_new):
     models = pytest.importorskip("modAL.models")
     learners = [
-        modal.ActiveLearner(LogisticRegression(), X_training=X[at], y_training=CLASSES[at])
+        modal.ActiveLearner(
+            LogisticRegression(), X_training=X[at], y_training=CLASSES[at]
+        )
         for at in (slice(10), slice(10, 20))
     ]
     committee = models.Committee(learners)
@@ -115,3 +119,53 @@ def test_modal_is_taught_arrow_tables():
         learner.teach(rows, pa.array(CLASSES[positions]))
     assert learner.X_training.shape == (30, 3)
     assert learner.score(table, CLASSES) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("task", "estimator", "y"),
+    [
+        (None, None, CLASSES),
+        ("regression", None, AMOUNTS),
+        (None, LogisticRegression(), CLASSES),
+        (None, Ridge(), AMOUNTS),
+    ],
+)
+def test_auto_in_scikit_activeml_chooses_as_our_learner_does(task, estimator, y):
+    y = np.where(np.isnan(PARTLY), np.nan, y)
+    rows = ours.Auto(task, random_state=0).query(X, y, estimator, batch_size=5)
+    own = fastal.ActiveLearner(
+        X, fastal.Auto(), estimator=estimator, y=y, task=task, random_state=0
+    )
+    assert_array_equal(rows, own.query(5))
+
+
+def test_auto_takes_the_librarys_own_regressor():
+    _, utilities = ours.Auto().query(
+        X, PARTLY, NICKernelRegressor(), batch_size=2, return_utilities=True
+    )
+    spread = NICKernelRegressor().fit(X, PARTLY).predict(X, return_std=True)[1]
+    drawn = utilities[0] < 2
+    assert_array_equal(utilities[0, drawn].argsort(), spread[drawn].argsort())
+
+
+@pytest.mark.parametrize(
+    ("estimator", "y"),
+    [
+        (fastal.AutoClassifier(), CLASSES),
+        (fastal.AutoClassifier(), TAGS),
+        (fastal.AutoRegressor(), AMOUNTS),
+        (Ridge(), X[:, 0]),
+    ],
+    ids=["classes", "tags", "numbers", "no spread"],
+)
+def test_auto_in_modal_learns_from_no_labels(estimator, y):
+    learner = modal.ActiveLearner(
+        estimator, modal.QueryStrategy(fastal.Auto(), random_state=0)
+    )
+    taught = []
+    for _ in range(3):
+        positions, rows = learner.query(X, n_instances=20)
+        learner.teach(rows, y[positions])
+        taught += positions.tolist()
+    assert len(set(taught)) == 60  # though the taught rows were left in the pool
+    assert learner.score(X, y) > 0.7

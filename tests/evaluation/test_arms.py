@@ -22,12 +22,12 @@ run = partial(
 def test_an_arm_keeps_its_model_and_leaves_the_others_alone():
     arms = {
         "pair": (RANDOM, LOGISTIC),
-        "own": fastal.BootstrapLV("own"),
+        "own": fastal.Auto(),
         "plain": RANDOM,
     }
     mixed = run(Y, arms).curves
     assert "bmae" not in mixed["pair"]
-    models = {"pair": LOGISTIC, "own": fastal.BaggedPETClassifier(), "plain": None}
+    models = {"pair": LOGISTIC, "own": fastal.AutoClassifier(), "plain": None}
     for name, model in models.items():
         strategy = RANDOM if name == "pair" else arms[name]
         alone = run(Y, {name: strategy}, estimator=model, metrics="brier").curves

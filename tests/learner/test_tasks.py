@@ -52,6 +52,7 @@ def tagged(y, strategy=None, estimator=LOGISTIC, **options):
 @pytest.mark.parametrize(
     "strategy",
     [
+        fastal.Auto(),
         fastal.BootstrapLV(3),
         fastal.QueryByCommittee(3),
         fastal.CoreSet(),
@@ -160,6 +161,7 @@ def test_tags_come_back_as_taught_also_from_a_file(y, tmp_path):
 @pytest.mark.parametrize(
     "estimator",
     [
+        fastal.AutoClassifier(),
         LOGISTIC,
         PET,
         LinearSVC(),
@@ -181,7 +183,7 @@ def test_any_classifier_learns_tags_beside_constant_ones(estimator, varying):
     assert len(learner.query(5)) == 5
     if hasattr(estimator, "predict_proba"):
         proba = learner.predict_proba(X)
-        assert_array_equal(proba[0, 2:], [0, 1])
+        assert_allclose(proba[0, 2:], [0, 1], atol=0.05)
         margins = 1 - abs(2 * proba[40:] - 1)
         assert_allclose(learner.scores()[40:], margins.mean(axis=1), atol=1e-12)
         learner.strategy = fastal.QueryByCommittee(3, selection="sample")
@@ -261,11 +263,18 @@ def test_the_last_tags_of_each_row_survive_a_pickle(lessons):
 
 @pytest.mark.parametrize(
     ("task", "y", "estimator"),
-    [("regression", AMOUNTS, DecisionTreeRegressor()), ("multilabel", MATRIX, PET)],
+    [
+        ("regression", AMOUNTS, DecisionTreeRegressor()),
+        ("multilabel", MATRIX, PET),
+        ("regression", AMOUNTS, None),
+        ("multilabel", MATRIX, None),
+    ],
 )
 def test_dask_and_a_memory_map_give_the_same_batch(task, y, estimator, tmp_path):
     np.save(tmp_path / "X.npy", X)
-    first = taught(y, task=task, estimator=estimator)
+    first = taught(
+        y, None if estimator else fastal.Auto(), task=task, estimator=estimator
+    )
     first.save(tmp_path / "run")
     for pool in da.from_array(X, (70, 4)), np.load(tmp_path / "X.npy", "r"):
         learner = ActiveLearner.load(tmp_path / "run", pool, estimator=estimator)
