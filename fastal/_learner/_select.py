@@ -12,7 +12,7 @@ from fastal._models._given import GivenCommittee, GivenModel
 from fastal._parallel import thread_count
 from fastal._round._given import GivenRound
 from fastal._selection import Query
-from fastal._strategies import Auto, DiverseBatch, Need, Strategy
+from fastal._strategies import Auto, DiverseBatch, Need, RelevanceSampling, Strategy
 from fastal._validation import (
     Positions,
     RandomStateLike,
@@ -76,7 +76,7 @@ def select(
     space = None if embeddings is None else _matrix(embeddings)
     n_rows = _count_rows(tables, space)
     strategy = Auto() if strategy is None else strategy
-    own = _admit(strategy, len(tables), space, space or tables[0])
+    own = _admit(strategy, tables, space)
     given = check_positions([] if labeled is None else labeled, n_rows, "labeled")
     rows, seed = np.unique(given), resolve_seed(random_state)
     if not (size := min(size, n_rows - len(rows))):
@@ -123,16 +123,14 @@ def _count_rows(tables: list[LocalPool], space: LocalPool | None) -> int:
     return counts[0]
 
 
-def _admit(
-    strategy: Any, n_members: int, space: LocalPool | None, pool: LocalPool
-) -> Strategy:
+def _admit(strategy: Any, tables: list[LocalPool], space: LocalPool | None) -> Strategy:
     """Return the strategy, with the given members as any committee, or refuse it."""
     if not isinstance(strategy, Strategy):
         raise TypeError(
             "strategy must be an instance of a fastal strategy, such as Auto(), got "
             f"{strategy!r}."
         )
-    strategy._check(pool, None)
+    strategy._check(space or tables[0], None)
     own: Strategy = clone(strategy)
     scoring = own
     while isinstance(scoring, DiverseBatch):
@@ -142,10 +140,17 @@ def _admit(
     needs = own._needs()
     if isinstance(scoring, Auto):
         needs &= ~Need.MODEL  # without one, it chooses as it does at the start
+    if isinstance(scoring, RelevanceSampling) and tables:
+        needs &= ~Need.LABELS  # it reads them only to fit a model
+        if scoring.target not in range(width := tables[0].shape[1]):
+            raise ValueError(
+                f"target must number one of proba's {width} columns, got "
+                f"{scoring.target!r}."
+            )
     lacking = {
         "proba of shape (members, rows, classes)": Need.MEMBERS in needs
-        and n_members < 2,
-        "proba": Need.MODEL in needs and not n_members,
+        and len(tables) < 2,
+        "proba": Need.MODEL in needs and not tables,
         "embeddings": Need.DISTANCES in needs and space is None,
         "the labels themselves, so use it in an ActiveLearner": Need.LABELS in needs,
     }
