@@ -106,4 +106,4 @@ def test_nothing_is_public_by_accident():
 def test_public_names_are_documented(name):
     assert getattr(fastal, name).__doc__
     page = Path(__file__).parents[1] / "docs" / "api.md"
-    assert f"`{name}" in page.read_text(encoding="utf-8")
+    assert f"\n   {name}\n" in page.read_text(encoding="utf-8")
