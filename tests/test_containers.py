@@ -108,6 +108,7 @@ ROW_BY_ROW = {
     "bootstrap-lv": partial(learn, None, None),
     "linear model": partial(learn, fastal.UncertaintySampling(), LogisticRegression()),
     "forest": partial(learn, fastal.QueryByCommittee(2), FOREST),
+    "auto": partial(learn, fastal.Auto(), None),
     "resume": resume,
 }
 #: These need the pool in one process, and so refuse Dask.

@@ -171,13 +171,16 @@ def test_a_network_with_an_output_that_has_no_label_yet(make, taught, strategy):
 @pytest.mark.parametrize(
     "estimator", [LinearSVC(), SVC(), make_pipeline(StandardScaler(), LinearSVC())]
 )
-def test_margin_uses_a_decision_function(estimator, n_classes):
+def test_margin_and_relevance_use_a_decision_function(estimator, n_classes):
     y = CODES % n_classes
     learner = ActiveLearner(X, UncertaintySampling("margin"), estimator=estimator)
     learner.teach(range(60), y[:60])
     scores = learner.model.decision_function(X[60:])
     gaps = abs(scores) if n_classes == 2 else np.diff(np.sort(scores))[:, -1]
     assert_array_equal(learner.query(9), 60 + gaps.argsort()[:9])
+    learner.strategy = fastal.RelevanceSampling(1)
+    likeliest = (-scores if n_classes == 2 else -scores[:, 1]).argsort()
+    assert_array_equal(learner.query(9), 60 + likeliest[:9])
 
 
 @pytest.mark.parametrize("strategy", [BootstrapLV(), UncertaintySampling("entropy")])

@@ -17,6 +17,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -43,6 +44,17 @@ def test_an_id_or_free_text_is_named(frame, form):
     with pytest.warns(UserWarning, match="'note' has different text in most rows"):
         batch(pool)
     batch(frame({"x": X[:, 0], "note": [form.format(i % 40) for i in range(N)]}))
+
+
+@pytest.mark.parametrize("form", ["id-{}", "the customer called about order {}"])
+def test_an_id_or_free_text_leaves_auto_unharmed(form):
+    clean, aucs = pd.DataFrame(X, columns=["a", "b", "c"]), []
+    for pool in clean, clean.assign(note=[form.format(i) for i in range(N)]):
+        learner = ActiveLearner(pool, fastal.Auto(), random_state=0)
+        learner.teach(range(300), y[:300])
+        assert len(learner.query(5)) == 5
+        aucs.append(roc_auc_score(y[300:], learner.predict_proba(pool)[300:, 1]))
+    assert aucs[1] > aucs[0] - 0.02
 
 
 @pytest.mark.parametrize("frame", FRAMES)
