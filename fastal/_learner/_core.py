@@ -93,8 +93,8 @@ class Learner:
     ) -> Positions:
         """Return the rows to label next.
 
-        Asking again gives the same rows until something is taught or skipped. While
-        fewer than two classes are known, the strategy explores.
+        Asking again gives the same rows until something is taught or skipped. Until
+        two classes have labels there is no model, so most strategies pick at random.
 
         Parameters
         ----------

@@ -25,7 +25,7 @@ class ActiveLearner(SearchingLearner):
         The whole pool, labelled rows included. Rows are named by their position. It is
         never changed, and must not change while the learner is in use.
     strategy : strategy, default=BootstrapLV()
-        How to choose.
+        The rule that chooses rows. ``Auto()`` is the best one to start with.
     estimator : estimator, optional
         Any scikit-learn classifier, regressor or Pipeline. It is cloned, and any
         ``random_state`` left unset in it is seeded from the learner's. A
@@ -51,7 +51,7 @@ class ActiveLearner(SearchingLearner):
     >>> import fastal
     >>> from sklearn.datasets import load_breast_cancer
     >>> X, y = load_breast_cancer(return_X_y=True)
-    >>> learner = fastal.ActiveLearner(X, random_state=0)
+    >>> learner = fastal.ActiveLearner(X, fastal.Auto(), random_state=0)
     >>> for _ in range(5):
     ...     rows = learner.query(20)
     ...     learner.teach(rows, y[rows])

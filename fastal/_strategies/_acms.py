@@ -27,10 +27,12 @@ _MAX_DENSITY = 10**6  # far above it, all ranks would round to the same score
 class ACMS(Strategy):
     """Choose the rows whose nearest-neighbour vote is least confident.
 
-    Each measure of confidence gets a threshold and a k for each class, from the
-    labelled rows by leave-one-out. Rows with no measure above its threshold come first,
-    and score between 1 and 2; confident rows score between 0 and 1. Neighbours are
-    cached, so a new label costs about one pass over the pool.
+    Three measures say how confident a vote is. Each looks at k neighbours, which are
+    "like" if they have the predicted class and "unlike" if not. A k and a threshold are
+    chosen for each measure and class, by predicting each labelled row from the others.
+    Rows with no measure above its threshold come first, and score between 1 and 2.
+    Confident rows score between 0 and 1. Neighbours are cached, so a new label costs
+    about one pass over the pool.
 
     If the learner's estimator is a Pipeline, similarities are measured after its
     transformers, which are fitted once on the whole pool without labels. Its classifier

@@ -15,9 +15,9 @@ from fastal._validation import Floats, Positions, check_choice
 class CoreSet(Strategy):
     """Choose the row furthest from every labelled row, then the next furthest.
 
-    It fits no model and ignores what the labels are. With none, it starts at the row
-    nearest the pool's mean. A tie goes to the lowest position, so no seed matters. A
-    row's score is its distance to the nearest labelled row.
+    It fits no model and ignores what the labels are. If no row has a label yet, it
+    starts at the row nearest the pool's mean. A tie goes to the lowest position, so the
+    seed plays no part. A row's score is its distance to the nearest labelled row.
 
     If the learner's estimator is a Pipeline, distances are measured after its
     transformers, which are fitted once on the whole pool without labels. With a torch

@@ -18,7 +18,7 @@ from fastal._validation import Floats, check_number
 class ScoreSampling(RowwiseStrategy):
     """Choose rows by your own function of the model's probabilities.
 
-    A ``FrozenEstimator`` is used as it is, from zero labels on.
+    A ``FrozenEstimator`` is never refitted, so it needs no labels to start from.
 
     Parameters
     ----------

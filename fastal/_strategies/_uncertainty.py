@@ -18,14 +18,15 @@ _MAX_POWER = 100
 class UncertaintySampling(RowwiseStrategy):
     """Choose the rows that the model is least sure of.
 
-    A ``FrozenEstimator`` is used as it is, from zero labels on.
+    A ``FrozenEstimator`` is never refitted, so it needs no labels to start from.
 
     Parameters
     ----------
     measure : {"margin", "least_confident", "entropy"}, default="margin"
-        One less the gap between the two highest probabilities, one less the highest,
-        or the entropy in nats. A classifier with no probabilities, such as
-        ``LinearSVC``, has only the margin: ``1 / (1 + gap)`` in its decision function.
+        The score is ``1 - (highest probability - second highest)``, or
+        ``1 - highest probability``, or the entropy in nats. A classifier with no
+        probabilities, such as ``LinearSVC``, has only the margin. Its score is
+        ``1 / (1 + gap)``, where the gap is between its two highest decision values.
         With tags, a row's score is the mean of its tags' scores.
     selection : {"top", "sample"}, default="top"
         Take the highest scores, or draw rows in proportion to ``score ** power``.
@@ -70,10 +71,10 @@ class UncertaintySampling(RowwiseStrategy):
 
 
 class WeightedUncertaintySampling(RowwiseStrategy):
-    """Draw rows in proportion to one less their highest class probability.
+    """Draw rows at random, in proportion to the model's doubt.
 
-    With two classes the weight is ``0.5 - abs(0.5 - p)``. A ``FrozenEstimator`` is
-    used as it is, from zero labels on.
+    A row's weight is 1 minus its highest class probability. With two classes, that is
+    ``0.5 - abs(0.5 - p)``. A ``FrozenEstimator`` needs no labels to start from.
 
     References
     ----------
