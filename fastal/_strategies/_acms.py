@@ -34,6 +34,10 @@ class ACMS(Strategy):
     Confident rows score between 0 and 1. Neighbours are cached, so a new label costs
     about one pass over the pool.
 
+    A batch is the top of one ranking, so its rows tend to come from the same few
+    unlabelled regions. With many classes, batches of 40 can do worse than random rows.
+    Ask for one row at a time, or use ``DiverseBatch(ACMS(), metric="cosine")``.
+
     If the learner's estimator is a Pipeline, similarities are measured after its
     transformers, which are fitted once on the whole pool without labels. Its classifier
     plays no part in choosing.
