@@ -43,6 +43,21 @@ def embeddings(
     return X.astype(np.float32), (blob + flips) % n_classes
 
 
+def vectors(
+    data: Path, n_rows: int = 1_000_000
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Workload V: Banking77's unit embeddings, tiled, with a jitter of 0.01."""
+    with np.load(data / "embeddings" / "banking77.npz") as stored:
+        unit, y = stored["X"].astype(np.float32), stored["y"].astype(np.int64)
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+    rng, X = np.random.default_rng(0), np.empty((n_rows, unit.shape[1]), np.float32)
+    for start in range(0, n_rows, len(unit)):
+        tile = X[start : start + len(unit)]
+        rng.standard_normal(out=tile, dtype=np.float32)
+        tile[:] = unit[: len(tile)] + 0.01 * tile
+    return X, np.resize(y, n_rows)
+
+
 def read_table(data: Path, name: str) -> tuple[pd.DataFrame, NDArray[np.int64]]:
     """Return a public table's features, as pandas reads them, and its 0/1 target."""
     frame = pd.read_csv(data / "tabular" / f"{name}.csv.gz")

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._forest import uncertainty
 from fastal._kernels import isa
 from fastal._kernels import linear as kernel
 from fastal._neighbors import aligned
@@ -19,6 +20,8 @@ _TYPES = {np.dtype(t): i for i, t in enumerate(kernel.TYPES) if t != "bfloat16"}
 _BFLOAT16 = kernel.TYPES.index("bfloat16")
 # The screen's error bound holds while a sum has far fewer terms than 2 ** 24.
 _MOST_SCREENED = 100_000
+# With one output and fewer features, the exact sum costs no more than a bound.
+_FEWEST_SCREENED = 96
 
 
 def dense_rows(X: NDArray[Any], *, brains: bool = False) -> Dense:
@@ -57,12 +60,23 @@ class Head:
         out, which = np.empty(len(rows[0])), kernel.MEASURES.index(measure)
         if len(out):
             kernel.ceilings(*rows, *self._rough, which, self._work(), out, isa())
-        return out
+        if self.n_outputs > 1:
+            return out
+        # These are floors on the decisions' sizes, with which every measure falls.
+        unknown = np.isnan(out)
+        out[unknown] = 0
+        if measure == "decision_gap":
+            out = 1 / (1 + out)
+        else:
+            out = uncertainty(probabilities(out[:, None]), measure)
+        out[unknown] = np.inf
+        return np.add(out, 1e-12, out=out)
 
     @property
     def can_screen(self) -> bool:
         """Whether ``ceilings`` is valid, and cheaper than the decisions."""
-        return self.n_outputs > 1 and max(self.weights.shape) <= _MOST_SCREENED
+        is_narrow = self.n_outputs == 1 and self.n_features < _FEWEST_SCREENED
+        return not is_narrow and max(self.weights.shape) <= _MOST_SCREENED
 
     def _decide_csr(self, X: Any) -> Floats | None:
         out = np.empty((X.shape[0], self.n_outputs))
@@ -87,10 +101,6 @@ class Head:
 
     @cached_property
     def _exact(self) -> tuple[Floats, Floats, bool]:
-        if self.n_outputs == 1:
-            weights = aligned((self.n_features,), np.float64)
-            weights[:] = self.weights[0]
-            return weights, self.bias, False
         with np.errstate(over="ignore"):
             narrow = np.array_equal(self.weights.astype(np.float32), self.weights)
         return *self._panel(np.float64, 0), narrow
@@ -109,6 +119,7 @@ class Head:
 
     def _panel(self, dtype: Any, spare_bias: float) -> tuple[Any, Any]:
         group = kernel.GROUP_BYTES // np.dtype(dtype).itemsize
+        group = 1 if self.n_outputs == 1 else group
         groups, lanes = np.divmod(np.arange(self.n_outputs), group)
         panel = aligned((groups[-1] + 1, self.n_features, group), dtype)
         panel[-1] = 0

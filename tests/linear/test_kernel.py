@@ -82,13 +82,13 @@ def test_probabilities_are_accurate_and_the_same_everywhere(n_outputs):
 
 
 def measures(decisions):
-    best = np.sort(decisions)
+    best = np.sort(decisions * [0, 1] if decisions.shape[1] == 1 else decisions)
     yield "decision_gap", 1 / (1 + (best[:, -1] - best[:, -2]))
     for name in "margin", "least_confident", "entropy":
         yield name, uncertainty(probabilities(decisions.copy()), name)
 
 
-@given(problems(outputs=(3, 16, 17, 50, 77)), st.sampled_from([0, 1, 1e3]))
+@given(problems(outputs=(1, 1, 3, 16, 17, 50, 77)), st.sampled_from([0, 1, 1e3]))
 def test_no_score_passes_its_ceiling(isa, problem, shared):
     _, rows, head = problem
     # What all classes share cancels, and leaves single precision its worst errors.
@@ -98,17 +98,19 @@ def test_no_score_passes_its_ceiling(isa, problem, shared):
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-42, 1e-25, 1e25, 1e42, 1e300])
-def test_ceilings_hold_beyond_the_range_of_float32(isa, scale):
+@pytest.mark.parametrize("k", [1, 5])
+def test_ceilings_hold_beyond_the_range_of_float32(isa, scale, k):
     rng = np.random.default_rng(0)
     rows = dense_rows(rng.normal(size=(50, 20)) * scale)
-    head = Head(rng.normal(size=(5, 20)) / scale, rng.normal(size=5))
+    head = Head(rng.normal(size=(k, 20)) / scale, rng.normal(size=k))
     for name, scores in measures(head.decide(rows)):
         assert (scores <= head.ceilings(rows, name)).all()
 
 
-def test_ceilings_rule_out_most_rows(isa):
+@pytest.mark.parametrize("k", [1, 20])
+def test_ceilings_rule_out_most_rows(isa, k):
     rng = np.random.default_rng(0)
     rows = dense_rows(rng.normal(size=(5_000, 64)).astype("f2"))
-    head = Head(rng.normal(size=(20, 64)) / 4, 0)
+    head = Head(rng.normal(size=(k, 64)) / 4, 0)
     for name, scores in measures(head.decide(rows)):
         assert (head.ceilings(rows, name) >= np.sort(scores)[-20]).sum() < 40

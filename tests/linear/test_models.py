@@ -111,11 +111,13 @@ def test_every_container_gives_the_arrays_batch(container, n_classes):
 
 
 @pytest.mark.parametrize("measure", ["margin", "least_confident", "entropy"])
-def test_a_screened_batch_is_the_top_of_all_scores(isa, measure):
-    X, y = table(20_000, 9)
+@pytest.mark.parametrize("n_classes", [2, 9])
+def test_a_screened_batch_is_the_top_of_all_scores(isa, measure, n_classes):
+    X, y = table(5_000, n_classes)
+    X = np.tile(X / 4, 17)
     model = sk.LogisticRegression().fit(X[:300], y[:300])
     # Copies that differ only beyond single precision.
-    X = np.tile(X, (4, 1)) + np.random.default_rng(0).normal(0, 1e-9, (80_000, 6))
+    X = np.tile(X, (4, 1)) + np.random.default_rng(0).normal(0, 1e-9, (20_000, 1))
     learner = frozen(X, model, measure, n_jobs=2)
     best = np.argsort(-learner.scores())
     learner.skip(best[:30:2])
@@ -127,6 +129,7 @@ def test_a_screened_batch_is_the_top_of_all_scores(isa, measure):
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_a_bad_cell_is_named_until_its_row_is_skipped(container, n_classes, bad):
     X, y = table(n_classes=n_classes)
+    X = np.tile(X / 4, 17)
     model = sk.LogisticRegression().fit(X, y)
     X[123, 4] = bad
     learner = frozen(CONTAINERS[container](X), model)

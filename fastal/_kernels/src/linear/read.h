@@ -41,13 +41,20 @@ FA_INLINE double FA(value_at)(const char *from, const int type) {
     return memcpy(&narrow, &bits, sizeof narrow), narrow;
 }
 
+/* These two serve bounds alone: their bits differ between instruction sets. */
+FA_INLINE vfloat FA(add_product)(vfloat sum, vfloat a, vfloat b) {
+    return HAS_FMA ? vf_fma(a, b, sum) : vf_add(sum, vf_mul(a, b));
+}
+
 FA_INLINE float FA(lane_sum)(vfloat a) {
+#if FA_ISA == FA_AVX512
+    return _mm512_reduce_add_ps(a);
+#else
     float lanes[FA_LANES];
     vf_store(lanes, a);
-    FA_EACH(i, FA_LANES / 2) lanes[i] += lanes[i + FA_LANES / 2];
-    FA_EACH(i, FA_LANES / 4) lanes[i] += lanes[i + FA_LANES / 4];
-    FA_EACH(i, FA_LANES / 4 - 1) lanes[0] += lanes[i + 1];
-    return lanes[0];
+    FA_EACH(i, FA_LANES - 4) lanes[i] += lanes[(i + 4) % FA_LANES];
+    return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+#endif
 }
 
 /* Returns the sum of the row's squares, roughly. */
@@ -57,7 +64,7 @@ FA_INLINE float FA(to_floats)(const char *row, int64_t d, const int type, float 
     for (; j + FA_LANES <= d; j += FA_LANES) {
         const vfloat values = FA(floats_at)(row + j * item_size(type), type);
         vf_store(to + j, values);
-        squares = vf_add(squares, vf_mul(values, values));
+        squares = FA(add_product)(squares, values, values);
     }
     float total = FA(lane_sum)(squares);
     for (; j < d; j++) {

@@ -4,6 +4,11 @@
  * 2e, each probability by a factor of exp(2e), and the entropy by 2e log(classes).
  */
 
+/* Squares may have underflowed. A NaN or an overflow in the row shows in the result. */
+FA_INLINE double FA(error)(const fa_head *head, float squares) {
+    return head->slope * sqrtf(squares + 1e-30f) + head->offset;
+}
+
 /* e^x for -80 <= x <= 0, within a factor of 1 + 2e-5. */
 FA_INLINE vfloat FA(rough_decay)(vfloat x) {
     const vfloat t = vf_mul(x, vf_set(1.442695041f)), shifted = vf_add(t, vf_set(0x1.8p23f));
@@ -45,11 +50,44 @@ FA_INLINE double FA(ceiling)(const float *decisions, int64_t k, double error, in
     return 1 - (measure == FA_MARGIN ? shrunk * gap / (sum * (1 + gap)) : shrunk / sum);
 }
 
+/* With one output, every uncertainty falls as the decision moves away from 0. */
+FA_INLINE void FA(floors)(const fa_rows *x, const fa_head *head, double *out, const int type) {
+    const int64_t d = x->n_features, size = item_size(type);
+    const float *weights = head->weights, bias = *(const float *)head->bias;
+    for (int64_t i = 0; i < x->n_rows; i++) {
+        const char *row = x->values + i * x->stride;
+        vfloat sums[2] = {vf_set(0), vf_set(0)}, squares[2] = {vf_set(0), vf_set(0)};
+        int64_t j = 0;
+        for (; j + 2 * FA_LANES <= d; j += 2 * FA_LANES) {
+            for (int64_t at = 0; at < 2 * FA_LANES * size; at += 64)
+                read_ahead(row, j * size + at + 4096);
+            FA_EACH(v, 2) {
+                const int64_t at = j + v * FA_LANES;
+                const vfloat values = FA(floats_at)(row + at * size, type);
+                sums[v] = FA(add_product)(sums[v], values, vf_load(weights + at));
+                squares[v] = FA(add_product)(squares[v], values, values);
+            }
+        }
+        float sum = FA(lane_sum)(vf_add(sums[0], sums[1]));
+        float square = FA(lane_sum)(vf_add(squares[0], squares[1]));
+        for (; j < d; j++) {
+            const float value = (float)FA(value_at)(row + j * size, type);
+            sum += value * weights[j], square += value * value;
+        }
+        const double error = FA(error)(head, square), least = fabs(sum + bias) - error;
+        out[i] = error < 1e20 && least > 0 ? least : error < 1e20 ? 0 : NAN;
+    }
+}
+
 static void FA(ceilings)(const fa_rows *x, const fa_head *head, int measure, double *work,
                          double *out) {
     const int64_t d = x->n_features, k = head->n_outputs, pitch = FA(pitch)(d);
     const int64_t padded = (k + FA_LANES - 1) / FA_LANES * FA_LANES;
     float *rows = (float *)work, *sums = rows + HEIGHT * pitch, squares[HEIGHT];
+    if (k == 1) {
+        FOR_TYPE(x->type, FA(floors)(x, head, out, TYPE));
+        return;
+    }
     for (int64_t first = 0; first < x->n_rows; first += HEIGHT) {
         const fa_rows next = FA(following)(x, first);
         for (int r = 0; r < HEIGHT; r++) {
@@ -58,8 +96,7 @@ static void FA(ceilings)(const fa_rows *x, const fa_head *head, int measure, dou
         }
         FA(product_f32)(rows, &next, head, sums, HAS_FMA);
         for (int64_t r = 0; r < lesser(HEIGHT, x->n_rows - first); r++) {
-            /* Squares may have underflowed. A NaN or an overflow fails the test below. */
-            const double error = head->slope * sqrt(squares[r] + 1e-30) + head->offset;
+            const double error = FA(error)(head, squares[r]);
             out[first + r] = error < 0.25
                                  ? FA(ceiling)(sums + r * padded, k, error, measure) + 1e-12
                                  : INFINITY;

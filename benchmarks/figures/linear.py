@@ -1,0 +1,90 @@
+"""Margin queries of a linear head, and ``CoreSet``, on workload V in each precision."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+
+import fastal
+from benchmarks.harness import Row, compare, peak_memory
+from benchmarks.workloads import vectors
+from fastal._kernels import AVAILABLE_ISAS, use_isa
+
+LABELED, BATCH, TILE = 1_000, 100, 2_048
+race = partial(compare, seconds=0.5, min_turns=2)
+
+
+def margin_query(X: Any, model: Any, threads: int = 1) -> Callable[[], object]:
+    """Return a query that scans the whole pool each time that it is called."""
+    options = {"estimator": FrozenEstimator(model), "n_jobs": threads}
+    learner = fastal.ActiveLearner(X, fastal.UncertaintySampling(), **options)
+    return partial(learner.query, BATCH)
+
+
+def read(X: Any) -> object:
+    """Read every byte once, as fast as NumPy can."""
+    return X.view(np.uint8).max()
+
+
+def product(X: Any, model: Any) -> None:
+    """Multiply float32 rows by the weights, in tiles, and do nothing else."""
+    weights = np.ascontiguousarray(model.coef_.T, np.float32)
+    out = np.empty((TILE, weights.shape[1]), np.float32)
+    for start in range(0, len(X), TILE):
+        tile = X[start : start + TILE]
+        np.matmul(tile, weights, out=out[: len(tile)])
+
+
+def own_query(X: Any, model: Any) -> object:
+    """Take the smallest margins of the model's own ``predict_proba``, in tiles."""
+    tiles = (model.predict_proba(X[at : at + TILE]) for at in range(0, len(X), TILE))
+    gaps = [np.diff(np.partition(proba, -2)[:, -2:]) for proba in tiles]
+    return np.argpartition(np.concatenate(gaps)[:, 0], BATCH)[:BATCH]
+
+
+def core_set(X: Any, y: Any) -> object:
+    """Make a first query, which has every distance to work out."""
+    learner = fastal.ActiveLearner(X, fastal.CoreSet(), n_jobs=1)
+    learner.teach(np.arange(LABELED // 10), y[: LABELED // 10])
+    return learner.query(BATCH)
+
+
+def measure(data: Path | None, n_rows: int = 1_000_000) -> Iterator[Row]:
+    """Race the queries on all of V, and their variants on a fifth of it."""
+    if data is None:
+        return
+    single, y = vectors(data, n_rows)
+    half, part = single.astype(np.float16), slice(n_rows // 5)
+    for k in 2, 77:
+        model = LogisticRegression(C=20).fit(half[:LABELED], y[:LABELED] % k)
+
+        def floor(X: Any, rows: slice, model: Any = model) -> dict[str, Any]:
+            if len(model.classes_) == 2:
+                return {"one read": partial(read, X[rows])}
+            return {"float32 product": partial(product, single[rows], model)}
+
+        work, query = f"margin, {k} classes, float16", margin_query(half, model)
+        for row in race(work, query, floor(half, slice(None))):
+            yield row | {"memory": peak_memory(query)}
+        if joblib.cpu_count() > 1:
+            both = margin_query(half, model, 2)
+            yield from race(work, both, {"fastal on 1 thread": query}, threads=2)
+        for X in half, single:
+            work = f"a fifth: margin, {k} classes, {X.dtype}"
+            own = {"its `predict_proba`": partial(own_query, X[part], model)}
+            yield from race(work, margin_query(X[part], model), floor(X, part) | own)
+        for name in AVAILABLE_ISAS[:-1]:
+            with use_isa(name):
+                work = f"a fifth: margin, {k} classes, float16, {name}"
+                yield from race(
+                    work, margin_query(half[part], model), floor(half, part)
+                )
+    baseline = {"the same on float32": partial(core_set, single[part], y)}
+    yield from race(
+        "a fifth: `CoreSet`, float16", partial(core_set, half[part], y), baseline
+    )
