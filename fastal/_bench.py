@@ -13,16 +13,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import fastal
 from fastal import reference
 from fastal._kernels import AVAILABLE_ISAS, isa
 from fastal._kernels.cpu import cpu_name
+from fastal._models import as_model
 from fastal._models._boosters._sklearn import read_hist
 from fastal._parallel import thread_count
 from fastal._timing import format_ratio, format_seconds, race
 from fastal.reference._boosted import boosted_sums
+from fastal.reference._linear import decisions, probabilities
 
 #: Given fastal or its twins, and ``n_jobs``, prepares the call to time.
 Work: TypeAlias = Callable[[ModuleType, int], Callable[[], object]]
@@ -74,6 +77,7 @@ def _works() -> Iterator[tuple[str, Work]]:
     X, y = X.astype(np.float32), blob % 2
     yield f"NeighborCache, {_LABELED} labels, 20,000 x 128", partial(_fill, X, y)
     yield "NeighborCache, one more label", partial(_extend, X, y)
+    yield "a linear head, 20,000 x 128 float16", partial(_linear, X.astype("f2"), y)
     work = partial(_call, "furthest_first", X, size=300)
     yield "furthest_first, 300 of 20,000 x 128", work
 
@@ -96,6 +100,13 @@ def _boosted(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:
         return partial(fastal.compile_trees(model, n_jobs=n_jobs).predict, X)
     booster = read_hist(model, {})
     return partial(boosted_sums, booster.trees, booster.bias, X)
+
+
+def _linear(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:
+    model = LogisticRegression().fit(X[:_LABELED], y[:_LABELED])
+    if module is fastal:
+        return partial(as_model(model).proba, X)
+    return lambda: probabilities(decisions(X, model.coef_, model.intercept_))
 
 
 def _filled(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:
