@@ -42,7 +42,7 @@ def measure(data: Path | None) -> Iterator[Row]:
     """Time ``--help``, and ``next`` as the rows and the sheets grow."""
     with TemporaryDirectory() as name:
         folder = Path(name)
-        yield _row("`--help`", _best(["-m", "fastal", "--help"]))
+        yield _row("`--help`", *_best(["-m", "fastal", "--help"]))
         libraries = ""
         for n_rows, n_sheets, has_text_ids in (
             (200_000, 10, False),
@@ -58,8 +58,7 @@ def measure(data: Path | None) -> Iterator[Row]:
             ids = "text" if has_text_ids else "integer"
             yield _row(
                 f"`next`: {n_rows:,} rows, {ids} ids, {n_sheets} sheets",
-                _best(["-m", "fastal", *command]),
-                _best(["-c", script]),
+                *_best(["-m", "fastal", *command], ["-c", script]),
             )
             shutil.rmtree(work)
 
@@ -98,14 +97,14 @@ def _python(*arguments: str) -> str:
     return subprocess.check_output([sys.executable, *arguments], text=True)
 
 
-def _best(arguments: list[str]) -> list[float]:
-    """Return the least seconds, CPU seconds and megabytes of several runs."""
-    launch = "-c", LAUNCHER, sys.executable, *arguments
-    runs = np.array([_python(*launch).split() for _ in range(TURNS)], float)
-    if runs[:, 0].any():
-        raise RuntimeError(f"{arguments} failed.")
-    _, seconds, cpu, peak = runs.min(axis=0)
-    return [seconds, cpu, peak / (1e6 if sys.platform == "darwin" else 1e3)]
+def _best(*commands: list[str]) -> list[list[float]]:
+    """Run them in turns, and return each one's least seconds, CPU seconds and MB."""
+    launch = "-c", LAUNCHER, sys.executable
+    turns = [[_python(*launch, *it).split() for it in commands] for _ in range(TURNS)]
+    if (runs := np.array(turns, float))[..., 0].any():
+        raise RuntimeError("A command failed.")
+    per_megabyte = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+    return (runs.min(axis=0)[:, 1:] / [1, 1, per_megabyte]).tolist()
 
 
 def _row(work: str, ours: list[float], script: list[float] | None = None) -> Row:

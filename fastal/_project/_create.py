@@ -3,12 +3,16 @@
 import codecs
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+
 from fastal._project._features import usable_columns
 from fastal._project._learning import build_learner
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
 from fastal._project._state import State
-from fastal._project._text import folded, quoted
+from fastal._project._text import folded, listed, quoted
+from fastal._strategies import BADGE, Need
 from fastal._validation import warn
 
 
@@ -49,7 +53,10 @@ def complete(
             raise ValueError("The id and the label must be two different columns.")
     settings.columns = usable_columns(source, [settings.id, settings.label, *ignore])
     state = State(folder, settings, source, progress)
-    build_learner(state)
+    strategy = build_learner(state).strategy
+    # BADGE measures its distances in the model's own features.
+    if Need.DISTANCES in strategy._needs() and not isinstance(strategy, BADGE):
+        _check_numbers(state)
     settings.marks = state.features.marks([], state.ids)
     if settings.id is None:
         warn(
@@ -62,6 +69,18 @@ def complete(
                 f"The model will read the column {quoted(name)} like any other. If it "
                 "holds labels, start again with --label or --ignore."
             )
+
+
+def _check_numbers(state: State) -> None:
+    if (settings := state.settings).embeddings:
+        return
+    schema = state.source.values(np.zeros(1, np.int64), settings.columns).schema
+    texts = pa.string(), pa.large_string()
+    if names := [field.name for field in schema if field.type in texts]:
+        raise ValueError(
+            f"The strategy {settings.strategy} compares numbers, but there is text in "
+            f"{listed(names)}. Use --ignore, --embeddings or the default strategy."
+        )
 
 
 def _check_options(settings: Settings) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastal._data import Pool, local_pool, spread
 from fastal._data._pool import Job, Result
@@ -57,10 +58,18 @@ def usable_columns(source: Source, without: Iterable[str | None]) -> list[str]:
     # pandas keeps a frame's index in such a column.
     fields = [f for f in source.schema if not f.name.startswith("__index_level_")]
     fields = [field for field in fields if field.name not in left_out]
-    odd = [f.name for f in fields if not (is_plain(f.type) or is_vector(f.type))]
+    odd = [f.name for f in fields if not (is_plain(f.type) or _is_matrix(source, f))]
     if odd:
         warn(f"The model cannot read {listed(odd)}, and goes without.")
     return [field.name for field in fields if field.name not in odd]
+
+
+def _is_matrix(source: Source, field: Any) -> bool:
+    """Say whether a column's first cells are all vectors of one length."""
+    if not is_vector(field.type):
+        return False
+    lengths = pc.list_value_length(next(source.blocks([field.name]))[0])
+    return not lengths.null_count and len(pc.unique(lengths)) == 1
 
 
 def open_embeddings(path: Path, n_rows: int) -> Any:

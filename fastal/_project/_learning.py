@@ -41,7 +41,8 @@ def strategy_named(name: str) -> Strategy:
     """Return a strategy by its short name, or by its class's."""
     for short, long in STRATEGIES.items():
         if folded(name).replace("_", "-") in (short, long.lower()):
-            strategy: Strategy = getattr(_strategies, long)()
+            inner = [_strategies.UncertaintySampling()] * (short == "diverse")
+            strategy: Strategy = getattr(_strategies, long)(*inner)
             return strategy
     raise ValueError(
         f"There is no strategy {quoted(name)}.{suggestion(name, STRATEGIES)} Choose "

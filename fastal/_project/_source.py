@@ -74,7 +74,7 @@ def as_text(cells: Any) -> Any:
         cells = cells.cast(pa.float32()) if cells.type == pa.float16() else cells
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     if not is_plain(cells.type) or pa.types.is_duration(cells.type):
-        cells = pa.array(map(_written, cells.to_pylist()), pa.large_string())
+        cells = pa.chunked_array([list(map(_written, cells.to_pylist()))], pa.string())
     cells = cells.cast(pa.large_string())
     return cells.fill_null("") if cells.null_count else cells
 

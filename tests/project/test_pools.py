@@ -70,7 +70,7 @@ def test_every_format_gives_the_same_sheets_and_scores(
 ):
     if kind == "streamed":
         monkeypatch.setattr(_source, "_KEPT_BYTES", 0)
-        monkeypatch.setattr(_source, "_BATCH_BYTES", 200)
+        monkeypatch.setattr(_source, "_BATCH_BYTES", 300)
     WRITERS.get(kind, parts)(tmp_path)
     if kind == "german":
         fill_in = lambda row: truth([*row[:2], row[2].replace(",", ".")])  # noqa: E731
@@ -224,3 +224,26 @@ def test_the_model_reads_numbers_and_categories_however_they_are_spelt(tmp_path)
         "town": ["Köln", "Köln", None],
         "vip": ["true", "true", "false"],
     }
+
+
+def test_parquet_columns_of_any_type(tmp_path):
+    numbers = np.arange(40)
+    columns = {
+        "id": [bytes([200 + n]) for n in numbers],
+        "x": numbers - 20.0,
+        "price": pa.array(numbers / 4).cast(pa.decimal128(9, 2)),
+        "when": pa.array(numbers * 10**12, pa.timestamp("ns")),
+        "long": pa.array(numbers, pa.duration("s")),
+        "empty": [None] * 40,
+        "view": pa.array(["a"] * 40, pa.string_view()),
+        "vector": [[n, 1.0] for n in numbers],
+        "ragged": [[1] * (n % 3) for n in numbers],
+        "nested": [{"a": n} for n in numbers],
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "p.parquet")
+    with pytest.warns(UserWarning, match="cannot read 'ragged', 'nested'"):
+        project = Project.init(tmp_path / "work", path, id="id")
+    fill(project.next(20))
+    project.next(5, xlsx=True)
+    scored = read_csv(project.predict(tmp_path / "out.csv"))
+    assert [scored[1][:2], scored[-1][:2]] == [["c8", "no"], ["ef", "yes"]]

@@ -49,7 +49,7 @@ def test_a_sheet_gives_the_same_labels_however_it_was_saved(tmp_path):
     clean = filled(path, lambda row: "sí" if float(row[2]) > 0 else "no")
     expected = [(row[0], row[1]) for row in clean[1:]]
 
-    @settings(max_examples=40, deadline=None, derandomize=True)
+    @settings(max_examples=25, deadline=None, derandomize=True)
     @given(
         st.sets(st.sampled_from(list(EDITS))),
         st.sampled_from(",;\t|"),

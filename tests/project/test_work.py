@@ -124,9 +124,9 @@ def test_a_search_finds_its_rows_and_bounds_its_recall(tmp_path):
     assert "you can stop" in status["advice"]
 
 
-@pytest.mark.parametrize("name", ["random", "bootstrap-lv", "UncertaintySampling"])
+@pytest.mark.parametrize("name", ["random", "bootstrap-lv", "DiverseBatch", "acms"])
 def test_other_strategies(tmp_path, name):
-    project = start(tmp_path, strategy=name)
+    project = start(tmp_path, strategy=name, ignore="town")
     assert len(fill(project.next(15)) | fill(project.next(15))) == 30
 
 
