@@ -74,6 +74,8 @@ def read_tags(
         return _from_matrix(labels, name, rows, form)
     series = nw.from_native(labels, series_only=True, pass_through=True)
     cells = series.to_list() if isinstance(series, nw.Series) else list(labels)
+    # Arrow's scalars are buffers, which NumPy would read as bytes.
+    cells = [cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells]
     matrix = _listed_matrix(cells, rows)
     # Among sets, [0, 1] is two tags, but [0, 1, 0] can only be a row of a matrix.
     if matrix is not None and (form.kind != "sets" or matrix.shape[1] > 2):
@@ -143,7 +145,9 @@ def _from_matrix(
     sets = [frozenset(part) for part in np.split(tags, cells.indptr[1:-1])]
     kind = "sparse" if sp.issparse(labels) else "dense"
     kind = "spmatrix" if sp.isspmatrix(labels) else kind
-    dtype = matrix.dtype.name if known.all() else "int64"
+    # Gaps, and a frame's columns, turn whole numbers into floats.
+    is_widened = not known.all() or (table.names and matrix.dtype.kind == "f")
+    dtype = "int64" if is_widened else matrix.dtype.name
     return (
         as_objects(sets[: len(known)])[known],
         known,

@@ -235,8 +235,10 @@ class Learner:
         with self._lock:
             state = self._round()
             model = state.predictor()
-            if not (width := len(model.classes)):
+            if self._task.name == "regression":
                 raise TypeError("Regression has no probabilities: use predict.")
+            if not (width := len(model.classes)):  # no row has had a tag
+                return np.empty((as_pool(X).n_rows, 0))
             scorer = model.by_blocks(model.proba)
             found = map_rows(as_pool(X), scorer, width, state.n_threads)
             return self._task.probabilities(found, model)

@@ -99,7 +99,8 @@ def _narrowed(estimator: Any, columns: NDArray[np.intp]) -> Any:
 def fit_tags(estimator: Any, X: Any, y: NDArray[Any]) -> Any:
     """Fit a clone that is ours to fit, or what stands in for it."""
     last = steps_of(estimator)[-1]
-    if type(last).__module__.startswith("fastal") and _is_multi_output(last):
+    is_ours = type(last).__module__.startswith("fastal")
+    if is_ours and _is_multi_output(last) and y.shape[1] > 1:
         return fit_as_given(estimator, X, y)
     # Transformers that ignore the labels need only one fit for all tags.
     if type(estimator) is Pipeline and not needs_labels(steps_of(estimator)[:-1]):

@@ -98,11 +98,6 @@ class Tags(Task):
         return AutoClassifier()
 
     def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
-        if not self.tags:
-            raise ValueError(
-                "There is no model yet, since no row has a tag. Teach one that has, or "
-                "name the tags in classes."
-            )
         fitted = fit_tags(estimator, X, self.matrix(labels))
         fitted.tags_ = np.array(self.tags)
         return fitted

@@ -5,6 +5,8 @@ import pickle
 import dask.array as da
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
@@ -217,6 +219,22 @@ def test_an_empty_set_is_a_label_and_a_tag_may_come_late():
     learner.teach([2], [["red", "big"]])
     assert learner.model.tags_.tolist() == ["big", "red"]
     assert learner.labels.tolist() == [set(), {"red"}, {"big", "red"}]
+
+
+@pytest.mark.parametrize("hold", [list, pa.array, pl.Series, pd.Series])
+def test_a_column_of_lists_holds_tags(hold):
+    lists = [None, *map(sorted, SETS[1:])]
+    learner = ActiveLearner(X, y=hold(lists), task="multilabel")
+    assert learner.labels.tolist() == SETS[1:]
+
+
+@pytest.mark.parametrize("tags", [set(), {"red"}])
+def test_auto_serves_one_tag_or_none(tags):
+    y = np.array([row & tags for row in SETS])
+    learner = tagged(y, fastal.Auto(), None)
+    assert len(learner.query(5)) == 5
+    assert (learner.predict(X) == y).mean() > 0.9
+    assert learner.predict_proba(X).shape == (240, len(tags))
 
 
 def test_columns_are_matched_by_name_or_follow_classes():
