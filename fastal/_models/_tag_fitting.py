@@ -15,7 +15,13 @@ from fastal._models._estimators import copy_of, needs_labels, steps_of
 from fastal._models._fitting import fit_as_given, fit_members
 from fastal._models._model import Model, as_model, first_kind, unfreeze
 from fastal._models._pipeline import PipelineModel
-from fastal._models._tags import JointTags, PaddedTags, SeparateTags, TagCommittee
+from fastal._models._tags import (
+    JointTags,
+    OwnTags,
+    PaddedTags,
+    SeparateTags,
+    TagCommittee,
+)
 from fastal._models._torch import ModuleEstimator
 from fastal._validation import Floats
 
@@ -71,6 +77,10 @@ def _varying(y: NDArray[Any]) -> tuple[NDArray[np.intp], Floats]:
     return np.flatnonzero((y != y[0]).any(axis=0)), y[0].astype(np.float64)
 
 
+def _is_ours(estimator: Any) -> bool:
+    return type(estimator).__module__ == "fastal"
+
+
 def _is_multi_output(estimator: Any) -> bool:
     last = steps_of(estimator)[-1]
     if isinstance(last, GridSearchCV | RandomizedSearchCV):
@@ -99,8 +109,7 @@ def _narrowed(estimator: Any, columns: NDArray[np.intp]) -> Any:
 def fit_tags(estimator: Any, X: Any, y: NDArray[Any]) -> Any:
     """Fit a clone that is ours to fit, or what stands in for it."""
     last = steps_of(estimator)[-1]
-    is_ours = type(last).__module__.startswith("fastal")
-    if is_ours and _is_multi_output(last) and y.shape[1] > 1:
+    if _is_ours(last) and _is_multi_output(last) and y.shape[1] > 1:
         return fit_as_given(estimator, X, y)
     # Transformers that ignore the labels need only one fit for all tags.
     if type(estimator) is Pipeline and not needs_labels(steps_of(estimator)[:-1]):
@@ -120,7 +129,8 @@ def tag_model(fitted: Any, n_tags: int) -> Model:
     if type(fitted) is Pipeline:
         *transformers, last = steps_of(fitted)
         return PipelineModel(transformers, tag_model(last, n_tags))
-    return JointTags(fitted, n_tags or len(fitted.classes_))
+    kind = OwnTags if _is_ours(fitted) else JointTags
+    return kind(fitted, n_tags or len(fitted.classes_))
 
 
 def tag_committee(
