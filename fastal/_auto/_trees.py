@@ -34,7 +34,8 @@ def pet_bag(
     pet = PETClassifier(_MIN_LEAF, None)
     forest = fit_pet_committee(pet, X, codes, n_classes, counts, n_threads)
     usual = np.bincount(codes) / len(codes)
-    return forest, _out_of_bag(X, counts, forest.__getstate__(), usual)
+    nodes = forest.__getstate__() | {"values": forest.leaf_values()}
+    return forest, _out_of_bag(X, counts, nodes, usual)
 
 
 class RandomTrees:

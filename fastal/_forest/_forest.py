@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
+from fastal._forest._compact import CompactLeaves
 from fastal._forest._packed import PackedTrees
 from fastal._forest._planner import Planner
 from fastal._forest._rows import (
@@ -53,7 +54,7 @@ class Forest:
         A tree's prediction is the sum of the leaves reached, each times its part.
     values : float array of shape (n_nodes, n_classes)
         Class probabilities or, in regression, one column of numbers. Only the leaves'
-        are read, and nothing else of a leaf.
+        are read, and nothing else of a leaf. A dict holds ``CompactLeaves``' fields.
     value_row : int array of shape (n_nodes,), optional
         Each leaf's row in ``values``, which may then have any number of rows.
     n_features : int
@@ -78,7 +79,7 @@ class Forest:
         left: ArrayLike,
         right: ArrayLike,
         left_share: ArrayLike,
-        values: ArrayLike,
+        values: ArrayLike | dict[str, Any],
         value_row: ArrayLike | None = None,
         n_features: int,
         prepare: Callable[[Any], Any] | None = None,
@@ -126,14 +127,19 @@ class Forest:
         It maps an ``(n_leaves, n_classes)`` array to one with as many rows.
         """
         state = self.__getstate__()
-        state["values"] = function(state["values"])
+        state["values"] = function(self.leaf_values())
         if np.shape(state["values"])[1:] != (self.n_classes,):
             state["classes"] = None
         return Forest(**state)
 
+    def leaf_values(self) -> Floats:
+        """Return a new array with a full row for each distinct leaf."""
+        values = self._packed.values
+        return values.dense() if isinstance(values, CompactLeaves) else values.copy()
+
     def largest_variance(self) -> float:
         """Return a value that no row's "variance" exceeds, even after rounding."""
-        return float(np.ptp(self._packed.values)) ** 2 / 4 * (1 + 1e-9)
+        return float(np.ptp(self.leaf_values())) ** 2 / 4 * (1 + 1e-9)
 
     def reduce(
         self, X: Any, measure: str, *, majority: int = 0, n_threads: int = 1
@@ -240,7 +246,13 @@ class Forest:
         if (measure, majority) in self._terms:
             return self._terms[measure, majority]
 
-        table = values = self._packed.values
+        values, code = self._packed.values, (MEASURES + REAL_MEASURES).index(measure)
+        if isinstance(values, CompactLeaves):
+            terms = kernel.LeafTerms(
+                code, *_compact_terms(values, measure, majority), None
+            )
+            return self._terms.setdefault((measure, majority), terms)
+        table = values
         classes = np.arange(self.n_classes)
         if measure == "local_variance":
             table = values.compress(classes != majority, axis=1)
@@ -250,7 +262,6 @@ class Forest:
             table = (values.argmax(axis=1)[:, None] == classes).astype(np.float64)
         mixable = values if measure == "vote_entropy" else table
         hot = None if self.is_real else self._hot(table)
-        code = (MEASURES + REAL_MEASURES).index(measure)
         terms = kernel.LeafTerms(code, table, mixable, hot)
         return self._terms.setdefault((measure, majority), terms)
 
@@ -262,6 +273,19 @@ class Forest:
         if np.count_nonzero(table) != np.count_nonzero(found := ones.any(axis=1)):
             return None
         return np.where(found, ones.argmax(axis=1), -1).astype(np.int64)
+
+
+def _compact_terms(
+    leaves: CompactLeaves, measure: str, majority: int
+) -> tuple[CompactLeaves, CompactLeaves]:
+    """Return what leaves add to a row's sums, and what a row that splits averages."""
+    if measure == "vote_entropy":
+        return leaves.one_hot(leaves.by_rows(lambda p: p.argmax(axis=1))), leaves
+    if measure == "local_variance":
+        leaves = leaves.without(majority)
+    elif measure == "kl":
+        leaves = leaves.beside(leaves.by_rows(lambda p: uncertainty(p, "entropy")))
+    return leaves, leaves
 
 
 def uncertainty(proba: ArrayLike, measure: str) -> Floats:

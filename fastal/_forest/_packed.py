@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastal._forest._compact import CompactLeaves
 from fastal._kernels import forest as kernel
+from fastal._validation import Floats
 
 # These mirror the structs and flags of src/forest/forest.h.
 _NODE = np.dtype([("threshold", "f4"), ("slot", "u4"), ("left", "u4"), ("tag", "u4")])
@@ -37,7 +39,7 @@ class PackedTrees:
         left: ArrayLike,
         right: ArrayLike,
         left_share: ArrayLike,
-        values: ArrayLike,
+        values: ArrayLike | dict[str, Any],
         value_row: ArrayLike | None,
         n_features: int,
         is_real: bool = False,
@@ -53,6 +55,10 @@ class PackedTrees:
         left = _array(left, np.int64, "left", n)
         right = _array(right, np.int64, "right", n)
         share = _array(left_share, np.float64, "left_share", n)
+        compact = CompactLeaves.checked(values) if isinstance(values, dict) else None
+        if compact is not None:
+            # The kernel then packs each leaf's number in place of its probabilities.
+            values, is_real = np.arange(compact.shape[0])[:, None], True
         values = _array(
             values, np.float64, "values", n if value_row is None else None, ndim=2
         )
@@ -68,7 +74,11 @@ class PackedTrees:
         n_values = self.handle.pack(*arrays, is_real, distinct, work)
         if n_values < 0:
             raise _damaged(_DAMAGE[n_values])
-        self.values = values.take(distinct[:n_values], axis=0)
+        self.values: Floats | CompactLeaves = (
+            values.take(distinct[:n_values], axis=0)
+            if compact is None
+            else compact.take(distinct[:n_values])
+        )
         reached = int(self.trees["n_nodes"].sum())
         self.n_steps = (reached - len(sizes)) // 2  # one for each inner node
         self.nodes, self.shares = nodes[:reached], shares[:reached]
@@ -86,7 +96,9 @@ class PackedTrees:
             "left": left,
             "right": left + inner,
             "left_share": self.shares.copy(),
-            "values": self.values.copy(),
+            "values": self.values.arrays()
+            if isinstance(self.values, CompactLeaves)
+            else self.values.copy(),
             "value_row": first_value + (nodes["tag"] >> _VALUE_SHIFT),
         }
 
@@ -119,7 +131,7 @@ def _damaged(cause: str) -> ValueError:
 
 
 def _array(
-    given: ArrayLike, dtype: Any, name: str, length: int | None, ndim: int = 1
+    given: Any, dtype: Any, name: str, length: int | None, ndim: int = 1
 ) -> NDArray[Any]:
     array = np.asarray(given)
     if array.ndim != ndim or length not in (None, len(array)) or 0 in array.shape[1:]:

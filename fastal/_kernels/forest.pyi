@@ -37,8 +37,8 @@ class LeafTerms(_Holder):
     def __init__(
         self,
         measure: int,
-        table: NDArray[np.float64],
-        mixable: NDArray[np.float64],
+        table: NDArray[np.float64] | tuple[NDArray[Any], ...],
+        mixable: NDArray[np.float64] | tuple[NDArray[Any], ...],
         hot: NDArray[np.int64] | None,
     ) -> None: ...
 

@@ -57,12 +57,21 @@ cdef extern from "forest/forest.h" nogil:
         const float *entries
         const double *wide_entries
         bint has_nan
+    ctypedef struct fa_compact:
+        const double *floors
+        const double *patterns
+        const double *amounts
+        const int64_t *pattern_row
+        const int64_t *starts
+        const int64_t *channels
     ctypedef struct fa_leaf_terms:
         int measure
         int64_t width
         const double *table
         const double *mixable
         const int64_t *hot
+        const fa_compact *compact
+        const fa_compact *compact_mixable
 
     int64_t fa_pack(const fa_arrays *, fa_forest *, int64_t *, uint32_t *)
     void fa_make_plan(const fa_forest *, fa_plan *, uint32_t *)
@@ -191,9 +200,23 @@ cdef class LeafTerms(_Holder):
 
     def __init__(self, int measure, table, mixable, hot):
         self.c.measure, self.c.width = measure, table.shape[1]
-        self.c.table = <double *>self.hold(table)
-        self.c.mixable = <double *>self.hold(mixable)
+        if isinstance(table, tuple):
+            self.c.compact = self.hold_compact(table)
+            self.c.compact_mixable = self.hold_compact(mixable)
+        else:
+            self.c.table = <double *>self.hold(table)
+            self.c.mixable = <double *>self.hold(mixable)
         self.c.hot = <int64_t *>self.hold(hot)
+
+    cdef fa_compact *hold_compact(self, leaves) except NULL:
+        cdef fa_compact *c = <fa_compact *>self.reserve(sizeof(fa_compact))
+        c.floors = <double *>self.hold(leaves.floors)
+        c.patterns = <double *>self.hold(leaves.patterns)
+        c.amounts = <double *>self.hold(leaves.amounts)
+        c.pattern_row = <int64_t *>self.hold(leaves.pattern_row)
+        c.starts = <int64_t *>self.hold(leaves.starts)
+        c.channels = <int64_t *>self.hold(leaves.channels)
+        return c
 
 
 cdef class Rows(_Holder):

@@ -25,6 +25,16 @@ class Fitter:
     def sort(self, part: int, n_parts: int) -> None: ...
     def grow(self, index: int, weights: NDArray[np.float64]) -> int: ...
     def count_values(self) -> int: ...
+    def count_classes(self) -> int: ...
+    def export_compact(
+        self,
+        floors: NDArray[np.float64],
+        patterns: NDArray[np.float64],
+        amounts: NDArray[np.float64],
+        pattern_row: NDArray[np.int64],
+        sizes: NDArray[np.int64],
+        classes: NDArray[np.int64],
+    ) -> None: ...
     def export(
         self,
         feature: NDArray[np.int64],
@@ -33,5 +43,5 @@ class Fitter:
         right: NDArray[np.int64],
         left_share: NDArray[np.float64],
         value_row: NDArray[np.int64],
-        values: NDArray[np.float64],
+        values: NDArray[np.float64] | None,
     ) -> None: ...

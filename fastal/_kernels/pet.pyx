@@ -27,6 +27,13 @@ cdef extern from "pet/pet.h" nogil:
         double *values
         int64_t first_value
 
+    ctypedef struct fa_pet_compact:
+        double *floors
+        double *pattern
+        double *amounts
+        int64_t *sizes
+        int64_t *classes
+
     ctypedef struct fa_pet_data
     ctypedef struct fa_pet_tree
 
@@ -37,6 +44,8 @@ cdef extern from "pet/pet.h" nogil:
     int64_t fa_pet_size(const fa_pet_tree *)
     int64_t fa_pet_count_values(const fa_pet_tree *)
     void fa_pet_export(const fa_pet_tree *, const fa_pet_output *)
+    int64_t fa_pet_count_classes(const fa_pet_tree *)
+    void fa_pet_export_compact(const fa_pet_tree *, const fa_pet_compact *)
     void fa_pet_free_tree(fa_pet_tree *)
 
 
@@ -116,6 +125,37 @@ cdef class Fitter:
             count += fa_pet_count_values(self.trees[index])
         return count
 
+    def count_classes(self):
+        cdef Py_ssize_t index
+        cdef int64_t count = 0
+        for index in range(self.n_trees):
+            count += fa_pet_count_classes(self.trees[index])
+        return count
+
+    def export_compact(
+        self,
+        double[::1] floors,
+        double[:, ::1] patterns,
+        double[::1] amounts,
+        int64_t[::1] pattern_row,
+        int64_t[::1] sizes,
+        int64_t[::1] classes,
+    ):
+        cdef fa_pet_compact out
+        cdef Py_ssize_t index
+        cdef int64_t leaf = 0, entry = 0, end
+        with nogil:
+            for index in range(self.n_trees):
+                out.floors, out.sizes = &floors[leaf], &sizes[leaf]
+                out.amounts, out.classes = &amounts[entry], &classes[entry]
+                out.pattern = &patterns[index, 0]
+                fa_pet_export_compact(self.trees[index], &out)
+                entry += fa_pet_count_classes(self.trees[index])
+                end = leaf + fa_pet_count_values(self.trees[index])
+                while leaf < end:
+                    pattern_row[leaf] = index
+                    leaf += 1
+
     def export(
         self,
         int64_t[::1] feature,
@@ -129,7 +169,9 @@ cdef class Fitter:
         cdef fa_pet_output out
         cdef Py_ssize_t index
         cdef int64_t start = 0
-        out.values, out.first_value = &values[0, 0], 0
+        out.values, out.first_value = NULL, 0
+        if values is not None:
+            out.values = &values[0, 0]
         with nogil:
             for index in range(self.n_trees):
                 out.feature = &feature[start]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fastal._data import LocalPool, as_table
 from fastal._data._numeric import Columns
 from fastal._data._sparse import canonical
+from fastal._forest._compact import CompactLeaves
 from fastal._forest._forest import Forest
 from fastal._kernels import isa
 from fastal._kernels.pet import Fitter
@@ -20,12 +21,14 @@ from fastal._validation import check_count
 
 MAX_ROWS = 2**29 - 1  # a row's number shares 31 bits with a class's and a flag
 MAX_FEATURES = 2**24
-MAX_CLASSES = 2**14  # every leaf holds a probability for each
+MAX_CLASSES = 2**14  # every scanned row gets a probability for each
 # Rows that lack values go down every branch, so heavy ones can make a tree of any size.
 BASE_NODES, NODES_PER_ROW, MAX_NODES = 2**22, 64, 2**26
 
 # Values times trees that make a thread worth starting.
 _WORK_PER_THREAD = 60_000
+# Beyond both of these, a leaf lists only the classes that it has.
+_FEW_CLASSES, _DENSE_CELLS = 32, 2**22
 
 
 def build_forest(
@@ -178,7 +181,28 @@ def _export(fitter: Fitter, sizes: list[int], n_classes: int) -> dict[str, Any]:
         "right": np.empty(n_nodes, np.int64),
         "left_share": np.empty(n_nodes),
         "value_row": np.empty(n_nodes, np.int64),
-        "values": np.zeros((fitter.count_values(), n_classes)),
     }
+    shape = fitter.count_values(), n_classes
+    is_compact = n_classes > _FEW_CLASSES and shape[0] * n_classes > _DENSE_CELLS
+    nodes["values"] = None if is_compact else np.zeros(shape)
     fitter.export(*nodes.values())
+    if is_compact:
+        nodes["values"] = _compact_leaves(fitter, len(sizes), *shape)
     return {"sizes": np.array(sizes, np.int64), **nodes}
+
+
+def _compact_leaves(
+    fitter: Fitter, n_trees: int, n_leaves: int, n_classes: int
+) -> dict[str, Any]:
+    n_listed = fitter.count_classes()
+    leaves = CompactLeaves(
+        floors=np.empty(n_leaves),
+        patterns=np.zeros((n_trees, n_classes)),
+        amounts=np.empty(n_listed),
+        pattern_row=np.empty(n_leaves, np.int64),
+        starts=np.zeros(n_leaves + 1, np.int64),
+        channels=np.empty(n_listed, np.int64),
+    )
+    fitter.export_compact(*leaves[:4], leaves.starts[1:], leaves.channels)
+    leaves.starts.cumsum(out=leaves.starts)
+    return leaves._asdict()

@@ -23,7 +23,7 @@ from fastal._validation import Floats, RandomStateLike, check_count, resolve_see
 
 MAX_TOTAL_WEIGHT = 1e15
 
-_FORMAT = 1
+_FORMAT, _COMPACT_FORMAT = 1, 2
 _NODE_ARRAYS = "sizes feature threshold left right left_share value_row values"
 
 
@@ -98,7 +98,9 @@ class _BasePET(ClassifierMixin, BaseEstimator):
         if (forest := state.pop("_forest", None)) is not None:
             arrays, encoder = forest.__getstate__(), forest.prepare
             state["_stored"] = {
-                "format": _FORMAT,
+                "format": _COMPACT_FORMAT
+                if isinstance(arrays["values"], dict)
+                else _FORMAT,
                 "nodes": {name: arrays[name] for name in _NODE_ARRAYS.split()},
                 "names": encoder.columns.names,
                 "levels": {j: list(known) for j, known in encoder.levels.items()},
@@ -119,10 +121,10 @@ class _BasePET(ClassifierMixin, BaseEstimator):
             ) from error
 
     def _restore(self, stored: dict[str, Any]) -> None:
-        if stored["format"] != _FORMAT:
+        if stored["format"] not in (_FORMAT, _COMPACT_FORMAT):
             raise ValueError(
                 f"its format is {stored['format']!r}, and this release of fastal reads "
-                f"format {_FORMAT}."
+                f"formats {_FORMAT} and {_COMPACT_FORMAT}."
             )
         levels = {
             column: {value: code for code, value in enumerate(values)}

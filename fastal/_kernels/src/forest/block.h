@@ -12,17 +12,19 @@
 FA_INLINE void FA(mix_member)(const fa_forest *forest, const fa_tree *tree,
                               const fa_leaf_terms *terms, int64_t width, const uint32_t *numbers,
                               int n, const workspace *w) {
-    const double *table = terms->table + tree->first_value * width;
     double *FA_RESTRICT member = w->member;
     uint32_t rows[FA_BLOCK_ROWS];
     const int n_mixed = w->lists->n;
     memcpy(rows, w->lists->rows, (size_t)n_mixed * sizeof *rows);
-    for (int r = 0; r < n; r++)
-        for (int64_t c = 0; c < width; c++) member[r * width + c] = table[numbers[r] * width + c];
+    for (int r = 0; r < n; r++) {
+        const double *leaf = leaf_terms(terms->table, terms->compact,
+                                        tree->first_value + numbers[r], width, w->expanded);
+        for (int64_t c = 0; c < width; c++) member[r * width + c] = leaf[c];
+    }
     for (int i = 0; i < n_mixed; i++)
         for (int64_t c = 0; c < width; c++) member[rows[i] * width + c] = 0;
-    FA(mix)(forest->nodes + tree->root, forest->shares + tree->root,
-            terms->mixable + tree->first_value * width, width, w, member);
+    FA(mix)(forest->nodes + tree->root, forest->shares + tree->root, terms, tree->first_value,
+            width, w, member);
 
     for (int i = 0; terms->measure == FA_KL && i < n_mixed; i++) {
         double *p = member + rows[i] * width, entropy = 0;
@@ -48,12 +50,32 @@ FA_INLINE void FA(route)(const fa_forest *forest, const fa_plan *plan, int64_t t
     }
 }
 
+/* Adds `k` trees whose leaves are compact, a row at a time. If the last one has been mixed, its
+ * terms are in w->member. */
+static void FA(add_compact)(const fa_leaf_terms *terms, const fa_tree *trees, int k, int mixed,
+                            int n, int is_first, const workspace *w) {
+    const int64_t width = terms->width;
+    uint32_t zero = 0;
+    workspace row = *w;
+    row.numbers = &zero, row.stride = 0;
+    for (int r = 0; r < n; r++, row.sums += width, row.first += width, row.squares += width) {
+        const double *leaves[GROUP_TREES];
+        for (int t = 0; t < k - mixed; t++) {
+            const int64_t leaf = trees[t].first_value + w->numbers[t * w->stride + r];
+            leaves[t] = leaf_terms(NULL, terms->compact, leaf, width, w->expanded + t * width);
+        }
+        if (mixed) leaves[k - 1] = w->member + r * width;
+        FA(add)(terms, leaves, k, 1, is_first, &row);
+    }
+}
+
 /* Returns whether it has left the sums planar. */
 static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_leaf_terms *terms,
                          int n, int has_nan, const workspace *w) {
     const int64_t width = terms->width;
     const int mixes = has_nan && forest->splits_rows;
-    const int planar = !mixes && n <= FA_BLOCK_ROWS && FA(is_shuffled)(forest, terms);
+    const int planar =
+        !mixes && !terms->compact && n <= FA_BLOCK_ROWS && FA(is_shuffled)(forest, terms);
     const size_t bytes = (size_t)(width * (planar ? CHANNEL_STRIDE : n)) * sizeof(double);
     memset(w->sums, 0, bytes);
     if (is_centred(terms)) memset(w->first, 0, bytes), memset(w->squares, 0, bytes);
@@ -76,10 +98,12 @@ static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_
             else FA(mix_member)(forest, tree, terms, width, numbers, n, w);
             for (int r = 0; r < n; r++) numbers[r] = (uint32_t)r;
         }
-        tables[k++] = mixed ? w->member : terms->table + tree->first_value * width;
+        if (!terms->compact) tables[k] = mixed ? w->member : terms->table + tree->first_value * width;
+        k++;
         const int is_first = t == 0 && is_centred(terms);
         if (k == GROUP_TREES || mixed || is_first || t + 1 == forest->n_trees) {
-            FA(add)(terms, tables, (int)k, n, is_first, w);
+            if (terms->compact) FA(add_compact)(terms, tree + 1 - k, (int)k, mixed, n, is_first, w);
+            else FA(add)(terms, tables, (int)k, n, is_first, w);
             k = 0;
         }
     }

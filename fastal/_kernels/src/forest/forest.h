@@ -112,6 +112,13 @@ typedef struct {
     int has_nan; /* of compressed rows */
 } fa_rows;
 
+/* Leaves that list only a few channels. The others are the leaf's floor times a row of
+ * `patterns`, which holds ones and zeros. */
+typedef struct {
+    const double *floors, *patterns, *amounts;
+    const int64_t *pattern_row, *starts, *channels;
+} fa_compact;
+
 /* What to add up over the trees: `width` channels for each distinct leaf. */
 typedef struct {
     int measure;
@@ -119,6 +126,7 @@ typedef struct {
     const double *table;
     const double *mixable; /* what a row that reaches several leaves averages */
     const int64_t *hot;    /* if no row of the table has more than a 1: where, or -1 */
+    const fa_compact *compact, *compact_mixable; /* in place of the first two, if not null */
 } fa_leaf_terms;
 
 /* Checks `arrays` and fills `forest`, and `distinct` with the rows of the values that

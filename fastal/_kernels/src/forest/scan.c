@@ -11,6 +11,18 @@ FA_INLINE int is_centred(const fa_leaf_terms *terms) {
     return terms->measure == FA_VARIANCE || terms->measure == FA_KL || terms->measure == FA_SPREAD;
 }
 
+/* Returns a leaf's channels: from the table or, if it is compact, written to `room`. */
+FA_INLINE const double *leaf_terms(const double *table, const fa_compact *compact, int64_t leaf,
+                                   int64_t width, double *FA_RESTRICT room) {
+    if (!compact) return table + leaf * width;
+    const double *FA_RESTRICT pattern = compact->patterns + compact->pattern_row[leaf] * width;
+    const double floor = compact->floors[leaf];
+    for (int64_t c = 0; c < width; c++) room[c] = floor * pattern[c];
+    for (int64_t e = compact->starts[leaf]; e < compact->starts[leaf + 1]; e++)
+        room[compact->channels[e]] = compact->amounts[e];
+    return room;
+}
+
 /* Writes compressed rows to the tile, or wipes them from it again. */
 static void scatter(const fa_rows *rows, int64_t start, int n, int wipe, const workspace *w) {
     for (int r = 0; r < n; r++)
@@ -63,6 +75,7 @@ static size_t lay_out(const fa_forest *forest, const fa_plan *plan, const fa_lea
     TAKE(squares, is_centred(terms) ? sums : 0);
     if (!is_centred(terms)) w->first = w->squares = w->sums; /* never read */
     TAKE(member, forest->splits_rows ? sums : 0);
+    TAKE(expanded, terms->compact ? GROUP_TREES * terms->width : 0);
     TAKE(lists, forest->splits_rows ? MAX_LISTS : 0);
     TAKE(targets, n_columns);
     TAKE(next, plan && rows->panels ? n_slots : 0);

@@ -104,8 +104,9 @@ FA_INLINE void FA(deal)(const row_list *from, const float *column, float thresho
 
 /* Adds to `mixed` the leaves that the rows of the first list reach, each by its weight.
  * Smaller subtrees go first, which keeps the stack within log2 of the tree's size. */
-FA_INLINE void FA(mix)(const fa_node *nodes, const double *shares, const double *table,
-                       int64_t width, const workspace *w, double *FA_RESTRICT mixed) {
+FA_INLINE void FA(mix)(const fa_node *nodes, const double *shares, const fa_leaf_terms *terms,
+                       int64_t first_value, int64_t width, const workspace *w,
+                       double *FA_RESTRICT mixed) {
     row_list *top = w->lists;
     top->node = 0;
     for (int i = 0; i < top->n; i++) top->weights[i] = 1;
@@ -121,7 +122,9 @@ FA_INLINE void FA(mix)(const fa_node *nodes, const double *shares, const double 
             top += top[1].n > 0;
             continue;
         }
-        const double *leaf = table + (node.tag >> FA_VALUE_SHIFT) * width;
+        const double *leaf =
+            leaf_terms(terms->mixable, terms->compact_mixable,
+                       first_value + (node.tag >> FA_VALUE_SHIFT), width, w->expanded);
         for (int i = 0; i < top->n; i++)
             for (int64_t c = 0; c < width; c++)
                 mixed[top->rows[i] * width + c] += top->weights[i] * leaf[c];

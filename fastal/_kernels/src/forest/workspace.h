@@ -47,6 +47,7 @@ typedef struct {
     line *waiting, *changes, *value_planes, *counters; /* of a tree; see slice.h */
     double *first, *sums, *squares; /* the first tree's terms, and sums over the trees */
     double *member;                 /* one tree's terms, where rows reach several leaves */
+    double *expanded;               /* a compact leaf from each tree of a group */
     row_list *lists;
 } workspace;
 

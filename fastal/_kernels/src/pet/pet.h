@@ -28,6 +28,13 @@ typedef struct {
     int64_t first_value;
 } fa_pet_output;
 
+/* Where a tree's leaves are written instead, if `values` is null. Leaf i lists `sizes[i]`
+ * classes. Any other class has its floor if `pattern`, which must hold zeros, gets a 1. */
+typedef struct {
+    double *floors, *pattern, *amounts;
+    int64_t *sizes, *classes;
+} fa_pet_compact;
+
 typedef struct fa_pet_data fa_pet_data;
 typedef struct fa_pet_tree fa_pet_tree;
 
@@ -42,6 +49,8 @@ int fa_pet_sort(fa_pet_data *data, int32_t part, int32_t n_parts);
 fa_pet_tree *fa_pet_grow(const fa_pet_data *data, const double *weights);
 int64_t fa_pet_size(const fa_pet_tree *tree);
 int64_t fa_pet_count_values(const fa_pet_tree *tree);
+int64_t fa_pet_count_classes(const fa_pet_tree *tree); /* that its leaves list */
+void fa_pet_export_compact(const fa_pet_tree *tree, const fa_pet_compact *output);
 void fa_pet_export(const fa_pet_tree *tree, const fa_pet_output *output);
 void fa_pet_free_tree(fa_pet_tree *tree);
 

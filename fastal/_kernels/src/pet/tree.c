@@ -173,7 +173,7 @@ void fa_pet_export(const fa_pet_tree *tree, const fa_pet_output *out) {
         out->value_row[i] = leaf ? out->first_value + t->value - 1 : 0;
     }
     for (const node *t = tree->nodes; t < tree->nodes + tree->n_nodes; t++) {
-        if (!t->value) continue;
+        if (!t->value || !out->values) continue;
         /* Laplace's correction counts the classes that the root has, and no other. */
         double *values = out->values + (out->first_value + t->value - 1) * tree->data->in.n_classes;
         const double total = t->weight + n_present, unseen = 1 / total;
@@ -181,6 +181,29 @@ void fa_pet_export(const fa_pet_tree *tree, const fa_pet_output *out) {
         for (int32_t j = 0; j < n_present; j++) values[tree->classes[j].label] = unseen;
         for (int32_t j = 0; j < t->n_classes; j++)
             values[own[j].label] = (own[j].weight + 1) / total;
+    }
+}
+
+int64_t fa_pet_count_classes(const fa_pet_tree *tree) {
+    int64_t count = 0;
+    for (const node *t = tree->nodes; t < tree->nodes + tree->n_nodes; t++)
+        count += t->value ? t->n_classes : 0;
+    return count;
+}
+
+void fa_pet_export_compact(const fa_pet_tree *tree, const fa_pet_compact *out) {
+    const int32_t n_present = tree->nodes[0].n_classes;
+    for (int32_t j = 0; j < n_present; j++) out->pattern[tree->classes[j].label] = 1;
+    /* Leaves were numbered as the binary nodes first met them. */
+    for (int64_t i = 0, leaf = 0, entry = 0; i < tree->n_binary; i++) {
+        const node *t = &tree->nodes[tree->binary[i].source];
+        if (tree->binary[i].last >= 0 || t->value != leaf + 1) continue;
+        const double total = t->weight + n_present;
+        const class_count *own = tree->classes + t->first_class;
+        out->floors[leaf] = 1 / total;
+        out->sizes[leaf++] = t->n_classes;
+        for (int32_t j = 0; j < t->n_classes; j++, entry++)
+            out->classes[entry] = own[j].label, out->amounts[entry] = (own[j].weight + 1) / total;
     }
 }
 
