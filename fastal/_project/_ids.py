@@ -34,15 +34,19 @@ class PoolIds:
         self.text = as_text(cells)
         if not pa.types.is_integer(cells.type):
             self.text = cells = pc.utf8_trim_whitespace(self.text)
-        lengths = pc.binary_length(self.text)
-        shortest, longest = pc.min_max(lengths).as_py().values()
+        start, longest = 0, 0
+        for _, ends in _bytes(self.text):
+            lengths = np.diff(ends)
+            if not lengths.all():
+                place = source.place(start + int(lengths.argmin()))
+                raise ValueError(f"{place}: the id, {quoted(name)}, is missing.")
+            if (longest := max(longest, lengths.max())) > MAX_ID:
+                place = source.place(start + int(lengths.argmax()))
+                raise ValueError(
+                    f"{place}: the id is over {MAX_ID:,} bytes, the limit."
+                )
+            start += len(lengths)
         self._are_safe = pa.types.is_integer(cells.type) and longest <= DIGITS
-        if not shortest:
-            place = source.place(pc.index(lengths, 0).as_py())
-            raise ValueError(f"{place}: the id, {quoted(name)}, is missing.")
-        if longest > MAX_ID:
-            place = source.place(pc.index(lengths, longest).as_py())
-            raise ValueError(f"{place}: the id is past the limit of {MAX_ID:,} bytes.")
         if _may_repeat(cells):
             first = pc.index_in(self.text, self.text).to_numpy()
             for row in np.flatnonzero(first != np.arange(len(first)))[:1].tolist():
@@ -116,7 +120,7 @@ def _bytes(text: Any) -> Iterator[tuple[memoryview, Positions]]:
     for chunk in filter(len, text.chunks):
         _, offsets, data = chunk.buffers()
         ends = np.frombuffer(offsets, np.int64)[chunk.offset :][: len(chunk) + 1]
-        yield memoryview(data)[ends[0] : ends[-1]], ends - ends[0]
+        yield memoryview(data or b"")[ends[0] : ends[-1]], ends - ends[0]
 
 
 def _hashes(data: memoryview, ends: Positions) -> Any:
@@ -135,10 +139,10 @@ def _hashes(data: memoryview, ends: Positions) -> Any:
 def _may_repeat(cells: Any) -> bool:
     """Sorting numbers takes a tenth of the time of a hash table of strings."""
     if pa.types.is_integer(cells.type):
-        keys = cells.to_numpy()
+        keys = np.concatenate([chunk.to_numpy() for chunk in cells.chunks])
     else:
         keys = np.concatenate([_hashes(*chunk) for chunk in _bytes(cells)])
-    keys = np.sort(keys)
+    keys.sort()
     return bool((keys[1:] == keys[:-1]).any())
 
 

@@ -24,7 +24,6 @@ PARQUET = ".parquet", ".pq"
 #: Row groups stay in memory until they fill this. The rest are read again if needed.
 _KEPT_BYTES = 400 << 20
 _BATCH_BYTES = 16 << 20
-_LONG_READ = 10**9
 
 
 def find_files(pattern: str, base: Path) -> list[Path]:
@@ -234,7 +233,10 @@ class _ParquetSource(Source):
         ]
         self._starts = np.cumsum([0] + [about.num_rows for *_, about in self._groups])
         self._kept: dict[int, list[pa.Table]] = {}
-        self._room, self._progress = _KEPT_BYTES, progress
+        size = sum(about.total_byte_size for *_, about in self._groups)
+        # Keeping a small share of a pool would cost memory and save little time.
+        self._room = _KEPT_BYTES if size <= 2 * _KEPT_BYTES else 0
+        self._progress = progress if size > 2 * _KEPT_BYTES else False
         self._known = np.empty(0, np.int64)
         self._fetched = self.schema.empty_table()
 
@@ -268,15 +270,10 @@ class _ParquetSource(Source):
             for part in self._kept.get(index) or self._read(index, names):
                 yield part.select(names)
 
-    @cached_property
-    def _is_long(self) -> bool:
-        return sum(about.total_byte_size for *_, about in self._groups) > _LONG_READ
-
     def _gather(self, rows: Positions) -> Iterator[pa.Table]:
         """Yield these sorted rows, reading only the row groups that have any."""
         groups = np.flatnonzero(np.diff(rows.searchsorted(self._starts))).tolist()
-        show = self._progress if self._is_long else False
-        with progress_bar(show, len(groups), "row group") as advance:
+        with progress_bar(self._progress, len(groups), "row group") as advance:
             for index in groups:
                 start = self._starts[index]
                 for part in self._kept.get(index) or self._keeping(index):
