@@ -42,8 +42,9 @@ class EstimatingLearner(AuditedLearner):
         ----------
         metric : str
             For classes: "accuracy", "brier", or of the ``positive`` class "precision",
-            "recall", "f1", "auc" or "prevalence". For regression: "mae" or "rmse".
-        positive : label, optional
+            "recall", "f1", "auc" or "prevalence". Tags have the same, and
+            their accuracy asks for all of a row's tags. For regression: "mae", "rmse".
+        positive : label or tag, optional
             By default the strategy's ``target``, or else the larger of two labels.
         confidence : float, default=0.95
             How often the interval should hold the true value.
@@ -138,8 +139,6 @@ class EstimatingLearner(AuditedLearner):
         self, metric: str, positive: Any, confidence: float
     ) -> tuple[str, Any, float]:
         """Check the arguments, and that there is an audit to answer from."""
-        if self._task.name == "multilabel":
-            raise ValueError("estimate serves classes and amounts, but not yet tags.")
         is_regression = self._task.name == "regression"
         allowed = [name for name in METRICS if (name in OF_AMOUNTS) == is_regression]
         check_choice(metric, f"In {self._task.name}, metric", allowed)
@@ -164,6 +163,8 @@ class EstimatingLearner(AuditedLearner):
         """Return every class that the user or the model has named."""
         if self._task.classes is not None:
             return self._task.classes
+        if (tags := getattr(self._task, "tags", None)) is not None:
+            return np.array(tags)
         frozen = getattr(self._estimator, "classes_", [])
         parts = self._ledger.labels, self._sample.answers.labels, np.asarray(frozen)
         return np.unique(np.concatenate([part for part in parts if len(part)]))
@@ -172,10 +173,11 @@ class EstimatingLearner(AuditedLearner):
         classes = self._classes().tolist()
         if positive is None:
             positive = getattr(self._strategy, "target", None)
-        if positive is None and len(classes) == 2:
-            return classes[1]
-        if positive is None and set(classes) <= {0, 1}:
-            positive = type(classes[0])(1)
+        if positive is None and self._task.name == "classification":
+            if len(classes) == 2:
+                return classes[1]
+            if set(classes) <= {0, 1}:
+                return type(classes[0])(1)
         if positive is None:
             raise ValueError(
                 f"{metric!r} is about one class: name it with positive=. The classes "
@@ -196,12 +198,10 @@ class EstimatingLearner(AuditedLearner):
         return self._sample.rows[~among(self._sample.rows, done)]
 
     def _view(self, state: Round, metric: str, positive: Any) -> View:
-        if metric in OF_AMOUNTS:
-            return View(metric, state.predictor())
-        classes = self._classes()
+        tags = getattr(self._task, "tags", None)
         if metric == "prevalence" and not self._has_model(state):
-            return View(metric, NoModel(classes), positive)
-        return View(metric, state.predictor(), positive, len(classes) <= 2)
+            return View(metric, NoModel(), positive, tags and (positive,))
+        return View(metric, state.predictor(), positive, tags)
 
     def _estimate(
         self, state: Round, metric: str, positive: Any, confidence: float

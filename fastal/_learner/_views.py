@@ -1,11 +1,13 @@
 """How each metric reads a model's answers and the labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._data import local_pool
 from fastal._measure import METRICS, Rows
 from fastal._models import Model
 from fastal._validation import Floats
@@ -40,8 +42,8 @@ class View:
     metric: str
     model: Model
     positive: Any = None
-    #: Whether there are only two classes, whose squared errors are then counted once.
-    is_binary: bool = True
+    #: The tag of each of the model's columns, if labels are sets of tags.
+    tags: tuple[Any, ...] | None = None
 
     def keys(self, X: Any) -> tuple[Floats, NDArray[np.bool_]]:
         """Return rows' keys and flags, which need no labels."""
@@ -49,14 +51,17 @@ class View:
         if self.metric in OF_AMOUNTS:
             keys = model.predict(X)
         elif self.metric in OF_ONE_CLASS:
-            keys = model.affinity(X) @ self._is(model.classes)
-        elif len(model.classes) == 1:
+            keys = self._of_positive(model.affinity(X))
+        elif len(model.classes) == 1 and not self.tags:
             keys = model.affinity(X)[:, 0]
         else:
             keys = model.reduce(X, "least_confident" if model.has_proba else "margin")
-        if METRICS[self.metric].uses_flags:
-            return keys, self._is(model.predict(X))
-        return keys, np.zeros(len(keys), bool)
+        if not METRICS[self.metric].uses_flags:
+            return keys, np.zeros(len(keys), bool)
+        predicted = model.predict(X)
+        if self.tags:
+            return keys, self._of_positive(predicted) > 0
+        return keys, np.asarray(predicted == self.positive)
 
     def read(self, X: Any, labels: NDArray[Any]) -> Floats:
         """Return each row's key, flag, outcome and the largest outcome possible."""
@@ -66,14 +71,13 @@ class View:
         if self.metric in OF_AMOUNTS:
             outcomes = np.abs(keys - labels) ** self._power
         elif self.metric in OF_ONE_CLASS:
-            outcomes = self._is(labels)
-        elif self.metric == "accuracy":
-            outcomes = self.model.predict(X) == labels
+            outcomes = self._truth(labels, [self.positive])[:, 0]
+        elif self.metric == "brier":
+            outcomes, worst = self._squares(self.model.proba(X), labels)
+        elif self.tags:
+            outcomes = (self.model.predict(X) == self._truth(labels, self.tags)).all(1)
         else:
-            proba, scale = self.model.proba(X), 0.5 if self.is_binary else 1.0
-            own = (proba * (labels[:, None] == self.model.classes)).sum(axis=1)
-            worst += (proba**2).sum(axis=1)
-            outcomes, worst = scale * (worst - 2 * own).clip(0), scale * worst
+            outcomes = self.model.predict(X) == labels
         return np.array([keys, flagged, outcomes, worst])
 
     def worst(self, audit: Rows, possible: Floats, labels: NDArray[Any]) -> Floats:
@@ -89,18 +93,36 @@ class View:
     def _power(self) -> int:
         return 2 if self.metric == "rmse" else 1
 
-    def _is(self, labels: NDArray[Any]) -> NDArray[np.bool_]:
-        found: NDArray[np.bool_] = labels == self.positive
-        return found
+    @property
+    def _columns(self) -> Sequence[Any]:
+        return self.tags or self.model.classes.tolist()
+
+    def _of_positive(self, answers: NDArray[Any]) -> Floats:
+        if self.positive not in self._columns:
+            return np.zeros(len(answers))
+        return answers[:, self._columns.index(self.positive)].astype(np.float64)
+
+    def _truth(self, labels: NDArray[Any], columns: Sequence[Any]) -> NDArray[np.bool_]:
+        if self.tags is None:
+            return np.asarray(labels[:, None] == np.array(columns))
+        return np.array([[tag in tags for tag in columns] for tags in labels])
+
+    def _squares(self, proba: Floats, labels: NDArray[Any]) -> tuple[Floats, Floats]:
+        """Return the Brier score of each row, and the largest that it could have."""
+        truth = self._truth(labels, self._columns)
+        squares = np.square(proba - truth)
+        if self.tags:
+            return squares.mean(axis=1), np.maximum(proba, 1 - proba).mean(axis=1)
+        # A class that the model has never seen has a probability of 0.
+        missed = squares.sum(axis=1) + ~truth.any(axis=1)
+        return missed / 2, (1 + np.square(proba).sum(axis=1)) / 2
 
 
 class NoModel(Model):
     """Tells no row from another. Prevalence needs no more than that."""
 
     concurrent = True
-
-    def __init__(self, classes: NDArray[Any]) -> None:
-        self.classes = classes[:1]
+    classes = np.zeros(1)
 
     def proba(self, X: Any) -> Floats:
-        return np.ones((X.shape[0] if hasattr(X, "shape") else len(X), 1))
+        return np.ones((local_pool(X).n_rows, 1))

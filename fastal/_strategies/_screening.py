@@ -35,7 +35,7 @@ class Documents:
         pool = state.pool
         self._pool, self._read = pool, partial(_terms, state.encoder())
         self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
-        self._common = self._sample.sum(axis=0, dtype=np.float64)
+        self._common = _column_sums(self._sample)
         n_sampled = self._sample.shape[0]
         if (
             pool.is_local
@@ -56,25 +56,30 @@ class Documents:
         return self._pool, _scorer(score)
 
     def _profile(self, targets: Any) -> Floats:
-        theirs, common = targets.sum(axis=0, dtype=np.float64), self._common
-        used = np.flatnonzero(theirs)
+        theirs, common = _column_sums(targets), self._common
+        used, total = np.flatnonzero(theirs > 0), max(common.sum(), 1)
         # A term of the targets alone is taken to be rare in the pool, but not absent.
         others = np.maximum(common[used] - theirs[used], 0) + 0.1
-        ratios = theirs[used] / theirs.sum() / (others / max(common.sum(), 1))
+        ratios = theirs[used] / theirs.sum() / (others / total)
         weights = np.zeros(len(common))
         weights[used] = np.log1p(ratios / _SMOOTHING)
         # Less the mean weight, so that length alone does not raise a document.
-        centred: Floats = weights - weights @ common / max(common.sum(), 1)
-        return centred
+        weights -= (weights[used] * common[used]).sum() / total
+        return weights
 
     def _scaled(self, weights: Floats) -> Floats:
         """Return the weights that give the pool's scores a standard deviation of 1."""
         return weights / (float((self._sample @ weights).std()) or 1.0)
 
 
+def _column_sums(terms: Any) -> Floats:
+    # SciPy's own sum would first sort each row's terms, in place.
+    return np.bincount(terms.indices, terms.data, terms.shape[1])
+
+
 def _machine(terms: Any, hits: NDArray[np.bool_]) -> Floats:
     weights = np.zeros(terms.shape[1])
-    used = np.flatnonzero(np.bincount(terms.indices))
+    used = np.flatnonzero(np.bincount(terms.indices) > 0)
     if hits.all() or not len(used):
         return weights
     mass = np.where(hits, _TARGET_WEIGHT * (~hits).sum() / hits.sum(), 1.0)

@@ -1,0 +1,1 @@
+"""Simulations of audits and searches; docs/figures/measure.md has their tables."""
