@@ -21,16 +21,27 @@ from fastal._validation import Floats
 
 OF_CLASSES = [name for name in METRICS if name not in OF_AMOUNTS]
 _POOL, _LEARNERS = 6_000, 5
+
+
+def _bagged(data: Path, name: str) -> _data.Task:
+    # Levels are read as numbers here, which is several times as fast.
+    return *_data.tree(data, name)[:2], fastal.BaggedPETClassifier()
+
+
+def _tree(data: Path, name: str) -> _data.Task:
+    return *_data.tree(data, name)[:2], fastal.PETClassifier()
+
+
 #: The set, the model, the share of positives if it is thinned, labels and audit rows.
 CASES = {
-    "adult": ("adult", _data.bagged, None, 300, 200),
+    "adult": ("adult", _bagged, None, 300, 200),
     "adult, logistic": ("adult", _data.logistic, None, 300, 200),
-    "adult, one tree": ("adult", _data.tree, None, 300, 200),
-    "adult, 500 audit rows": ("adult", _data.bagged, None, 300, 500),
-    "adult, 30 audit rows": ("adult", _data.bagged, None, 300, 30),
-    "adult, class at 2%": ("adult", _data.bagged, 0.02, 300, 200),
-    "letter-a, class at 2%": ("letter-a", _data.bagged, 0.02, 150, 200),
-    "pendigits, nearly perfect": ("pendigits", _data.bagged, None, 300, 200),
+    "adult, one tree": ("adult", _tree, None, 300, 200),
+    "adult, 500 audit rows": ("adult", _bagged, None, 300, 500),
+    "adult, 30 audit rows": ("adult", _bagged, None, 300, 30),
+    "adult, class at 2%": ("adult", _bagged, 0.02, 300, 200),
+    "letter-a, class at 2%": ("letter-a", _bagged, 0.02, 150, 200),
+    "pendigits, nearly perfect": ("pendigits", _bagged, None, 300, 200),
 }
 
 
@@ -84,9 +95,7 @@ def of_loops(data: Path, runs: int = 200) -> Iterator[Row]:
     }
     for case, (name, n_rows, before, after, n_labels) in cases.items():
         found = []
-        for seed, (X, y, model) in enumerate(
-            _pools(_data.bagged(data, name), None, runs)
-        ):
+        for seed, (X, y, model) in enumerate(_pools(_bagged(data, name), None, runs)):
             X, y = X[:n_rows], y[:n_rows]
             learner = _started(X, y, model, seed)
             for size, budget in (before, n_labels - 30), (after, 0):

@@ -23,7 +23,7 @@ CASES = {
 
 
 def measure(data: Path | None, runs: int = 500) -> Iterator[Row]:
-    """Stop as ``run(recall=0.95)`` does, looking after each hundredth of the pool."""
+    """Stop as ``run(recall=0.95)`` does, looking after each fiftieth of the pool."""
     for case, (n_rows, n_targets, gap, n_missed) in CASES.items():
         found = []
         for seed in range(runs):
@@ -32,7 +32,7 @@ def measure(data: Path | None, runs: int = 500) -> Iterator[Row]:
             scores = rng.normal(size=n_rows) + gap * is_target
             scores[:n_missed] = -np.inf
             ranked = is_target[np.argsort(-scores)]
-            hits = search(ranked, n_rows // 100, rng)
+            hits = search(ranked, n_rows // 50, rng)
             oracle = np.flatnonzero(ranked)[int(np.ceil(_RECALL * n_targets)) - 1] + 1
             found.append(
                 [hits.sum() >= _RECALL * n_targets, len(hits) / n_rows, oracle / n_rows]
@@ -49,7 +49,7 @@ def measure(data: Path | None, runs: int = 500) -> Iterator[Row]:
 def search(
     ranked: NDArray[np.bool_], batch_size: int, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
-    """Read a fixed ranking by the learner's rule, and return what was read, in order."""
+    """Read a fixed ranking by the learner's rule, and return what was read."""
     hits, drawn, unread = np.empty(0, bool), np.empty(0, bool), ranked
     while len(unread):
         at = np.arange(min(batch_size, len(unread)))

@@ -13,7 +13,7 @@ from fastal._learner._sample import Sample
 from fastal._learner._views import audit_bound, audit_weights
 from fastal._round import Reading, Round, among, union
 from fastal._selection import Query, select, sum_scores
-from fastal._strategies._base import UNIFORM, equal_weights
+from fastal._strategies._base import UNIFORM, RowwiseStrategy, Strategy, equal_weights
 from fastal._validation import Floats, Positions, check_count
 
 # Keeps the audit's random numbers apart from those of every query and fit.
@@ -55,7 +55,7 @@ class AuditedLearner(GrowingLearner):
             query = replace(query, seed=seed, round_number=len(sample.rows))
             rows, weights = self._draw_audit(self._round(), query)
             self._evidence.note(rows, now=self._pool.is_local)
-            self._sample = sample.extended(rows, weights, len(self._ledger.rows))
+            self._sample = sample.extended(rows, weights)
             return rows
 
     def skip(self, rows: ArrayLike) -> None:
@@ -99,6 +99,43 @@ class AuditedLearner(GrowingLearner):
         # A strategy that reads no rows takes pools that its default model cannot.
         is_readable = self._strategy._needs() or len(self._pool.shape) == 2
         return state.has_model and bool(is_readable or self._estimator is not None)
+
+    def _select(self, strategy: Strategy, query: Query) -> Positions:
+        """Return the batch, and note which audit rows it would have held.
+
+        Queries take the hard rows out of the pool, but not out of the audit. So an
+        audit row stands for unlabelled rows only until its turn in a query has come.
+        """
+        sample, state = self._sample, self._round()
+        is_live = ~among(sample.stand_ins, query.blocked)
+        is_live &= ~among(sample.rows, self._ledger.skipped)
+        if not is_live.any() or not strategy._needs():
+            return super()._select(strategy, query)
+        live = sample.rows[is_live]
+        blocked = query.blocked[~among(query.blocked, live)]
+        spare = 2 + query.size // 16
+        while True:
+            spare = min(4 * spare, len(live))
+            wider = replace(query, size=query.size + spare, blocked=blocked)
+            order = strategy._select(state, wider)
+            if np.count_nonzero(is_audit := among(order, live)) <= spare:
+                break
+        # A rowwise strategy puts the other rows in the same order either way.
+        is_rowwise = isinstance(strategy, RowwiseStrategy)
+        batch = (
+            order[~is_audit][: query.size]
+            if is_rowwise
+            else strategy._select(state, query)
+        )
+        turns = (~is_audit).cumsum()[is_audit].clip(max=len(batch))
+        stand_ins, by_row = (
+            np.where(is_live, -1, sample.stand_ins),
+            sample.rows.argsort(),
+        )
+        at = by_row[sample.rows.searchsorted(order[is_audit], sorter=by_row)]
+        stand_ins[at] = np.append(batch, -1)[turns]
+        self._sample = replace(sample, stand_ins=stand_ins)
+        return batch
 
     def _record(self, rows: Positions, reading: Reading) -> None:
         with self._lock:

@@ -116,7 +116,7 @@ class Learner:
             if not query.size:
                 return np.empty(0, np.int64)
             self._warn_of_dropped_fit()
-            return self._chooser()._select(self._round(), query)
+            return self._select(self._chooser(), query)
 
     def teach(self, rows: ArrayLike, labels: ArrayLike) -> None:
         """Record labels: all of them or, on an error, none.
@@ -330,6 +330,9 @@ class Learner:
     def _chooser(self) -> Strategy:
         """Return what chooses the next batch."""
         return self._strategy
+
+    def _select(self, strategy: Strategy, query: Query) -> Positions:
+        return strategy._select(self._round(), query)
 
     def _warn_of_dropped_fit(self) -> None:
         asks = self._strategy._needs() & (Need.MODEL | Need.RESAMPLES)

@@ -210,15 +210,9 @@ class EstimatingLearner(AuditedLearner):
         view = self._view(state, metric, positive)
         at, answers, weights = sample.answered()
         audited = sample.rows[at]
-        # Rows taught after both this model and the audit are among those that the audit
-        # stands for. Counting them as known too would count the hard rows twice.
-        n_known = max(len(state.rows), int(np.median(sample.rounds[at])))
-        rows = np.concatenate([audited, ledger.rows[:n_known]])
-        labels = (
-            np.concatenate([answers, ledger.labels[:n_known]])
-            if len(ledger.rows)
-            else answers
-        )
+        rows, labels = np.concatenate([audited, ledger.rows]), answers
+        if len(ledger.rows):
+            labels = np.concatenate([answers, ledger.labels])
         keys, flagged, outcomes, possible = np.hstack(
             [
                 self._read_rows(view, rows[s], labels[s])
@@ -226,10 +220,13 @@ class EstimatingLearner(AuditedLearner):
             ]
         )
         known = Rows(keys, flagged > 0, outcomes)
-        audit = known[: len(at)]
-
-        strata = Strata(audit)
-        latest = int(sample.arrivals.of(audited).max())
+        # An audit row whose turn in a query has come now counts only for itself.
+        done = np.concatenate([ledger.rows, ledger.skipped])
+        live = np.flatnonzero(~among(sample.stand_ins[at], done))
+        is_spent, live = not len(live), live if len(live) else np.arange(len(at))
+        audit = known[live]
+        strata = Strata(audit[: 0 if is_spent else None])
+        latest = int(sample.arrivals.of(audited[live]).max())
         place = partial(_stratum, view, strata, sample.arrivals, latest)
         scorer = replace(view.model.by_blocks(place), positional=True)
         query = Query(0, 0, 0, union(ledger.skipped, rows), state.n_threads)
@@ -242,9 +239,9 @@ class EstimatingLearner(AuditedLearner):
             METRICS[metric],
             known,
             audit,
-            weights,
-            view.worst(audit, possible[: len(at)], labels),
-            strata.of(audit.keys, audit.flagged),
+            weights[live],
+            view.worst(audit, possible[live], labels),
+            np.zeros_like(live) if is_spent else strata.of(audit.keys, audit.flagged),
             reached + unreached,
             confidence,
         )
@@ -289,6 +286,11 @@ def _reported(estimate: Estimate) -> Estimate:
         warn(
             f"{estimate.n_skipped:,} of the {n_drawn:,} audit rows were skipped. If "
             "they are harder or easier than the rest, the estimate is biased."
+        )
+    if np.isnan(estimate.value):
+        warn(
+            f"The {estimate.metric} of {estimate.positive!r} is 0 over 0, so NaN: the "
+            "labels so far, or the model's predictions, lack a class that it needs."
         )
     if estimate.n_unreached:
         warn(

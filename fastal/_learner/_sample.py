@@ -34,18 +34,18 @@ class Sample:
     rows: Positions = field(default_factory=_none)
     #: One over each row's chance in a single draw.
     weights: Floats = field(default_factory=partial(np.empty, 0))
-    #: How many labels the model had when each was drawn.
-    rounds: NDArray[np.int64] = field(default_factory=_none)
+    #: The row that a query offered where it would have offered this one, or -1.
+    stand_ins: Positions = field(default_factory=_none)
     arrivals: Arrivals = field(default_factory=Arrivals)
     answers: Ledger = field(default_factory=Ledger)
 
-    def extended(self, rows: Positions, weights: Floats, n_labels: int) -> "Sample":
+    def extended(self, rows: Positions, weights: Floats) -> "Sample":
         """Return the audit with these rows drawn too."""
         return replace(
             self,
             rows=np.append(self.rows, rows),
             weights=np.append(self.weights, weights),
-            rounds=np.append(self.rounds, np.full(len(rows), n_labels)),
+            stand_ins=np.append(self.stand_ins, np.full(len(rows), -1)),
         )
 
     def grown(self, n_old: int, n_rows: int) -> "Sample":
@@ -71,7 +71,7 @@ class Sample:
         return {
             "rows": self.rows.tolist(),
             "weights": self.weights.tolist(),
-            "rounds": self.rounds.tolist(),
+            "stand_ins": self.stand_ins.tolist(),
             "arrivals": [self.arrivals.starts.tolist(), self.arrivals.counts.tolist()],
             "labeled": self.answers.rows.tolist(),
             "labels": labels.tolist() if isinstance(labels, np.ndarray) else labels,
@@ -85,18 +85,20 @@ class Sample:
         rows = check_positions(state["rows"], n_rows, "The audit's rows")
         labeled = check_positions(state["labeled"], n_rows, "The audit's rows")
         weights = np.array(state["weights"], np.float64)
-        rounds = np.array(state["rounds"], np.int64)
+        stand_ins = np.array(state["stand_ins"], np.int64)
         starts, counts = np.array(state["arrivals"], np.int64)
         arrivals = Arrivals(starts, counts)
         if not (
-            rows.shape == weights.shape == rounds.shape == np.unique(rows).shape
+            rows.shape == weights.shape == stand_ins.shape == np.unique(rows).shape
             and (np.isfinite(weights) & (weights > 0)).all()
+            and ((stand_ins >= -1) & (stand_ins < n_rows)).all()
             and among(labeled, rows).all()
-            and (np.diff(starts, prepend=starts[0] and starts[0] + 1) >= 0).all()
+            and starts[0] == 0
+            and (np.diff(starts) >= 0).all()
             and (arrivals.of(rows) <= np.arange(len(rows))).all()
         ):
             raise ValueError("its audit is inconsistent")
-        return cls(rows, weights, rounds, arrivals, Ledger().teach(labeled, labels))
+        return cls(rows, weights, stand_ins, arrivals, Ledger().teach(labeled, labels))
 
     def moved(self, moved: Positions, n_rows: int) -> "Sample":
         """Return the audit of a pool whose row ``i`` is now ``moved[i]``, or gone."""
@@ -109,7 +111,7 @@ class Sample:
         return Sample(
             moved[self.rows[kept]],
             self.weights[kept],
-            self.rounds[kept],
+            np.append(moved, -1)[self.stand_ins[kept]],
             Arrivals(starts, counts[starts]) if n_rows else Arrivals(),
             Ledger().teach(labeled[labeled >= 0], self.answers.labels[labeled >= 0]),
         )

@@ -9,17 +9,17 @@ Waudby-Smith and Ramdas (2020), with rows read by rank allowed between the draws
 """
 
 import math
-from bisect import bisect_left
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from fastal._validation import Floats
 
-# The share of the stake on the one total that settles the recall aimed at. The rest is
-# spread over all totals, so that every other recall can be proved too.
-_AIMED = 0.75
+# Most of the stake is on totals that would prove the recall aimed at: those with none
+# of the targets that the aim lets go, and those with some. The rest is spread over
+# all totals, so that every other recall can be proved too.
+_SLACKS, _STAKES = np.array([0, 0.15, 0.3]), np.array([0.5, 0.2, 0.15])
 # How many totals are tried one by one, below those that the spread stake rules out.
 _TRIED = 256
 # How long the ranking may find nothing, in gaps between the finds of random reading.
@@ -71,19 +71,22 @@ def most_targets(
     # Stakes on 0, 1, 2, ... targets left at the first draw: 1/2, 1/6, 1/12, ...
     left = np.unique(np.geomspace(1, n_rows - first + 1, 160).astype(np.int64))
     stakes = 1 / left - np.append(1 / left[1:], 0)
-    others = likelihood(hits[:first].sum() + left - 1)
-    spread = logsumexp(others, b=stakes * (1 - _AIMED))
+    grid = hits[:first].sum() + left - 1
+    on_grid = likelihood(grid)
+    spread = np.logaddexp.reduce(on_grid + np.log(stakes * (1 - _STAKES.sum())))
     goal = -math.log1p(-confidence)
 
-    def is_past(total: int) -> bool:
-        here, after = likelihood(np.array([total, total + 1]))
-        return bool(after <= here and spread - here >= goal)
-
-    # The likelihood has one peak, so the totals that it rules out above that are a run.
-    end = found + bisect_left(range(found, possible + 1), True, key=is_past)
+    # From the rows found on, the likelihood has one peak. So past that peak, a total
+    # that the spread stake rules out takes all higher ones with it.
+    peak = np.where(grid >= found, on_grid, -np.inf).argmax()
+    is_past = (grid > max(grid[peak], found)) & (spread - on_grid >= goal)
+    end = int(grid[is_past].min(initial=possible + 1))
     totals = np.arange(max(found, end - _TRIED), end)
-    aimed = math.log(_AIMED) + likelihood(np.ceil(aim * totals - 1e-9) - 1)
-    stands = np.logaddexp(spread, aimed) - likelihood(totals) < goal
+    aimed = np.ceil(np.outer(aim + (1 - aim) * _SLACKS, totals) - 1e-9) - 1
+    distinct, which = np.unique(np.vstack([totals, aimed]), return_inverse=True)
+    own, *others = likelihood(distinct)[which.reshape(-1, len(totals))]
+    wealth = np.logaddexp.reduce(np.log(_STAKES)[:, None] + others, initial=spread)
+    stands = wealth < own + goal
     return int(totals[stands].max(initial=max(found, end - _TRIED - 1)))
 
 
