@@ -20,7 +20,7 @@ from fastal._timing import format_ratio, format_seconds, race
 LABELED, BATCH = 1_000, 100
 
 
-def measure(data: Path | None, n_rows: int = 4_000) -> Iterator[Row]:
+def measure(data: Path | None, n_rows: int = 3_000) -> Iterator[Row]:
     """Time one query on ``n_rows`` candidates, and fastal's on 100 times as many.
 
     Both sides are given the fitted model. The peer needs about 0.5 MB a row.

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 GROUP_BYTES: int
+SPARE: int
 TYPES: tuple[str, ...]
 MEASURES: tuple[str, ...]
 

@@ -6,6 +6,7 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint16_t, uintptr_t
 cdef extern from "linear/linear.h" nogil:
     enum:
         FA_GROUP_BYTES
+        FA_SPARE
 
     ctypedef struct fa_rows:
         const char *values
@@ -49,7 +50,7 @@ ctypedef fused index:
     int32_t
     int64_t
 
-GROUP_BYTES = FA_GROUP_BYTES
+GROUP_BYTES, SPARE = FA_GROUP_BYTES, FA_SPARE
 TYPES = ("float64", "float32", "float16", "bfloat16", "int8")
 MEASURES = ("least_confident", "margin", "entropy", "decision_gap")
 

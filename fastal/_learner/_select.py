@@ -166,5 +166,5 @@ def _model(
     model = GivenCommittee(members) if len(members) > 1 else members[0]
     n_rows, n_classes = tables[0].shape
     sample = spread(n_rows, max(1, _CHECKED_CELLS // (n_classes * len(members))))
-    model.proba(sample[~np.isin(sample, labeled)][:, None])
+    model.reduce(sample[~np.isin(sample, labeled)][:, None], "least_confident")
     return model

@@ -4,10 +4,13 @@ import sys
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fastal._data import to_numpy, widest_float
+from fastal._forest import UNCERTAINTIES
 from fastal._models._head import Head
+from fastal._validation import Floats
 
 # A head's weights go to each device once.
 _COPIES: WeakKeyDictionary[Head, dict[Any, Any]] = WeakKeyDictionary()
@@ -16,6 +19,11 @@ _COPIES: WeakKeyDictionary[Head, dict[Any, Any]] = WeakKeyDictionary()
 def bits_of(tensor: Any) -> NDArray[Any]:
     """Return a view of a bfloat16 tensor on the host, which NumPy has no type for."""
     return to_numpy(tensor.detach().view(sys.modules["torch"].int16))
+
+
+def to_floats(tensor: Any) -> Floats:
+    """Return a tensor's values on the host, as a new array of doubles."""
+    return to_numpy(tensor).astype(np.float64)
 
 
 def decide(X: Any, head: Head) -> Any:
@@ -53,9 +61,11 @@ def uncertainty_of(proba: Any, measure: str) -> Any:
     return 1 - (_lead(proba) if measure == "margin" else proba.amax(1))
 
 
-def disagreement_of(each: Any, measure: str, majority: int) -> Any:
+def measure_of(each: Any, measure: str, majority: int) -> Any:
     """Return a committee's measure from its (members, rows, columns) answers."""
     torch = sys.modules["torch"]
+    if measure in UNCERTAINTIES:
+        return uncertainty_of(each.mean(0), measure)
     if measure == "vote_entropy":
         votes = torch.zeros_like(each).scatter_(2, each.argmax(2, keepdim=True), 1)
         return uncertainty_of(votes.mean(0), "entropy")

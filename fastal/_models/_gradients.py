@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from sklearn.utils.extmath import safe_sparse_dot
 
 from fastal._data import is_off_host, is_tensor, to_numpy, widest_float
+from fastal._models._device import to_floats
 from fastal._models._model import Model
 from fastal._neighbors import check_lengths
 from fastal._parallel import spans
@@ -54,7 +55,7 @@ class Gradients:
         if not is_tensor(self.errors):
             return self
         parts = self.errors, self.features, self.lengths
-        return Gradients(*(to_numpy(part).astype(np.float64) for part in parts))
+        return Gradients(*map(to_floats, parts))
 
     def host_lengths(self) -> Floats:
         """Return the lengths alone, in NumPy."""

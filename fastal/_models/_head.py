@@ -44,13 +44,14 @@ class Head:
     def __reduce__(self) -> tuple[Any, ...]:
         return Head, (self.weights, self.bias)
 
-    def decide(self, rows: Dense | Any) -> Floats | None:
+    def decide(self, rows: Any) -> Floats | None:
         """Return the decisions of dense or CSR rows, unless one is not finite."""
         if sp.issparse(rows):
             return self._decide_csr(rows)
-        out = np.empty((len(rows[0]), self.n_outputs))
+        X, kind = rows
+        out = np.empty((len(X), self.n_outputs))
         if len(out) and not kernel.decide(
-            *rows, *self._exact, self._work(), out, isa()
+            X, kind, *self._exact, self._work(), out, isa()
         ):
             return None
         return out
@@ -59,7 +60,9 @@ class Head:
         """Return values that the rows' measure does not exceed, in single precision."""
         out, which = np.empty(len(rows[0])), kernel.MEASURES.index(measure)
         if len(out):
-            kernel.ceilings(*rows, *self._rough, which, self._work(), out, isa())
+            kernel.ceilings(
+                rows[0], rows[1], *self._rough, which, self._work(), out, isa()
+            )
         if self.n_outputs > 1:
             return out
         # These are floors on the decisions' sizes, with which every measure falls.
@@ -86,9 +89,9 @@ class Head:
             return None if X.indptr.any() else np.add(0, self.bias, out=out)
         real = np.float32 if X.dtype == np.float32 else np.float64
         index = np.result_type(X.indptr, X.indices, np.int32)
-        pairs = (X.data, real), (X.indptr, index), (X.indices, index)
-        data, starts, indices = (np.require(*pair, ["C", "A"]) for pair in pairs)
-        weights, bias = self._by_feature, self.bias
+        pairs: Any = (X.data, real), (X.indptr, index), (X.indices, index)
+        data, starts, indices = (np.require(a, t, ["C", "A"]) for a, t in pairs)
+        weights, bias = self._by_feature
         finite = kernel.decide_csr(data, starts, indices, weights, bias, out, isa())
         return out if finite else None
 
@@ -96,8 +99,12 @@ class Head:
         return np.empty(kernel.work_size(self.n_features, self.n_outputs))
 
     @cached_property
-    def _by_feature(self) -> Floats:
-        return np.ascontiguousarray(self.weights.T)
+    def _by_feature(self) -> tuple[Floats, Floats]:
+        # Views, since the kernel reads whole vectors past their ends.
+        weights = np.zeros((self.n_features + kernel.SPARE, self.n_outputs))
+        weights[: self.n_features] = self.weights.T
+        bias = np.pad(self.bias, (0, kernel.SPARE))
+        return weights[: self.n_features], bias[: self.n_outputs]
 
     @cached_property
     def _exact(self) -> tuple[Floats, Floats, bool]:

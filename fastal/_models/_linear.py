@@ -120,7 +120,7 @@ class LinearModel(Model):
         name = self._uncertainty(measure)
         if name and (decisions := self._on_device(X)) is not None:
             scores = _device.uncertainty_of_logits(decisions, name)
-            return to_numpy(scores).astype(np.float64)
+            return _device.to_floats(scores)
         return super().reduce(X, measure)
 
     def scorer(self, measure: str, *, sampled: bool, majority: int = 0) -> Scorer:
@@ -139,7 +139,12 @@ class LinearModel(Model):
 
     def _ceilings(self, measure: str, X: Any) -> Floats | None:
         rows = self._rows(X)
-        return self._head.ceilings(rows, measure) if isinstance(rows, tuple) else None
+        if not isinstance(rows, tuple):
+            return None
+        # Down columns, one output's exact sum is quicker than gathering rows to bound.
+        if self._head.n_outputs == 1 and rows[0].strides[0] == rows[0].itemsize:
+            return None
+        return self._head.ceilings(rows, measure)
 
     def _on_device(self, X: Any) -> Any:
         """Return the decisions of rows that kernels cannot reach, if all is well."""
@@ -149,18 +154,20 @@ class LinearModel(Model):
 
     def _decisions(self, X: Any) -> Floats:
         if (found := self._on_device(X)) is not None:
-            return to_numpy(found).astype(np.float64)
+            return _device.to_floats(found)
         rows = self._rows(X)
         if rows is not None and (found := self._head.decide(rows)) is not None:
             return found
         X = canonical(X.tocsr()) if sp.issparse(X) else self.features(X)
         method = "predict" if self._link == "number" else "decision_function"
         found = np.array(call_on(getattr(self._estimator, method), X), float, order="C")
-        if not np.isfinite(found).all():
+        if np.isnan(found).any():
             raise ValueError(
-                f"{self._columns.owner}.{method} is not finite: X has values that are "
-                "too large, or the model's weights are."
+                f"{self._columns.owner}.{method} gave NaN: X has values that are too "
+                "large, or the model's weights are not finite."
             )
+        # A decision that has overflowed still tells the class.
+        found = found if self._link == "number" else found.clip(-1e300, 1e300)
         return found.reshape(len(found), -1)
 
     def _rows(self, X: Any) -> Any:

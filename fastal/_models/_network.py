@@ -43,7 +43,8 @@ class Network:
         nn = sys.modules["torch"].nn
         self.module, self._last, self._row_bytes = module, None, 1
         self.dropouts: list[Any] = []
-        n_rows, seen = local_pool(X).n_rows, []
+        seen: list[Any] = []
+        n_rows = local_pool(X).n_rows
         kinds = nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d
 
         def watch(layer: Any, inputs: Any, output: Any) -> None:
@@ -79,14 +80,15 @@ class Network:
         torch, pool = sys.modules["torch"], local_pool(X)
         budget = _HOST_BYTES if self.sample.is_cpu else _DEVICE_BYTES
         step = max(1, budget // max(self._row_bytes, pool.row_bytes))
-        outputs, features = [], {}
+        outputs: list[Any] = []
+        features = {}
 
         def record(layer: Any, inputs: Any, output: Any) -> None:
             features[len(outputs)] = inputs[0].flatten(1).clone()
 
         for span in spans(pool.n_rows, step):
             n_rows = span.stop - span.start
-            hooks = [(self._last, record)] * keep
+            hooks: list[Any] = [(self._last, record)] * keep
             if seed is not None:
                 drop = _dropout(seed, n_rows)
                 hooks += [(layer, drop) for layer in self.dropouts]

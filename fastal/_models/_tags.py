@@ -45,8 +45,13 @@ class TagModel(Model):
         return (50 * self.n_members + 32) * len(self.classes)
 
     def bound(self, measure: str) -> float:
-        bounds = {"local_variance": self.n_members - 1, "least_confident": 0.5}
-        return (bounds | {"margin": 1}).get(measure, math.log(2)) + ROUNDING
+        return tag_bound(measure, self.n_members)
+
+
+def tag_bound(measure: str, n_members: int) -> float:
+    """Return a value that the mean of a row's tags' scores does not exceed."""
+    bounds = {"local_variance": n_members - 1, "least_confident": 0.5, "margin": 1}
+    return bounds.get(measure, math.log(2)) + ROUNDING
 
 
 def _as_pairs(proba: Floats) -> Floats:

@@ -10,13 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 
-from fastal._data import Pool, is_off_host, is_tensor, local_pool, to_numpy
-from fastal._forest import UNCERTAINTIES
+from fastal._data import Pool, is_off_host, local_pool, to_numpy
 from fastal._models import _device
 from fastal._models._generic import check_proba
 from fastal._models._model import ROUNDING, Model, unfreeze
 from fastal._models._network import Network, is_module
-from fastal._models._tags import TagModel
+from fastal._models._tags import tag_bound
 from fastal._validation import Floats
 
 _PROBES, _PASSES = 8, 10
@@ -125,7 +124,7 @@ class ModuleModel(Model):
         return cls(estimator) if type(estimator) is ModuleEstimator else None
 
     def proba(self, X: Any) -> Floats:
-        return _on_host(self._each(X).mean(0))
+        return _device.to_floats(self._each(X).mean(0))
 
     def predict(self, X: Any) -> NDArray[Any]:
         if not len(self.classes):
@@ -160,7 +159,7 @@ class ModuleModel(Model):
 
     def bound(self, measure: str) -> float | None:
         if self.has_tags:
-            return TagModel.bound(self, measure)  # type: ignore[arg-type]
+            return tag_bound(measure, self.n_members)
         return super().bound(measure)
 
     def reduce(
@@ -173,11 +172,8 @@ class ModuleModel(Model):
         if self.has_tags:  # each tag of each row is a question of two classes
             each = each.flatten(1)
             each, majority = sys.modules["torch"].stack([1 - each, each], 2), 0
-        if measure in UNCERTAINTIES:
-            scores = _device.uncertainty_of(each.mean(0), measure)
-        else:
-            scores = _device.disagreement_of(each, measure, majority)
-        return _on_host(scores.view(n_rows, -1).mean(1) if n_rows else scores)
+        scores = _device.measure_of(each, measure, majority)
+        return _device.to_floats(scores.view(n_rows, -1).mean(1) if n_rows else scores)
 
     def _each(self, X: Any) -> Any:
         """Return a (members, rows, columns) tensor of probabilities or numbers."""
@@ -200,8 +196,3 @@ class ModuleModel(Model):
         if outputs.shape[1] == 1:
             return sys.modules["torch"].cat([1 - outputs, outputs], 1)
         return outputs / outputs.sum(1, keepdim=True)
-
-
-def _on_host(values: Any) -> Floats:
-    assert is_tensor(values)
-    return to_numpy(values).astype(np.float64)

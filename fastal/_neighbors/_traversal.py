@@ -1,6 +1,6 @@
 """Furthest-first traversal (Gonzalez, 1985), exact in a few passes over the pool."""
 
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,8 @@ from fastal._neighbors._check import check_space
 from fastal._neighbors._features import Reals, Space
 from fastal._parallel import thread_count
 from fastal._validation import Floats, Positions, check_count, check_positions
+
+Among = TypeVar("Among", bound=Space)
 
 _SHORTLIST = 1024
 _FEW = 48  # centers that cost little more than one does
@@ -65,14 +67,14 @@ def furthest_first(
     return Traversal(features).pick(centers, size, None, n_threads)
 
 
-class Traversal:
+class Traversal(Generic[Among]):
     """Each row's key to its nearest center, kept as centers are added."""
 
-    def __init__(self, features: Space) -> None:
+    def __init__(self, features: Among) -> None:
         self.features = features
         self._known: tuple[Positions, Reals] | None = None
 
-    def inherit(self, old: "Traversal", n_threads: int) -> None:
+    def inherit(self, old: "Traversal[Any]", n_threads: int) -> None:
         """Take over the keys of this pool's first rows, and work out the others."""
         ours, theirs = self.features, old.features
         if old._known and (type(ours), ours.dtype) == (type(theirs), theirs.dtype):

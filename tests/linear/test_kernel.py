@@ -23,7 +23,7 @@ LAYOUTS = [
 @st.composite
 def problems(draw, outputs=(1, 3, 8, 9, 17, 50, 77)):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    n, d = draw(st.integers(1, 110)), draw(st.integers(1, 70))
+    n, d = draw(st.integers(1, 300)), draw(st.integers(1, 70))
     k, kind = draw(st.sampled_from(outputs)), draw(st.sampled_from(TYPES))
     scale = 10.0 ** draw(st.integers(-3, 2))
     weights = (rng.normal(size=(k, d)) * scale).astype(draw(st.sampled_from("df")))
@@ -52,6 +52,17 @@ def test_sparse_rows_agree(isa, problem, index):
     X = sp.csr_array(np.where(X > 1, X, 0).astype("f4" if X.itemsize == 2 else "f8"))
     X.indices, X.indptr = X.indices.astype(index), X.indptr.astype(index)
     assert np.allclose(head.decide(X), X @ head.weights.T + head.bias, 1e-12, 1e-10)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", "i1"])
+@pytest.mark.parametrize("width", [1, 5, 16, 37])
+def test_one_output_has_the_same_bits_down_columns(isa, width, dtype):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(300, width)) * 9).astype(dtype, order="F")
+    head = Head(rng.normal(size=width), 0.3)
+    assert np.array_equal(
+        head.decide(dense_rows(X)), twin.decisions(X, head.weights, 0.3)
+    )
 
 
 @pytest.mark.parametrize("width", [1, 16])

@@ -1,12 +1,15 @@
 """Tensors as pools, and modules as models."""
 
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
 from scipy.special import expit, softmax
+from sklearn.datasets import load_digits
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -271,3 +274,32 @@ def test_a_run_is_saved_grown_and_pickled(tmp_path):
 def test_a_module_that_does_not_fit_is_refused_at_once(module, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         learner_of(X, fastal.BootstrapLV(), module, **options)
+
+
+@pytest.mark.parametrize("members", [slice(None), 0])
+@pytest.mark.parametrize(
+    "strategy", [*STRATEGIES, fastal.Auto(), fastal.QueryByCommittee()], ids=repr
+)
+def test_select_leaves_its_arrays_on_the_device(strategy, members):
+    members = slice(2) if isinstance(strategy, fastal.QueryByCommittee) else members
+    proba = np.random.default_rng(0).dirichlet(np.ones(7), (3, len(X)))[members]
+    options = {"labeled": [5, 6], "strategy": strategy, "random_state": 0}
+    expected = fastal.select(10, proba=proba, embeddings=X, **options)
+    found = fastal.select(10, proba=remote(proba), embeddings=remote(X), **options)
+    assert np.array_equal(found, expected)
+    assert Remote.rows_moved < (len(X) if isinstance(strategy, fastal.Auto) else 50)
+
+
+def test_select_refuses_logits_on_the_device():
+    with pytest.raises(ValueError, match="softmax"):
+        fastal.select(3, proba=remote(X))
+
+
+def test_the_manuals_training_loop_learns():
+    page = (Path(__file__).parents[2] / "docs" / "own-model.md").read_text("utf-8")
+    code = re.search(r"\{code-block} python\n(.*?)```", page, re.DOTALL)[1]
+    digits, labels = load_digits(return_X_y=True)
+    names = {"fastal": fastal, "X": digits / 16, "y": labels}
+    torch.manual_seed(0)
+    exec(code, names)
+    assert (names["learner"].predict(names["pool"]) == labels).mean() > 0.85

@@ -4,6 +4,8 @@
 
 #include "linear/linear.h"
 
+#define COLUMN_ROWS 128
+
 FA_INLINE int64_t item_size(int type) {
     return type == FA_FLOAT64 ? 8 : type == FA_FLOAT32 ? 4 : type == FA_INT8 ? 1 : 2;
 }
@@ -54,7 +56,11 @@ static double *after_tile(const fa_rows *x, double *work) {
 }
 
 int fa_decide(int isa, const fa_rows *x, const fa_head *head, double *work, double *out) {
-    for (int64_t first = 0; first < x->n_rows;) {
+    int64_t first = 0;
+    if (head->n_outputs == 1 && x->stride == item_size(x->type))
+        for (; first + COLUMN_ROWS <= x->n_rows; first += COLUMN_ROWS)
+            FA_PICK(isa, decide_by_column)(x, first, head, out);
+    while (first < x->n_rows) {
         const fa_rows tile = adjacent(x, first, work);
         FA_PICK(isa, decide)(&tile, head, after_tile(x, work), out + first * head->n_outputs);
         first += tile.n_rows;

@@ -9,6 +9,7 @@
 #include "isa.h"
 
 #define FA_GROUP_BYTES 64 /* a panel interleaves this many bytes' worth of outputs */
+#define FA_SPARE 16
 #define FA_TILE_ROWS 48   /* rows that are gathered at a time, if their values lie apart */
 
 enum { FA_FLOAT64, FA_FLOAT32, FA_FLOAT16, FA_BFLOAT16, FA_INT8 };
@@ -43,7 +44,8 @@ static inline int64_t fa_work_size(int64_t n_features, int64_t n_outputs) {
 }
 
 /* Both fill (rows, outputs), and say whether all are finite. The second takes weights as
- * (features, outputs), and also says no if an index is out of range. */
+ * (features, outputs), and also says no if an index is out of range. It reads up to
+ * FA_SPARE values past its weights and its bias. */
 int fa_decide(int isa, const fa_rows *x, const fa_head *head, double *work, double *out);
 int fa_decide_csr(int isa, const fa_csr *x, const fa_head *head, double *out);
 
