@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 # Each row's index into the distinct values, or -1 for none, and those values.
 Factors = tuple[NDArray[np.integer[Any]], list[Any]]
 
-_TIMES = date, time, timedelta
+TIMES = date, time, timedelta
 _UNREADABLE = NotImplementedError, OverflowError, TypeError, ValueError
 
 
@@ -125,7 +125,7 @@ def _to_numbers(values: NDArray[Any]) -> NDArray[Any]:
         raise TypeError("it holds text, but is not one of the categorical features")
     if values.dtype.kind != "O":
         raise TypeError(f"{values.dtype} is neither a real number nor text")
-    if isinstance(cell := next(filterfalse(is_missing, values.flat), 0), _TIMES):
+    if isinstance(cell := next(filterfalse(is_missing, values.flat), 0), TIMES):
         raise TypeError(f"a {type(cell).__name__} is neither a real number nor text")
     try:
         return values.astype(np.float64)

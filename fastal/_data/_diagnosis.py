@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastal._data._column import Column, is_missing
+from fastal._data._column import TIMES, Column, is_missing
 from fastal._data._pool import LocalPool, Pool
 from fastal._data._wrap import local_pool
 from fastal._validation import Positions, warn
@@ -115,6 +115,23 @@ def warn_of_false_levels(pool: Pool, sample: LocalPool, chosen: list[int]) -> No
                 "or free text. The tree treats each value as a category, which spoils "
                 "its scores. Drop the column, or use Auto()."
             )
+
+
+def warn_of_times(pool: Pool, reader: str) -> None:
+    """Warn of a column of dates or times in a frame, which ``reader`` cannot take."""
+    if not isinstance(pool, LocalPool) or pool.names is None:
+        return
+    for column in local_pool(pool.take(pool.sample(_FEWEST_TO_JUDGE))).columns:
+        with suppress(TypeError):  # Its cells are nested.
+            if any(isinstance(c, TIMES) for c in column.factorize()[1]):
+                break
+    else:
+        return
+    warn(
+        f"Column {column.name!r} holds dates or times, but {reader} needs numbers, and "
+        "may fail at its first fit. Convert the column, to days since a start for "
+        "instance, or drop it."
+    )
 
 
 def _first_word(column: Column) -> tuple[int, str] | None:

@@ -28,8 +28,8 @@ def as_vector(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """Return one entry a row, of any type, and a mask of those that are present."""
     array = _flat(labels, name)
     if array.dtype.kind == "O":
-        na = getattr(sys.modules.get("pandas"), "NA", None)
-        known = np.array([_is_known(value, na) for value in array], dtype=bool)
+        na, nat = (getattr(sys.modules.get("pandas"), x, None) for x in ("NA", "NaT"))
+        known = np.array([_is_known(value, na, nat) for value in array], dtype=bool)
     elif array.dtype.kind == "f":
         known = ~np.isnan(array)
     else:
@@ -63,10 +63,10 @@ def common_dtype(old: NDArray[Any], new: NDArray[Any]) -> np.dtype[Any]:
     return np.promote_types(old.dtype, new.dtype)
 
 
-def _is_known(value: Any, na: Any) -> bool:
+def _is_known(value: Any, na: Any, nat: Any) -> bool:
     if isinstance(value, float | np.floating):
         return not np.isnan(value)
-    return value is not None and value is not na
+    return value is not None and value is not na and value is not nat
 
 
 def _flat(labels: Any, name: str) -> NDArray[Any]:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble as sk
 
-from fastal._data import call_on
+from fastal._data import Pool, call_on
+from fastal._data._diagnosis import warn_of_times
 from fastal._models._model import ROUNDING, Model, as_committee, classes_of
 from fastal._validation import Floats
 
@@ -37,6 +38,15 @@ class GenericModel(Model):
     @classmethod
     def adopt(cls, estimator: Any) -> Model:
         return cls(estimator)
+
+    @classmethod
+    def preflight(cls, estimator: Any, pool: Pool) -> None:
+        library, *path = type(estimator).__module__.split(".")
+        # One that wraps other estimators may have a step that reads times.
+        if library == "sklearn" and path[0] not in ("dummy", "frozen", "pipeline"):
+            parts = estimator.get_params().values()
+            if not any(hasattr(part, "fit") for part in parts):
+                warn_of_times(pool, type(estimator).__name__)
 
     def proba(self, X: Any) -> Floats:
         if not self.has_proba:

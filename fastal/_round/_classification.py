@@ -13,9 +13,11 @@ from fastal._models import (
     first_kind,
     fit_classifier,
     fit_members,
+    is_frozen,
     is_regression,
     widen,
 )
+from fastal._models._model import classes_of
 from fastal._pet import PETClassifier
 from fastal._round._task import Reading, Task
 from fastal._validation import Floats, Positions
@@ -72,6 +74,13 @@ class Classification(Task):
                 f"decision_function, and {estimator!r} is not one. For labels that are "
                 'amounts, use task="regression".'
             )
+        if self.classes is not None and is_frozen(estimator):
+            known = classes_of(estimator).tolist()
+            if known and not set(known) & set(self.classes.tolist()):
+                raise ValueError(
+                    f"The frozen model knows the classes {known[:_SHOWN]}, and none of "
+                    "them is in classes=. Name the classes as the model does."
+                )
 
     def default_model(self) -> Any:
         return PETClassifier()

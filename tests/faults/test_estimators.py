@@ -246,3 +246,9 @@ def test_xgboost_on_ten_text_classes_saved_between_rounds(data_dir, tmp_path):
     assert_array_equal(learner.labels, y[learner.labeled_rows])
     assert len(learner.labels) == 400
     assert (learner.predict(pool) == y).mean() > 0.5
+
+
+def test_a_frozen_model_must_share_the_declared_classes():
+    frozen = FrozenEstimator(LogisticRegression().fit(X, CODES))
+    with pytest.raises(ValueError, match=r"knows the classes \[0, 1, 2\]"):
+        ActiveLearner(X, UncertaintySampling(), estimator=frozen, classes=["a", "b"])

@@ -27,6 +27,7 @@ DICTIONARY = pa.array(SOME).dictionary_encode()
         pa.array(SOME, pa.string_view()),
         pd.Series(pd.arrays.ArrowExtensionArray(DICTIONARY)),
         pd.Categorical(SOME),
+        SOME[:10] + [pd.NaT, pd.NA, np.nan] * 30,
         pd.DataFrame({"y": pd.Categorical(SOME)}),
         pl.Series(SOME, dtype=pl.Categorical),
         pl.DataFrame({"y": pl.Series(SOME, dtype=pl.Enum(["b", "a"]))}),

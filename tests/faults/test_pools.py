@@ -81,6 +81,10 @@ def test_a_column_of_times_is_named_before_any_label(frame, cell):
     pool = frame({"x": X[:, 0], "when": [None] + [cell] * (N - 1)})
     with pytest.raises(TypeError, match="'when'"):
         ActiveLearner(pool).query()
+    with pytest.warns(UserWarning, match="'when' holds dates or times"):
+        ActiveLearner(pool, estimator=LogisticRegression()).query()
+    numbers = make_column_transformer(("passthrough", ["x"]))
+    ActiveLearner(pool, estimator=make_pipeline(numbers, LogisticRegression())).query()
 
 
 @pytest.mark.parametrize(
