@@ -144,7 +144,7 @@ def warn_of_several_inputs(X: Any) -> None:
     """Warn of a list that holds a model's inputs, each with all the rows."""
     if not isinstance(X, list | tuple) or not 1 < len(X) <= 8:
         return
-    shapes = [getattr(part, "shape", ()) for part in X]
+    shapes: list[Any] = [getattr(part, "shape", ()) for part in X]
     lengths = {shape[0] if len(shape) > 1 else 0 for shape in shapes}
     if len(lengths) == 1 and min(lengths) > len(X):
         warn(

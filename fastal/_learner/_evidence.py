@@ -128,7 +128,8 @@ class Evidence:
 def _is_cut_short(X: Any) -> bool:
     """Say whether X maps more than its file holds: reading that kills the process."""
     while isinstance(X, np.ndarray):
-        if isinstance(X, np.memmap) and isinstance(X.base, mmap.mmap):
-            return X.base.size() < X.offset + X.nbytes
-        X = X.base
+        base: Any = X.base
+        if isinstance(X, np.memmap) and isinstance(base, mmap.mmap):
+            return base.size() < X.offset + X.nbytes
+        X = base
     return False
