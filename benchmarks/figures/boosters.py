@@ -98,6 +98,7 @@ def compilers(model: LGBMClassifier, X: Any) -> dict[str, Callable[[], Any]]:
         model.booster_.save_model(text)
         if find_spec("daal4py"):
             import daal4py
+            import daal4py.mb
 
             daal4py.daalinit(1)
             calls["daal4py"] = partial(daal4py.mb.convert_model(model).predict_proba, X)
@@ -115,6 +116,6 @@ def compilers(model: LGBMClassifier, X: Any) -> dict[str, Callable[[], Any]]:
             tl2cgen.export_lib(trees, "gcc", library, params={"quantize": 1}, nthread=1)
             predictor = tl2cgen.Predictor(library, nthread=1)
             calls["TL2cgen"] = partial(
-                predictor.predict, tl2cgen.DMatrix(X, dtype="float64")
+                predictor.predict, tl2cgen.DMatrix(X.astype(np.float64))
             )
     return calls
