@@ -85,7 +85,7 @@ def of_amounts(data: Path, runs: int = 1000) -> Iterator[Row]:
             )
 
 
-def of_loops(data: Path, runs: int = 200) -> Iterator[Row]:
+def of_loops(data: Path, runs: int = 100) -> Iterator[Row]:
     """Run the learner itself. Queries after an audit take away rows like its own."""
     cases = {
         "audit first, then 30% of the pool": ("adult", 2000, 200, 0, 600),

@@ -10,8 +10,13 @@ from numpy.typing import NDArray
 from fastal._round import Ledger, Task, among
 from fastal._validation import Floats, Positions, check_positions
 
-_none = partial(np.empty, 0, np.int64)
-_zero = partial(np.zeros, 1, np.int64)
+
+def _none() -> Positions:
+    return np.empty(0, np.int64)
+
+
+def _zero() -> Positions:
+    return np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ from fastal._validation import Positions, check_positions, check_share
 class Draws:
     """The random draws of a search, among all that was read before the last of them."""
 
-    rows: Positions = field(default_factory=partial(np.empty, 0, np.int64))
+    rows: Positions = field(default_factory=lambda: np.empty(0, np.int64))
     #: Which of ``rows`` were drawn, evenly from all that do not come before them.
-    drawn: NDArray[np.bool_] = field(default_factory=partial(np.empty, 0, bool))
+    drawn: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, bool))
     #: The recall that the bound is sharpest for.
     aim: float = 0.95
 

@@ -24,6 +24,10 @@ from fastal._validation import Floats, Positions
 _FIT, _TARGET_WEIGHT = 0.1, 10.0
 # The share of the pool's terms in the targets' profile, and that ranker's weight.
 _SMOOTHING, _PROFILE_WEIGHT = 0.15, 0.75
+# Both rankers put a document with hardly any text among the middling ones, which are
+# almost never targets. Nothing speaks against it, so it is raised by this many of the
+# machine's standard deviations, and by half as many if it has so many terms.
+_BLANK_BONUS, _FEW_TERMS = 1.75, 3
 # The terms of a pool are kept from round to round, if they take no more than this.
 _KEPT_BYTES = 1 << 29
 
@@ -74,7 +78,7 @@ class Documents:
 
 def _column_sums(terms: Any) -> Floats:
     # SciPy's own sum would first sort each row's terms, in place.
-    return np.bincount(terms.indices, terms.data, terms.shape[1])
+    return np.asarray(np.bincount(terms.indices, terms.data, terms.shape[1]), float)
 
 
 def _machine(terms: Any, hits: NDArray[np.bool_]) -> Floats:
@@ -100,7 +104,8 @@ def _terms(encoder: Encoder, X: Any) -> Any:
 
 
 def _score(read: Any, weights: NDArray[np.float32], X: Any) -> Any:
-    return read(X) @ weights
+    terms = read(X)
+    return terms @ weights + _BLANK_BONUS / (1 + np.diff(terms.indptr) / _FEW_TERMS)
 
 
 def _scorer(function: Any) -> Scorer:

@@ -202,3 +202,9 @@ def test_mistakes_are_named_before_any_label_is_paid_for():
         taught(X, y, RelevanceSampling("1")).query()
     with pytest.raises(TypeError, match="needs the strategy RelevanceSampling"):
         ActiveLearner(X, fastal.Auto()).run(pytest.fail, budget=5, recall=0.9)
+
+
+def test_a_blank_document_is_not_left_to_the_end():
+    learner = searching([*TEXTS[:-1], ""], estimator=None)
+    learner.run(y.__getitem__, budget=150, batch_size=50)
+    assert 599 in learner.labeled_rows
