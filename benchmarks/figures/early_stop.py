@@ -16,6 +16,13 @@ from fastal._selection import Query, select
 from fastal._timing import format_seconds, race
 
 
+class Called:
+    """Hides a model's type, so that no kernel takes it."""
+
+    def __init__(self, model: LogisticRegression) -> None:
+        self.classes_, self.predict_proba = model.classes_, model.predict_proba
+
+
 def measure(data: Path | None, n_rows: int = 3_000_000) -> Iterator[Row]:
     """Race each query against the same one with no bound, which scores every row."""
     rng = np.random.default_rng(0)
@@ -28,6 +35,7 @@ def measure(data: Path | None, n_rows: int = 3_000_000) -> Iterator[Row]:
         "10 trees, a clean threshold": (bag().fit(known, clean), "local_variance"),
         "10 trees, noisy labels": (bag().fit(known, noisy), "local_variance"),
         "logistic, a clean threshold": (sharp, "least_confident"),
+        "the same, through its own methods": (Called(sharp), "least_confident"),
     }
     for order in "FC":
         pool = local_pool(X := np.asarray(X, order=order))

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._forest import uncertainty
 from fastal._kernels import isa
 from fastal._kernels import linear as kernel
 from fastal._neighbors import aligned
@@ -63,17 +62,7 @@ class Head:
             kernel.ceilings(
                 rows[0], rows[1], *self._rough, which, self._work(), out, isa()
             )
-        if self.n_outputs > 1:
-            return out
-        # These are floors on the decisions' sizes, with which every measure falls.
-        unknown = np.isnan(out)
-        out[unknown] = 0
-        if measure == "decision_gap":
-            out = 1 / (1 + out)
-        else:
-            out = uncertainty(probabilities(out[:, None]), measure)
-        out[unknown] = np.inf
-        return np.add(out, 1e-12, out=out)
+        return out
 
     @property
     def can_screen(self) -> bool:

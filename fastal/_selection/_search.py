@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from threading import get_ident
-from time import perf_counter
 from typing import TypeAlias
 
 import numpy as np
@@ -29,8 +28,6 @@ _LAST_WAVE = 0.3
 _WAVE_GROWTH = 4
 # Up to here, listing a wave's rows hashes under half of the blocks.
 _THIN_WAVE = 1 / 512
-# On fewer rows, the cost of a call hides that of a scan.
-_TIMED_ROWS = 1 << 16
 
 
 def select(pool: Pool, scorer: Scorer, query: Query) -> Positions:
@@ -90,28 +87,28 @@ class _Search:
         if self._scorer.bound is None:
             # One thin wave sets a bar under which the scan can pass over most blocks.
             if self._scorer.concurrent and high <= _THIN_WAVE:
-                self._wave(high)
+                self._wave(high, partial(self._scorer, self._part, start=self._start))
             return False
         if high > _LAST_WAVE:
             return False
         bound, n_rows = self._scorer.limits[1], self._part.n_rows
-        is_timed = self._scorer.concurrent and n_rows >= _TIMED_ROWS
-        outlook = Outlook(self.size, n_rows, bound, self._probe if is_timed else None)
+        outlook = Outlook(self._scorer, self._part, self._start, self.size)
         # A large batch begins with a small wave, to learn whether the rest will pay.
         first, high = (
             high,
-            min(high, max(_THIN_WAVE if is_timed else 0.1, 512 / n_rows)),
+            min(high, max(_THIN_WAVE if outlook.is_timed else 0.1, 512 / n_rows)),
         )
         while True:
-            self._wave(high, outlook)
+            self._wave(high, outlook.score)
             reach = np.inf
             if len(self.entries) == self.size:
                 reach = kernel.reach(self.entries, bound)
             if reach <= high:
                 return True
-            high = min(reach, max(first, _WAVE_GROWTH * high))
-            if not outlook.pays(self._done, high, reach):
+            most = max(first, _WAVE_GROWTH * high)
+            if (further := outlook.next_wave(high, most, reach)) is None:
                 return False
+            high = further
 
     def scan(self, advance: Advance) -> None:
         """Score every candidate, or those that pass the scorer's screen."""
@@ -131,23 +128,14 @@ class _Search:
 
         self._pass(offer, scorer.chunk_rows(part, part.n_rows, self._n_threads))
 
-    def _probe(self, n_rows: int) -> int:
-        """Score up to so many rows as a scan would, for the time that it takes."""
-        scorer, part = self._scorer, self._part
-        n_rows = min(n_rows, scorer.chunk_rows(part, part.n_rows // 32, 1))
-        return len(scorer(part, slice(part.n_rows - n_rows, part.n_rows), self._start))
-
-    def _wave(self, high: float, outlook: Outlook | None = None) -> None:
+    def _wave(self, high: float, score: Callable[[Positions], Floats]) -> None:
         def offer(span: slice) -> None:
-            began = perf_counter()
             first, last = self._start + span.start, self._start + span.stop
             rows, variates = rows_between(self._draw, first, last, self._done, high)
             if len(rows):
-                scores = self._scorer(self._part, rows - self._start, self._start)
+                scores = score(rows - self._start)
                 if (refused := self._best().offer_rows(rows, variates, scores)) >= 0:
                     raise self._scorer.refusal(rows[refused], scores[refused])
-                if outlook:
-                    outlook.record(scores, perf_counter() - began)
 
         share = high - self._done
         expected = int(share * self._part.n_rows) + 1

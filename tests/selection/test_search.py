@@ -91,6 +91,16 @@ def test_rows_scored_do_not_grow_with_the_pool(n):
     assert score.rows < 2500
 
 
+@pytest.mark.parametrize("size", [10, 100, 2_000])
+@pytest.mark.parametrize("share", [0, 1e-4, 1e-3, 1e-2, 0.1])
+def test_the_early_stop_gives_up_early_or_ends_near_its_need(share, size):
+    weights, score = 1.0 * (np.random.default_rng(0).random(60_000) < share), Counting()
+    select(local_pool(weights), Scorer(score, True, 1.0), Query(size, seed=0))
+    assert score.rows < 1.25 * len(weights)
+    if weights.sum() > 20 * size:
+        assert score.rows < (2 if size > 10 else 5) * size / share
+
+
 def test_a_hopeless_early_stop_costs_little_more_than_a_scan():
     score = Counting()
     select(local_pool(np.zeros(10**5)), Scorer(score, True, 1.0), Query(5, seed=0))

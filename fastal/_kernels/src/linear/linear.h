@@ -49,8 +49,7 @@ static inline int64_t fa_work_size(int64_t n_features, int64_t n_outputs) {
 int fa_decide(int isa, const fa_rows *x, const fa_head *head, double *work, double *out);
 int fa_decide_csr(int isa, const fa_csr *x, const fa_head *head, double *out);
 
-/* For each row, a value that its `measure` does not exceed. The head holds floats.
- * With one output, it is instead a floor on the decision's size, or NaN if none is known. */
+/* For each row, a value that its `measure` does not exceed. The head holds floats. */
 void fa_ceilings(int isa, const fa_rows *x, const fa_head *head, int measure, double *work,
                  double *out);
 

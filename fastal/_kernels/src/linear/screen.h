@@ -51,7 +51,17 @@ FA_INLINE double FA(ceiling)(const float *decisions, int64_t k, double error, in
 }
 
 /* With one output, every uncertainty falls as the decision moves away from 0. */
-FA_INLINE void FA(floors)(const fa_rows *x, const fa_head *head, double *out, const int type) {
+FA_INLINE double FA(binary_ceiling)(double gap, int measure) {
+    if (measure == FA_DECISION_GAP) return 1 / (1 + gap);
+    /* The start of the exponential's series is below it, so p is above the lesser chance. */
+    const double t = gap / 4, root = 1 + t * (1 + t * (0.5 + t * (1.0 / 6)));
+    const double p = 1 / (1 + root * root * (root * root));
+    if (measure == FA_ENTROPY) return 1.3862943611198908 * sqrt(p * (1 - p)); /* log 4 */
+    return measure == FA_MARGIN ? 2 * p : p;
+}
+
+FA_INLINE void FA(screen_one)(const fa_rows *x, const fa_head *head, int measure, double *out,
+                              const int type) {
     const int64_t d = x->n_features, size = item_size(type);
     const float *weights = head->weights, bias = *(const float *)head->bias;
     for (int64_t i = 0; i < x->n_rows; i++) {
@@ -75,7 +85,8 @@ FA_INLINE void FA(floors)(const fa_rows *x, const fa_head *head, double *out, co
             sum += value * weights[j], square += value * value;
         }
         const double error = FA(error)(head, square), least = fabs(sum + bias) - error;
-        out[i] = error < 1e20 && least > 0 ? least : error < 1e20 ? 0 : NAN;
+        const double ceiling = FA(binary_ceiling)(least > 0 ? least : 0, measure);
+        out[i] = error < 1e20 ? ceiling + 1e-12 : INFINITY;
     }
 }
 
@@ -85,7 +96,7 @@ static void FA(ceilings)(const fa_rows *x, const fa_head *head, int measure, dou
     const int64_t padded = (k + FA_LANES - 1) / FA_LANES * FA_LANES;
     float *rows = (float *)work, *sums = rows + HEIGHT * pitch, squares[HEIGHT];
     if (k == 1) {
-        FOR_TYPE(x->type, FA(floors)(x, head, out, TYPE));
+        FOR_TYPE(x->type, FA(screen_one)(x, head, measure, out, TYPE));
         return;
     }
     for (int64_t first = 0; first < x->n_rows; first += HEIGHT) {
