@@ -74,7 +74,12 @@ def build_learner(state: State) -> ActiveLearner:
         classes=None if is_open else state.classes,
     )
     if (sampling := state.offers.sampling(state.ids)) is not None:
-        learner._restore_sampling(*sampling)
+        try:
+            learner._restore_sampling(*sampling)
+        except (LookupError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"The random draws in {state.folder / 'offers'} are damaged: {error}"
+            ) from error
     if labels := list(tally.labels.values()):
         learner.teach(list(tally.labels), labels)
     learner.skip(sorted(tally.skipped))
