@@ -98,7 +98,8 @@ static int FA(sum_trees)(const fa_forest *forest, const fa_plan *plan, const fa_
             else FA(mix_member)(forest, tree, terms, width, numbers, n, w);
             for (int r = 0; r < n; r++) numbers[r] = (uint32_t)r;
         }
-        if (!terms->compact) tables[k] = mixed ? w->member : terms->table + tree->first_value * width;
+        if (!terms->compact)
+            tables[k] = mixed ? w->member : terms->table + tree->first_value * width;
         k++;
         const int is_first = t == 0 && is_centred(terms);
         if (k == GROUP_TREES || mixed || is_first || t + 1 == forest->n_trees) {

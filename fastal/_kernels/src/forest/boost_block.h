@@ -42,7 +42,8 @@ FA_INLINE void FA(settle_by)(const fa_cuts *cuts, int64_t slot, int size, origin
             floor = vf_across(quads, 0), ceiling = vf_across(quads, 1);
         }
         const vfloat x = vf_load(column + r);
-        uint32_t doubted = (uint32_t)vf_bits(vf_ge(floor, x)) | (uint32_t)vf_bits(vf_ge(x, ceiling));
+        uint32_t doubted =
+            (uint32_t)vf_bits(vf_ge(floor, x)) | (uint32_t)vf_bits(vf_ge(x, ceiling));
         for (; doubted; doubted &= doubted - 1) {
             const int row = r + fa_lowest_bit(doubted);
             if (row >= n) break;
@@ -120,7 +121,8 @@ static int FA(boost)(const fa_boosted *model, const fa_rows *rows, const fa_read
         FA(mask_sets)(model, w->masks);
         for (int64_t c = 0; c < model->n_channels; c++) {
             const int64_t at = c * rows->n_rows + start;
-            if (model->is_narrow) FA(sum_channel)(model, c, 1, n, has_nan, space, (float *)out + at);
+            if (model->is_narrow)
+                FA(sum_channel)(model, c, 1, n, has_nan, space, (float *)out + at);
             else FA(sum_channel)(model, c, 0, n, has_nan, space, (double *)out + at);
         }
     }

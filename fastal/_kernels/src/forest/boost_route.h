@@ -47,7 +47,8 @@ FA_INLINE void FA(run_splits)(const fa_split *splits, int64_t n_splits, int is_s
             right[part] = vi_and(here, right[part]);
             left[part] = vi_xor(here, right[part]);
         }
-        if (!is_symmetric) FA_EACH(part, LINE_VECTORS) vi_store(AT(lines, split.source), left[part]);
+        if (!is_symmetric)
+            FA_EACH(part, LINE_VECTORS) vi_store(AT(lines, split.source), left[part]);
         FA_EACH(part, LINE_VECTORS) vi_store(AT(lines + k + !is_symmetric, 0), right[part]);
     }
 }
@@ -99,7 +100,8 @@ static void FA(find_leaves)(const fa_boosted *model, const fa_stage *stage, int 
     } else {
         FA(fill)(lines, ~0u);
         has_nan ? RUN(0, 1, lines) : RUN(0, 0, lines);
-        for (int64_t n = stage->n_splits + 1; n > 1; bits += 3) n = FA(fold)(lines, n, planes + bits);
+        for (int64_t n = stage->n_splits + 1; n > 1; bits += 3)
+            n = FA(fold)(lines, n, planes + bits);
     }
 #undef RUN
     FA(to_bytes)(planes, bits, numbers->bytes[0]);

@@ -103,7 +103,8 @@ static void look_ahead(const int64_t *columns, int64_t n_slots, const fa_rows *r
 }
 
 /* Says where in the tile each column of the input goes. */
-static void aim_columns(const int64_t *columns, int64_t n_slots, const fa_rows *rows, workspace *w) {
+static void aim_columns(const int64_t *columns, int64_t n_slots, const fa_rows *rows,
+                        workspace *w) {
     w->unused = rows->panels ? w->tile + n_slots * w->stride : NULL;
     for (int64_t p = 0, column = 0, slot = 0; p < rows->n_panels; p++) {
         for (int64_t c = 0; c < rows->panels[p].n_columns; c++, column++) {
