@@ -149,9 +149,9 @@ class Model:
         bounds: dict[str, float] = {
             "least_confident": 1 - 1 / n_classes,
             "margin": 1,
-            "entropy": np.log(n_classes),
+            "entropy": float(np.log(n_classes)),
         }
-        return float(bounds.get(measure, np.log(min(k, n_classes)))) + ROUNDING
+        return bounds.get(measure, float(np.log(min(k, n_classes)))) + ROUNDING
 
     def scorer(self, measure: str, *, sampled: bool, majority: int = 0) -> Scorer:
         """Return a scorer for one of ``reduce``'s measures."""

@@ -107,7 +107,8 @@ class NeighborLists:
         n_old = len(old.slots)
         with self._changing():
             self.state = self.state._replace(voters=old.state.voters)
-            for array, start in zip(self.state[:5], old.state[:5], strict=True):
+            arrays: tuple[Any, ...] = self.state[:5]
+            for array, start in zip(arrays, old.state[:5], strict=True):
                 array[:n_old] = start
             self.classes = list(old.classes)
             self.slots.fill(-1)
