@@ -109,9 +109,11 @@ def beside_thresholds(model, rows):
         sets = tree.sets.items()
         cuts = np.concatenate([tree.threshold, *(cuts for _, cuts in sets)])
         nodes = [*range(len(tree.feature)), *(n for n, cuts in sets for _ in cuts)]
-        columns = tree.feature[nodes][np.abs(cuts) < 1e38]
+        # A node that XGBoost has pruned keeps its place, but has no column.
+        kept = (np.abs(cuts) < 1e38) & (tree.feature[nodes] < rows.shape[1])
+        columns = tree.feature[nodes][kept]
         for dtype, way in product(["f4", "f8"], [-1e3, 0, 1e3]):
-            near = cuts[np.abs(cuts) < 1e38].astype(dtype)
+            near = cuts[kept].astype(dtype)
             chosen = rng.integers(len(rows), size=len(near))
             rows[chosen, columns] = np.nextafter(near, near + way)
     return rows
