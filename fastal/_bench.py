@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import fastal
-from fastal import reference
+from fastal import _bench_auto, reference
 from fastal._kernels import AVAILABLE_ISAS, isa
 from fastal._kernels.cpu import cpu_name
 from fastal._models import as_model
@@ -80,6 +80,7 @@ def _works() -> Iterator[tuple[str, Work]]:
     yield "a linear head, 20,000 x 128 float16", partial(_linear, X.astype("f2"), y)
     work = partial(_call, "furthest_first", X, size=300)
     yield "furthest_first, 300 of 20,000 x 128", work
+    yield from _bench_auto.works()
 
 
 def _call(name: str, data: Any, module: ModuleType, n_jobs: int, **options: Any) -> Any:

@@ -13,6 +13,7 @@ ORDER = [
     {"__main__"},
     {"_cli"},
     {"_bench"},
+    {"_bench_auto"},
     {"__init__", "compat"},
     {"_api"},
     {"_stored", "_project"},
@@ -63,7 +64,7 @@ def test_imports_run_downwards():
 
 def test_the_twins_stand_apart():
     users = {part_of(path) for path in MODULES if "reference" in parts_used(path)}
-    assert users == {"_bench"}
+    assert users == {"_bench", "_bench_auto"}
     for path in (PACKAGE / "reference").glob("*.py"):
         roots = {name.partition(".")[0] for name in imports(path)}
         assert roots - sys.stdlib_module_names <= {"numpy", "fastal"}

@@ -30,7 +30,12 @@ def errors(split: Split, answer: NDArray[Any]) -> list[float]:
     """Return the task's ``METRICS``, each falling to 0. AUC is for two classes."""
     y = split.y_test
     if split.task == "regression":
-        return [np.mean((answer - y) ** 2)]
+        mean, *std = np.atleast_2d(answer)
+        # After the error, if there is a spread: the share within its 90% interval.
+        return [
+            np.mean((mean - y) ** 2),
+            *(np.mean(abs(mean - y) < 1.645 * s) for s in std),
+        ]
     if split.task == "multilabel":
         return [1 - average_precision_score(y.ravel(), answer.ravel())]
     brier = ((answer - np.eye(split.n_classes)[y]) ** 2).sum(axis=1).mean()
@@ -91,7 +96,10 @@ def in_fastal(strategy: str, split: Split) -> Run:
     for batch in range(split.n_batches):
         rows = learner.query(len(split.first)) if batch else split.first
         learner.teach(rows, split.y_pool[rows])
-        yield (learner.predict if is_regression else learner.predict_proba)(split.test)
+        if is_regression:
+            yield np.array(learner.model.predict(split.test, return_std=True))
+        else:
+            yield learner.predict_proba(split.test)
 
 
 ARMS: dict[str, Callable[[Split], Run]] = {

@@ -13,17 +13,16 @@ from fastal._forest import Forest
 from fastal._validation import Floats
 
 STARTS = {
-    "table": Start(0.5, 0.2, True),
-    "vectors": Start(1.5, 0.1, False),
-    "terms": Start(0.5, 0.05, False),
+    "table": Start(0.7, 0.2, 0.5),
+    "vectors": Start(1.6, 0.12),
+    "terms": Start(1.2, 0.1),
 }
 # Every leaf holds a probability for each class.
 _MOST_TREE_CLASSES = 32
-_FLOOR = 0.02
-_KERNEL_WEIGHT = 3.0
-_TREE_WEIGHT = 0.8
-_SPREAD = 0.5
-_USE_RANDOM = True
+# Added to the trees' probabilities over all classes, so that no 0 rules a class out.
+_FLOOR = 0.04
+# The blend's prior: the kernels' weight for two classes, the trees', and their spread.
+_KERNEL_WEIGHT, _TREE_WEIGHT, _SPREAD = 3.0, 0.8, 0.4
 
 
 class ClassExperts(Experts):
@@ -46,7 +45,7 @@ class ClassExperts(Experts):
         if "table" in views and 1 < len(counts) <= _MOST_TREE_CLASSES:
             self._pets, held_out = pet_bag(views["table"], codes, rng, n_threads)
             by_trees.append(held_out)
-            if len(counts) == 2 and _USE_RANDOM:
+            if len(counts) == 2:
                 self._random = RandomTrees(views["table"], 1.0 * codes, rng, n_threads)
                 by_trees.append(_pair(self._random.held_out[0]))
         sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / len(views)
@@ -54,14 +53,18 @@ class ClassExperts(Experts):
             [sharp / (2 if by_trees else 1)] * len(views)
             + [_TREE_WEIGHT / len(by_trees) for _ in by_trees]
         )
-        self._weights = np.append(prior, 0)
+        self._weights = np.append(prior, [0] * (2 if len(counts) > 2 else 1))
         # Held out, a class's only row is of a class that the model has never seen.
         if (usable := counts[codes] > 1).any():
             signals = self._signals(self._held_out(), by_trees)[:, usable]
-            spread = _SPREAD * np.append(2 * prior, 1)
+            spread = _SPREAD * np.append(2 * prior, [1, 8])[: len(self._weights)]
             self._weights = fit_blend(signals, codes[usable], self._weights, spread)
             # Too few labels can make an expert seem worse than chance.
-            self._weights[:-1] = np.maximum(self._weights[:-1], 0.05 * prior)
+            own = self._weights[: len(prior)]
+            np.maximum(own, 0.05 * prior, out=own)
+            # The square of a vote must not turn the order of votes round.
+            bend = self._weights[len(prior) + 1 :]
+            np.maximum(bend, -own[self._best] / 2, out=bend)
 
     def __call__(self, views: Views) -> Floats:
         by_trees = [self._pets.reduce(views["table"], "proba")] if self._pets else []
@@ -72,10 +75,12 @@ class ClassExperts(Experts):
         return proba
 
     def _signals(self, votes: list[Floats], by_trees: list[Floats]) -> Floats:
-        floor = 2 * _FLOOR / len(self._shares)
+        floor = _FLOOR / len(self._shares)
         logs = [np.log(proba + floor) for proba in by_trees]
         usual = np.broadcast_to(np.log(self._shares), votes[0].shape)
-        return np.array([*votes, *logs, usual])
+        # Among many classes, a vote's worth is not in proportion to its size.
+        bent = [votes[self._best].clip(0) ** 2] if len(self._shares) > 2 else []
+        return np.array([*votes, *logs, usual, *bent])
 
 
 def _pair(second: Floats) -> Floats:

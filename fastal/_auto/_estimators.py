@@ -22,7 +22,7 @@ from fastal._validation import Floats, RandomStateLike, resolve_seed
 
 #: The rows from which an encoder learns its columns' kinds and scales.
 SAMPLE = 4096
-_CHUNK_ROWS, _CHUNK_CELLS = 4096, 1 << 18
+_CHUNK_ROWS, _CHUNK_CELLS = 8192, 1 << 20
 
 
 class AutoEstimator(BaseEstimator):
@@ -71,7 +71,8 @@ class AutoEstimator(BaseEstimator):
     def _answer(self, X: Any, width: int, n_threads: int) -> Floats:
         """Return the experts' answers, a block of rows at a time."""
         table = as_columns(X)
-        step = max(64, min(_CHUNK_ROWS, _CHUNK_CELLS // width))
+        cells = 4 * width + min(table.row_bytes // 8, 4096)
+        step = max(64, min(_CHUNK_ROWS, _CHUNK_CELLS // cells))
         if 0 < table.n_rows <= step:
             return self._experts(self._encoder(table))
         out = np.empty((table.n_rows, width))

@@ -9,20 +9,21 @@ from fastal._auto._blend import blend
 from fastal._auto._encoder import Views
 from fastal._auto._experts import Experts
 from fastal._auto._ridge import Start
-from fastal._auto._scales import Singles
+from fastal._auto._similarity import Singles
 from fastal._auto._trees import RandomTrees
 from fastal._validation import Floats
 
 Moments: TypeAlias = tuple[Floats, Floats]
 
 STARTS = {
-    "table": Start(0.3, 0.05, True),
-    "vectors": Start(1.0, 0.2, False),
-    "terms": Start(0.5, 0.1, False),
+    "table": Start(0.3, 0.05, 1.0),
+    "vectors": Start(1.0, 0.2),
+    "terms": Start(0.5, 0.1),
 }
 _NORMAL_90 = 1.645
 # The blend is pulled towards equal weights as if by this many labels.
 _PULL = 5.0
+# Every row's variance gets this share of the mean one, so that none is near 0.
 _SHARED_NOISE = 0.5
 
 

@@ -5,16 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg as la
 
-from fastal._auto._scales import Singles
-from fastal._auto._similarity import Product, Similarity, total_variance
+from fastal._auto._similarity import Product, Similarity, Singles, total_variance
 from fastal._validation import Floats
 
 #: With more labels than this, only ``LANDMARKS`` of them vote.
 EXACT, LANDMARKS = 3072, 1536
 
 _TUNING_ROWS, _STEPS = 400, 8
-# The prior's spread, for the logarithms of a column's weight and of the ridge.
-_PRIOR, _RIDGE_PRIOR = 1.0, 2.0
+# The prior's spread, for the logarithm of the ridge.
+_RIDGE_PRIOR = 2.0
 
 
 class Start(NamedTuple):
@@ -23,8 +22,9 @@ class Start(NamedTuple):
     #: The exponent at the mean squared distance between two rows.
     reach: float
     ridge: float
-    #: Whether to learn a weight for each column, and the ridge.
-    tunes: bool
+    #: The prior's spread for the logarithm of each column's weight. With 0, neither
+    #: those nor the ridge are learnt.
+    freedom: float = 0
 
 
 class KernelRidge:
@@ -37,11 +37,11 @@ class KernelRidge:
         gaps = targets - self._mean
         self._scales: Singles | None = None
         self._gamma, ridge = start.reach / (2 * total_variance(X)), start.ridge
-        if start.tunes:
+        if start.freedom:
             rows = rng.permutation(len(gaps))[:_TUNING_ROWS]
-            weights, ridge = _tune(X[rows], gaps[rows], self._gamma, ridge)
+            weights, ridge = _tune(X[rows], gaps[rows], self._gamma, start)
             self._scales = np.sqrt(weights).astype(np.float32)
-        X = self.scaled(X)
+        X, self.fit = self.scaled(X), (self._gamma, ridge)
         is_exact = len(gaps) <= EXACT
         self._centers = X if is_exact else X[rng.permutation(len(gaps))[:LANDMARKS]]
         self._prepared: tuple[Similarity, Product] | None = None
@@ -77,7 +77,7 @@ class KernelRidge:
 
 def _solve(gram: Singles, gaps: Floats, ridge: float) -> tuple[Floats, Floats]:
     """Return the weights and, from the same factor, the leave-one-out errors."""
-    inverse = _inverse_factor(gram, ridge)
+    inverse = inverse_factor(gram, ridge)
     weights = inverse.T @ (inverse @ gaps.astype(inverse.dtype))
     return weights, weights / np.einsum("ij,ij->j", inverse, inverse)[:, None]
 
@@ -86,7 +86,7 @@ def _solve_by_landmarks(
     among: Singles, similar: Singles, gaps: Floats, ridge: float
 ) -> tuple[Floats, Floats]:
     """Nystrom's method: ridge regression on whitened similarities to the landmarks."""
-    whiten = _inverse_factor(among, 1e-3).astype(np.float32)
+    whiten = inverse_factor(among, 1e-3).astype(np.float32)
     features = la.blas.strmm(1, whiten, similar.T, lower=1, overwrite_b=1)
     gram = la.blas.ssyrk(1, features, lower=1).astype(np.float64)
     gram[np.diag_indices_from(gram)] += max(ridge, 1e-6 * len(gaps))
@@ -98,7 +98,7 @@ def _solve_by_landmarks(
     return whiten.T @ la.solve_triangular(root, loadings, "T", lower=True), errors
 
 
-def _inverse_factor(gram: Singles, ridge: float) -> Any:
+def inverse_factor(gram: Singles, ridge: float) -> Any:
     """Return the inverse of the lower Cholesky factor of ``gram`` plus the ridge."""
     dtype = np.float32 if ridge > 1e-5 * len(gram) else np.float64
     potrf, trtri = la.get_lapack_funcs(["potrf", "trtri"], dtype=dtype)
@@ -111,22 +111,22 @@ def _inverse_factor(gram: Singles, ridge: float) -> Any:
         ridge *= 4  # rounding has made copies look more than alike
 
 
-def _tune(X: Singles, gaps: Floats, gamma: float, ridge: float) -> tuple[Floats, float]:
+def _tune(X: Singles, gaps: Floats, gamma: float, start: Start) -> tuple[Floats, float]:
     """Return column weights and a ridge under which the labels are likelier.
 
     This climbs a Gaussian process's marginal likelihood from equal weights, with a
     normal prior on their logarithms. A step is halved whenever its slope changes sign.
     """
-    n_rows, n_columns = X.shape
+    (n_rows, n_columns), ridge = X.shape, start.ridge
     # The last two entries move all weights together, and the ridge.
     logs, steps = np.zeros(n_columns + 2), np.full(n_columns + 2, 0.7)
-    variances = np.append(np.full(n_columns, _PRIOR), [1.0, _RIDGE_PRIOR]) ** 2
+    variances = np.append(np.full(n_columns, start.freedom), [1.0, _RIDGE_PRIOR]) ** 2
     before, targets = np.zeros(n_columns + 2), gaps.astype(np.float32)
     rank = max(1, gaps.shape[1] - 1)  # the columns of classes sum to 0
     for _ in range(_STEPS if targets.any() else 0):
         scaled = X * np.exp((logs[:-2] + logs[-2]) / 2).astype(np.float32)
         gram, now = Similarity(scaled, gamma)(scaled), ridge * np.exp(logs[-1])
-        root = _inverse_factor(gram, now).astype(np.float32, copy=False)
+        root = inverse_factor(gram, now).astype(np.float32, copy=False)
         inverse = root.T @ root
         weights = inverse @ targets
         # Twice the likelihood's slope in each entry of the matrix.

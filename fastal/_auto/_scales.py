@@ -1,16 +1,17 @@
 """Numbers on a common scale: measurements one by one, and an embedding as a whole."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.extmath import randomized_svd
 
+from fastal._auto._similarity import Product, Singles
+from fastal._kernels import auto as kernel
+from fastal._kernels import isa
 from fastal._validation import Floats
 
-Singles: TypeAlias = NDArray[np.float32]
-
-_FEWEST_DIMENSIONS = 96
-_CLIP = 3.0
+_FEWEST_DIMENSIONS, _AXES = 96, 256
 
 
 def find_embedding(numbers: NDArray[Any]) -> NDArray[np.bool_]:
@@ -55,17 +56,18 @@ class Scale:
                 bulk = column.clip(column[tail], column[-1 - tail])
                 self._center[j] = bulk.mean()
                 self._unit[j] = bulk.std() if np.ptp(bulk) else np.ptp(column) / 2
-        self._unit[self._unit == 0] = 1
+        self._unit[self._unit < 1e-200] = 1
 
     def __call__(self, numbers: NDArray[Any]) -> Singles:
-        z = ((self._known(numbers) - self._center) / self._unit).clip(-1e6, 1e6)
-        z = z.astype(np.float32)
-        gaps = np.isnan(z)
-        z[gaps] = 0
-        # This bends outliers in, but keeps their order for the trees.
-        z /= np.sqrt(1 + np.square(z) / np.float32(_CLIP**2))
-        marks = gaps[:, self._gappy] * np.float32(2**0.5)
-        return np.hstack([z, marks]) if marks.shape[1] else z
+        z = np.empty(numbers.shape, np.float32)
+        if z.size:
+            kind = np.float32 if numbers.dtype == np.float32 else np.float64
+            values = np.require(numbers, kind, ["C", "A"])
+            kernel.standardize(isa(), values, self._center, 1 / self._unit, z)
+        if not self._gappy.any():
+            return z
+        marks = np.isnan(self._known(numbers[:, self._gappy])) * np.float32(2**0.5)
+        return np.hstack([z, marks])
 
     @staticmethod
     def _known(numbers: NDArray[Any]) -> Floats:
@@ -75,14 +77,34 @@ class Scale:
 
 
 class Direction:
-    """Scales embeddings to length 1, and takes off the mean of those."""
+    """Gives embeddings length 1, with their weaker directions damped or dropped.
+
+    Few labels cannot tell what those mean, so they only add noise to a distance.
+    """
 
     def __init__(self, vectors: NDArray[Any]) -> None:
         self._mean: Any = 0
-        if vectors.size:
-            self._mean = self(vectors).mean(axis=0, dtype=np.float64).astype(np.float32)
+        self._axes: Singles | None = None
+        if not vectors.size:
+            return
+        sample = self(vectors)
+        self._mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+        if len(sample) >= 2 * _AXES and np.ptp(sample, axis=0).any():
+            sample -= self._mean
+            count = min(_AXES, sample.shape[1])
+            _, lengths, axes = randomized_svd(sample, count, n_iter=1, random_state=0)
+            usual = np.square(sample).sum() / sample.shape[1]
+            self._axes = axes * (lengths / np.sqrt(lengths**2 + usual))[:, None]
 
     def __call__(self, vectors: NDArray[Any]) -> Singles:
+        values = self._unit(vectors)
+        values -= self._mean
+        if self._axes is None or not len(values):
+            return values
+        return self._unit(Product(self._axes)(values)[:, : len(self._axes)])
+
+    @staticmethod
+    def _unit(vectors: NDArray[Any]) -> Singles:
         with np.errstate(over="ignore"):
             values = vectors.astype(np.float32, order="C")
             squares = np.einsum("ij,ij->i", values, values)
@@ -92,5 +114,4 @@ class Direction:
             values[odd] = mended / np.where(largest, largest, 1)
             squares[odd] = np.square(values[odd]).sum(axis=1).clip(1)
         values /= np.sqrt(squares)[:, None]
-        values -= self._mean
         return values

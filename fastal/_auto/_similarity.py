@@ -1,16 +1,18 @@
 """Gaussian similarities of rows to fixed centers, with the same bits in any chunk."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
-from fastal._auto._scales import Singles
 from fastal._kernels import auto as kernel
 from fastal._kernels import isa, neighbors
 from fastal._neighbors._features import aligned, round_up
 from fastal._parallel import spans
+
+Singles: TypeAlias = NDArray[np.float32]
 
 LANES = 16
 # A block of similarities is made and used while it is in the second-level cache.

@@ -13,7 +13,7 @@ N_TERMS = 1 << kernel.TERM_BITS
 MAX_LENGTH = 10_000
 
 # The kernel's kinds of term: words, pairs of words, and runs of four letters.
-_KIND_WEIGHTS = [1.0, 0.5, 0.5, 0.0]
+_KIND_WEIGHTS = [1.0, 0.5, 0.8, 0.0]
 _CHUNK_BYTES = 1 << 20
 # Runs of letters join the forms of a word. In longer documents they only cost time.
 _LONG = 60

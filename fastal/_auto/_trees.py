@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._auto._scales import Singles
+from fastal._auto._similarity import Singles
 from fastal._forest import Forest
 from fastal._kernels import auto as kernel
 from fastal._parallel import map_threads
@@ -15,10 +15,8 @@ from fastal._validation import Floats
 _TREES, _FEWEST_TREES = 48, 16
 # Past this many labels in all trees together, there are fewer trees.
 _TREE_ROWS = 200_000
-_IN_BAG = 0.75
-_MIN_SPLIT = 3
-_MOST_TRIED = 16
-_MIN_LEAF = 1
+# A random tree's share of the rows, the fewest that it splits, and its cuts a node.
+_IN_BAG, _MIN_SPLIT, _MOST_TRIED = 0.75, 3, 16
 
 
 def _tree_count(n_rows: int) -> int:
@@ -31,7 +29,7 @@ def pet_bag(
     """Return bagged PETs, and each row's probabilities by those that did not see it."""
     n_classes = int(codes.max()) + 1
     counts = bootstrap_counts(rng, _tree_count(len(X)), len(X))
-    pet = PETClassifier(_MIN_LEAF, None)
+    pet = PETClassifier(min_samples_leaf=1, categorical_features=None)
     forest = fit_pet_committee(pet, X, codes, n_classes, counts, n_threads)
     usual = np.bincount(codes) / len(codes)
     nodes = forest.__getstate__() | {"values": forest.leaf_values()}

@@ -96,7 +96,7 @@ def _slabs(block: Any) -> Iterator[NDArray[Any]]:
             return
         for _, series in frame.items():
             plain = isinstance(series.dtype, np.dtype)
-            yield series.to_numpy()[:, None] if plain else _column(series.tolist())
+            yield series.to_numpy(None if plain else object)[:, None]
     elif not isinstance(block, np.ndarray) and isinstance(
         frame := nw.from_native(block, allow_series=True, pass_through=True),
         nw.DataFrame | nw.Series,
@@ -126,6 +126,10 @@ def _read(values: NDArray[Any]) -> tuple[Words, NDArray[Any]]:
     if values.dtype.kind in "mM":
         values = values.astype(f"{values.dtype.kind}8[us]")
     cells = values.ravel().tolist()
+    if set(map(type, cells)) == {str}:
+        known = {text: _text_word(text) for text in set(cells)}
+        words = np.fromiter(map(known.__getitem__, cells), np.uint64, len(cells))
+        return words.reshape(values.shape), np.zeros(values.shape, np.float32)
     cells = [c if type(c) in (str, float) else _simplified(c) for c in cells]
     others = {c for c in cells if isinstance(c, str | bytes)}
     word_of = {c: _text_word(c) for c in others}

@@ -3,6 +3,13 @@ from numpy.typing import NDArray
 
 TERM_BITS: int
 
+def standardize(
+    isa: int,
+    values: NDArray[np.float32] | NDArray[np.float64],
+    centers: NDArray[np.float64],
+    factors: NDArray[np.float64],
+    out: NDArray[np.float32],
+) -> None: ...
 def gaussian(
     isa: int,
     dots: NDArray[np.float32],

@@ -17,6 +17,10 @@ cdef extern from "auto/auto.h" nogil:
         double *threshold
         double *value
 
+    void fa_standardize(
+        int, const void *, int, int64_t, int64_t, const double *, const double *,
+        float *,
+    )
     void fa_gaussian(
         int, float *, int64_t, int64_t, float, const float *, const float *
     )
@@ -38,6 +42,19 @@ cdef extern from "auto/auto.h" nogil:
     )
 
 TERM_BITS = FA_TERM_BITS
+
+
+def standardize(
+    int isa, values, const double[::1] centers, const double[::1] factors,
+    float[:, ::1] out,
+):
+    cdef const uint8_t[:, ::1] raw = values.view("u1")
+    cdef bint is_double = values.itemsize == 8
+    with nogil:
+        fa_standardize(
+            isa, &raw[0, 0], is_double, out.shape[0], out.shape[1], &centers[0],
+            &factors[0], &out[0, 0],
+        )
 
 
 def gaussian(

@@ -61,7 +61,8 @@ class ClassWatch:
         seen, count = self._seen, self._count
         if len(seen) < max(20, 0.75 * count) or type(next(iter(seen))) is not int:
             return False
-        return min(seen) < -1 or max(seen) > _LAST_CODE or len(seen) == count >= 60
+        is_clear_of_zero = min(seen) >= 10 and len(seen) == count >= 60
+        return min(seen) < -1 or max(seen) > _LAST_CODE or is_clear_of_zero
 
 
 def _spelling(label: Any) -> Any:

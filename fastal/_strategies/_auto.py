@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastal._auto import AutoClassifier, herd, plain_geometry
+from fastal._auto import AutoClassifier, AutoModel, herd, narrow, plain_geometry
 from fastal._data import local_pool, naming_the_row
 from fastal._parallel import map_threads, single_threaded_blas, spans
 from fastal._round import Round, Task
@@ -19,9 +19,9 @@ CANDIDATES = 12_288
 _SHORTLIST, _OVERSAMPLE = 600, 4
 # The time to spread a batch grows with its square, so larger ones are dealt in groups.
 _GROUP = 256
-_CHUNK = 2048
+_CHUNK, _CHUNK_BYTES = CANDIDATES // 2, 1 << 25
 # Rows are drawn by their doubt to the first power, and covered by it to the second.
-_POWERS = {"classification": (4, 2), "multilabel": (2, 2), "regression": (1, 1)}
+_POWERS = {"classification": (2, 1), "multilabel": (2, 1), "regression": (0.5, 0.5)}
 
 
 class Auto(Strategy):
@@ -33,8 +33,9 @@ class Auto(Strategy):
 
     A query draws a shortlist of about 600 rows, favouring those that the model doubts.
     From it, each pick is the row that best stands for doubtful rows that are not yet
-    near a labelled or picked one. Until there is a model, all rows count as equally
-    doubtful. No copy of a labelled or picked row is offered while other rows are left.
+    near a labelled or picked one; in regression, the row that most narrows their
+    spread. Until there is a model, all rows count as equally doubtful. No copy of a
+    labelled or picked row is offered while other rows are left.
 
     Notes
     -----
@@ -118,7 +119,7 @@ def _doubts(state: Round, rows: Positions, n_threads: int) -> Floats:
         with naming_the_row(block, rows[span]):
             return np.asarray(doubt.score(block), np.float64)
 
-    chunks = spans(len(rows), _CHUNK)
+    chunks = spans(len(rows), min(_CHUNK, _CHUNK_BYTES // source.row_bytes + 1))
     doubts = np.concatenate(map_threads(score, chunks, doubt.threads(n_threads)))
     for at in np.flatnonzero(~np.isfinite(doubts))[:1]:
         raise doubt.refusal(rows[at], doubts[at])
@@ -133,9 +134,15 @@ def _spread(state: Round, rows: Positions, weights: Floats, size: int) -> Positi
         return rows[:size]
     picks, n_groups = np.empty(size, np.int64), -(-size // _GROUP)
     labeled = points[len(rows) :]
+    narrows = state.task.name == "regression" and state.has_model
+    model = state.predictor() if narrows else None
+    fit = model.fit if isinstance(model, AutoModel) else None
     for group in range(n_groups):
         own, batch = slice(group, len(rows), n_groups), picks[group::n_groups]
-        batch[:] = rows[own][herd(points[own], weights[own], labeled, len(batch))]
+        shortlist = points[own], weights[own], labeled, len(batch)
+        with single_threaded_blas():
+            found = narrow(*shortlist, fit) if narrows else herd(*shortlist)
+        batch[:] = rows[own][found]
     return picks
 
 

@@ -4,8 +4,13 @@
 
 #include "isa.h"
 
+/* Writes z / sqrt(1 + z * z / 9) of each z = (value - center) * factor, which bends
+ * outliers in but keeps their order. NaN, and anything from 1e100 in size, gives 0. */
+void fa_standardize(int isa, const void *values, int is_double, int64_t n_rows, int64_t width,
+                    const double *centers, const double *factors, float *out);
+
 /* Turns dot products into 2 ^ (scale * dot + row_terms[i] + column_terms[j]), with the
- * exponent kept in [-40, 0]. Rows are `stride` apart;
+ * exponent kept in [-24, 0]. Rows are `stride` apart;
  * it and the column terms are padded to 16 values. */
 void fa_gaussian(int isa, float *dots, int64_t n_rows, int64_t stride, float scale,
                  const float *row_terms, const float *column_terms);

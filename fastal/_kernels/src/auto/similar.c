@@ -1,4 +1,4 @@
-/* Gaussian similarities, and a batch that covers rows by them. */
+/* Numbers on one scale, their Gaussian similarities, and a batch that covers rows by them. */
 #include <math.h>
 #include <string.h>
 
@@ -10,6 +10,11 @@ static const float SERIES[6] = {1.3400432e-3f, 9.6760367e-3f, 5.5503272e-2f,
 
 #define FA_BODY "auto/similar_body.h"
 #include "variants.h"
+
+void fa_standardize(int isa, const void *values, int is_double, int64_t n_rows, int64_t width,
+                    const double *centers, const double *factors, float *out) {
+    FA_PICK(isa, standardize)(values, is_double, n_rows, width, centers, factors, out);
+}
 
 void fa_gaussian(int isa, float *dots, int64_t n_rows, int64_t stride, float scale,
                  const float *row_terms, const float *column_terms) {

@@ -1,6 +1,28 @@
 #include "simd.h"
 
-/* 2 ^ x to about 7 digits, for x in [-40, 0]. */
+FA_INLINE void FA(standardize_as)(const void *values, int is_double, int64_t n_rows,
+                                  int64_t width, const double *FA_RESTRICT centers,
+                                  const double *FA_RESTRICT factors, float *FA_RESTRICT out) {
+    for (int64_t at = 0; at < n_rows * width; at += width) {
+        for (int64_t j = 0; j < width; j++) {
+            const double x =
+                is_double ? ((const double *)values)[at + j] : ((const float *)values)[at + j];
+            double z = (x - centers[j]) * factors[j];
+            z = z < -1e6 ? -1e6 : z;
+            z = z > 1e6 ? 1e6 : z;
+            out[at + j] = (float)(fabs(x) < 1e100 ? z : 0);
+        }
+    }
+    for (int64_t i = 0; i < n_rows * width; i++) out[i] /= sqrtf(1 + out[i] * out[i] * (1.f / 9));
+}
+
+static void FA(standardize)(const void *values, int is_double, int64_t n_rows, int64_t width,
+                            const double *centers, const double *factors, float *out) {
+    if (is_double) FA(standardize_as)(values, 1, n_rows, width, centers, factors, out);
+    else FA(standardize_as)(values, 0, n_rows, width, centers, factors, out);
+}
+
+/* 2 ^ x to about 7 digits, for x in [-24, 0]. */
 FA_INLINE vfloat FA(power_of_two)(vfloat x) {
     /* Adding this rounds x to a whole number, and leaves that in the lowest bits. */
     const vfloat magic = vf_set(12582912.0f), shifted = vf_add(x, magic);
@@ -17,7 +39,7 @@ static void FA(gaussian)(float *dots, int64_t n_rows, int64_t stride, float scal
         for (int64_t j = 0; j < stride; j += FA_LANES) {
             vfloat x = vf_add(vf_mul(vf_load(dots + j), vf_set(scale)), own);
             /* The floor keeps later products clear of subnormal numbers, which are slow. */
-            x = vf_max(vf_add(x, vf_load(column_terms + j)), vf_set(-40));
+            x = vf_max(vf_add(x, vf_load(column_terms + j)), vf_set(-24));
             vf_store(dots + j, FA(power_of_two)(vf_min(x, vf_set(0))));
         }
     }

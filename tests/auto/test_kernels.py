@@ -1,0 +1,140 @@
+"""Auto's kernels against their twins, and its algebra against the slow way."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastal._auto import _ridge, _trees, narrow
+from fastal._auto._similarity import Similarity
+from fastal._auto._text import count_terms
+from fastal._forest import Forest
+from fastal._kernels import auto as kernel
+from fastal._kernels import isa as current_isa
+from fastal._kernels import use_isa
+from fastal.reference import _auto as twin
+
+seeds = st.integers(0, 2**32)
+
+
+@given(seeds, st.integers(1, 40), st.sampled_from(["f4", "f8"]))
+def test_standardizing_matches_the_twin(isa, seed, width, dtype):
+    rng = np.random.default_rng(seed)
+    odd = rng.choice([1, 1, 1, 1e30, np.inf, np.nan], (5, width))
+    X, (centers, factors) = (
+        (rng.normal(size=odd.shape) * odd).astype(dtype),
+        rng.random((2, width)),
+    )
+    kernel.standardize(
+        current_isa(), X, centers, factors, out := np.empty(X.shape, "f4")
+    )
+    assert_array_equal(out, twin.standardize(X, centers, factors))
+
+
+@given(seeds, st.integers(1, 120), st.integers(1, 70), st.integers(1, 40))
+def test_similarities_match_the_twin(isa, seed, n_rows, n_centers, width):
+    rng = np.random.default_rng(seed)
+    X, centers = (rng.normal(size=(n, width)).astype("f4") for n in (n_rows, n_centers))
+    gamma = rng.choice([0.01, 0.3, 5]) / width
+    found = Similarity(centers, gamma)(X)
+    assert_allclose(found, twin.similarities(1.0 * X, centers, gamma), rtol=2e-5)
+    as_sparse = Similarity(sp.csr_array(centers), gamma)(sp.csr_array(X))
+    assert_allclose(as_sparse, found, rtol=2e-5)
+    with use_isa("portable"):
+        assert_array_equal(Similarity(centers, gamma)(X[::-1])[::-1], found)
+
+
+@given(seeds, st.integers(1, 50))
+def test_herding_matches_the_twin(isa, seed, n):
+    # Small whole numbers add up exactly, so ties must fall alike too.
+    rng, width = np.random.default_rng(seed), -(-n // 16) * 16
+    similar, weights, covered = (np.zeros(s, "f4") for s in [(n, width), width, width])
+    similar[:, :n], weights[:n] = rng.integers(8, size=(n, n)), rng.integers(4, size=n)
+    covered[:n] = rng.integers(4, size=n)
+    expected, picks = twin.herd(similar, weights, covered, n), np.empty(n, np.int64)
+    kernel.herd(current_isa(), similar, weights, covered, np.empty(n, "f4"), picks)
+    assert picks.tolist() == expected
+
+
+@given(seeds, st.integers(1, 60), st.integers(1, 20), st.sampled_from([2, 5, 1000]))
+def test_random_trees_match_the_twin(seed, n_rows, width, n_values):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(n_values, size=(n_rows, width)).astype("f4")
+    y, counts = (
+        rng.random(n_rows).round(1),
+        rng.integers(3, size=(1, n_rows), dtype="i4"),
+    )
+    counts[0, 0] = 1
+    nodes = _trees.grow_random(X, y, counts, np.array([seed]), 1)
+    rows = np.arange(n_rows).repeat(counts[0])
+    expected = twin.random_tree(X, y, rows, _trees._MOST_TRIED, _trees._MIN_SPLIT, seed)
+    parts = nodes["feature"], nodes["threshold"], nodes["left"], nodes["values"][:, 0]
+    assert_array_equal(np.column_stack(parts), expected)
+
+
+def test_out_of_bag_means_are_those_of_the_trees_that_lack_the_row():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((40, 3), "f4"), rng.random(40)
+    counts = rng.integers(2, size=(4, 40), dtype="i4")
+    each = [_trees.grow_random(X, y, counts[[t]], np.array([t]), 1) for t in range(4)]
+    answers = [Forest(**nodes, n_features=3).reduce(X, "proba")[:, 0] for nodes in each]
+    expected = np.ma.array(answers, mask=counts).mean(axis=0).filled(-1)
+    nodes = _trees.grow_random(X, y, counts, np.arange(4), 2)
+    assert_allclose(_trees._out_of_bag(X, counts, nodes, -np.ones(1))[:, 0], expected)
+
+
+@given(st.lists(st.text("ab Z9.\néß語\0", max_size=40), max_size=6))
+def test_terms_match_the_twin(documents):
+    found = count_terms(documents)
+    rows = [found[[i]] for i in range(len(documents))]
+    counted = [dict(zip(row.indices, row.data, strict=True)) for row in rows]
+    assert counted == twin.count_terms(documents)
+
+
+def ridge_of(X, y):
+    start = _ridge.Start(1.0, 0.1)
+    return _ridge.KernelRidge(X, y[:, None], start, np.random.default_rng(0))
+
+
+def test_held_out_values_are_those_of_a_fit_without_the_row():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((30, 3), "f4"), rng.random(30)
+    gram = twin.similarities(X, X, 1 / (2 * X.var(axis=0).sum())) + 0.1 * np.eye(30)
+    others = [np.delete(np.arange(30), row) for row in range(30)]
+    expected = [
+        gram[row, rest] @ np.linalg.solve(gram[np.ix_(rest, rest)], y[rest] - y.mean())
+        for row, rest in enumerate(others)
+    ]
+    assert_allclose(ridge_of(X, y).held_out[:, 0] - y.mean(), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_landmarks_come_close_to_the_exact_fit(form, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 2), "f4")
+    y = np.sin(4 * X[:, 0]) + rng.normal(0, 0.1, 300)
+    exact = ridge_of(form(X), y)
+    monkeypatch.setattr(_ridge, "EXACT", 200)
+    monkeypatch.setattr(_ridge, "LANDMARKS", 100)
+    rough = ridge_of(form(X), y)
+    assert_allclose(rough(form(X)), exact(form(X)), atol=0.03)
+    assert_allclose(rough.held_out, exact.held_out, atol=0.06)
+
+
+def test_each_pick_for_regression_leaves_the_least_variance():
+    rng = np.random.default_rng(0)
+    X, weights = rng.random((40, 2), "f4"), rng.random(30)
+    gram, known = twin.similarities(1.0 * X, X, 3), list(range(30, 40))
+
+    def left(rows):
+        among = gram[np.ix_(rows, rows)] + 0.1 * np.eye(len(rows))
+        return (
+            -weights
+            @ (gram[:30, rows] @ np.linalg.solve(among, gram[rows, :30])).diagonal()
+        )
+
+    for pick in narrow(X[:30], weights, X[30:], 6, (3, 0.1)):
+        assert pick == min(set(range(30)) - set(known), key=lambda r: left([*known, r]))
+        known.append(pick)
