@@ -1,4 +1,4 @@
-"""Remake the tables in docs/performance.md: ``python -m benchmarks.figures``."""
+"""Remake the manual's tables of timings: ``python -m benchmarks.figures``."""
 
 import argparse
 import importlib
@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.harness import markdown
 
 HERE = Path(__file__).parent
-PAGE = HERE.parents[1] / "docs" / "performance.md"
+DOCS = HERE.parents[1] / "docs"
 TABLES = [m.name for m in pkgutil.iter_modules([str(HERE)]) if m.name[0] != "_"]
 
 
@@ -27,12 +27,12 @@ def main() -> None:
         print(f"\n{name}\n\n{table}", flush=True)
         if args.write:
             start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-            before, after = re.split(
-                f"{start}.*{end}", PAGE.read_text(encoding="utf-8"), flags=re.DOTALL
-            )
-            PAGE.write_text(f"{before}{start}\n{table}\n{end}{after}", encoding="utf-8")
+            for page in DOCS / "performance.md", *DOCS.glob("figures/*.md"):
+                if start in (text := page.read_text(encoding="utf-8")):
+                    before, after = re.split(f"{start}.*{end}", text, flags=re.DOTALL)
+                    page.write_text(f"{before}{start}\n{table}\n{end}{after}", "utf-8")
             if hasattr(module, "draw"):
-                module.draw(rows, PAGE.parent / "images" / f"{name}.png")
+                module.draw(rows, DOCS / "images" / f"{name}.png")
 
 
 if __name__ == "__main__":
