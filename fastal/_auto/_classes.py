@@ -46,7 +46,9 @@ class ClassExperts(Experts):
             self._pets, held_out = pet_bag(views["table"], codes, rng, n_threads)
             by_trees.append(held_out)
             if len(counts) == 2:
-                self._random = RandomTrees(views["table"], 1.0 * codes, rng, n_threads)
+                self._random = RandomTrees(
+                    views["table"], codes.astype(float), rng, n_threads
+                )
                 by_trees.append(_pair(self._random.held_out[0]))
         sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / len(views)
         prior = np.array(

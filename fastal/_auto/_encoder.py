@@ -99,8 +99,8 @@ class Encoder:
 
 def plain_geometry(X: Any) -> Any:
     """Return the view of some rows that is likeliest to matter, if they have any."""
-    if len(shape := getattr(X, "shape", ())) > 2:
-        X = local_pool(X).take(slice(None)).reshape(shape[0], -1)
+    if len(getattr(X, "shape", ())) > 2:
+        X = local_pool(X).take(slice(None)).reshape(len(X), -1)
     try:
         views = Encoder(X)(X)
     except (TypeError, ValueError):

@@ -55,13 +55,13 @@ class AutoEstimator(BaseEstimator):
         # More threads would change LAPACK's rounding, and so a seed's batch.
         with single_threaded_blas():
             # A learner lends one that has seen the pool, and not only labelled rows.
-            encoder = vars(self).pop("_lent", None) or Encoder(
+            encoder = self.__dict__.pop("_lent", None) or Encoder(
                 _rows(table, spread(n_labels, SAMPLE)), type(self).__name__
             )
             self._experts = make(encoder(table), rng, thread_count(self.n_jobs))
         self._encoder: Encoder = encoder
-        vars(self).pop("n_features_in_", None)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("n_features_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if len(table.shape) == 2:
             self.n_features_in_ = table.shape[1]
         if (names := encoder.columns.feature_names) is not None:
@@ -85,8 +85,8 @@ class AutoEstimator(BaseEstimator):
 
     def __sklearn_clone__(self) -> Self:
         twin: Self = super().__sklearn_clone__()
-        if "_lent" in vars(self):
-            vars(twin)["_lent"] = vars(self)["_lent"]
+        if "_lent" in self.__dict__:
+            twin.__dict__["_lent"] = self.__dict__["_lent"]
         return twin
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -204,7 +204,7 @@ def _as_tags(y: Any) -> NDArray[Any] | None:
     is_nested = isinstance(y, list | tuple) and y and np.ndim(y[0])
     if is_nested or (hasattr(y, "__array__") and not hasattr(y, "shape")):
         y = np.asarray(y)
-    if len(shape := getattr(y, "shape", ())) != 2 or shape[1] < 2:
+    if getattr(y, "ndim", len(getattr(y, "shape", ()))) != 2 or y.shape[1] < 2:
         return None
     if not np.isin(tags := np.asarray(y), (0, 1)).all():
         raise ValueError("A y of several columns must hold only 0 and 1, for tags.")

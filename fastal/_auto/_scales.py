@@ -33,7 +33,10 @@ def find_embedding(numbers: NDArray[Any]) -> NDArray[np.bool_]:
     lengths = np.linalg.norm(values[:, alike], axis=1)
     # Unrelated measurements correlate only by chance, with a mean square of 1 / n.
     some = moving[:: -(-len(moving) // 128)]
-    squares = np.corrcoef(values[:, some].T)[np.triu_indices(len(some), 1)] ** 2
+    squares = (
+        np.atleast_2d(np.corrcoef(values[:, some].T))[np.triu_indices(len(some), 1)]
+        ** 2
+    )
     is_unit = lengths.std() < 0.01 * lengths.mean()
     return alike if is_unit or squares.mean() > 1 / (len(values) - 1) + 0.003 else none
 

@@ -7,6 +7,7 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 _LOCK_SECONDS = 60
@@ -82,7 +83,7 @@ def _check_target(path: Path) -> None:
 def _write(path: Path, data: bytes, like: os.stat_result | None) -> None:
     # Private from the start, in case the old file is and chmod is refused.
     mode = 0o666 if like is None else stat.S_IMODE(like.st_mode)
-    with open(path, "xb", opener=lambda *given: os.open(*given, mode)) as file:
+    with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
         if like is not None:
             _copy_owners(path, like)
             with suppress(OSError):

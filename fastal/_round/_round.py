@@ -228,7 +228,7 @@ class Round:
         if getattr(last, "n_jobs", 1) == -1:
             steps_of(held)[-1].set_params(n_jobs=self.n_jobs)
         if isinstance(held, AutoEstimator):
-            vars(held)["_lent"] = self.encoder()
+            held.__dict__["_lent"] = self.encoder()
         return held
 
     def _fit(self) -> Any:
