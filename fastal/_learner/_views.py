@@ -14,8 +14,8 @@ from fastal._validation import Floats
 
 OF_AMOUNTS = "mae", "rmse"
 OF_ONE_CLASS = "precision", "recall", "f1", "auc", "prevalence"
-# An error that none of n audit rows shows may be 1 + this / n times the largest.
-_UNSEEN_ERROR = {"mae": 10, "rmse": 40}
+# An error that none of n audit rows shows may be 1 + this / sqrt(n) times the largest.
+_UNSEEN_ERROR = {"mae": 1.8, "rmse": 5.0}
 # With this many rows' worth of doubt added, a small audit is drawn almost evenly: it
 # has to rule out errors where the model expects none, too.
 _STEADYING_ROWS = 6.0
@@ -84,7 +84,7 @@ class View:
         """Return the largest outcome to allow for at each audit row."""
         if self.metric not in OF_AMOUNTS:
             return possible
-        factor = 1 + _UNSEEN_ERROR[self.metric] / len(possible)
+        factor = 1 + _UNSEEN_ERROR[self.metric] / np.sqrt(len(possible))
         seen = audit.outcomes.max() * factor**self._power
         # A model that has made no error yet could be as wrong as a guess.
         guess = labels.std() ** self._power
