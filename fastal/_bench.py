@@ -104,7 +104,7 @@ def _boosted(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:
 
 
 def _linear(X: Any, y: Any, module: ModuleType, n_jobs: int) -> Any:
-    model = LogisticRegression().fit(X[:_LABELED], y[:_LABELED])
+    model = LogisticRegression(max_iter=1000).fit(X[:_LABELED], y[:_LABELED])
     if module is fastal:
         return partial(as_model(model).proba, X)
     return lambda: probabilities(decisions(X, model.coef_, model.intercept_))

@@ -133,7 +133,8 @@ def main() -> None:
         metrics = " / ".join(METRICS[split(args.data, own[0], 0).task])
         print(f"\n{kind}: percent of labels saved, by {metrics}\n\n{table}")
         if args.write:
-            page, marked = DOCS / "figures" / "labels.md", f"(?<=<!-- {kind} -->)[^<]*"
+            page = DOCS / "figures" / "labels.md"
+            marked = f"(?<=<!-- labels: {kind} -->)[^<]*"
             text = re.sub(marked, f"\n{table}\n", page.read_text("utf-8"))
             page.write_text(text, "utf-8")
     if args.write and not args.sets:

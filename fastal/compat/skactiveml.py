@@ -62,7 +62,7 @@ __all__ = [
 ]
 
 # A pickle names a class by its module. This keeps private modules free to move.
-for _own in ACMS, BootstrapLV, WeightedUncertaintySampling:
+for _own in ACMS, Auto, BootstrapLV, WeightedUncertaintySampling:
     _own.__module__ = __name__
 
 _USE_THEIRS = "Use the class in skactiveml.pool for it."

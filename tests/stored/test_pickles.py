@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 import fastal
@@ -17,6 +18,8 @@ HERE = Path(__file__).parent
 X = np.column_stack([np.arange(60) * 7 % 13, np.arange(60) * 5 % 11]).astype(float)
 y = np.where(X.sum(axis=1) > 10, "high", "low")
 FRAME = pd.DataFrame({"number": X[:, 0], "text": np.where(X[:, 1] > 5, "up", None)})
+AMOUNTS, TAGS = X.sum(axis=1), (X > 5).astype(int)
+NOTES = FRAME.assign(note=[f"a {c} row that weighs {n}" for n, c in enumerate(y)])
 
 
 def answers(objects):
@@ -34,6 +37,37 @@ def answers(objects):
         "simulation": simulation.savings("a", "b").mean_saving.value,
         "savings": objects["savings"].top_saving.value,
         "table": objects["table"]["mean_saving"],
+    }
+
+
+def later_answers(objects):
+    """Return the same for the objects that came with 0.2.0."""
+    found = objects["audited"].estimate("accuracy")
+    return {
+        "classifier": objects["classifier"].predict_proba(NOTES),
+        "regressor": objects["regressor"].predict(NOTES, return_std=True),
+        "tagger": objects["tagger"].predict_proba(NOTES),
+        "booster": objects["booster"].predict(X),
+        "audited": [found.low, found.high],
+        "estimate": objects["estimate"].value,
+    }
+
+
+def later_objects():
+    options = {"task": "multilabel", "random_state": 0}
+    tagger = fastal.ActiveLearner(NOTES, fastal.Auto(), **options)
+    tagger.teach(range(40), TAGS[:40])
+    audited = fastal.ActiveLearner(X, fastal.Auto(), random_state=0)
+    audited.teach(range(20), y[:20])
+    audited.teach(rows := audited.audit(20), y[rows])
+    booster = HistGradientBoostingRegressor(max_iter=3).fit(X, AMOUNTS)
+    return {
+        "classifier": fastal.AutoClassifier().fit(NOTES, y),
+        "regressor": fastal.AutoRegressor().fit(NOTES, AMOUNTS),
+        "tagger": tagger,
+        "booster": fastal.compile_trees(booster),
+        "audited": audited,
+        "estimate": audited.estimate("accuracy"),
     }
 
 
@@ -60,11 +94,12 @@ def store(path):
         "simulation": simulation,
         "savings": simulation.savings("a", "b"),
         "table": simulation.table("b"),
-    }
-    path.write_bytes(gzip.compress(pickle.dumps((objects, answers(objects))), mtime=0))
+    } | later_objects()
+    expected = answers(objects) | later_answers(objects)
+    path.write_bytes(gzip.compress(pickle.dumps((objects, expected)), mtime=0))
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "this one"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "this one"])
 def test_pickles_open_whole(release, tmp_path):
     path = HERE / f"{release}.pickle.gz"
     if release == "this one":
@@ -72,6 +107,9 @@ def test_pickles_open_whole(release, tmp_path):
     objects, expected = pickle.loads(gzip.decompress(path.read_bytes()))
     for name, answer in answers(objects).items():
         assert_allclose(answer, expected[name], rtol=1e-9, err_msg=name)
+    # Auto's fit uses LAPACK in single precision, which rounds by the processor.
+    for name, answer in (later_answers(objects) if release != "0.1.0" else {}).items():
+        assert_allclose(answer, expected[name], atol=1e-3, err_msg=name)
     assert_array_equal(objects["learner"].labels, y[:20])
     assert objects["learner"].skipped_rows.tolist() == [30]
     for strategy in objects["strategies"]:

@@ -14,7 +14,6 @@ import fastal
 
 ADAPTERS = [f"fastal.compat.{name}" for name in ("modal", "skactiveml", "small_text")]
 MODULES = ["fastal", "fastal.reference", *ADAPTERS]
-FILE = Path(__file__).with_name("signatures_0.1.0.json")
 
 
 def public():
@@ -70,8 +69,10 @@ def accepts(now, released):
     )
 
 
-def test_released_signatures_and_defaults_hold():
-    now, released = signatures(), json.loads(FILE.read_text())
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_released_signatures_and_defaults_hold(release):
+    file = Path(__file__).with_name(f"signatures_{release}.json")
+    now, released = signatures(), json.loads(file.read_text())
     assert not released.keys() - now.keys()
     assert not {
         path: now[path] for path, was in released.items() if not accepts(now[path], was)

@@ -24,7 +24,6 @@ BY_DISTANCE = [
     fastal.ACMS(metric="euclidean", n_initial=2, density=0.5),
     fastal.CoreSet(),
     fastal.CoreSet("cosine"),
-    fastal.BADGE(),
 ]
 #: They compare only a shortlist or a sample, and promise no prefix.
 BY_BATCH = [
@@ -34,7 +33,7 @@ BY_BATCH = [
 ]
 #: It looks for one label, so its labels must be of that type.
 SEARCHES = [fastal.RelevanceSampling(1)]
-ALL = [*ROWWISE, *BY_DISTANCE, *BY_BATCH, fastal.Auto()]
+ALL = [*ROWWISE, *BY_DISTANCE, *BY_BATCH, fastal.BADGE(), fastal.Auto()]
 
 
 def name(strategy):

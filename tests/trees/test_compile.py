@@ -17,6 +17,7 @@ from sklearn.ensemble import (
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import (
     DecisionTreeClassifier,
     ExtraTreeClassifier,
@@ -99,7 +100,7 @@ def test_a_list_is_aligned_by_label(native):
     subsets = [Y != "a", Y == "c", Y != "d", (Y == "c") | (Y == "b")]
     trees = [fit(DecisionTreeClassifier(max_depth=3), X[s], Y[s]) for s in subsets]
     if not native:
-        trees.append(fit(LogisticRegression()))
+        trees.append(GaussianNB().fit(X, Y))
     probas = np.zeros((len(trees), len(X), 4))
     for proba, tree in zip(probas, trees, strict=True):
         proba[:, list(map("abcd".index, tree.classes_))] = tree.predict_proba(X)

@@ -88,11 +88,11 @@ def test_column_types(column, chosen):
         pandas(pd.to_datetime([0, 1])),
         pandas(pd.to_timedelta([0, 1])),
         pandas([1j, 2j]),
-        pandas([[0], [1]]),
+        pandas([[0], [1, 2]]),
         pandas([0, 10**400], object),
         pandas([{"a": 0}] * 2, pd.ArrowDtype(pa.struct([("a", pa.int8())]))),
         polars([0, 1], pl.Date),
-        polars([[0], [1]]),
+        polars([[0], [1, 2]]),
         polars([{"a": 0}] * 2),
     ],
 )
