@@ -26,11 +26,13 @@ else:
 
 
 class Build(build_ext):
-    """On Windows, honours ``CC=clang-cl``: only it targets a set for each function."""
+    """Builds the modules side by side, and on Windows honours ``CC=clang-cl``."""
 
     def build_extensions(self) -> None:
-        """Swap the compiler's driver, and build."""
-        if CLANG_CL:
+        """Set up the compiler, and build."""
+        # An editable install drops this setting if it is given as an option.
+        self.parallel = self.parallel or os.cpu_count()
+        if CLANG_CL:  # unlike MSVC, it vectorises each function for its own target
             self.compiler.initialize()
             self.compiler.cc = "clang-cl"
         super().build_extensions()
@@ -66,8 +68,5 @@ setup(
         },
     ),
     cmdclass={"build_ext": Build},
-    options={
-        "bdist_wheel": {"py_limited_api": "cp311"},
-        "build_ext": {"parallel": os.cpu_count()},
-    },
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )
