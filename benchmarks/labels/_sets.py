@@ -20,6 +20,7 @@ TUNED = {
     "embeddings": "banking77 trec6 sst2",
     "texts": "multiclass-banking77",
     "regression": "california diamonds wine-white kin8nm",
+    "tags": "goemotions",
 }
 HELD_OUT = {
     "tables": "adult car contraceptive hypothyroid letter-a optdigits solar-flare "
@@ -27,12 +28,12 @@ HELD_OUT = {
     "embeddings": "clinc150 agnews sms-spam",
     "texts": "multiclass-20newsgroups",
     "regression": "bike-hour power-plant protein",
-    "tags": "goemotions",
+    "tags": "",
 }
 KIND = {
     name: kind
     for kind, held in HELD_OUT.items()
-    for name in f"{TUNED.get(kind, '')} {held}".split()
+    for name in f"{TUNED[kind]} {held}".split()
 }
 
 

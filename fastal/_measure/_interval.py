@@ -85,7 +85,7 @@ def interval(
     """
 
     def within(values: Floats) -> Floats:
-        return np.bincount(strata, values)[strata]
+        return np.asarray(np.bincount(strata, values), np.float64)[strata]
 
     def ratio(outcomes: Floats) -> Floats:
         return metric.ratio(known + audit.having(outcomes), masses)[0]
@@ -108,16 +108,16 @@ def interval(
     # What a made-up row would do, at each audit row's key and with either extreme.
     extremes = np.array([np.zeros(len(worst)), worst])
     shifts = np.empty(extremes.shape)
-    for shift, outcomes in zip(shifts, extremes, strict=True):
+    for side, outcomes in enumerate(extremes):
         change = (terms(audit.having(outcomes)) - mean) * size * shares / (1 + shares)
-        shift[:] = pull @ change / np.maximum(1 + change[1] / bottom, 1e-9)
+        shifts[side] = pull @ change / np.maximum(1 + change[1] / bottom, 1e-9)
     steps = np.array([_typical(shifts.min(axis=0)), _typical(shifts.max(axis=0))])
     n_rows = np.count_nonzero(shifts.any(axis=0))
     variance *= n_rows / (n_rows + 2)
 
     lowering = shifts[0] <= shifts[1]
-    floor = _divided(ratio(np.where(lowering, *extremes)), 0.0)
-    ceiling = _divided(ratio(np.where(lowering, *extremes[::-1])), 1.0)
+    floor = _divided(ratio(np.where(lowering, 0.0, worst)), 0.0)
+    ceiling = _divided(ratio(np.where(lowering, worst, 0.0)), 1.0)
     span = min(floor, value), max(ceiling, value)
 
     limits, tail = [], (1 - confidence) / 2

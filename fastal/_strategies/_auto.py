@@ -21,7 +21,8 @@ _SHORTLIST, _OVERSAMPLE = 600, 4
 _GROUP = 256
 _CHUNK, _CHUNK_BYTES = CANDIDATES // 2, 1 << 25
 # Rows are drawn by their doubt to the first power, and covered by it to the second.
-_POWERS = {"classification": (2, 1), "multilabel": (2, 1), "regression": (0.5, 0.5)}
+# A mean over tags is largest for rows with many tags, so it is trusted less.
+_POWERS = {"classification": (2, 1), "multilabel": (1, 0), "regression": (0.5, 0.5)}
 
 
 class Auto(Strategy):
