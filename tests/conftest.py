@@ -6,6 +6,11 @@ from hypothesis import HealthCheck, settings
 
 from fastal._kernels import AVAILABLE_ISAS, use_isa
 
+# Idle threads of OpenBLAS and OpenMP spin, and would starve pytest's other workers,
+# which inherit these.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile(
     "fastal",
     derandomize=True,

@@ -109,7 +109,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
     parser.add_argument("sets", nargs="*", help="sets, or kinds of set; default: all")
-    parser.add_argument("--shuffles", type=int, default=5)
+    parser.add_argument("--shuffles", type=int, help="default: 5; 20 in regression")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--cache", type=Path, help="keep each run in this folder")
     parser.add_argument("--write", action="store_true", help="update the page")
@@ -118,14 +118,16 @@ def main() -> None:
     if args.cache:
         args.cache.mkdir(exist_ok=True)
     keys = [(name, arm) for name in names for arm in ("auto", *BASELINES[KIND[name]])]
-    runs = Parallel(args.jobs)(
+    # Regression's curves are flat, so that a little noise is worth many labels.
+    counts = [args.shuffles or (20 if KIND[n] == "regression" else 5) for n, _ in keys]
+    runs = Parallel(args.jobs, return_as="generator")(
         delayed(run)(args.data, args.cache, *key, seed)
-        for key in keys
-        for seed in range(args.shuffles)
+        for key, count in zip(keys, counts, strict=True)
+        for seed in range(count)
     )
-    step = args.shuffles
     curves = {
-        k: np.mean(runs[i * step : (i + 1) * step], 0) for i, k in enumerate(keys)
+        key: np.mean([next(runs) for _ in range(count)], axis=0)
+        for key, count in zip(keys, counts, strict=True)
     }
     for kind in dict.fromkeys(map(KIND.get, names)):
         own = [name for name in names if KIND[name] == kind]

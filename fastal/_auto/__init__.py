@@ -1,6 +1,6 @@
 """Auto's model: any rows as numbers, the experts on them, and their blend."""
 
-from fastal._auto._design import narrow
+from fastal._auto._design import narrow, with_answers
 from fastal._auto._encoder import Encoder, Views, plain_geometry
 from fastal._auto._estimators import (
     SAMPLE,

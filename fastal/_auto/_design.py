@@ -3,30 +3,42 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastal._auto._ridge import inverse_factor
 from fastal._auto._similarity import Similarity, total_variance
 from fastal._validation import Floats, Positions
 
 _MOST_KNOWN = 2048
+# The model's own, smoother kernel would spend labels on the pool's outermost rows.
+REACH, NOISE = 4.0, 0.3
+# The spread of the predictions, as a share of the rows'.
+_ANSWER_SHARE = 0.7
 
 
-def narrow(
-    rows: Any, weights: Floats, known: Any, size: int, fit: tuple[float, float] | None
-) -> Positions:
+def with_answers(points: Any, answers: Floats) -> Any:
+    """Add the predictions as a column, so that labels go where they change fastest."""
+    answers = np.nan_to_num(answers, posinf=0, neginf=0)
+    answers = answers / (abs(answers).max() or 1)
+    column = (answers - answers.mean()) / max(answers.std(), 1e-12)
+    column *= _ANSWER_SHARE * np.sqrt(total_variance(points))
+    if sp.issparse(points):
+        return sp.hstack([points, column[:, None]], "csr", np.float32)
+    return np.hstack([points, column[:, None]], dtype=np.float32)
+
+
+def narrow(rows: Any, weights: Floats, known: Any, size: int) -> Positions:
     """Return ``size`` of the rows, each taking most off their weighted variance.
 
     The variance is a Gaussian process's, given the ``known`` rows and the earlier picks
-    (Cohn, 1996). ``fit`` is its gamma and its noise, if those have been fitted.
+    (Cohn, 1996).
     """
-    gamma, noise = fit or (0.5 / total_variance(rows), 0.1)
+    gamma = REACH / (2 * total_variance(rows))
     similarity = Similarity(rows, gamma)
     shared = similarity(rows).astype(np.float64)
-    # Similarities have 7 digits, which less noise would blow up.
-    noise = max(noise, 1e-3)
     if known.shape[0]:
         known = known[-_MOST_KNOWN:]
-        root = inverse_factor(Similarity(known, gamma)(known), noise)
+        root = inverse_factor(Similarity(known, gamma)(known), NOISE)
         explained = root @ similarity(known)
         shared -= explained.T @ explained
     weights = weights / (weights.max() or 1) + 1e-6
@@ -34,7 +46,7 @@ def narrow(
     # Each pick takes the outer product of its step off the covariances.
     picks, steps = np.empty(size, np.int64), np.empty((size, len(weights)))
     for n in range(size):
-        totals = variances.clip(0) + noise
+        totals = variances.clip(0) + NOISE
         scores = gains / totals
         scores[picks[:n]] = -np.inf
         picks[n] = at = scores.argmax()

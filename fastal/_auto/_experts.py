@@ -37,11 +37,6 @@ class Experts(ABC):
         name = list(self._kernels)[self._best]
         return self._kernels[name].scaled(views[name])
 
-    @property
-    def fit(self) -> tuple[float, float]:
-        """The gamma and the ridge of the kernel in that space."""
-        return list(self._kernels.values())[self._best].fit
-
     def _held_out(self) -> list[Floats]:
         return [kernel.held_out for kernel in self._kernels.values()]
 

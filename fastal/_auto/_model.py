@@ -64,11 +64,6 @@ class AutoModel(Model):
     def has_spread(self) -> bool:
         return True
 
-    @property
-    def fit(self) -> tuple[float, float]:
-        """The gamma and the ridge of the kernel on ``features``."""
-        return self._estimator._experts.fit
-
     def features(self, X: Any) -> Any:
         return self._estimator._experts.geometry(self._estimator._encoder(X))
 

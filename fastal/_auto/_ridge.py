@@ -41,7 +41,7 @@ class KernelRidge:
             rows = rng.permutation(len(gaps))[:_TUNING_ROWS]
             weights, ridge = _tune(X[rows], gaps[rows], self._gamma, start)
             self._scales = np.sqrt(weights).astype(np.float32)
-        X, self.fit = self.scaled(X), (self._gamma, ridge)
+        X = self.scaled(X)
         is_exact = len(gaps) <= EXACT
         self._centers = X if is_exact else X[rng.permutation(len(gaps))[:LANDMARKS]]
         self._prepared: tuple[Similarity, Product] | None = None

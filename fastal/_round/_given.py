@@ -14,7 +14,7 @@ from fastal._validation import Positions
 
 
 class GivenRound(Round):
-    """Its pool is a column of positions, for the model to look up. ."""
+    """Its pool is a column of positions, for the model to look up."""
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastal._auto import AutoClassifier, AutoModel, herd, narrow, plain_geometry
+from fastal._auto import AutoClassifier, herd, narrow, plain_geometry, with_answers
 from fastal._data import local_pool, naming_the_row
 from fastal._parallel import map_threads, single_threaded_blas, spans
 from fastal._round import Round, Task
@@ -135,14 +135,11 @@ def _spread(state: Round, rows: Positions, weights: Floats, size: int) -> Positi
         return rows[:size]
     picks, n_groups = np.empty(size, np.int64), -(-size // _GROUP)
     labeled = points[len(rows) :]
-    narrows = state.task.name == "regression" and state.has_model
-    model = state.predictor() if narrows else None
-    fit = model.fit if isinstance(model, AutoModel) else None
+    choose = narrow if _predicts_numbers(state) else herd
     for group in range(n_groups):
         own, batch = slice(group, len(rows), n_groups), picks[group::n_groups]
-        shortlist = points[own], weights[own], labeled, len(batch)
         with single_threaded_blas():
-            found = narrow(*shortlist, fit) if narrows else herd(*shortlist)
+            found = choose(points[own], weights[own], labeled, len(batch))
         batch[:] = rows[own][found]
     return picks
 
@@ -156,4 +153,11 @@ def _points(state: Round, rows: Positions) -> Any:
     model = state.predictor()
     with naming_the_row(X, rows):
         features = model.features(X)
-    return features if model.has_geometry else plain_geometry(features)
+        points = features if model.has_geometry else plain_geometry(features)
+        if points is None or not _predicts_numbers(state):
+            return points
+        return with_answers(points, np.asarray(model.predict(X), np.float64))
+
+
+def _predicts_numbers(state: Round) -> bool:
+    return state.task.name == "regression" and state.has_model

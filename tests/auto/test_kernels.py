@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastal._auto import _ridge, _trees, narrow
+from fastal._auto import _design, _ridge, _trees, narrow
 from fastal._auto._similarity import Similarity
 from fastal._auto._text import count_terms
 from fastal._forest import Forest
@@ -126,15 +126,26 @@ def test_landmarks_come_close_to_the_exact_fit(form, monkeypatch):
 def test_each_pick_for_regression_leaves_the_least_variance():
     rng = np.random.default_rng(0)
     X, weights = rng.random((40, 2), "f4"), rng.random(30)
-    gram, known = twin.similarities(1.0 * X, X, 3), list(range(30, 40))
+    gamma = _design.REACH / (2 * X[:30].var(axis=0).sum())
+    gram, known = twin.similarities(1.0 * X, X, gamma), list(range(30, 40))
 
     def left(rows):
-        among = gram[np.ix_(rows, rows)] + 0.1 * np.eye(len(rows))
+        among = gram[np.ix_(rows, rows)] + _design.NOISE * np.eye(len(rows))
         return (
             -weights
             @ (gram[:30, rows] @ np.linalg.solve(among, gram[rows, :30])).diagonal()
         )
 
-    for pick in narrow(X[:30], weights, X[30:], 6, (3, 0.1)):
+    for pick in narrow(X[:30], weights, X[30:], 6):
         assert pick == min(set(range(30)) - set(known), key=lambda r: left([*known, r]))
         known.append(pick)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_predictions_join_the_geometry_whatever_their_unit(form, unit):
+    X = np.random.default_rng(0).random((50, 3), "f4")
+    joined = sp.csr_array(_design.with_answers(form(X), unit * np.arange(50.0)))
+    column = np.linspace(-1, 1, 50)
+    column *= 0.7 * np.sqrt(X.var(axis=0).sum()) / column.std()
+    np.testing.assert_allclose(joined.toarray(), np.c_[X, column], rtol=1e-4)
