@@ -45,7 +45,8 @@ def measure(data: Path | None, n_rows: int = 3_000_000) -> Iterator[Row]:
                 query = Query(size, seed=0)
                 scan = partial(select, pool, replace(scorer, bound=None), query)
                 stop = partial(select, pool, scorer, query)
-                assert np.array_equal(stop(), scan())
+                # A float32 model's own rounding, and so the order, varies by block.
+                assert set(stop()) == set(scan())
                 ours, full = race(stop, scan, seconds=0.5)
                 yield {
                     "model": name,

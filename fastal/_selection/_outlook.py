@@ -1,6 +1,7 @@
 """Whether the early stop will still pay, judged from the rows that it has scored.
 
-Only time depends on this: waves and a scan give the same batch.
+Only time depends on this: waves and a scan give the same batch, as long as a row's
+score does not depend on its block.
 """
 
 from contextlib import suppress
