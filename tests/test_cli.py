@@ -2,6 +2,8 @@ import re
 import subprocess
 import sys
 
+from threadpoolctl import threadpool_limits
+
 from fastal._bench import bench
 from fastal._kernels import AVAILABLE_ISAS, isa
 
@@ -29,7 +31,8 @@ def test_a_plot_with_nowhere_to_go_is_refused(tmp_path):
 def test_the_bench_covers_every_twin(capsys):
     from fastal import reference
 
-    bench(seconds=0)
+    with threadpool_limits(1):  # so that each pair is raced only once
+        bench(seconds=0)
     output = capsys.readouterr().out
     assert f"instruction set: {AVAILABLE_ISAS[isa()]}" in output
     for name in reference.__all__:
