@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -210,6 +211,8 @@ def test_the_folder_can_move(tmp_path, with_pool):
 
 
 def test_the_model_reads_numbers_and_categories_however_they_are_spelt(tmp_path):
+    if len(pc.utf8_normalize("o\u0308", "NFKC").as_py()) > 1:
+        pytest.skip("this release of Arrow does not compose accents")
     rows = [
         ["price", "visits", "town", "vip"],
         ["1.234,5", "1.838", "Ko\u0308ln", "TRUE"],
