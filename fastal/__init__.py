@@ -3,7 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from fastal import _stored  # noqa: F401
+from fastal._storage._migrations import _pickles  # noqa: F401
 
 __version__ = "0.2.0"
 

@@ -1,9 +1,9 @@
 """The public names. ``fastal`` imports this when one of them is first used."""
 
-from fastal._auto import AutoClassifier, AutoRegressor
 from fastal._evaluation import simulate
 from fastal._learner import ActiveLearner, select
 from fastal._models import compile_trees, local_variance
+from fastal._models._auto import AutoClassifier, AutoRegressor
 from fastal._neighbors import NeighborCache, furthest_first
 from fastal._pet import BaggedPETClassifier, PETClassifier
 from fastal._project import Project

@@ -4,7 +4,7 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-from fastal._bench import bench
+from fastal._cli._bench import bench
 from fastal._kernels import AVAILABLE_ISAS, isa
 
 

@@ -12,21 +12,22 @@ PACKAGE = Path(fastal.__file__).parent
 ORDER = [
     {"__main__"},
     {"_cli"},
-    {"_bench"},
-    {"_bench_auto"},
     {"__init__", "compat"},
     {"_api"},
-    {"_stored", "_project"},
+    {"_project"},
     {"_evaluation"},
     {"_learner"},
     {"_strategies"},
     {"_round"},
-    {"_auto"},
+    {"_measure"},
+    {"_labels"},
     {"_models"},
+    {"_features"},
     {"_selection", "_pet", "_neighbors"},
-    {"_forest"},
-    {"_data", "_measure"},
-    {"_parallel", "_progress", "_timing", "_validation"},
+    {"_forest", "_tables"},
+    {"_storage"},
+    {"_data"},
+    {"_parallel", "_progress", "_text", "_timing", "_validation"},
     {"_kernels", "reference"},
 ]
 LEVEL = {part: level for level, parts in enumerate(ORDER) for part in parts}
@@ -64,7 +65,7 @@ def test_imports_run_downwards():
 
 def test_the_twins_stand_apart():
     users = {part_of(path) for path in MODULES if "reference" in parts_used(path)}
-    assert users == {"_bench", "_bench_auto"}
+    assert users == {"_cli"}
     for path in (PACKAGE / "reference").glob("*.py"):
         roots = {name.partition(".")[0] for name in imports(path)}
         assert roots - sys.stdlib_module_names <= {"numpy", "fastal"}

@@ -4,7 +4,7 @@ import pytest
 
 import fastal
 from fastal import reference
-from fastal._bench_auto import works
+from fastal._cli._bench_auto import works
 
 WORKS = dict(works())
 

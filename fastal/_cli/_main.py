@@ -42,7 +42,7 @@ def _run(args: Namespace) -> None:
     options = vars(args)
     command = options.pop("command")
     if command == "bench":
-        from fastal._bench import bench
+        from fastal._cli._bench import bench
 
         return bench()
     if command == "demo":
@@ -52,7 +52,7 @@ def _run(args: Namespace) -> None:
 
     from fastal._cli._report import describe
     from fastal._project._project import Project, require_extra
-    from fastal._project._text import one_line
+    from fastal._text import one_line
 
     require_extra()
     lines: list[Any]
@@ -90,6 +90,6 @@ def _show_warning(message: Warning | str, *where: Any, **rest: Any) -> None:
 
 
 def _complain(message: str) -> None:
-    from fastal._project._text import one_line
+    from fastal._text import one_line
 
     print(f"fastal: {one_line(message)}", file=sys.stderr)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from fastal._project._text import count, listed, quoted
+from fastal._text import count, listed, quoted
 
 _MOST = 10
 _COUNTS = {

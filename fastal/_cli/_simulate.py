@@ -11,10 +11,10 @@ from fastal._project._create import check_encoding
 from fastal._project._features import open_embeddings, usable_columns
 from fastal._project._labels import SKIP, Labels
 from fastal._project._learning import default_model, strategy_named
-from fastal._project._source import find_files, open_source
 from fastal._project._tally import given_labels
-from fastal._project._text import count
 from fastal._strategies import RandomSampling
+from fastal._tables._source import find_files, open_source
+from fastal._text import count
 from fastal._validation import check_count
 
 _MOST_ROWS, _FEWEST_ROWS, _BATCHES = 16_000, 60, 20

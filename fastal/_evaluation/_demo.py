@@ -5,9 +5,9 @@ from pathlib import Path
 
 from sklearn.datasets import load_digits
 
-from fastal._auto import AutoClassifier
 from fastal._evaluation._result import Simulation
 from fastal._evaluation._simulate import simulate
+from fastal._models._auto import AutoClassifier
 from fastal._strategies import Auto, BootstrapLV, RandomSampling
 
 _REPEATS = 5

@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastal._data import Pool, row_digests
-from fastal._learner import _disk, _recipe
+from fastal._learner import _recipe
 from fastal._learner._evidence import Evidence, Summary
 from fastal._learner._state import State
+from fastal._storage import _atomic
 from fastal._validation import Positions, check_count, check_positions
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -184,7 +185,8 @@ class Files:
         if path in self._held:
             yield
             return
-        with _disk.locked(path):
+        _atomic.check_target(path)
+        with _atomic.locked(path):
             try:
                 self._held.add(path)
                 yield
@@ -196,7 +198,7 @@ class Files:
     ) -> None:
         """Replace the file at ``path``, whole or not at all."""
         data = encode(state, shape, summary)
-        _disk.replace(path, data)
+        _atomic.replace(path, data)
         self._seen[path] = data
 
     def check_shared(self, path: Path, state: State, evidence: Evidence) -> Positions:

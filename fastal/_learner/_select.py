@@ -8,9 +8,9 @@ from sklearn.base import clone
 
 from fastal._data import LocalPool, local_pool, spread
 from fastal._models import Model
-from fastal._models._given import GivenCommittee, GivenModel
+from fastal._models._precomputed import PrecomputedCommittee, PrecomputedModel
 from fastal._parallel import thread_count
-from fastal._round._given import GivenRound
+from fastal._round._given import PrecomputedRound
 from fastal._selection import Query
 from fastal._strategies import Auto, DiverseBatch, Need, RelevanceSampling, Strategy
 from fastal._validation import (
@@ -82,7 +82,7 @@ def select(
     if not (size := min(size, n_rows - len(rows))):
         return np.empty(0, np.int64)
     model = _model(tables, space, rows) if tables else None
-    state = GivenRound(n_rows, model, space, rows, seed, n_jobs)
+    state = PrecomputedRound(n_rows, model, space, rows, seed, n_jobs)
     return own._select(state, Query(size, seed, len(rows), rows, n_threads))
 
 
@@ -162,8 +162,8 @@ def _admit(strategy: Any, tables: list[LocalPool], space: LocalPool | None) -> S
 def _model(
     tables: list[LocalPool], space: LocalPool | None, labeled: Positions
 ) -> Model:
-    members = [GivenModel(table, space) for table in tables]
-    model = GivenCommittee(members) if len(members) > 1 else members[0]
+    members = [PrecomputedModel(table, space) for table in tables]
+    model = PrecomputedCommittee(members) if len(members) > 1 else members[0]
     n_rows, n_classes = tables[0].shape
     sample = spread(n_rows, max(1, _CHECKED_CELLS // (n_classes * len(members))))
     model.reduce(sample[~np.isin(sample, labeled)][:, None], "least_confident")

@@ -1,5 +1,6 @@
 """Fitted models behind one interface, and the fitting of users' estimators."""
 
+from fastal._models._auto import AutoModel
 from fastal._models._boosters import BoostedModel
 from fastal._models._committee import Committee, widen
 from fastal._models._compile import compile_trees
@@ -35,6 +36,7 @@ from fastal._models._torch import ModuleModel, with_module_frozen
 from fastal._models._variance import local_variance
 
 KINDS += [
+    AutoModel,
     PipelineModel,
     RecodedModel,
     ForestModel,

@@ -11,8 +11,8 @@ from fastal._project._learning import build_learner
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
 from fastal._project._state import State
-from fastal._project._text import folded, listed, quoted
 from fastal._strategies import BADGE, Need
+from fastal._text import folded, listed, quoted
 from fastal._validation import warn
 
 

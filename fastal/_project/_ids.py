@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastal._project._source import Source, as_text
-from fastal._project._text import PLAIN_NUMBER, folded, quoted, readings
+from fastal._tables._source import Source, as_text
+from fastal._text import PLAIN_NUMBER, folded, quoted, readings
 from fastal._validation import Positions
 
 MAX_ID = 1000

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
-from fastal._project._text import folded, listed, quoted, readings, suggestion
+from fastal._text import folded, listed, quoted, readings, suggestion
 
 #: The answer of someone who passes over a row.
 SKIP = "?"

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from fastal import _strategies
-from fastal._auto import AutoClassifier, AutoRegressor
 from fastal._learner import ActiveLearner
-from fastal._learner._disk import replace
+from fastal._models._auto import AutoClassifier, AutoRegressor
 from fastal._project import _sheets
 from fastal._project._matching import is_fragile
 from fastal._project._offers import Offer
 from fastal._project._sheets import LABEL
-from fastal._project._source import as_text, is_vector
 from fastal._project._state import State
-from fastal._project._text import folded, listed, quoted, suggestion
+from fastal._storage._atomic import replace
 from fastal._strategies import Need, Strategy
+from fastal._tables._source import as_text, is_vector
+from fastal._text import folded, listed, quoted, suggestion
 from fastal._validation import warn
 
 #: The share of its rows that a search sets out to find.

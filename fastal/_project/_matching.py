@@ -9,7 +9,7 @@ from functools import cached_property
 
 from fastal._project._ids import DIGITS, PoolIds, spans_of
 from fastal._project._sheets import Sheet, number_of
-from fastal._project._text import folded, listed, quoted, readings
+from fastal._text import folded, listed, quoted, readings
 
 
 def is_fragile(own: str) -> bool:

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastal._learner._disk import replace
 from fastal._project._ids import PoolIds
 from fastal._project._settings import conforms, read_json, write_json
+from fastal._storage._atomic import replace
 from fastal._validation import Positions
 
 

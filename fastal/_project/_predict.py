@@ -16,9 +16,9 @@ from pyarrow import csv
 from fastal._progress import progress_bar
 from fastal._project._labels import written
 from fastal._project._learning import build_learner
-from fastal._project._source import PARQUET
 from fastal._project._state import State
-from fastal._project._text import CONTROLS, FORMULA, PLAIN_NUMBER, guarded
+from fastal._tables._source import PARQUET
+from fastal._text import CONTROLS, FORMULA, PLAIN_NUMBER, guarded
 
 
 def check_output(path: Path, folder: Path) -> None:

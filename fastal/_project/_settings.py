@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, get_args, get_origin
 
-from fastal._project._files import MAX_SHEET_BYTES, check_size
-from fastal._project._source import Source, find_files, open_source
-from fastal._project._text import listed, quoted, suggestion
+from fastal._tables._files import MAX_SHEET_BYTES, check_size
+from fastal._tables._source import Source, find_files, open_source
+from fastal._text import listed, quoted, suggestion
 
 NAME, VERSION = "project.json", 1
 TASKS = "classification", "regression", "multilabel"
@@ -34,7 +34,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     """Write such a file whole or not at all, with a line for each key."""
-    from fastal._learner._disk import replace  # which brings scikit-learn
+    from fastal._storage._atomic import replace  # which brings scikit-learn
 
     lines = (
         f'  "{key}": {json.dumps(value)}'

@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from fastal._project import _files
-from fastal._project._files import HEAD, MAX_SHEET_BYTES, Line
 from fastal._project._labels import SKIP
-from fastal._project._text import PLAIN_NUMBER, folded, guarded, quoted, visible
+from fastal._tables import _files
+from fastal._tables._files import HEAD, MAX_SHEET_BYTES, Line
+from fastal._text import PLAIN_NUMBER, folded, guarded, quoted, visible
 
 LABEL = "label"
 #: Excel holds 32,767 UTF-16 units in a cell, and a character may take two.

@@ -11,7 +11,7 @@ from typing import Any
 from fastal._project._labels import written
 from fastal._project._learning import RECALL, build_learner
 from fastal._project._state import State
-from fastal._project._text import count, nearest, quoted
+from fastal._text import count, nearest, quoted
 from fastal._validation import warn
 
 _MOST_COMPARED = 200

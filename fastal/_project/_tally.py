@@ -12,9 +12,9 @@ from fastal._project._labels import SKIP, Labels
 from fastal._project._matching import Matcher
 from fastal._project._offers import Offer
 from fastal._project._sheets import Sheet
-from fastal._project._source import Source, as_text
-from fastal._project._text import quoted
-from fastal._project._values import NO_NUMBER
+from fastal._tables._source import Source, as_text
+from fastal._tables._values import NO_NUMBER
+from fastal._text import quoted
 
 
 class Vote(NamedTuple):

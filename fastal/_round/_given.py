@@ -13,7 +13,7 @@ from fastal._round._round import Round
 from fastal._validation import Positions
 
 
-class GivenRound(Round):
+class PrecomputedRound(Round):
     """Its pool is a column of positions, for the model to look up."""
 
     def __init__(

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyRegressor
 
-from fastal._auto import AutoRegressor
 from fastal._data._targets import read_numbers
 from fastal._models import (
     Model,
@@ -18,6 +17,7 @@ from fastal._models import (
     steps_of,
     unfreeze,
 )
+from fastal._models._auto import AutoRegressor
 from fastal._round._task import Reading, Task
 from fastal._validation import Floats, Positions
 

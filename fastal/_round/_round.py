@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
-from fastal._auto import SAMPLE, AutoEstimator, Encoder
 from fastal._data import Pool, local_pool, naming_the_row, spread
+from fastal._features import PoolFeatures
 from fastal._models import (
     Model,
     copy_of,
@@ -20,8 +20,9 @@ from fastal._models import (
     transform_unlabeled,
     transformers_of,
 )
+from fastal._models._auto import with_pool_features
 from fastal._neighbors import Features, check_features
-from fastal._parallel import single_threaded_blas, thread_count
+from fastal._parallel import thread_count
 from fastal._pet import bootstrap_counts
 from fastal._round._ledger import Ledger
 from fastal._round._task import Task
@@ -31,12 +32,12 @@ Value = TypeVar("Value")
 
 # Active picks skew the counts, so the classes' roles come from the earliest labels.
 _INITIAL_SAMPLE = 30
-_MODEL, _COMMITTEE, _FEATURES, _STRATEGY, _ENCODER = range(5)
+_MODEL, _COMMITTEE, _FEATURES, _STRATEGY = range(4)
 _PROBES, _COMMITTEE_SIZE = 32, 10
 
 
 def outgrown(lasting: dict[Hashable, Any]) -> dict[Hashable, Any]:
-    """Return the caches of a pool that has since grown, for ``Round.kept`` to offer."""
+    """Return the caches of a pool that has since grown, for ``Round.per_pool``."""
     return {"outgrown": lasting.get("outgrown", {}) | lasting}
 
 
@@ -77,14 +78,14 @@ class Round:
         self._n_first = ledger.n_first
         self._cache: dict[Hashable, Any] = {}
 
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def per_round(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Return ``make()``, computed once in this round."""
         if key not in self._cache:
             self._cache[key] = make()
         value: Value = self._cache[key]
         return value
 
-    def kept(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def per_pool(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Return ``make()``, computed once for all rounds.
 
         If the pool has grown, it may ``inherit`` from the one that it replaces.
@@ -135,15 +136,15 @@ class Round:
 
     def fitted(self) -> Any:
         """Return the estimator fitted on all labels."""
-        return self.cached("fitted", self._fit)
+        return self.per_round("fitted", self._fit)
 
     def predictor(self) -> Model:
         """Return that estimator, ready to score blocks of the pool."""
-        return self.cached("predictor", lambda: self.task.model(self.fitted()))
+        return self.per_round("predictor", lambda: self.task.model(self.fitted()))
 
     def chooser(self) -> Model:
         """Return the predictor to choose rows by, with a warning if it is constant."""
-        return self.cached("chooser", lambda: self._watched(self.predictor()))
+        return self.per_round("chooser", lambda: self._watched(self.predictor()))
 
     def committee(self, size: int) -> Model:
         """Return ``size`` clones fitted on bootstrap samples of the labelled rows."""
@@ -161,11 +162,11 @@ class Round:
                 )
             return self._watched(committee)
 
-        return self.cached(("committee", size), fit)
+        return self.per_round(("committee", size), fit)
 
     def members(self) -> Model | None:
         """Return the predictor's own members or, in regression, its own spread."""
-        return self.cached("members", lambda: own_committee(self.predictor()))
+        return self.per_round("members", lambda: own_committee(self.predictor()))
 
     def ensemble(self) -> Model | None:
         """Return the cheapest model that has a variance; None if none can be fitted."""
@@ -189,24 +190,17 @@ class Round:
             with naming_the_row(X, slice(0, None)):
                 return transform_unlabeled(self.transformers, X, rng)
 
-        return self.kept("features", transform)
+        return self.per_pool("features", transform)
 
-    def encoder(self) -> Encoder:
-        """Return Auto's reading of the pool's columns, learnt from a fixed sample."""
-
-        def learn() -> Encoder:
-            n_rows = self.pool.n_rows
-            rows = self._rng(_ENCODER, 0).choice(n_rows, min(n_rows, SAMPLE), False)
-            with single_threaded_blas():
-                return Encoder(self.pool.take(np.sort(rows)))
-
-        return self.kept("encoder", learn)
+    def pool_features(self) -> PoolFeatures:
+        """Return the reading of the pool's columns."""
+        return self.per_pool("reading", lambda: PoolFeatures(self.pool, self.seed))
 
     def features_of(self, rows: Positions, metric: str) -> Features:
         """Return a few rows of ``features``. With no transformer, no other is read."""
         pool = self.space or self.pool
         if self.transformers:
-            pool = self.cached("transformed", lambda: local_pool(self.features()))
+            pool = self.per_round("transformed", lambda: local_pool(self.features()))
         return check_features(pool.take(rows), metric, self.n_threads, rows)
 
     def _rng(self, purpose: int, number: int) -> np.random.Generator:
@@ -218,7 +212,7 @@ class Round:
             classes = np.unique(self.labels)
             return classes, classes.searchsorted(self.labels)
 
-        return self.cached("encoded", encode)
+        return self.per_round("encoded", encode)
 
     def _held(self) -> Any:
         """Return the estimator; one of fastal's gets the learner's threads and pool."""
@@ -227,9 +221,7 @@ class Round:
         held = copy_of(self.estimator)
         if getattr(last, "n_jobs", 1) == -1:
             steps_of(held)[-1].set_params(n_jobs=self.n_jobs)
-        if isinstance(held, AutoEstimator):
-            held.__dict__["_lent"] = self.encoder()
-        return held
+        return with_pool_features(held, self.pool_features())
 
     def _fit(self) -> Any:
         if is_frozen(self.estimator):

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._auto import AutoClassifier
 from fastal._data._labels import check_labels, common_dtype
 from fastal._data._targets import KINDS, TagForm, as_objects, read_tags, tag_matrix
 from fastal._models import Model, is_regression
+from fastal._models._auto import AutoClassifier
 from fastal._models._tag_fitting import fit_tags, tag_committee, tag_model
 from fastal._round._classification import check_classes, refusal
 from fastal._round._task import Reading, Task

@@ -13,7 +13,7 @@ from fastal._kernels import isa
 from fastal._kernels import selection as kernel
 from fastal._parallel import map_threads, spans
 from fastal._progress import Advance
-from fastal._selection._outlook import Outlook
+from fastal._selection._planner import ScanPlanner
 from fastal._selection._query import Query, Scorer
 from fastal._selection._scan import score_span
 from fastal._selection._screen import Screen
@@ -92,21 +92,21 @@ class _Search:
         if high > _LAST_WAVE:
             return False
         bound, n_rows = self._scorer.limits[1], self._part.n_rows
-        outlook = Outlook(self._scorer, self._part, self._start, self.size)
+        planner = ScanPlanner(self._scorer, self._part, self._start, self.size)
         # A large batch begins with a small wave, to learn whether the rest will pay.
         first, high = (
             high,
-            min(high, max(_THIN_WAVE if outlook.is_timed else 0.1, 512 / n_rows)),
+            min(high, max(_THIN_WAVE if planner.is_timed else 0.1, 512 / n_rows)),
         )
         while True:
-            self._wave(high, outlook.score)
+            self._wave(high, planner.score)
             reach = np.inf
             if len(self.entries) == self.size:
                 reach = kernel.reach(self.entries, bound)
             if reach <= high:
                 return True
             most = max(first, _WAVE_GROWTH * high)
-            if (further := outlook.next_wave(high, most, reach)) is None:
+            if (further := planner.next_wave(high, most, reach)) is None:
                 return False
             high = further
 

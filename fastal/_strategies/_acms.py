@@ -178,7 +178,7 @@ class ACMS(Strategy):
                 budget,
             )
 
-        return state.kept("confidence", start)
+        return state.per_pool("confidence", start)
 
     def _budget(self, X: Any, n_rows: int) -> int | None:
         depth = min(max(int(self.n_neighbors), int(self.max_k)), n_rows)

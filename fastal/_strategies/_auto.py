@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastal._auto import AutoClassifier, herd, narrow, plain_geometry, with_answers
 from fastal._data import local_pool, naming_the_row
+from fastal._features import plain_geometry
+from fastal._models._auto import AutoClassifier, herd, narrow, with_answers
 from fastal._parallel import map_threads, single_threaded_blas, spans
 from fastal._round import Round, Task
 from fastal._selection import Query, Scorer, score_all, select

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastal._auto import AutoClassifier
 from fastal._data import naming_the_row
 from fastal._models import Gradients
+from fastal._models._auto import AutoClassifier
 from fastal._round import Round, Task
 from fastal._selection import Query, Scorer, score_all, select, select_by
 from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights, preflight

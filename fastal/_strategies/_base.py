@@ -151,7 +151,7 @@ def _check_table(pool: Pool, estimator: Any) -> None:
 
 def preflight(state: Round) -> None:
     """Say, once, what is wrong between the pool and the estimator."""
-    state.kept(
+    state.per_pool(
         "preflight",
         lambda: [kind.preflight(state.estimator, state.pool) for kind in KINDS],
     )

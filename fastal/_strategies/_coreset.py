@@ -57,4 +57,4 @@ class CoreSet(Strategy):
             X = state.features()
             return Traversal(check_space(X, self.metric, state.n_threads))
 
-        return state.kept(("traversal", self.metric), start)
+        return state.per_pool(("traversal", self.metric), start)

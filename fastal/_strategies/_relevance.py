@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._auto import AutoClassifier
 from fastal._data import Pool
 from fastal._data._labels import check_labels
 from fastal._models import Model, is_frozen
+from fastal._models._auto import AutoClassifier
 from fastal._round import Ledger, Round, Task, among
 from fastal._selection import Scorer
 from fastal._strategies._base import (
@@ -118,10 +118,10 @@ class RelevanceSampling(RowwiseStrategy):
         if not (hits := self._hits(state.task, state.labels)).any():
             return equal_weights(state), UNIFORM
         is_ours = type(state.estimator) is AutoClassifier
-        if is_ours and state.kept("are_documents", partial(are_documents, state)):
-            return state.cached("screening", partial(_screening, state, hits))
+        if is_ours and state.per_pool("are_documents", partial(are_documents, state)):
+            return state.per_round("screening", partial(_screening, state, hits))
         if hits.all():
-            state = state.cached("provisional", partial(self._with_others, state))
+            state = state.per_round("provisional", partial(self._with_others, state))
         return state.pool, self._scorer(state)
 
     def _scorer(self, state: Round) -> Scorer:
@@ -164,7 +164,7 @@ def _provisional_rows(state: Round) -> Positions:
 def _screening(state: Round, hits: NDArray[np.bool_]) -> tuple[Pool, Scorer]:
     # The labelled rows are those most like the targets; random ones show the rest.
     others = _provisional_rows(state)
-    return state.kept("documents", partial(Documents, state)).ranking(
+    return state.per_pool("documents", partial(Documents, state)).ranking(
         np.append(state.rows, others), np.append(hits, np.zeros(len(others), bool))
     )
 

@@ -14,8 +14,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.svm import LinearSVC
 
-from fastal._auto import SAMPLE, Encoder
 from fastal._data import Pool, local_pool, spread
+from fastal._features import SAMPLE, RowEncoder
 from fastal._round import Round
 from fastal._selection import Scorer, map_blocks
 from fastal._validation import Floats, Positions
@@ -37,7 +37,7 @@ class Documents:
 
     def __init__(self, state: Round) -> None:
         pool = state.pool
-        self._pool, self._read = pool, partial(_terms, state.encoder())
+        self._pool, self._read = pool, partial(_terms, state.pool_features().encoder)
         self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
         self._common = _column_sums(self._sample)
         n_sampled = self._sample.shape[0]
@@ -96,10 +96,12 @@ def _machine(terms: Any, hits: NDArray[np.bool_]) -> Floats:
 
 def are_documents(state: Round) -> bool:
     """Say whether all that the pool holds is text, or counts of terms."""
-    return list(state.encoder()(state.pool.take(state.pool.sample(1)))) == ["terms"]
+    return list(
+        state.pool_features().encoder(state.pool.take(state.pool.sample(1)))
+    ) == ["terms"]
 
 
-def _terms(encoder: Encoder, X: Any) -> Any:
+def _terms(encoder: RowEncoder, X: Any) -> Any:
     return encoder(X)["terms"]
 
 

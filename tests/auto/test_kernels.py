@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastal._auto import _design, _ridge, _trees, narrow
-from fastal._auto._similarity import Similarity
-from fastal._auto._text import count_terms
+from fastal._features._text import count_terms
 from fastal._forest import Forest
 from fastal._kernels import auto as kernel
 from fastal._kernels import isa as current_isa
 from fastal._kernels import use_isa
+from fastal._models._auto import _design, _ridge, _trees, narrow
+from fastal._neighbors._similarity import Similarity
 from fastal.reference import _auto as twin
 
 seeds = st.integers(0, 2**32)

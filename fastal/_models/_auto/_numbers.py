@@ -5,12 +5,12 @@ from typing import TypeAlias
 import numpy as np
 from scipy.optimize import nnls
 
-from fastal._auto._blend import blend
-from fastal._auto._encoder import Views
-from fastal._auto._experts import Experts
-from fastal._auto._ridge import Start
-from fastal._auto._similarity import Singles
-from fastal._auto._trees import RandomTrees
+from fastal._features._encoder import Views
+from fastal._models._auto._blend import blend
+from fastal._models._auto._experts import Experts
+from fastal._models._auto._ridge import Start
+from fastal._models._auto._trees import RandomTrees
+from fastal._neighbors._similarity import Singles
 from fastal._validation import Floats
 
 Moments: TypeAlias = tuple[Floats, Floats]

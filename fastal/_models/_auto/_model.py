@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._auto._encoder import Encoder
-from fastal._auto._estimators import AutoClassifier, AutoRegressor
-from fastal._auto._trees import grow_random
+from fastal._features._encoder import RowEncoder
 from fastal._forest import Forest
-from fastal._models import ForestModel, Model
+from fastal._models._auto._estimators import AutoClassifier, AutoRegressor
+from fastal._models._auto._trees import grow_random
+from fastal._models._forest import ForestModel
+from fastal._models._model import Model
 from fastal._validation import Floats
 
 
@@ -41,7 +42,7 @@ class AutoModel(Model):
         """Stand in a tree for each regressor, so that the scan gives their variance."""
         if type(estimator) is not AutoRegressor:
             return None
-        encoder = vars(estimator).get("_lent") or Encoder(X)
+        encoder = vars(estimator).get("_lent") or RowEncoder(X)
         if list(views := encoder(X)) != ["table"]:
             return None
         # The resamples are random already, and so can seed the cuts.
@@ -74,7 +75,7 @@ class AutoModel(Model):
 
 
 class _EncodedForest(ForestModel):
-    def __init__(self, forest: Forest, encoder: Encoder) -> None:
+    def __init__(self, forest: Forest, encoder: RowEncoder) -> None:
         super().__init__(forest)
         self._encoder = encoder
 

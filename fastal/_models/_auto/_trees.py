@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._auto._similarity import Singles
 from fastal._forest import Forest
 from fastal._kernels import auto as kernel
+from fastal._neighbors._similarity import Singles
 from fastal._parallel import map_threads
 from fastal._pet import PETClassifier, bootstrap_counts, fit_pet_committee
 from fastal._validation import Floats

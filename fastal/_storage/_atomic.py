@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 _LOCK_SECONDS = 60
 # Windows refuses to replace a file while a scanner, an editor or a sync tool reads it.
@@ -16,18 +17,18 @@ _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Refuse a path that must not be replaced; else keep other savers off it."""
+def locked(path: Path, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
+    """Keep other writers off ``path``. The system frees a killed process's lock."""
     from filelock import FileLock, Timeout
 
-    _check_target(path)
     marker = _beside(path, "lock")
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(marker, timeout=_LOCK_SECONDS))
+            # Whoever else may write in the folder must be able to wait for it.
+            stack.enter_context(FileLock(marker, timeout=seconds, mode=0o666))
         except Timeout:
             raise TimeoutError(
-                f"Another process has been saving {path} for {_LOCK_SECONDS} seconds."
+                f"Another process has been writing {path} for {seconds} seconds."
             ) from None
         except OSError:
             pass  # Where nothing can be locked, labels must still be saved.
@@ -38,13 +39,22 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def replace(path: Path, data: bytes) -> None:
-    """Put ``data`` at ``path``, with the owner, group and mode of any file there."""
+    """Put ``data`` at ``path``, as ``replacing`` does."""
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that then takes the place, owner and mode of any at ``path``."""
+    check_target(path)
     temporary = _beside(path, f"{secrets.token_hex(4)}.tmp")
     try:
-        _write(temporary, data, path.stat() if path.exists() else None)
+        with _new_file(temporary, path.stat() if path.exists() else None) as file:
+            yield file
         _rename(temporary, path)
     except OSError as error:
-        if error.errno is None:
+        if error.errno is None or error.filename not in (None, str(temporary)):
             raise
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
@@ -67,7 +77,8 @@ def _remove(path: Path) -> None:
         path.unlink()
 
 
-def _check_target(path: Path) -> None:
+def check_target(path: Path) -> None:
+    """Refuse a path that must not be replaced."""
     if not path.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "Its folder does not exist", str(path))
     if not path.exists():
@@ -75,12 +86,13 @@ def _check_target(path: Path) -> None:
     mode = path.stat().st_mode
     if not stat.S_ISREG(mode):
         code = errno.EISDIR if stat.S_ISDIR(mode) else errno.EINVAL
-        raise OSError(code, "A run can replace only a regular file", str(path))
+        raise OSError(code, "Only a regular file can be replaced", str(path))
     if not mode & 0o222:
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
 
 
-def _write(path: Path, data: bytes, like: os.stat_result | None) -> None:
+@contextmanager
+def _new_file(path: Path, like: os.stat_result | None) -> Iterator[BinaryIO]:
     # Private from the start, in case the old file is and chmod is refused.
     mode = 0o666 if like is None else stat.S_IMODE(like.st_mode)
     with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
@@ -88,7 +100,7 @@ def _write(path: Path, data: bytes, like: os.stat_result | None) -> None:
             _copy_owners(path, like)
             with suppress(OSError):
                 path.chmod(mode)
-        file.write(data)
+        yield file
         file.flush()
         # Without this, a power cut could leave the new name on an empty file.
         os.fsync(file.fileno())

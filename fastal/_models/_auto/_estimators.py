@@ -10,18 +10,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from fastal._auto._classes import ClassExperts, TagExperts
-from fastal._auto._encoder import Encoder, Views, as_columns
-from fastal._auto._experts import Experts
-from fastal._auto._numbers import NumberExperts
 from fastal._data import LocalPool, local_pool, spread
 from fastal._data._vectors import WidenedPool
+from fastal._features import SAMPLE, PoolFeatures
+from fastal._features._encoder import RowEncoder, Views, as_columns
+from fastal._models._auto._classes import ClassExperts, TagExperts
+from fastal._models._auto._experts import Experts
+from fastal._models._auto._numbers import NumberExperts
 from fastal._parallel import map_threads, single_threaded_blas, spans, thread_count
 from fastal._pet._pet import encode_labels
 from fastal._validation import Floats, RandomStateLike, resolve_seed
 
-#: The rows from which an encoder learns its columns' kinds and scales.
-SAMPLE = 4096
 _CHUNK_ROWS, _CHUNK_CELLS = 8192, 1 << 20
 
 
@@ -55,11 +54,11 @@ class AutoEstimator(BaseEstimator):
         # More threads would change LAPACK's rounding, and so a seed's batch.
         with single_threaded_blas():
             # A learner lends one that has seen the pool, and not only labelled rows.
-            encoder = self.__dict__.pop("_lent", None) or Encoder(
+            encoder = self.__dict__.pop("_lent", None) or RowEncoder(
                 _rows(table, spread(n_labels, SAMPLE)), type(self).__name__
             )
             self._experts = make(encoder(table), rng, thread_count(self.n_jobs))
-        self._encoder: Encoder = encoder
+        self._encoder: RowEncoder = encoder
         self.__dict__.pop("n_features_in_", None)
         self.__dict__.pop("feature_names_in_", None)
         if len(table.shape) == 2:
@@ -97,6 +96,13 @@ class AutoEstimator(BaseEstimator):
         inputs = tags.input_tags
         inputs.allow_nan = inputs.sparse = inputs.string = True
         return tags
+
+
+def with_pool_features(estimator: Any, features: PoolFeatures) -> Any:
+    """Return a learner's copy of its estimator, told how the whole pool is read."""
+    if isinstance(estimator, AutoEstimator):
+        estimator.__dict__["_lent"] = features.encoder
+    return estimator
 
 
 def _rows(table: LocalPool, rows: Any) -> Any:

@@ -6,12 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._auto import _columns
-from fastal._auto._scales import Direction, Scale, find_embedding
-from fastal._auto._text import N_TERMS, Terms, unit_rows
 from fastal._data import LocalPool, as_table, local_pool
 from fastal._data._column import Column, is_missing
 from fastal._data._numeric import Columns
+from fastal._features import _columns
+from fastal._features._scales import Direction, Scale, find_embedding
+from fastal._features._text import N_TERMS, Terms, unit_rows
 
 #: Float32 rows by the view's name. "terms" is sparse, and the others are dense.
 Views: TypeAlias = dict[str, Any]
@@ -20,7 +20,7 @@ Views: TypeAlias = dict[str, Any]
 _NARROW = 512
 
 
-class Encoder:
+class RowEncoder:
     """Learns from a sample what each column holds, and on what scale.
 
     The table has numbers and dates, standardised, and a 0/1 column for each level.
@@ -102,7 +102,7 @@ def plain_geometry(X: Any) -> Any:
     if len(getattr(X, "shape", ())) > 2:
         X = local_pool(X).take(slice(None)).reshape(len(X), -1)
     try:
-        views = Encoder(X)(X)
+        views = RowEncoder(X)(X)
     except (TypeError, ValueError):
         return None  # objects that only the user's own estimator can read
     return next(views[name] for name in ("vectors", "table", "terms") if name in views)

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, softmax
 
-from fastal._auto._blend import blend, fit_blend
-from fastal._auto._encoder import Views
-from fastal._auto._experts import Experts
-from fastal._auto._ridge import Start
-from fastal._auto._trees import RandomTrees, pet_bag
+from fastal._features._encoder import Views
 from fastal._forest import Forest
+from fastal._models._auto._blend import blend, fit_blend
+from fastal._models._auto._experts import Experts
+from fastal._models._auto._ridge import Start
+from fastal._models._auto._trees import RandomTrees, pet_bag
 from fastal._validation import Floats
 
 STARTS = {

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
-from fastal._auto._similarity import Product, Singles
 from fastal._kernels import auto as kernel
 from fastal._kernels import isa
+from fastal._neighbors._similarity import Product, Singles
 from fastal._validation import Floats
 
 _FEWEST_DIMENSIONS, _AXES = 96, 256

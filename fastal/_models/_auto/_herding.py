@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastal._auto._similarity import Similarity, total_variance
 from fastal._kernels import auto as kernel
 from fastal._kernels import isa
+from fastal._neighbors._similarity import Similarity, total_variance
 from fastal._validation import Floats, Positions
 
 _REACH = 4.0

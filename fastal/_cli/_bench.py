@@ -17,7 +17,8 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import fastal
-from fastal import _bench_auto, reference
+from fastal import reference
+from fastal._cli import _bench_auto
 from fastal._kernels import AVAILABLE_ISAS, isa
 from fastal._kernels.cpu import cpu_name
 from fastal._models import as_model

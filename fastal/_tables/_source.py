@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fastal._progress import progress_bar
-from fastal._project import _files
-from fastal._project._tables import read_table
-from fastal._project._text import folded, listed, quoted, suggestion
-from fastal._project._values import typed
+from fastal._tables import _files
+from fastal._tables._read import read_table
+from fastal._tables._values import typed
+from fastal._text import folded, listed, quoted, suggestion
 from fastal._validation import Positions
 
 PARQUET = ".parquet", ".pq"

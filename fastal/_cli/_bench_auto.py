@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 import fastal.reference as reference
-from fastal._auto._herding import herd
-from fastal._auto._similarity import Similarity
-from fastal._auto._text import count_terms
-from fastal._auto._trees import grow_random
+from fastal._features._text import count_terms
+from fastal._models._auto._herding import herd
+from fastal._models._auto._trees import grow_random
+from fastal._neighbors._similarity import Similarity
 from fastal.reference import _auto as twin
 
 

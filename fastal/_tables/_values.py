@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastal._project._text import number_pattern
+from fastal._text import number_pattern
 
 #: What programs write where they have no number, the errors of spreadsheets included.
 NO_NUMBER = r"(?i)^(|-|\?|n/?a|nan|null|none|\\n|[-+]?inf(inity)?|#n/a|#[a-z/0]+[!?])$"

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastal._auto._ridge import inverse_factor
-from fastal._auto._similarity import Similarity, total_variance
+from fastal._models._auto._ridge import inverse_factor
+from fastal._neighbors._similarity import Similarity, total_variance
 from fastal._validation import Floats, Positions
 
 _MOST_KNOWN = 2048

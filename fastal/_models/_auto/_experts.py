@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastal._auto._encoder import Views
-from fastal._auto._ridge import KernelRidge, Start
+from fastal._features._encoder import Views
+from fastal._models._auto._ridge import KernelRidge, Start
 from fastal._validation import Floats
 
 

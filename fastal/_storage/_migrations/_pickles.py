@@ -1,4 +1,4 @@
-"""Where the classes that the pickles of 0.1.0 name are now.
+"""Where the classes that the pickles of earlier releases name are now.
 
 Public classes pickle as ``fastal.Name``, so only a private one needs a line here when
 it moves. Nothing is imported until such a pickle is opened.
@@ -20,13 +20,27 @@ _MOVED = {
         "NumericInput": "_data._numeric",
     },
     "fastal._trees._pet": {"PETClassifier": "_pet", "BaggedPETClassifier": "_pet"},
+    "fastal._auto": {},
+    "fastal._auto._classes": dict.fromkeys(
+        ["ClassExperts", "TagExperts"], "_models._auto._classes"
+    ),
+    "fastal._auto._columns": {"Levels": "_features._columns"},
+    "fastal._auto._encoder": {"Encoder": "_features._encoder:RowEncoder"},
+    "fastal._auto._numbers": dict.fromkeys(
+        ["NumberExperts", "Straightener"], "_models._auto._numbers"
+    ),
+    "fastal._auto._ridge": {"KernelRidge": "_models._auto._ridge"},
+    "fastal._auto._scales": dict.fromkeys(["Scale", "Direction"], "_features._scales"),
+    "fastal._auto._text": {"Terms": "_features._text"},
+    "fastal._auto._trees": {"RandomTrees": "_models._auto._trees"},
 }
 
 
 def _find(homes: dict[str, str], name: str) -> Any:
     if name not in homes:
         raise AttributeError(name)
-    return getattr(import_module(f"fastal.{homes[name]}"), name)
+    module, _, renamed = homes[name].partition(":")
+    return getattr(import_module(f"fastal.{module}"), renamed or name)
 
 
 for _old, _homes in _MOVED.items():

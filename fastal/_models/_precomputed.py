@@ -19,7 +19,7 @@ from fastal._validation import Floats, Positions
 _SLACK = 0.02
 
 
-class GivenModel(Model):
+class PrecomputedModel(Model):
     """Its rows are a column of positions in ``table`` and in the embeddings."""
 
     concurrent = True
@@ -66,10 +66,10 @@ class GivenModel(Model):
         return replace(super().scorer(measure, **options), row_bytes=self.row_bytes)
 
 
-class GivenCommittee(Committee):
+class PrecomputedCommittee(Committee):
     """Several members' answers."""
 
-    def __init__(self, members: Sequence[GivenModel]) -> None:
+    def __init__(self, members: Sequence[PrecomputedModel]) -> None:
         super().__init__(members, members[0].classes)
         self._given = members
 

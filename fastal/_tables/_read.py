@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from fastal._project import _files
-from fastal._project._files import HEAD, MAX_CELL, MAX_POOL_BYTES, Line
-from fastal._project._text import folded, quoted
+from fastal._tables import _files
+from fastal._tables._files import HEAD, MAX_CELL, MAX_POOL_BYTES, Line
+from fastal._text import folded, quoted
 
 JSON_LINES = ".jsonl", ".ndjson"
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg as la
 
-from fastal._auto._similarity import Product, Similarity, Singles, total_variance
+from fastal._neighbors._similarity import Product, Similarity, Singles, total_variance
 from fastal._validation import Floats
 
 #: With more labels than this, only ``LANDMARKS`` of them vote.

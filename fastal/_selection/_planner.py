@@ -27,7 +27,7 @@ _TIMED_POOL, _TIMED_SECONDS, _TIMED_WAVE = 1 << 16, 2e-4, 4096
 _FIRST_PROBE = 512
 
 
-class Outlook:
+class ScanPlanner:
     """The waves so far are a random sample of the scores, and of what gathering costs.
 
     A scan reads rows in order, and a kernel may scan a hundred while one is gathered.

@@ -1,0 +1,4 @@
+"""Columns as numbers: a transformer for each kind, and what is kept for a pool."""
+
+from fastal._features._encoder import RowEncoder, Views, plain_geometry
+from fastal._features._pool import SAMPLE, PoolFeatures

@@ -1,0 +1,1 @@
+"""The one place that knows the formats of earlier releases."""
