@@ -12,7 +12,7 @@ CONTROLS = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]"
 FORMULA = "^[\\s\xa0]*[-=+@\uff1d\uff0b\uff0d\uff20]"
 PLAIN_NUMBER = r"^[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 
-_CONTROLS, _FORMULA, _PLAIN = map(re.compile, (CONTROLS, FORMULA, PLAIN_NUMBER))
+_CONTROLS = re.compile(CONTROLS)
 _UNSEEN = re.compile("[\u200b\ufeff\u2060]")
 
 
@@ -45,12 +45,6 @@ def visible(text: str) -> str:
 def one_line(text: object) -> str:
     """Return a message that is safe to print, whatever it quotes."""
     return visible(re.sub(r"\s*[\r\n]\s*", " ", str(text)))
-
-
-def guarded(text: str) -> str:
-    """Return a CSV cell that no spreadsheet takes for a formula."""
-    text = visible(text)
-    return f"'{text}" if _FORMULA.match(text) and not _PLAIN.match(text) else text
 
 
 def folded(text: str) -> str:

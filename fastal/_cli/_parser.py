@@ -63,7 +63,7 @@ def parser() -> argparse.ArgumentParser:
         type=Path,
         required=True,
         metavar="FILE",
-        help=".csv or .parquet",
+        help=".csv, .parquet, .jsonl or .xlsx",
     )
     add("--labels", action="store_true", help="add the labels that people gave")
 
@@ -141,8 +141,7 @@ def _shared(add: Any) -> None:
     add("--embeddings", metavar="FILE.npy", help="a matrix to read in place of columns")
     add(
         "--encoding",
-        default="cp1252",
         metavar="NAME",
-        help="of text files that are not in Unicode (default: %(default)s)",
+        help="of text files that are not in Unicode (default: detected)",
     )
     add("--seed", type=int, default=0, metavar="N", help="for every random choice")

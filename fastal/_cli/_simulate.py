@@ -76,7 +76,9 @@ def _labelled(args: Namespace) -> tuple[Any, Any]:
         if not (found := find_files(pattern, Path())):
             raise FileNotFoundError(f"There is no file at {pattern}.")
         paths += found
-    source = open_source(paths, args.label, check_encoding(args.encoding), None)
+    source = open_source(
+        paths, args.id, check_encoding(args.encoding), None, label=args.label
+    )
     known = given_labels(source, args.label, Labels(args.task, None))
     rows = np.array([row for row, label in known.items() if label != SKIP], np.int64)
     if len(rows) < _FEWEST_ROWS:

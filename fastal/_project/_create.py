@@ -16,8 +16,10 @@ from fastal._text import folded, listed, quoted
 from fastal._validation import warn
 
 
-def check_encoding(name: str) -> str:
+def check_encoding(name: str | None) -> str | None:
     """Return a text encoding's usual name."""
+    if name is None:
+        return None
     try:
         "a".encode(name)
     except LookupError:

@@ -13,7 +13,8 @@ from fastal._data import Pool, local_pool, spread
 from fastal._data._pool import Job, Result
 from fastal._progress import progress_bar
 from fastal._project._ids import PoolIds
-from fastal._tables._source import Source, as_text, is_plain, is_vector
+from fastal._tables._cells import as_text, is_plain, is_vector
+from fastal._tables._source import Source
 from fastal._text import folded, listed, quoted
 from fastal._validation import Positions, warn
 

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastal._tables._source import Source, as_text
+from fastal._tables._cells import as_text
+from fastal._tables._source import Source
 from fastal._text import PLAIN_NUMBER, folded, quoted, readings
 from fastal._validation import Positions
 

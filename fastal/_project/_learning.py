@@ -1,6 +1,5 @@
 """From a project's rows and answers to a learner, and on to the next sheet."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,16 @@ from fastal import _strategies
 from fastal._learner import ActiveLearner
 from fastal._models._auto import AutoClassifier, AutoRegressor
 from fastal._project import _sheets
+from fastal._project._labels import SKIP
 from fastal._project._matching import is_fragile
 from fastal._project._offers import Offer
 from fastal._project._sheets import LABEL
 from fastal._project._state import State
 from fastal._storage._atomic import replace
 from fastal._strategies import Need, Strategy
-from fastal._tables._source import as_text, is_vector
+from fastal._tables._cells import as_text, is_vector
+from fastal._tables._files import MAX_SHEET_BYTES
+from fastal._tables._write import sheet_csv, sheet_workbook
 from fastal._text import folded, listed, quoted, suggestion
 from fastal._validation import warn
 
@@ -125,13 +127,13 @@ def write_next(state: State, size: int, n_audit: int, *, xlsx: bool) -> Path:
     """Write the next note and its sheet, and return the sheet's path."""
     rows, offer = choose(state, size, n_audit)
     if xlsx:
-        choices = state.settings.classes or []
-        is_single = state.settings.task == "classification"
-        render = partial(_sheets.as_workbook, choices=choices if is_single else [])
-        data = render(_contents(state, rows))
+        choices = state.settings.classes
+        has_menu = choices and state.settings.task == "classification"
+        menu = [*(choices or ()), SKIP] if has_menu else []
+        data = sheet_workbook(_contents(state, rows), menu)
     else:
-        data = _sheets.as_csv(_contents(state, rows))
-    if len(data) > _sheets.MAX_SHEET_BYTES // 2:
+        data = sheet_csv(_contents(state, rows))
+    if len(data) > MAX_SHEET_BYTES // 2:
         raise ValueError(
             f"A sheet of these {len(rows):,} rows would hold {len(data) / 1e6:,.0f} "
             "MB, too near the limit to be read back. Ask for fewer rows."

@@ -1,30 +1,22 @@
 """The model's answer for every row of the pool, written a part at a time."""
 
-import os
-import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pyarrow import csv
 
 from fastal._progress import progress_bar
 from fastal._project._labels import written
 from fastal._project._learning import build_learner
 from fastal._project._state import State
-from fastal._tables._source import PARQUET
-from fastal._text import CONTROLS, FORMULA, PLAIN_NUMBER, guarded
+from fastal._tables._write import check_kind, write_table
 
 
 def check_output(path: Path, folder: Path) -> None:
     """Refuse a place for predictions before any work is done."""
-    if path.suffix.lower() not in (".csv", *PARQUET):
-        raise ValueError(f"{path} must end in .csv or .parquet.")
+    check_kind(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {path.parent}.")
     for own in "sheets", "offers":
@@ -36,20 +28,7 @@ def write_predictions(state: State, path: Path, *, labels: bool) -> None:
     """Replace ``path`` whole or not at all."""
     if state.is_pool_file(path):
         raise ValueError(f"{path} would be a file of the pool. Choose another name.")
-    is_csv, writer = path.suffix.lower() == ".csv", None
-    temporary = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.tmp")
-    try:
-        with ExitStack() as stack:
-            file = stack.enter_context(open(temporary, "xb"))
-            for table in _predictions(state, labels):
-                table = _as_text(table) if is_csv else table
-                if writer is None:
-                    kind = csv.CSVWriter if is_csv else pq.ParquetWriter
-                    writer = stack.enter_context(kind(file, table.schema))
-                writer.write_table(table)
-        os.replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    write_table(path, _predictions(state, labels), state.source.n_rows)
 
 
 def _predictions(state: State, with_labels: bool) -> Iterator[pa.Table]:
@@ -91,19 +70,3 @@ def _given(labels: Any, task: str) -> Any:
     if task == "regression":
         return pa.array(labels, pa.float64())
     return pa.array((None if x is None else written(x) for x in labels), pa.string())
-
-
-def _as_text(table: pa.Table) -> pa.Table:
-    """Return the table with ``guarded`` applied to all its text."""
-    columns = []
-    for cells in table:
-        if cells.type == pa.string():
-            cells = pc.replace_substring_regex(cells, CONTROLS, "\ufffd")
-            is_formula = pc.and_not(
-                pc.match_substring_regex(cells, FORMULA),
-                pc.match_substring_regex(cells, PLAIN_NUMBER),
-            )
-            marked = pc.binary_join_element_wise("'", cells, "")
-            cells = pc.if_else(is_formula, marked, cells)
-        columns.append(cells)
-    return pa.table(columns, list(map(guarded, table.column_names)))

@@ -64,7 +64,7 @@ class Project:
         find: Any = None,
         strategy: str = "auto",
         embeddings: PathLike | None = None,
-        encoding: str = "cp1252",
+        encoding: str | None = None,
         seed: int = 0,
         progress: bool | None = None,
     ) -> Self:
@@ -94,8 +94,9 @@ class Project:
         embeddings : path, optional
             A ``.npy`` matrix with a row for each row of the pool. The model reads it in
             place of the columns.
-        encoding : str, default="cp1252"
-            The encoding of text files that are not in Unicode.
+        encoding : str, optional
+            The encoding of text files that are not in Unicode. Without it, each
+            file's own is detected.
         seed : int, default=0
             Seeds every random choice.
         progress : bool or None, default=None
@@ -190,7 +191,8 @@ class Project:
         Parameters
         ----------
         output : path
-            A ``.csv`` or ``.parquet`` file. One that is there already is replaced.
+            A ``.csv``, ``.parquet``, ``.jsonl`` or ``.xlsx`` file. One that is there
+            already is replaced.
         labels : bool, default=False
             Add the column ``label``, with the labels that people gave.
 

@@ -84,7 +84,7 @@ class Settings:
     find: str | None = None
     strategy: str = "auto"
     embeddings: list[str] | None = None
-    encoding: str = "cp1252"
+    encoding: str | None = None
     seed: int = 0
     marks: list[list[Any]] = field(default_factory=list)
 
@@ -118,8 +118,14 @@ class Settings:
     def open_pool(self, folder: Path, progress: bool | None) -> Source:
         """Open the pool's files."""
         paths = (path for at in self.pool for path in self.files(at, folder, "pool"))
-        key = self.id or self.label
-        return open_source(list(dict.fromkeys(paths)), key, self.encoding, progress)
+        return open_source(
+            list(dict.fromkeys(paths)),
+            self.id,
+            self.encoding,
+            progress,
+            label=self.label,
+            columns=self.columns,
+        )
 
     def files(self, places: list[str], folder: Path, setting: str) -> list[Path]:
         """Return the files of a setting, or say how to lead fastal to them."""

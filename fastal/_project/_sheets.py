@@ -2,19 +2,16 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fastal._project._labels import SKIP
 from fastal._tables import _files
 from fastal._tables._files import HEAD, MAX_SHEET_BYTES, Line
-from fastal._text import PLAIN_NUMBER, folded, guarded, quoted, visible
+from fastal._text import folded, quoted
 
 LABEL = "label"
-#: Excel holds 32,767 UTF-16 units in a cell, and a character may take two.
-MAX_SHOWN = 16_000
 MAX_ROWS = 100_000
 
 
@@ -24,8 +21,10 @@ class Sheet(NamedTuple):
     path: Path
     #: Where each row is, such as "row 7".
     rows: list[str]
-    ids: list[str]
-    labels: list[str]
+    #: As the file holds them: str, int, float, bool, date, list or dict. Text has no
+    #: spaces around it, and an empty cell is None.
+    ids: list[Any]
+    labels: list[Any]
 
     def place(self, index: int) -> str:
         """Return the file and the row, for a message."""
@@ -48,10 +47,10 @@ def number_of(path: Path) -> int | None:
     return int(match[0]) if match else None
 
 
-def read_sheet(path: Path, key: str, encoding: str) -> Sheet:
+def read_sheet(path: Path, key: str, encoding: str | None) -> Sheet:
     """Read a file's ids and labels, wherever in it they are."""
     sheet, has_header = Sheet(path, [], [], []), False
-    for name, lines, separator in _tables(path, key, encoding):
+    for name, lines, separator in _tables(path, key, encoding or "cp1252"):
         if header := _header(lines, key):
             has_header = True
             _add(sheet, name, header, lines, key, separator)
@@ -119,8 +118,8 @@ def _add(
                 f"quotation marks around a cell that holds {separator!r}."
             )
         sheet.rows.append(f"{name}row {number}")
-        sheet.ids.append(own)
-        sheet.labels.append(label)
+        sheet.ids.append(own or None)
+        sheet.labels.append(label or None)
 
 
 def _is_shifted(cells: list[str], width: int, at_label: int) -> bool:
@@ -128,69 +127,3 @@ def _is_shifted(cells: list[str], width: int, at_label: int) -> bool:
     return bool("".join(cells[width:]).strip()) or (
         len(cells) > width and bool(cells[at_label].strip() and cells[at_label + 1])
     )
-
-
-def as_csv(rows: Iterable[Sequence[str]]) -> bytes:
-    """Return a new sheet as CSV."""
-
-    def field(cell: str) -> str:
-        cell = guarded(_cut(cell))
-        # Spreadsheets also split at separators other than the file's own.
-        is_plain = not re.search('[,;|"\t\r\n]|^ ', cell)
-        return cell if is_plain else '"{}"'.format(cell.replace('"', '""'))
-
-    text = "".join(",".join(map(field, row)) + "\r\n" for row in rows)
-    # Without the mark, Excel reads UTF-8 as the local code page.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
-
-
-def as_workbook(rows: Sequence[Sequence[str]], choices: Sequence[str]) -> bytes:
-    """Return a new sheet as a workbook, whose label cells offer these choices."""
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Alignment, Font
-    from openpyxl.utils import get_column_letter
-    from openpyxl.worksheet.datavalidation import DataValidation
-
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("labels")
-    sheet.freeze_panes = "C2"
-    for index, column in enumerate(zip(*rows[:200], strict=True), 1):
-        width = min(max(10, *map(len, column)) + 2, 80)
-        sheet.column_dimensions[get_column_letter(index)].width = width
-    options = ",".join([*choices, SKIP])
-    if choices and len(options) < 255 and re.fullmatch(r"\w[\w .-]*", "".join(choices)):
-        menu = DataValidation("list", formula1=f'"{options}"', allow_blank=True)
-        menu.add(f"B2:B{len(rows)}")
-        sheet.data_validations.append(menu)
-    bold, wrapped = Font(bold=True), Alignment(wrap_text=True, vertical="top")
-
-    def cell(text: str, row: int, column: int) -> object:
-        if row and column > 1 and _is_number(text):
-            return float(text)
-        made = WriteOnlyCell(sheet, visible(_cut(text)) or None)
-        if text:
-            made.data_type = "s"  # Otherwise openpyxl makes a formula of "=...".
-        if column != 1 or not choices:
-            made.number_format = "@"
-        if not row:
-            made.font = bold
-        if len(text) > 80:
-            made.alignment = wrapped
-        return made
-
-    for number, row in enumerate(rows):
-        sheet.append([cell(text, number, at) for at, text in enumerate(row)])
-    book.save(data := io.BytesIO())
-    return data.getvalue()
-
-
-def _is_number(text: str) -> bool:
-    """Say whether a spreadsheet would show this number as it is written here."""
-    if len(text) > 11 or not re.match(PLAIN_NUMBER, text) or "," in text:
-        return False
-    return text == f"{float(text):.11g}"
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= MAX_SHOWN else text[: MAX_SHOWN - 3] + "..."

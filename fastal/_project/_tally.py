@@ -12,7 +12,8 @@ from fastal._project._labels import SKIP, Labels
 from fastal._project._matching import Matcher
 from fastal._project._offers import Offer
 from fastal._project._sheets import Sheet
-from fastal._tables._source import Source, as_text
+from fastal._tables._cells import as_text, cell_text
+from fastal._tables._source import Source
 from fastal._tables._values import NO_NUMBER
 from fastal._text import quoted
 
@@ -39,6 +40,13 @@ class Tally:
         given: dict[int, Any],
         reader: Labels,
     ) -> None:
+        sheets = [
+            sheet._replace(
+                ids=list(map(cell_text, sheet.ids)),
+                labels=list(map(cell_text, sheet.labels)),
+            )
+            for sheet in sheets
+        ]
         matcher = Matcher(ids, {number: offer.ids for number, offer in offers.items()})
         self._votes: dict[str, list[Vote]] = defaultdict(list)
         #: For each file, how many of its rows are answered and how many it has.

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fastal._progress import progress_bar
@@ -44,46 +43,24 @@ def find_files(pattern: str, base: Path) -> list[Path]:
 
 
 def open_source(
-    paths: Sequence[Path], key: str | None, encoding: str, progress: bool | None = False
+    paths: Sequence[Path],
+    id: str | None = None,
+    encoding: str | None = None,
+    progress: bool | None = False,
+    *,
+    label: str | None = None,
+    columns: Sequence[str] = (),
 ) -> "Source":
-    """Open Parquet files, or read files of any other kind."""
+    """Open Parquet files, or read files of any other kind.
+
+    ``id``, ``label`` and ``columns`` are names that the header is known to have.
+    """
     kinds = {path.suffix.lower() in PARQUET for path in paths}
     if len(kinds) > 1:
         raise ValueError("A pool's files must all be Parquet, or none of them.")
     if kinds == {True}:
         return _ParquetSource(paths, progress)
-    return _TextSource(paths, key, encoding)
-
-
-def is_vector(kind: Any) -> bool:
-    """Say whether a column of this type has a list of numbers in each cell."""
-    inner = getattr(kind, "value_type", pa.null())
-    return pa.types.is_floating(inner) or pa.types.is_integer(inner)
-
-
-def is_plain(kind: Any) -> bool:
-    """Say whether a column of this type holds numbers, text or times."""
-    is_bytes = "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)
-    return not (pa.types.is_nested(kind) or is_bytes)
-
-
-def as_text(cells: Any) -> Any:
-    """Return any column as text, which is empty where a value is missing."""
-    if pa.types.is_floating(cells.type):
-        cells = cells.cast(pa.float32()) if cells.type == pa.float16() else cells
-        cells = pc.if_else(pc.is_nan(cells), None, cells)
-    if not is_plain(cells.type) or pa.types.is_duration(cells.type):
-        cells = pa.chunked_array([list(map(_written, cells.to_pylist()))], pa.string())
-    cells = cells.cast(pa.large_string())
-    return cells.fill_null("") if cells.null_count else cells
-
-
-def _written(cell: Any) -> str | None:
-    if isinstance(cell, list):
-        return "; ".join(map(str, cell)) or "none"
-    if isinstance(cell, bytes):
-        return cell.hex()
-    return None if cell is None else str(cell)
+    return _TextSource(paths, id or label, encoding or "cp1252")
 
 
 class Source:
@@ -93,6 +70,8 @@ class Source:
 
     def __init__(self, paths: Sequence[Path], lengths: Sequence[int]) -> None:
         self.paths, self._ends = paths, np.cumsum(lengths)
+        #: The encoding that each text file was found to have.
+        self.encodings: dict[Path, str] = {}
         self.n_rows = int(self._ends[-1])
         if not self.n_rows:
             raise ValueError(f"{paths[0]} has no rows.")

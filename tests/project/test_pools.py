@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fastal import Project
-from fastal._project import _source
+from fastal._tables import _source
 from tests.project.helpers import (
     IDS,
     counts,

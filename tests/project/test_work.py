@@ -142,7 +142,7 @@ def test_predictions_replace_nothing_that_matters(tmp_path):
     with pytest.raises(ValueError, match="no model until"):
         project.predict(tmp_path / "out.csv")
     write_csv(path := project.next(20), filled(path))
-    for target in path, tmp_path / "pool.csv", tmp_path / "out.xlsx":
+    for target in path, tmp_path / "pool.csv", tmp_path / "out.ods":
         with pytest.raises(ValueError, match=r"record|of the pool|must end in"):
             project.predict(target)
     assert sorted(file.name for file in tmp_path.iterdir()) == ["pool.csv", "work"]

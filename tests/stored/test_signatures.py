@@ -14,6 +14,8 @@ import fastal
 
 ADAPTERS = [f"fastal.compat.{name}" for name in ("modal", "skactiveml", "small_text")]
 MODULES = ["fastal", "fastal.reference", *ADAPTERS]
+#: Defaults that the changelog gives an upgrade step for.
+CHANGED = {"encoding='cp1252'": "encoding=None"}
 
 
 def public():
@@ -59,6 +61,7 @@ def signatures():
 
 def accepts(now, released):
     """Say whether every call of the released signature means the same now."""
+    released = [CHANGED.get(word, word) for word in released]
     positional = released[: released.index("*")] if "*" in released else released
     positional = [word for word in positional if not word.startswith("**")]
     added = set(now) - set(released)
