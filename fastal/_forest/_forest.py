@@ -1,6 +1,6 @@
 """Binary trees as plain arrays, and the scan that takes rows through them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastal._forest._compact import CompactLeaves
 from fastal._forest._packed import PackedTrees
 from fastal._forest._planner import Planner
+from fastal._forest._ranks import Cuts, cuts_at, ranked_rows, ranks
 from fastal._forest._rows import (
     SAW_INFINITY,
     SAW_NAN,
@@ -57,6 +58,8 @@ class Forest:
         are read, and nothing else of a leaf. A dict holds ``CompactLeaves``' fields.
     value_row : int array of shape (n_nodes,), optional
         Each leaf's row in ``values``, which may then have any number of rows.
+    exact_columns : sequence of int, optional
+        The columns whose values are compared in float64 instead.
     n_features : int
         The number of columns.
     prepare : callable, optional
@@ -81,6 +84,7 @@ class Forest:
         left_share: ArrayLike,
         values: ArrayLike | dict[str, Any],
         value_row: ArrayLike | None = None,
+        exact_columns: Sequence[int] = (),
         n_features: int,
         prepare: Callable[[Any], Any] | None = None,
         classes: NDArray[Any] | None = None,
@@ -88,6 +92,14 @@ class Forest:
     ) -> None:
         self.n_features = check_count(n_features, "n_features", minimum=1)
         self.is_real = classes is not None and not len(classes)
+        self._cuts: Cuts = {}
+        if len(exact_columns):
+            threshold = np.array(threshold, np.float64)
+            for column in exact_columns:
+                tests = _tests_of(column, feature, left)
+                if tests.any():
+                    cuts = self._cuts[column] = np.unique(threshold[tests])
+                    threshold[tests] = ranks(threshold[tests], cuts)
         self._packed = PackedTrees(
             sizes=sizes,
             feature=feature,
@@ -116,7 +128,14 @@ class Forest:
     def __getstate__(self) -> dict[str, Any]:
         """Return the constructor's arguments: a pickle holds no private layout."""
         names = "n_features", "prepare", "classes", "allow_nan"
-        return self._packed.arrays() | {name: getattr(self, name) for name in names}
+        state = self._packed.arrays()
+        if self._cuts:
+            state["exact_columns"] = list(self._cuts)
+            threshold = state["threshold"] = state["threshold"].astype(np.float64)
+            for column, cuts in self._cuts.items():
+                tests = _tests_of(column, state["feature"], state["left"])
+                threshold[tests] = cuts_at(threshold[tests], cuts)
+        return state | {name: getattr(self, name) for name in names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Forest.__init__(self, **state)
@@ -175,7 +194,7 @@ class Forest:
             def chunk(span: slice) -> tuple[Any, slice]:
                 return table, span
 
-            cells, copies = self.n_features, not is_in_place(table)
+            cells, copies = self.n_features, bool(self._cuts) or not is_in_place(table)
             if not isinstance(table, list):
                 cells = max(len(table.data) // max(n_rows, 1), 1)
 
@@ -208,6 +227,8 @@ class Forest:
         out: Floats,
     ) -> None:
         refused = SAW_INFINITY if self.allow_nan else SAW_INFINITY | SAW_NAN
+        if self._cuts:
+            table, span = ranked_rows(table, span, self._cuts), slice(0, len(out))
         if isinstance(table, list):
             rows = dense_rows(table, span)
         else:
@@ -273,6 +294,11 @@ class Forest:
         if np.count_nonzero(table) != np.count_nonzero(found := ones.any(axis=1)):
             return None
         return np.where(found, ones.argmax(axis=1), -1).astype(np.int64)
+
+
+def _tests_of(column: int, feature: ArrayLike, left: ArrayLike) -> NDArray[np.bool_]:
+    """Say which nodes test a column."""
+    return np.equal(feature, column) & np.greater_equal(left, 0)
 
 
 def _compact_terms(

@@ -3,6 +3,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+def narrow(
+    values: NDArray[np.float64],
+    indptr: NDArray[np.int64] | None,
+    n_rows: int,
+    by_rows: bool,
+    out: NDArray[np.float32],
+    harmed: NDArray[np.uint8],
+) -> int: ...
+
 class Fitter:
     @property
     def max_nodes(self) -> int: ...
@@ -21,6 +30,8 @@ class Fitter:
         total_weight: float,
         max_nodes: int,
         isa: int,
+        distinct: NDArray[np.float64] | None = None,
+        origins: NDArray[np.int64] | None = None,
     ) -> Self: ...
     def sort(self, part: int, n_parts: int) -> None: ...
     def grow(self, index: int, weights: NDArray[np.float64]) -> int: ...

@@ -1,6 +1,6 @@
 """Fitting probability estimation trees."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free
 
 
@@ -12,6 +12,8 @@ cdef extern from "pet/pet.h" nogil:
         const int32_t *indices
         const int32_t *n_levels
         const int32_t *labels
+        const double *distinct
+        const int64_t *origins
         int32_t n_rows, n_features, n_classes
         double min_leaf, total_weight
         int64_t max_nodes
@@ -37,6 +39,10 @@ cdef extern from "pet/pet.h" nogil:
     ctypedef struct fa_pet_data
     ctypedef struct fa_pet_tree
 
+    int64_t fa_pet_narrow_rows(const double *, int64_t, int64_t, float *, uint8_t *)
+    int64_t fa_pet_narrow_columns(
+        const double *, const int64_t *, int64_t, int64_t, float *, uint8_t *
+    )
     fa_pet_data *fa_pet_new_data(const fa_pet_input *)
     void fa_pet_free_data(fa_pet_data *)
     int fa_pet_sort(fa_pet_data *, int32_t, int32_t)
@@ -47,6 +53,34 @@ cdef extern from "pet/pet.h" nogil:
     int64_t fa_pet_count_classes(const fa_pet_tree *)
     void fa_pet_export_compact(const fa_pet_tree *, const fa_pet_compact *)
     void fa_pet_free_tree(fa_pet_tree *)
+
+
+def narrow(
+    const double[::1] values,
+    const int64_t[::1] indptr,
+    int64_t n_rows,
+    bint by_rows,
+    float[::1] out,
+    uint8_t[::1] harmed,
+):
+    cdef const int64_t *starts = NULL
+    cdef int64_t count, n_features = harmed.shape[0]
+    if not values.shape[0]:
+        return 0
+    if indptr is not None:
+        starts = &indptr[0]
+    with nogil:
+        if by_rows:
+            count = fa_pet_narrow_rows(
+                &values[0], n_rows, n_features, &out[0], &harmed[0]
+            )
+        else:
+            count = fa_pet_narrow_columns(
+                &values[0], starts, n_rows, n_features, &out[0], &harmed[0]
+            )
+    if count < 0:
+        raise MemoryError
+    return count
 
 
 cdef class Fitter:
@@ -71,9 +105,14 @@ cdef class Fitter:
         double total_weight,
         int64_t max_nodes,
         int isa,
+        const double[::1] distinct=None,
+        const int64_t[::1] origins=None,
     ):
         cdef fa_pet_input rows
-        self.inputs = values, indptr, indices, n_levels, labels
+        self.inputs = values, indptr, indices, n_levels, labels, distinct, origins
+        rows.distinct, rows.origins = NULL, NULL
+        if origins is not None:
+            rows.distinct, rows.origins = &distinct[0], &origins[0]
         rows.values, rows.indptr, rows.indices = NULL, NULL, NULL
         if values.shape[0]:
             rows.values = &values[0]

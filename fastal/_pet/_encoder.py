@@ -103,10 +103,10 @@ def encode_training_rows(
         codes[j] = _encode(factors, levels[j].__getitem__)
     if sp.issparse(matrix):
         return _replace_columns(matrix, categorical, list(codes.values())), levels
-    matrix = np.empty(table.shape, np.float32, order="F")
-    with np.errstate(over="ignore", invalid="ignore"):
-        for j, column in enumerate(table.columns):
-            matrix[:, j] = codes[j] if j in codes else column.numbers()
+    parts = [
+        codes[j] if j in codes else c.numbers() for j, c in enumerate(table.columns)
+    ]
+    matrix = np.array(parts, np.result_type("f4", *{part.dtype for part in parts})).T
     return matrix, levels
 
 

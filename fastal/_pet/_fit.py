@@ -13,10 +13,12 @@ from fastal._data._numeric import Columns
 from fastal._data._sparse import canonical
 from fastal._forest._compact import CompactLeaves
 from fastal._forest._forest import Forest
+from fastal._forest._ranks import cuts_at
 from fastal._kernels import isa
 from fastal._kernels.pet import Fitter
 from fastal._parallel import map_threads, spans
 from fastal._pet._encoder import Encoder, encode_training_rows
+from fastal._pet._layout import joined_cuts, lay_out
 from fastal._validation import check_count
 
 MAX_ROWS = 2**29 - 1  # a row's number shares 31 bits with a class's and a flag
@@ -78,8 +80,8 @@ def fit_pet_committee(
     n_levels = np.full(n_features, -1, np.int32)
     for column, known in levels.items():
         n_levels[column] = len(known)
-    layout = _kernel_layout(matrix)
-    values = layout[0]
+    layout, cuts = lay_out(matrix)
+    values = layout.values
     if np.isinf(values).any():
         raise ValueError(
             "Input X contains infinity or a value too large for dtype('float32')."
@@ -94,9 +96,14 @@ def fit_pet_committee(
         weights[0].sum(dtype=np.float64),
         min(BASE_NODES + NODES_PER_ROW * n_rows, MAX_NODES),
         isa(),
+        *(joined_cuts(cuts, n_features) if cuts else ()),
     )
     n_threads = min(n_threads, 1 + len(values) * len(weights) // _WORK_PER_THREAD)
     nodes = _export(fitter, _grow(fitter, weights, n_threads), n_classes)
+    nodes["exact_columns"] = list(cuts)
+    for column, distinct in cuts.items():
+        tests = (nodes["feature"] == column) & (nodes["left"] >= 0)
+        nodes["threshold"][tests] = cuts_at(nodes["threshold"][tests], distinct)
     names = None if table.names is None else tuple(table.names)
     columns = Columns(type(pet).__name__, n_features, names)
     return build_forest(nodes, columns, levels, classes)
@@ -124,26 +131,6 @@ def _check_input(
         raise ValueError(f"X has {n_rows} rows, but there are {len(codes)} labels.")
     if codes.min() < 0 or codes.max() >= n_classes:
         raise ValueError(f"Class codes must lie in range({n_classes}).")
-
-
-def _kernel_layout(matrix: Any) -> tuple[Any, Any, Any, Any, Any]:
-    """Return float32 values, and then their two strides or their CSC structure."""
-    if sp.issparse(matrix):
-        matrix = sp.csc_array(matrix, copy=True)
-        matrix.sum_duplicates()
-        indptr = matrix.indptr.astype(np.int64)
-        return _float32(matrix.data), 0, 0, indptr, matrix.indices.astype(np.int32)
-    n_rows, n_features = matrix.shape
-    if matrix.flags.f_contiguous:
-        return _float32(matrix.T), 1, n_rows, None, None
-    return _float32(matrix), n_features, 1, None, None
-
-
-def _float32(array: NDArray[Any]) -> NDArray[np.float32]:
-    if array.dtype == np.float32 and array.flags.aligned:
-        return array.ravel()
-    with np.errstate(over="ignore", invalid="ignore"):
-        return array.astype(np.float32, order="C").ravel()
 
 
 def _grow(fitter: Fitter, weights: NDArray[Any], n_threads: int) -> list[int]:

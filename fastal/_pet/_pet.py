@@ -19,11 +19,13 @@ from fastal._pet._fit import (
     build_forest,
     fit_pet_committee,
 )
+from fastal._storage._migrations._models import current_pet
 from fastal._validation import Floats, RandomStateLike, check_count, resolve_seed
 
 MAX_TOTAL_WEIGHT = 1e15
+_MAX_COUNT = 10_000  # beyond it, too many ratios are whole by chance
 
-_FORMAT, _COMPACT_FORMAT = 1, 2
+_FORMAT = 3
 _NODE_ARRAYS = "sizes feature threshold left right left_share value_row values"
 
 
@@ -98,10 +100,9 @@ class _BasePET(ClassifierMixin, BaseEstimator):
         if (forest := state.pop("_forest", None)) is not None:
             arrays, encoder = forest.__getstate__(), forest.prepare
             state["_stored"] = {
-                "format": _COMPACT_FORMAT
-                if isinstance(arrays["values"], dict)
-                else _FORMAT,
+                "format": _FORMAT,
                 "nodes": {name: arrays[name] for name in _NODE_ARRAYS.split()},
+                "exact_columns": arrays.get("exact_columns", []),
                 "names": encoder.columns.names,
                 "levels": {j: list(known) for j, known in encoder.levels.items()},
             }
@@ -114,17 +115,17 @@ class _BasePET(ClassifierMixin, BaseEstimator):
         if stored is None and "classes_" not in state:
             return
         try:
-            self._restore(stored)
+            self._restore(current_pet(stored))
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise ValueError(
                 f"This pickled {type(self).__name__} cannot be loaded: {error}"
             ) from error
 
     def _restore(self, stored: dict[str, Any]) -> None:
-        if stored["format"] not in (_FORMAT, _COMPACT_FORMAT):
+        if stored["format"] != _FORMAT:
             raise ValueError(
                 f"its format is {stored['format']!r}, and this release of fastal reads "
-                f"formats {_FORMAT} and {_COMPACT_FORMAT}."
+                f"formats up to {_FORMAT}."
             )
         levels = {
             column: {value: code for code, value in enumerate(values)}
@@ -135,6 +136,7 @@ class _BasePET(ClassifierMixin, BaseEstimator):
             raise ValueError("its columns do not match its trees.")
         columns = Columns(type(self).__name__, n_features, stored["names"])
         nodes = {name: stored["nodes"][name] for name in _NODE_ARRAYS.split()}
+        nodes["exact_columns"] = stored["exact_columns"]
         self._forest = build_forest(nodes, columns, levels, self.classes_)
 
 
@@ -200,8 +202,9 @@ class PETClassifier(_BasePET):
         y : array-like of shape (n_rows,)
             Their labels.
         sample_weight : array-like of shape (n_rows,), optional
-            How many times each row counts. The scale matters: leaf sizes and the
-            Laplace correction are in these units.
+            How many times each row counts. Leaf sizes and the Laplace correction are
+            in these units. Weights that are all below 1 are shares, and are first
+            scaled up to counts.
 
         Returns
         -------
@@ -350,4 +353,16 @@ def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
         raise ValueError("sample_weight must hold at least one non-zero weight.")
     if weights.max() > MAX_TOTAL_WEIGHT or weights.sum() > MAX_TOTAL_WEIGHT:
         raise ValueError(f"sample_weight must sum to at most {MAX_TOTAL_WEIGHT:g}.")
-    return weights
+    return weights if weights.max() >= 1 else _as_counts(weights)
+
+
+def _as_counts(shares: Floats) -> Floats:
+    """Return the whole counts that gave these shares, or else weights of mean 1."""
+    shares = shares / shares.max()
+    positive = shares[shares > 0]
+    if positive.min() * _MAX_COUNT >= 1:
+        counts = shares / positive.min()
+        # The tolerance admits shares that were computed in float32.
+        if np.allclose(counts, counts.round(), rtol=1e-6, atol=0):
+            return counts.round()
+    return shares / positive.mean()

@@ -63,11 +63,15 @@ class PETClassifier:
         """Grow the tree."""
         self.classes_, y = np.unique(np.asarray(y), return_inverse=True)
         weights = np.ones(len(y)) * (1 if sample_weight is None else sample_weight)
+        if weights.max() < 1:
+            weights = _as_counts(weights)
         columns = _columns(X)
+        self._exact: Any = slice(None)
         self._levels = {
             j: {level: code for code, level in enumerate(_known_values(columns[j]))}
             for j in self._categorical(X, columns)
         }
+        self._exact = [_needs_float64(x) for x in self._encode(columns).T]
         kept = weights > 0
         X, weights = self._encode(columns)[kept], weights[kept]
         self._present, y = np.unique(y[kept], return_inverse=True)
@@ -154,7 +158,7 @@ class PETClassifier:
         return (np.flatnonzero(chosen) if chosen.dtype == bool else chosen).tolist()
 
     def _encode(self, columns: list[NDArray[Any]]) -> Floats:
-        X = np.empty((len(columns[0]), len(columns)), np.float32)
+        X = np.empty((len(columns[0]), len(columns)))
         for j, column in enumerate(columns):
             if j in self._levels:
                 levels = self._levels[j]
@@ -163,7 +167,9 @@ class PETClassifier:
                 X[:, j] = [np.nan if _missing(v) else v for v in column]
             else:
                 X[:, j] = column
-        return X.astype(np.float64)
+        rounded = X.astype(np.float32).astype(np.float64)
+        rounded[:, self._exact] = X[:, self._exact]
+        return rounded
 
     def _choose(self, node: _Node, X: Floats, counts: Floats) -> _Split | None:
         weight = node.counts.sum()
@@ -211,7 +217,25 @@ class PETClassifier:
         gain, cut = gains[first] - np.log2(len(cuts)) / weight, cuts[first]
         if gain <= TOLERANCE:
             return None
-        return gain, np.array([sizes[cut], known - sizes[cut]]), x[cut : cut + 2].mean()
+        # Between neighbouring floats, the middle may round up to the higher one.
+        middle = min(x[cut : cut + 2].mean(), np.nextafter(x[cut + 1], -np.inf))
+        return gain, np.array([sizes[cut], known - sizes[cut]]), middle
+
+
+def _as_counts(shares: Floats) -> Floats:
+    shares = shares / shares.max()
+    least = shares[shares > 0].min()
+    counts = shares / max(least, 1e-300)
+    if least >= 1e-4 and np.allclose(counts, counts.round(), rtol=1e-6, atol=0):
+        return counts.round()
+    return shares / shares[shares > 0].mean()
+
+
+def _needs_float64(x: Floats) -> bool:
+    x = x[~np.isnan(x)]
+    if not len(x) or not np.ptp(x):
+        return False
+    return bool(abs(x - x.astype(np.float32)).max() > min(0.05, 1e-5 * np.ptp(x)))
 
 
 def _columns(X: Any) -> list[NDArray[Any]]:

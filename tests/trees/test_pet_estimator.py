@@ -189,7 +189,7 @@ def saved():
         lambda state: state.update(classes_=np.arange(3)),
         lambda state: state.update(n_features_in_=1),
         lambda state: state.update(n_features_in_=2**60),
-        lambda state: state["_stored"].update(format=3),
+        lambda state: state["_stored"].update(format=4),
         lambda state: state["_stored"].update(levels={9: ["a"]}),
         lambda state: state["_stored"].update(nodes=None),
         lambda state: state["_stored"]["nodes"].pop("left"),

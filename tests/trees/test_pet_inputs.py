@@ -257,6 +257,9 @@ def test_hard_arrays_equal_twin(problem, categorical):
     ("low", "high"),
     [
         (1e9, 1e9 + 64),
+        (1e9, 1e9 + 1),
+        (1.0, 1 + 2**-52),
+        (1 + 2**-52, 1 + 2**-51),
         (-3.4e38, 3.4e38),
         (3.3e38, 3.4e38),
         (0, 1e-45),
@@ -268,8 +271,8 @@ def test_neighbouring_and_extreme_values_are_told_apart(low, high):
     assert PETClassifier().fit(X, LABELS).predict(X).tolist() == LABELS
 
 
-@pytest.mark.parametrize(("low", "high"), [(1e9, 1e9 + 1), (-0.0, 0.0), (np.nan,) * 2])
-def test_values_equal_as_float32_make_one_leaf(low, high):
+@pytest.mark.parametrize(("low", "high"), [(-0.0, 0.0), (np.nan,) * 2])
+def test_equal_values_make_one_leaf(low, high):
     X = np.repeat([[low], [high]], [6, 7], axis=0)
     assert_allclose(PETClassifier().fit(X, LABELS).predict_proba(X)[:, 1], 8 / 15)
 

@@ -13,6 +13,10 @@ typedef struct {
     const int32_t *indices;
     const int32_t *n_levels; /* for each feature; -1 if it is numeric */
     const int32_t *labels;
+    /* If origins[j] >= 0, feature j holds ranks, and rank r stands for the value
+     * distinct[origins[j] + r]. Both may be NULL. */
+    const double *distinct;
+    const int64_t *origins;
     int32_t n_rows, n_features, n_classes; /* at most 2^29, 2^24 and 2^16 */
     double min_leaf;
     double total_weight; /* of one tree, roughly: it sizes a table */
@@ -37,6 +41,13 @@ typedef struct {
 
 typedef struct fa_pet_data fa_pet_data;
 typedef struct fa_pet_tree fa_pet_tree;
+
+/* These round values into `out`, mark the features that need ranks instead, and return
+ * how many do, or -1 without memory. Columns are dense if `indptr` is NULL. */
+int64_t fa_pet_narrow_rows(const double *values, int64_t n_rows, int64_t n_features, float *out,
+                           uint8_t *harmed);
+int64_t fa_pet_narrow_columns(const double *values, const int64_t *indptr, int64_t n_rows,
+                              int64_t n_features, float *out, uint8_t *harmed);
 
 fa_pet_data *fa_pet_new_data(const fa_pet_input *input);
 void fa_pet_free_data(fa_pet_data *data);

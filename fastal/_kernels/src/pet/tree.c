@@ -60,6 +60,20 @@ static void finish_searches(const grower *g, value_search *searches, int n) {
     }
 }
 
+/* For a feature of ranks, the last rank whose value is not above the middle. */
+static double middle_of(const fa_pet_input *in, int32_t feature, float before, float after) {
+    if (!in->origins || in->origins[feature] < 0) return ((double)before + after) / 2;
+    const double *value = in->distinct + in->origins[feature];
+    int64_t low = (int64_t)before, high = (int64_t)after;
+    const double middle = (value[low] + value[high]) / 2;
+    while (high - low > 1) {
+        const int64_t rank = low + (high - low) / 2;
+        if (value[rank] <= middle) low = rank;
+        else high = rank;
+    }
+    return (double)low;
+}
+
 /* A threshold is the tree's largest training value not above the middle of its cut. */
 static void set_thresholds(const grower *g) {
     const fa_pet_data *data = g->data;
@@ -69,7 +83,8 @@ static void set_thresholds(const grower *g) {
         if (!t->n_children || data->in.n_levels[t->feature] != NUMERIC) continue;
         const column *c = &data->columns[t->column];
         t->threshold = fa_pet_value(data, t->before, t->feature);
-        const double middle = ((double)t->threshold + fa_pet_value(data, t->after, t->feature)) / 2;
+        const float after = fa_pet_value(data, t->after, t->feature);
+        const double middle = middle_of(&data->in, t->feature, t->threshold, after);
         searches[n++] = (value_search){t, c->values, middle, known_length(&c->sorted)};
         if (n < N_SEARCHES) continue;
         finish_searches(g, searches, n);
