@@ -3,7 +3,10 @@
 from fastal._data._checksum import row_checksums
 from fastal._data._diagnosis import naming_the_row
 from fastal._data._digest import row_digests
+from fastal._data._numerals import is_no_value, number_readings
 from fastal._data._pool import LocalPool, Pool, spread
+from fastal._data._reading import KINDS
+from fastal._data._schema import Schema
 from fastal._data._tensors import (
     is_off_host,
     is_on_host,

@@ -63,6 +63,20 @@ class Column:
         """Whether the column's type allows only real numbers and gaps."""
         return self.values.dtype.kind in "biuf"
 
+    @property
+    def is_categorical(self) -> bool:
+        """Whether the column's type declares it to hold categories."""
+        return False
+
+    @property
+    def text(self) -> Any:
+        """The column as a narwhals series, if Arrow or Polars holds it as strings."""
+        return None
+
+    def cells(self) -> list[Any]:
+        """Return each row's value, as one of Python's."""
+        return list(self.values.tolist())
+
     def numbers(self) -> NDArray[Any]:
         """Return the values in any real dtype, with NaN where there is none."""
         try:

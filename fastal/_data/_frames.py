@@ -118,6 +118,17 @@ class _Series(Column):
     def is_real(self) -> bool:
         return bool(self.values.dtype.is_numeric())
 
+    @property
+    def is_categorical(self) -> bool:
+        return isinstance(self.values.dtype, nw.Categorical | nw.Enum)
+
+    @property
+    def text(self) -> Any:
+        return self.values if self.values.dtype == nw.String else None
+
+    def cells(self) -> list[Any]:
+        return list(self.values.to_list())
+
     def _array(self) -> NDArray[Any]:
         series, dtype = self.values, self.values.dtype
         if dtype.is_nested():

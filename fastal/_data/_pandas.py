@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -99,6 +100,18 @@ class _Extension(Column):
             return False
         name = self.values.dtype.name
         return name == "str" or name.startswith(_LEVEL_TYPES) or super().is_level
+
+    @property
+    def is_categorical(self) -> bool:
+        return bool(self.values.dtype.name.startswith(("category", "dictionary")))
+
+    @property
+    def text(self) -> Any:
+        is_string = self.values.dtype.name.startswith(("str", "large_string"))
+        if not is_string or getattr(self.values.dtype, "storage", "") != "pyarrow":
+            return None
+        strings = nw.from_native(self.values.__arrow_array__(), series_only=True)
+        return strings if strings.dtype == nw.String else None
 
     def _array(self) -> NDArray[Any]:
         if (dtype := self.values.dtype).kind not in "biuf":

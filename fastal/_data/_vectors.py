@@ -1,10 +1,11 @@
 """Frames and series whose cells are vectors, read as the matrix that they spell."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastal._data._column import Column, float_type
 from fastal._data._pool import LocalPool
@@ -13,8 +14,14 @@ from fastal._data._pool import LocalPool
 class WidenedPool(LocalPool):
     """Another pool, with a column for each entry of its vectors."""
 
-    def __init__(self, pool: LocalPool) -> None:
-        self._parts = [(column, column.vectors()) for column in pool.columns]
+    def __init__(
+        self, pool: LocalPool, vectors: Mapping[int, NDArray[Any]] | None = None
+    ) -> None:
+        """Take the ``vectors`` by their columns' positions, or find them by type."""
+        self._parts = [
+            (column, column.vectors() if vectors is None else vectors.get(j))
+            for j, column in enumerate(pool.columns)
+        ]
         width = sum(1 if part is None else part.shape[1] for _, part in self._parts)
         super().__init__(pool.X, (pool.n_rows, width))
 

@@ -1,0 +1,290 @@
+"""What a column holds and how it is spelt, judged by a sample of its cells."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastal._data._column import Column, is_missing
+from fastal._data._dates import language_of, order_of, read_time, typed_seconds
+from fastal._data._numerals import (
+    PLAIN,
+    Amount,
+    is_no_value,
+    parse_numeral,
+    split_amount,
+    unit_sizes,
+)
+from fastal._data._reading import NUMBER, Reading, as_vector, is_number
+
+EMPTY = Reading("ignore", "it is empty")
+ID = Reading("ignore", "nearly every row has its own value, like an id")
+NESTED = Reading("ignore", "its cells are not numbers, times, text or vectors")
+
+# The share of cells that must fit a kind. The others are read as gaps.
+_MOST = 0.8
+# With no more distinct values than this, a mix of numbers and words is a scale or code.
+_FEW_VALUES = 12
+# Words such as "unknown" may stand for any number of gaps, if there are only a few.
+_FEW_WORDS = _FEW_UNITS = 3
+# Fewer cells cannot show that values never repeat.
+_FEWEST_FOR_ID = 20
+# Phrases are categories if this many of them make up most of a column.
+_COMMON_PHRASES = 64
+# So many cells are enough to rule a kind out, or to confirm a slow parser's.
+_GLANCE = 48
+
+_PLAIN_LINES = re.compile(f"(?:{PLAIN['.']}\n)*+")
+_PADDED = re.compile(r"0\d+")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
+_IMAGE = re.compile(r"(?i).+\.(jpe?g|png|gif|bmp|tiff?|webp|heic|avif)(\?\S*)?\s*")
+_WORD = re.compile(r"(?<!\w)[^\W\d_]{2,}(?!\w)")
+#: The scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED = re.compile(f"[{UNSPACED}\uac00-\ud7a3]")
+
+
+class Guess(NamedTuple):
+    """A reading, and whether the column's own cells show its spelling."""
+
+    reading: Reading
+    shows_spelling: bool = False
+
+
+class Cells:
+    """A sample's distinct cells, less its gaps, with the number of rows of each."""
+
+    def __init__(self, column: Column) -> None:
+        codes, cells = column.factorize()
+        counts = np.bincount(codes[codes >= 0], minlength=len(cells)).tolist()
+        self.counts = {
+            cell: n
+            for cell, n in zip(cells, counts, strict=True)
+            if n and (cell.strip() if isinstance(cell, str) else not is_missing(cell))
+        }
+        self.total = sum(self.counts.values())
+        self.strings = [cell for cell in self.counts if isinstance(cell, str)]
+        self.typed = [cell for cell in self.counts if not isinstance(cell, str)]
+
+    def share(self, test: Callable[[Any], Any]) -> float:
+        """Return the share of rows whose cell passes."""
+        return sum(n for cell, n in self.counts.items() if test(cell)) / self.total
+
+    def are_mostly(self, fitting: list[Any], others: list[Any]) -> bool:
+        """Tell if the other cells are few enough to be read as gaps."""
+        if not fitting or not others:
+            return bool(fitting)
+        n_fitting, n_others = (
+            sum(map(self.counts.__getitem__, c)) for c in (fitting, others)
+        )
+        is_most = n_fitting > _MOST * (n_fitting + n_others)
+        return len(fitting) > _FEW_VALUES and (is_most or len(others) <= _FEW_WORDS)
+
+
+def guess(column: Column, kind: str | None = None) -> Guess:
+    """Return how to read a column: as ``kind``, or else as what it seems to hold."""
+    if kind == "ignore":
+        return Guess(Reading(kind, "you chose to leave it out"))
+    if kind in ("category", "text", "image"):
+        return Guess(Reading(kind))
+    if kind is None and column.is_categorical:
+        return Guess(Reading("category"))
+    if column.is_real and kind != "vector":
+        return Guess(Reading(kind, order="seconds") if kind == "time" else NUMBER)
+    try:
+        cells = Cells(column)
+    except TypeError:
+        return Guess(_nested(column, kind))
+    if not cells.total:
+        return Guess(EMPTY if kind in (None, "vector") else Reading(kind))
+    if kind is not None:
+        return _as_told(column, cells, kind)
+    if found := _numbers(cells) or _times(cells):
+        return found
+    is_listed = as_vector(next(iter(cells.counts))) is not None
+    if is_listed and (reading := _nested(column, None)).kind == "vector":
+        return Guess(reading)
+    return Guess(_words(cells))
+
+
+def _as_told(column: Column, cells: Cells, kind: str) -> Guess:
+    if kind == "vector":
+        return Guess(_nested(column, kind))
+    if kind == "time" and (found := _times(cells, insist=True)):
+        return found
+    if found := _numbers(cells, insist=True):
+        as_time = replace(found.reading, kind=kind, order="seconds")
+        return found._replace(reading=as_time) if kind == "time" else found
+    if all(isinstance(cell, str) and is_no_value(cell) for cell in cells.counts):
+        return Guess(Reading(kind))
+    raise _misfit(column, kind, next(iter(cells.counts)))
+
+
+def _misfit(column: Column, kind: str, cell: Any) -> ValueError:
+    return ValueError(
+        f"Column {column.name!r} cannot be read as {kind!r}: it has cells such as "
+        f"{cell!r:.60}. Give it another kind, or mend the column."
+    )
+
+
+def _some(cells: list[Any]) -> list[Any]:
+    return cells[:: -(-len(cells) // _GLANCE) or 1]
+
+
+def _numbers(cells: Cells, *, insist: bool = False) -> Guess | None:
+    typed = list(filter(is_number, cells.typed))
+    others = [cell for cell in cells.typed if not is_number(cell)]
+    amounts: dict[str, Amount] = {}
+    if _PLAIN_LINES.fullmatch("\n".join([*cells.strings, ""])) and not others:
+        # The commonest case, at a fraction of the cost. 0.5 settles the decimal mark.
+        numerals = (
+            c for c in cells.strings if "." in c and not _THOUSANDS.fullmatch(c)
+        )
+        if next(numerals, None):
+            return Guess(NUMBER, True)
+        if not any("." in c or _PADDED.fullmatch(c) for c in cells.strings):
+            return Guess(NUMBER)
+    if not (insist or typed or any(map(split_amount, _some(cells.strings)))):
+        return None
+    for cell in cells.strings:
+        if amount := split_amount(cell):
+            amounts[cell] = amount
+        elif not is_no_value(cell):
+            others.append(cell)
+    mark, is_shown = _decimal_mark([amount.numeral for amount in amounts.values()])
+    for cell in list(amounts):
+        if not _suits(amounts[cell].numeral, mark):
+            others.append(cell)
+            del amounts[cell]
+    fitting = [*typed, *amounts]
+    if not (fitting and (insist or cells.are_mostly(fitting, others))):
+        return None
+
+    sizes = unit_sizes(Counter(amount.after for amount in amounts.values()))
+    units = Counter((a.before, "" if sizes else a.after) for a in amounts.values())
+    # Many kinds of money are still money, but "12 Elm St" and "7 Oak Rd" are not.
+    n_units = len({after for _, after in units if after.isalpha() and len(after) != 3})
+    n_units = max(n_units, len({after for _, after in units}) // 4)
+    is_code = len(units) > 1 and (len(fitting) <= _FEW_VALUES or n_units > _FEW_UNITS)
+    if not insist and (is_code or _are_padded_codes(cells) or _are_dates(amounts)):
+        return None
+    is_mixed = len(units.keys() - {("", "")}) > 1
+    return Guess(Reading(decimal=mark, sizes=sizes, has_mixed_units=is_mixed), is_shown)
+
+
+def _are_dates(amounts: dict[str, Amount]) -> bool:
+    """Tell "May 2021" and "3 pm" from "USD 2021" and "3 kg"."""
+    worded = _some(
+        [cell for cell, a in amounts.items() if (a.before + a.after).isalpha()]
+    )
+    return bool(worded) and all(read_time(c, "dmy", "en") is not None for c in worded)
+
+
+def _are_padded_codes(cells: Cells) -> bool:
+    """Tell if zeros lead whole numbers, as in postcodes or ids and not in amounts."""
+    if not any(map(_PADDED.fullmatch, cells.strings)):
+        return False
+    n_distinct = len(cells.counts)
+    is_whole = cells.share(lambda cell: str(cell).isdigit()) > _MOST
+    return is_whole and (n_distinct == cells.total or 2 * n_distinct <= cells.total)
+
+
+def _suits(numeral: str, mark: str) -> bool:
+    other = "," if mark == "." else "."
+    if other not in numeral:
+        return numeral.count(mark) <= 1
+    return parse_numeral(numeral, mark) is not None
+
+
+def _decimal_mark(numerals: list[str]) -> tuple[str, bool]:
+    """Return the mark that suits the most numerals, and whether they showed it."""
+    marked = [numeral for numeral in numerals if "." in numeral or "," in numeral]
+    telling = _some(
+        [numeral for numeral in marked if not _THOUSANDS.fullmatch(numeral)]
+    )
+    n_point, n_comma = (sum(_suits(n, mark) for n in telling) for mark in ".,")
+    if n_point != n_comma:
+        return "." if n_point > n_comma else ",", True
+    # Beside 950, many such as 1.234 and none such as 1.23 are thousands.
+    n_hundreds = sum(len(n.lstrip("-")) == 3 for n in numerals)
+    is_grouped = n_hundreds >= 3 and sum("." in n for n in marked) >= 30 and not telling
+    return "," if is_grouped else ".", False
+
+
+def _times(cells: Cells, *, insist: bool = False) -> Guess | None:
+    strings = [cell for cell in cells.strings if not is_no_value(cell)]
+    some = _some(strings)
+    language = language_of(some)
+    fitting = [cell for cell in cells.typed if typed_seconds(cell) is not None]
+    if not fitting and all(read_time(c, "dmy", language) is None for c in some):
+        return None
+    order = order_of(strings)
+    reading = Reading("time", order=order or "dmy", language=language)
+    unread = {c for c in some if read_time(c, reading.order, language) is None}
+    if unread:  # Only then is it worth parsing them all.
+        unread = {c for c in strings if read_time(c, reading.order, language) is None}
+    others = [*unread, *(cell for cell in cells.typed if typed_seconds(cell) is None)]
+    fitting += [cell for cell in strings if cell not in unread]
+    is_most = cells.share(set(fitting).__contains__) > _MOST
+    if insist or is_most or cells.are_mostly(fitting, others):
+        return Guess(reading, order not in (None, "either"))
+    return None
+
+
+def are_images(cells: Cells) -> bool:
+    """Tell if the cells are the names of image files."""
+    names = _some(cells.strings) or _some(list(map(str, cells.typed)))
+    # A sentence may end with the name of a file.
+    found = [n for n in names if n.count(" ") < 6 and _IMAGE.fullmatch(n[-300:])]
+    return len(found) > _MOST * len(names)
+
+
+def _words(cells: Cells) -> Reading:
+    if are_images(cells):
+        return Reading("image")
+    repeated = sorted((n for n in cells.counts.values() if n > 1), reverse=True)
+    if sum(repeated[:_COMMON_PHRASES]) < _MOST * cells.total:
+        # Two words that often recur are a name, such as that of a town.
+        fewest = 3 if 2 * sum(repeated) > cells.total else 2
+        if cells.share(lambda cell: _count_words(cell) >= fewest) > 0.4:
+            return Reading("text")
+    if 5 * sum(repeated) > cells.total or cells.total < _FEWEST_FOR_ID:
+        return Reading("category")
+    return ID
+
+
+def _count_words(cell: Any) -> int:
+    if not isinstance(cell, str):
+        return 0
+    if (n_spaced := len(cell.split(maxsplit=3))) > 2 or "@" in cell:
+        return n_spaced
+    head = cell[:200]
+    return max(len(_WORD.findall(head)), len(_UNSPACED.findall(head)) // 2)
+
+
+def _nested(column: Column, kind: str | None) -> Reading:
+    """Return the reading of cells that are lists, or the like."""
+    cells = [cell for cell in column.cells() if not _is_gap(cell)]
+    vectors = list(map(as_vector, cells[:: -(-len(cells) // 256) or 1]))
+    widths = {None if vector is None else len(vector) for vector in vectors}
+    if kind in (None, "vector") and len(widths) == 1 and (width := widths.pop()):
+        return Reading("vector", width=width)
+    if kind is not None:
+        raise _misfit(column, kind, cells[0] if cells else None)
+    is_listed = (isinstance(cell, str | list | np.ndarray) for cell in cells)
+    if cells and all(is_listed) and all(isinstance(c[0], str) for c in cells):
+        return Reading("text")  # such as keywords
+    if cells and all(vector is not None for vector in vectors):
+        return Reading("ignore", "its cells are not vectors of one length")
+    return NESTED if cells else EMPTY
+
+
+def _is_gap(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return is_no_value(cell)
+    if isinstance(cell, list | tuple | np.ndarray):
+        return not getattr(cell, "ndim", 1) or not len(cell)
+    return not hasattr(cell, "__len__") and is_missing(cell)

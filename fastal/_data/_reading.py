@@ -1,0 +1,190 @@
+"""One column's kind and spelling, and its cells read accordingly."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from numbers import Number
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._data._column import Column, is_missing, is_vector
+from fastal._data._dates import LANGUAGES, ORDERS, iso_seconds, read_time, typed_seconds
+from fastal._data._numerals import PLAIN, read_number, split_amount
+from fastal._validation import Floats
+
+KINDS = "number", "category", "time", "text", "vector", "image", "ignore"
+
+# Below this many rows, a loop is quicker than a query.
+_LONG = 512
+_MAX_WIDTH = 1 << 20
+_LISTED = re.compile(r"\s*\[([-+0-9.eE,\s]+)\]\s*")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one column is read. The spelling applies only to cells that are text."""
+
+    kind: str = "number"
+    #: Why the column is ignored, as the end of a sentence: "it is empty".
+    reason: str = ""
+    decimal: str = "."
+    #: The size of each unit that follows a number, if the column has several.
+    sizes: Mapping[str, float] = field(default_factory=dict)
+    #: Whether numbers have units that cannot be converted, such as two currencies.
+    has_mixed_units: bool = False
+    #: One of ``ORDERS``, or "seconds" for times that are written as numbers.
+    order: str = "dmy"
+    #: That of the names of months.
+    language: str = "en"
+    #: The length of a vector.
+    width: int = 1
+    #: Whether text is taken exactly as it is, and only Python's own forms are parsed.
+    is_literal: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the kind, and whatever else is not the default."""
+        pairs = ((f.name, getattr(self, f.name)) for f in fields(self))
+        return {"kind": self.kind} | {k: v for k, v in pairs if v != getattr(NUMBER, k)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Reading":
+        """Return what ``to_json`` was given, or raise ValueError or TypeError."""
+        reading = cls(**stored)
+        if not (
+            all(type(v) is type(getattr(NUMBER, k)) for k, v in stored.items())
+            and reading.kind in KINDS
+            and reading.decimal in PLAIN
+            and reading.order in (*ORDERS, "seconds")
+            and reading.language in LANGUAGES
+            and 1 <= reading.width <= _MAX_WIDTH
+            and all(map(math.isfinite, reading.sizes.values()))
+        ):
+            raise ValueError(f"{stored!r:.200} is not a way to read a column")
+        return reading
+
+    def numbers(self, column: Column) -> NDArray[Any]:
+        """Return amounts, or times in seconds, with NaN for any cell that is none."""
+        if column.is_real and not (self.kind == "time" and self.is_literal):
+            return column.numbers()
+        if self.kind == "time" and self.order != "seconds":
+            return mapped(column, self._seconds, float)
+        strings = None if self.is_literal or len(column.values) < _LONG else column.text
+        if strings is None:
+            return mapped(column, self._number, float)
+        # Plain numerals are nearly all of a file, and its own library casts them.
+        is_plain = strings.str.contains(f"^{PLAIN[self.decimal]}$").fill_null(False)
+        others = np.flatnonzero(~is_plain.to_numpy())
+        plain = strings.filter(is_plain) if len(others) else strings
+        if self.decimal == ",":
+            plain = plain.str.replace_all(",", ".", literal=True)
+        values = np.empty(len(strings))
+        values[is_plain.to_numpy()] = plain.cast(nw.Float64).to_numpy()
+        if len(others):
+            rest = Column(np.array(strings[others].to_list(), object), column.name)
+            values[others] = mapped(rest, self._number, float)
+        return values
+
+    def units(self, column: Column) -> NDArray[np.object_]:
+        """Return what stands around each cell's number."""
+
+        def unit(cell: Any) -> str:
+            amount = split_amount(cell) if isinstance(cell, str) else None
+            return "" if amount is None else amount.before + amount.after
+
+        return mapped(column, unit, object)
+
+    def texts(self, column: Column) -> NDArray[np.object_]:
+        """Return a string for each row, which is empty for a gap."""
+        try:
+            return mapped(column, self.text, object)
+        except TypeError:  # Lists cannot be told apart by a hash.
+            return np.array(list(map(self.text, column.cells())), object)
+
+    def text(self, cell: Any) -> str:
+        """Return what a cell still is after a file or a container has changed it."""
+        if isinstance(cell, bytes):
+            cell = cell.decode(errors="replace")
+        elif isinstance(cell, list | np.ndarray):
+            cell = ", ".join(map(self.text, cell))
+        elif not isinstance(cell, str):
+            is_whole = isinstance(cell, float) and cell.is_integer()
+            cell = "" if is_missing(cell) else str(int(cell) if is_whole else cell)
+        if self.is_literal:
+            return cell if cell.strip() else ""
+        if self.kind != "category":
+            return cell
+        cell = unicodedata.normalize("NFKC", cell).strip()
+        return cell.lower() if cell.lower() in ("true", "false") else cell
+
+    def vectors(self, column: Column) -> NDArray[Any]:
+        """Return a matrix, with a row of NaN for each cell that has no vector."""
+        with suppress(TypeError):
+            matrix = column.vectors()
+            if matrix is not None and matrix.shape[1] == self.width:
+                return matrix
+        cells = list(map(as_vector, column.cells()))
+        matrix = np.full((len(cells), self.width), np.nan)
+        for row, cell in enumerate(cells):
+            if cell is not None and len(cell) != self.width:
+                raise column.refusal(
+                    f"its cells are not vectors of one length, {self.width}"
+                )
+            matrix[row] = np.nan if cell is None else cell
+        return matrix
+
+    def _number(self, cell: Any) -> float | None:
+        if isinstance(cell, str) and not self.is_literal:
+            return read_number(cell, self.decimal, self.sizes)
+        return as_number(cell)
+
+    def _seconds(self, cell: Any) -> float | None:
+        if not isinstance(cell, str):
+            return typed_seconds(cell)
+        if self.is_literal:
+            return iso_seconds(cell)
+        return read_time(cell, self.order, self.language)
+
+
+#: The reading of nearly every column of a wide table.
+NUMBER = Reading()
+
+
+def mapped(column: Column, read: Callable[[Any], Any], dtype: Any) -> NDArray[Any]:
+    """Return ``read`` of each row's cell, calling it once for each distinct one."""
+    codes, cells = column.factorize()
+    return np.array(list(map(read, [*cells, None])), dtype)[codes]
+
+
+def as_number(cell: Any) -> float | None:
+    """Return a number, or a numeral of Python's, as a float, and else None."""
+    try:
+        return float(cell)
+    except (OverflowError, TypeError, ValueError):
+        return None
+
+
+def is_number(cell: Any) -> bool:
+    """Tell if a cell's type is that of a real number."""
+    return isinstance(cell, Number | np.bool_) and not isinstance(cell, complex)
+
+
+def as_vector(cell: Any) -> Floats | None:
+    """Return a cell's numbers, if it lists some, perhaps as the text ``[1, 2]``."""
+    if isinstance(cell, str):
+        listed = _LISTED.fullmatch(cell)
+        cell = listed[1].replace(",", " ").split() if listed else []
+    elif isinstance(cell, list | tuple):
+        if not is_vector([item for item in cell if item is not None]):
+            return None
+    elif not is_vector(cell):
+        return None
+    try:
+        return np.array(cell, np.float64) if len(cell) else None
+    except (OverflowError, ValueError):
+        return None
