@@ -25,7 +25,7 @@ from fastal._cli import main
 main(sys.argv[1:])
 public = (name for name in list(sys.modules) if "._" not in name and name[0] != "_")
 print(*(name for name in public if name.startswith(("sklearn", "pyarrow", "narwhals",
-    "numpy", "scipy", "filelock", "charset_normalizer"))), sep=",")
+    "numpy", "scipy", "filelock", "chardet"))), sep=",")
 """
 # Started from a small process, since a child inherits its parent's peak memory.
 LAUNCHER = """

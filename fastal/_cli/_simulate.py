@@ -13,7 +13,8 @@ from fastal._project._labels import SKIP, Labels
 from fastal._project._learning import default_model, strategy_named
 from fastal._project._tally import given_labels
 from fastal._strategies import RandomSampling
-from fastal._tables._source import find_files, open_source
+from fastal._tables._files import find_files
+from fastal._tables._open import open_source
 from fastal._text import count
 from fastal._validation import check_count
 

@@ -20,7 +20,7 @@ _LOCK_SECONDS = 600
 
 def require_extra() -> None:
     """Say how to get the libraries that read and write files, if any is missing."""
-    for name in "pyarrow", "openpyxl", "charset_normalizer":
+    for name in "pyarrow", "openpyxl", "chardet", "clevercsv":
         if find_spec(name) is None:
             raise ImportError(f"Projects need {name}: pip install 'fastal[cli]'")
 

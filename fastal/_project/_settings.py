@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, get_args, get_origin
 
-from fastal._tables._files import MAX_SHEET_BYTES, check_size
-from fastal._tables._source import Source, find_files, open_source
+from fastal._tables._files import MAX_SHEET_BYTES, check_size, find_files
+from fastal._tables._open import open_source
+from fastal._tables._source import Source
 from fastal._text import listed, quoted, suggestion
 
 NAME, VERSION = "project.json", 1

@@ -1,14 +1,12 @@
-"""The sheets that people fill in: writing a new one, and reading what comes back."""
+"""The sheets that people fill in, as they come back."""
 
-import io
 import re
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastal._tables import _files
-from fastal._tables._files import HEAD, MAX_SHEET_BYTES, Line
+from fastal._tables._files import files_under
+from fastal._tables._header import HEAD, Known
+from fastal._tables._read import read_tables
 from fastal._text import folded, quoted
 
 LABEL = "label"
@@ -32,13 +30,8 @@ class Sheet(NamedTuple):
 
 
 def sheet_files(folder: Path) -> list[Path]:
-    """Return every file that counts, in a fixed order."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if not any(map(_files.is_litter, path.relative_to(folder).parts))
-        and path.is_file()
-    )
+    """Return every file that counts, once each and in a fixed order."""
+    return files_under(folder)
 
 
 def number_of(path: Path) -> int | None:
@@ -49,81 +42,24 @@ def number_of(path: Path) -> int | None:
 
 def read_sheet(path: Path, key: str, encoding: str | None) -> Sheet:
     """Read a file's ids and labels, wherever in it they are."""
-    sheet, has_header = Sheet(path, [], [], []), False
-    for name, lines, separator in _tables(path, key, encoding or "cp1252"):
-        if header := _header(lines, key):
-            has_header = True
-            _add(sheet, name, header, lines, key, separator)
-    if not has_header:
+    tables = read_tables(path, Known(key, LABEL, is_sheet=True), encoding)
+    if not tables:
         raise ValueError(
             f"{path}: none of its first {HEAD} rows names the columns {quoted(key)} "
             f"and {quoted(LABEL)}. Put them back, or move the file out of sheets/."
         )
+    sheet = Sheet(path, [], [], [])
+    for table, numbers, worksheet, _ in tables:
+        where = "" if worksheet is None else f"worksheet {quoted(worksheet)}, "
+        ids, labels = (cells.to_pylist() for cells in table)
+        for number, own, label in zip(numbers.tolist(), ids, labels, strict=True):
+            if _is_named(label, LABEL) and _is_named(own, key):
+                continue  # Sheets that were pasted together repeat the header.
+            sheet.rows.append(f"{where}row {number}")
+            sheet.ids.append(None if own == "" else own)
+            sheet.labels.append(None if label == "" else label)
     return sheet
 
 
-def _tables(
-    path: Path, key: str, encoding: str
-) -> Iterator[tuple[str, Iterator[Line], str | None]]:
-    if path.suffix.lower() in _files.WORKBOOKS:
-        for name, lines in _files.worksheets(path, MAX_SHEET_BYTES):
-            yield f"worksheet {quoted(name)}, ", iter(lines), None
-    elif path.suffix.lower() in _files.DELIMITED:
-        text = _files.read_text(path, encoding, MAX_SHEET_BYTES)
-        source = io.StringIO(text, newline="")
-        for separator in _files.SEPARATORS:
-            if _header(_files.split(source, separator, path, strict=False), key):
-                yield "", _files.split(source, separator, path), separator
-                return
-    else:
-        raise ValueError(
-            f"{path} is not a .csv or .xlsx file. Save it as one, and move this file "
-            "out of sheets/."
-        )
-
-
-def _header(lines: Iterator[Line], key: str) -> Line | None:
-    """Read up to the row that names both columns, and return it folded."""
-    for number, cells in islice(lines, HEAD):
-        if {folded(key), LABEL} <= set(names := list(map(folded, cells))):
-            return number, names
-    return None
-
-
-def _add(
-    sheet: Sheet,
-    name: str,
-    header: Line,
-    lines: Iterator[Line],
-    key: str,
-    separator: str | None,
-) -> None:
-    number, names = header
-    wanted = [folded(key), LABEL]
-    for column in wanted:
-        if names.count(column) > 1:
-            raise ValueError(
-                f"{sheet.path}, {name}row {number}: two columns are named "
-                f"{quoted(column)}. Give each person a file of their own."
-            )
-    at_id, at_label = map(names.index, wanted)
-    for number, cells in lines:
-        cells += [""] * (len(names) - len(cells))
-        own, label = cells[at_id].strip(), cells[at_label].strip()
-        if not (own or label) or (folded(label) == LABEL and folded(own) == wanted[0]):
-            continue  # Sheets that were pasted together repeat the header.
-        if separator and _is_shifted(cells, len(names), at_label):
-            raise ValueError(
-                f"{sheet.path}, row {number}: it has more cells than the header. Put "
-                f"quotation marks around a cell that holds {separator!r}."
-            )
-        sheet.rows.append(f"{name}row {number}")
-        sheet.ids.append(own or None)
-        sheet.labels.append(label or None)
-
-
-def _is_shifted(cells: list[str], width: int, at_label: int) -> bool:
-    """Say whether a separator may have been typed into a cell, as in 3,5."""
-    return bool("".join(cells[width:]).strip()) or (
-        len(cells) > width and bool(cells[at_label].strip() and cells[at_label + 1])
-    )
+def _is_named(cell: Any, name: str) -> bool:
+    return isinstance(cell, str) and folded(cell).strip('"') == folded(name)

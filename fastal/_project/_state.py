@@ -11,7 +11,8 @@ from fastal._project._offers import Offers
 from fastal._project._settings import Settings
 from fastal._project._sheets import read_sheet, sheet_files
 from fastal._project._tally import Tally, given_labels
-from fastal._tables._source import PARQUET, Source
+from fastal._tables._files import PARQUET
+from fastal._tables._source import Source
 
 _MANY_SHEETS = 200
 

@@ -1,40 +1,111 @@
-"""Text files and workbooks as rows of cells, within the stated limits."""
+"""Which files count, and how large they may be."""
 
-import csv
-import io
+import errno
+import glob
 import re
-import warnings
-import zipfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from datetime import datetime, time
+from collections import deque
 from pathlib import Path
-from typing import Any, TypeAlias
-
-from charset_normalizer import from_bytes
-
-#: A row's number, as a spreadsheet shows it, and its cells.
-Line: TypeAlias = tuple[int, list[str]]
 
 MAX_CELL = 1_000_000
 MAX_SHEET_BYTES = 100 * 10**6
 MAX_POOL_BYTES = 10**9
-MAX_WORKBOOK_CELLS = 20 * 10**6
-#: The header is among this many rows from the top.
-HEAD = 50
-SEPARATORS = ",;\t|"
+MAX_CELLS = 20 * 10**6
+
 DELIMITED = ".csv", ".tsv", ".txt"
+JSON = ".json", ".jsonl", ".ndjson"
 WORKBOOKS = ".xlsx", ".xlsm"
+PARQUET = ".parquet", ".pq"
+
+_LITTER = re.compile(
+    r"[.~].*|.*~|#.*#|.*\.(tmp|bak|swp|part|crdownload)"
+    r"|(eh)?thumbs\.db|desktop\.ini|__macosx|icon[\r\uf00d_]?"
+    r"|@eadir|\$recycle\.bin|lost\+found"
+    # A Windows file's side stream, once it has been copied to another system.
+    r"|.*[:\uf03a_.](zone\.identifier|com\.dropbox\.\w+|encryptable)(:\$data)?",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def is_litter(name: str) -> bool:
     """Say whether an editor or a file manager left this file, and not a person."""
-    name = name.lower()
-    return (
-        name.startswith((".", "~"))
-        or name.endswith(("~", ".tmp", ".bak"))
-        or name in ("thumbs.db", "desktop.ini", "__macosx")
-    )
+    return bool(_LITTER.fullmatch(name))
+
+
+def is_parquet(path: Path) -> bool:
+    """Say whether a file is Parquet. Hive gives its parts no suffix."""
+    if path.suffix:
+        return path.suffix.lower() in PARQUET
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def files_under(folder: Path, hidden: tuple[str, ...] = ()) -> list[Path]:
+    """Return each file below a folder once, following links, in a fixed order.
+
+    Names that start with any of ``hidden`` are left out, as litter is.
+    """
+    found: list[Path] = []
+    seen: set[object] = set()
+    # Links wait until last, so a file goes by its own name if it has one here.
+    direct, links = deque([folder] * folder.is_dir()), deque[Path]()
+    while direct or links:
+        path = (direct or links).popleft()
+        if path != folder and path.is_symlink() and _is_loop(path, folder):
+            continue
+        about = path.stat()
+        identity = (about.st_dev, about.st_ino) if about.st_ino else path.resolve()
+        if identity in seen:
+            continue
+        seen.add(identity)
+        if path.is_file():
+            found.append(path)
+        for inner in sorted(path.iterdir()) if path.is_dir() else ():
+            if not (is_litter(inner.name) or inner.name.startswith(hidden)):
+                (links if inner.is_symlink() else direct).append(inner)
+    return sorted(found)
+
+
+def _is_loop(link: Path, folder: Path) -> bool:
+    """Say whether a link leads to itself or back up. Refuse one that leads nowhere."""
+    try:
+        link.stat()
+    except FileNotFoundError:
+        raise FileNotFoundError(
+            f"{link} is a link to {link.readlink()}, which is not there. Connect that "
+            "folder again, or delete the link."
+        ) from None
+    except OSError as error:
+        if error.errno != errno.ELOOP:
+            raise
+        return True
+    target = link.resolve()
+    return any(at.resolve().is_relative_to(target) for at in (link.parent, folder))
+
+
+def find_files(pattern: str, base: Path) -> list[Path]:
+    """Return the files that a name, a pattern or a folder stands for, in order."""
+    if (path := base / pattern).is_file():
+        return [path]
+    # Spark and its like keep unfinished parts under names such as _temporary.
+    if path.is_dir():
+        paths = list(filter(is_parquet, files_under(path, hidden=("_",))))
+    else:
+        spelt = Path(pattern).parts
+        allows_hidden = any(part[0] == "_" and glob.has_magic(part) for part in spelt)
+
+        def counts(name: Path) -> bool:
+            matched = [part for part in name.parts if part not in spelt]
+            folders = [part for part in matched if part != name.name or not name.suffix]
+            is_hidden = not allows_hidden and any(part[0] == "_" for part in folders)
+            return not (is_hidden or any(map(is_litter, matched)))
+
+        names = map(Path, glob.glob(pattern, root_dir=base, recursive=True))
+        paths = [base / name for name in filter(counts, names)]
+
+    def natural(path: Path) -> list[str]:
+        return [part.zfill(20) for part in re.split("([0-9]+)", path.as_posix())]
+
+    return sorted(filter(Path.is_file, paths), key=natural)
 
 
 def check_size(name: object, size: int, limit: int) -> None:
@@ -47,99 +118,10 @@ def check_size(name: object, size: int, limit: int) -> None:
         )
 
 
-def read_text(path: Path, encoding: str, limit: int) -> str:
-    """Return a file's text. It is in Unicode, or else in ``encoding``."""
-    check_size(path, path.stat().st_size, limit)
-    known = ["utf_8", "utf_16", "utf_32", encoding]
-    # Tables are not prose, so none is too chaotic, and no steps are sampled to tell.
-    match = from_bytes(
-        path.read_bytes(),
-        steps=1,
-        chunk_size=1,
-        threshold=10.0,
-        cp_isolation=known,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or "\0" in (text := str(match))[:4]:
+def check_area(path: Path, n_rows: int, n_columns: int, filled: int = 0) -> None:
+    """Refuse a table that is vast only because of its empty cells."""
+    if n_rows * n_columns > max(MAX_CELLS, 10 * filled):
         raise ValueError(
-            f"{path} is not text in UTF-8 or {encoding}. Save it as CSV UTF-8."
+            f"{path} makes a table of at least {n_rows:,} rows and {n_columns:,} "
+            f"columns, which is past the limit of {MAX_CELLS:,} cells."
         )
-    return text
-
-
-def split(
-    source: io.StringIO, separator: str, path: Path, *, strict: bool = True
-) -> Iterator[Line]:
-    """Yield the rows of delimited text, from its start."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-    source.seek(0)
-    reader = csv.reader(
-        iter(source.readline, ""),
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=strict,
-    )
-    number = 0
-    try:
-        for number, cells in enumerate(reader, 1):
-            yield number, cells
-    except csv.Error as error:
-        if not strict:
-            return
-        cause = "a quotation mark is not closed, or has text after it"
-        if "limit" in str(error):
-            cause = f"a cell is longer than the limit of {MAX_CELL:,} characters"
-        raise ValueError(f"{path}, row {number + 1}: {cause}.") from None
-
-
-def worksheets(path: Path, limit: int) -> Iterator[tuple[str, list[Line]]]:
-    """Yield the name and the filled rows of each worksheet, with cells as text."""
-    import openpyxl
-
-    with _unreadable(path), zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    check_size(f"{path}, once unpacked,", size, limit)
-    with _unreadable(path):
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    with closing(book):
-        left = MAX_WORKBOOK_CELLS
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # Some programs state them wrongly.
-            lines = []
-            with _unreadable(path):
-                for number, row in enumerate(sheet.iter_rows(), 1):
-                    if (left := left - len(row) - 1) < 0:
-                        break
-                    if any(cells := list(map(_shown, row))):
-                        lines.append((number, cells))
-            if left < 0:
-                raise ValueError(
-                    f"{path} has more than the limit of {MAX_WORKBOOK_CELLS:,} cells."
-                )
-            yield sheet.title, lines
-
-
-@contextmanager
-def _unreadable(path: Path) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of styles that it drops
-            yield
-    except (PermissionError, FileNotFoundError):
-        raise
-    except Exception as error:  # openpyxl has no error type of its own
-        raise ValueError(f"{path} cannot be read as a workbook: {error}") from error
-
-
-def _shown(cell: Any) -> str:
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        value = int(value)
-    if isinstance(value, int) and re.fullmatch("0+", cell.number_format or ""):
-        return str(value).zfill(len(cell.number_format))
-    return str(value)

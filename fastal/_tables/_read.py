@@ -1,9 +1,5 @@
-"""A CSV file, a JSON Lines file or a workbook as a table of text."""
+"""The one reader of pools and sheets that are not Parquet."""
 
-import io
-import json
-from collections import Counter
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,222 +7,130 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pyarrow import csv
 
 from fastal._tables import _files
-from fastal._tables._files import HEAD, MAX_CELL, MAX_POOL_BYTES, Line
+from fastal._tables._cells import column_of
+from fastal._tables._delimited import read_delimited
+from fastal._tables._encoding import read_utf8
+from fastal._tables._files import MAX_CELL
+from fastal._tables._header import Grid, Known
+from fastal._tables._json import read_json
+from fastal._tables._margins import data_rows
+from fastal._tables._workbook import read_workbook
 from fastal._text import folded, quoted
 
-JSON_LINES = ".jsonl", ".ndjson"
 
+class FileTable(NamedTuple):
+    """A table in a file, without its empty rows.
 
-class TextTable(NamedTuple):
-    """A file's rows, without the empty ones."""
+    A CSV file's cells are strings, and an empty one is "". Elsewhere cells keep their
+    types, in a union if a column has several, and an empty one is null.
+    """
 
     table: pa.Table
     #: Each row's number in the file.
     numbers: NDArray[np.int64]
+    worksheet: str | None
+    encoding: str | None
 
 
-def read_table(path: Path, key: str | None, encoding: str) -> TextTable:
-    """Read a file. ``key`` names a column, which helps to find the header."""
-    suffix = path.suffix.lower()
-    if suffix in _files.WORKBOOKS:
-        table, numbers = _workbook(path, key)
-    elif suffix in JSON_LINES:
-        table, numbers = _json_lines(path, encoding)
-    elif suffix in _files.DELIMITED:
-        table, numbers = _delimited(path, key, encoding)
-    else:
+def read_tables(path: Path, known: Known, encoding: str | None) -> list[FileTable]:
+    """Return a file's table, or none if it has no header.
+
+    Of a sheet, only the id and the label are returned, in that order, from each
+    worksheet that has them.
+    """
+    grids, encoding = _grids(path, known, encoding)
+    tidy = _sheet_columns if known.is_sheet else _pool_columns
+    tables = []
+    for grid in grids:
+        columns, is_kept = tidy(path, grid, known)
+        table = pa.table(list(columns.values()), list(columns))
+        if not is_kept.all():
+            table = pa.table([_kept(cells, is_kept) for cells in table], list(columns))
+        tables.append(FileTable(table, grid.numbers[is_kept], grid.worksheet, encoding))
+    return tables
+
+
+def _kept(cells: Any, is_kept: Any) -> Any:
+    cells = cells.filter(is_kept)
+    # A total or a repeated header may have been the only text among numbers.
+    return column_of(cells.to_pylist()) if pa.types.is_union(cells.type) else cells
+
+
+def _grids(
+    path: Path, known: Known, encoding: str | None
+) -> tuple[list[Grid], str | None]:
+    limit = _files.MAX_SHEET_BYTES if known.is_sheet else _files.MAX_POOL_BYTES
+    if (suffix := path.suffix.lower()) in _files.WORKBOOKS:
+        return read_workbook(path, known, limit), None
+    if suffix not in (*_files.DELIMITED, *_files.JSON):
+        if known.is_sheet:
+            raise ValueError(
+                f"{path} is not a .csv or .xlsx file. Save it as one, and move this "
+                "file out of sheets/."
+            )
         raise ValueError(
-            f"{path} is not a .csv, .tsv, .parquet, .jsonl or .xlsx file. Save it as "
-            "one of those."
+            f"{path} is not a .csv, .tsv, .txt, .parquet, .json, .jsonl or .xlsx file. "
+            "Save it as one of those."
         )
+    _files.check_size(path, path.stat().st_size, limit)
+    data, encoding = read_utf8(path, encoding)
+    read = read_json if suffix in _files.JSON else read_delimited
+    grid = read(path, data, known)
+    return [] if grid is None else [grid], encoding
+
+
+def _pool_columns(path: Path, grid: Grid, known: Known) -> tuple[dict[str, Any], Any]:
+    counts = np.zeros(len(grid.numbers), np.int32)
+    wanted = []
+    for index, name in enumerate(grid.names):
+        counts += (is_filled := _trim(path, grid, index))
+        if name.strip() or is_filled.any():
+            wanted.append(index)
+    is_kept = data_rows(path, grid, counts)
     columns: dict[str, Any] = {}
-    filled = np.zeros(len(numbers), bool)
-    for index, (name, cells) in enumerate(zip(table.column_names, table, strict=True)):
-        if cells.type == pa.string():
-            cells = pc.utf8_trim_whitespace(cells).fill_null("")
-            lengths = pc.utf8_length(cells).to_numpy()
-            for row in np.flatnonzero(lengths > MAX_CELL)[:1]:
-                raise ValueError(
-                    f"{path}, row {numbers[row]}: {quoted(name)} is longer than the "
-                    f"limit of {MAX_CELL:,} characters."
-                )
-            if not name.strip() and not lengths.any():
-                continue
-            filled |= lengths > 0
-        else:
-            filled |= cells.is_valid().to_numpy()
-        name = name.strip() or f"column {index + 1}"
+    for index in wanted:
+        name = grid.names[index].strip() or f"column {index + 1}"
         if name in columns:
-            raise ValueError(f"{path} has two columns named {quoted(name)}.")
-        columns[name] = cells
-    table = pa.table(columns)
-    return TextTable(table if filled.all() else table.filter(filled), numbers[filled])
+            raise ValueError(
+                f"{path} has two columns named {quoted(name)}. Rename one of them."
+            )
+        columns[name] = grid.columns[index]
+    return columns, is_kept
 
 
-def _header(lines: list[Line], key: str | None) -> int:
-    """Return the index of the line that names the columns, below any title."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in lines]
-    wide = [at for at, count in enumerate(filled) if 2 * count > max(filled)]
-    if key is not None:
-        for at, (_, cells) in enumerate(lines):
-            if folded(key) in map(folded, cells) and at in wide:
-                return at
-    # A title may fill two cells, but it seldom reaches the last column.
-    reach = [max(np.flatnonzero(cells), default=0) for cells in _filled(lines)]
-    usual = Counter(reach[at] for at in wide).most_common(1)[0][0]
-    return next(at for at in wide if reach[at] >= usual)
+def _sheet_columns(path: Path, grid: Grid, known: Known) -> tuple[dict[str, Any], Any]:
+    names = list(map(folded, grid.names))
+    is_kept = np.zeros(len(grid.numbers), bool)
+    columns = {}
+    for name in (folded(known.id or ""), folded(known.label or "")):
+        if names.count(name) > 1:
+            where = f"worksheet {quoted(grid.worksheet)}, " if grid.worksheet else ""
+            raise ValueError(
+                f"{path}, {where}row {grid.header or 1}: two columns are named "
+                f"{quoted(name)}. Give each person a file of their own."
+            )
+        if name not in names:  # Only JSON has no header to look for.
+            raise ValueError(
+                f"{path}: none of its objects has the key {quoted(name)}. Put it back, "
+                "or move the file out of sheets/."
+            )
+        is_kept |= _trim(path, grid, names.index(name))
+        columns[name] = grid.columns[names.index(name)]
+    return columns, is_kept
 
 
-def _filled(lines: list[Line]) -> list[list[bool]]:
-    return [[bool(cell.strip()) for cell in cells] for _, cells in lines]
-
-
-def _head(source: io.StringIO, separator: str, path: Path) -> list[Line]:
-    lines = _files.split(source, separator, path, strict=False)
-    return list(islice((line for line in lines if "".join(line[1]).strip()), 2 * HEAD))
-
-
-def _evenness(lines: list[Line]) -> tuple[float, int]:
-    """Return the share of lines with the usual number of cells, and that number."""
-    widths = Counter(len(cells) for _, cells in lines)
-    width = max(widths, key=lambda width: (widths[width], width), default=1)
-    share = widths[width] / max(len(lines), 1)
-    return (share if width > 1 else min(share, 0.3)), width
-
-
-def _delimited(path: Path, key: str | None, encoding: str) -> TextTable:
-    text = _files.read_text(path, encoding, MAX_POOL_BYTES)
-    source = io.StringIO(text[: 4 * MAX_CELL], newline="")
-    heads = {mark: _head(source, mark, path) for mark in _files.SEPARATORS}
-    separator = max(heads, key=lambda mark: _evenness(heads[mark]))
-    if not (head := heads[separator]):
-        list(_files.split(source, separator, path))  # This names a cell that is long.
-        raise ValueError(f"{path} is empty.")
-    number, names = head[_header(head, key)]
-    list(islice(_files.split(source, separator, path), number))
-    body = (text[source.tell() :] + "\n").encode()
-    del text
-    blank: list[int] = []
-    faults: list[str] = []
-
-    def on_uneven(row: Any) -> str:
-        if not row.text.replace(separator, "").strip():
-            blank.append(row.number - 1)
-            return "skip"
-        faults.append(
-            f"{path}, row {number + row.number}: it has {row.actual_columns} cells, "
-            f"but the header in row {number} has {row.expected_columns}."
-        )
-        return "error"
-
-    # A row of its own after the last shows whether a quotation mark swallowed the rest.
-    body += separator.join("." * len(names)).encode()
-    keys = list(map(str, range(len(names))))
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(body),
-            csv.ReadOptions(
-                use_threads=False, block_size=16 * MAX_CELL, column_names=keys
-            ),
-            csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=on_uneven,
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        cause = f"a quotation mark is not closed, or a cell is over {MAX_CELL:,} long"
-        raise ValueError(faults[0] if faults else f"{path}: {cause}.") from error
-    numbers = np.delete(np.arange(len(table) + len(blank)), blank) + number + 1
-    if table[-1][-1].as_py() != ".":
-        raise ValueError(f"{path}, row {numbers[-1]}: a quotation mark is not closed.")
-    return TextTable(table[:-1].rename_columns(names), numbers[:-1])
-
-
-def _workbook(path: Path, key: str | None) -> TextTable:
-    """Read the longest worksheet, of those that have the key if any has."""
-
-    def merit(lines: list[Line]) -> tuple[bool, int]:
-        names = {folded(cell) for _, cells in lines[:HEAD] for cell in cells}
-        return key is not None and folded(key) in names, len(lines)
-
-    every = (lines for _, lines in _files.worksheets(path, MAX_POOL_BYTES))
-    lines = max(every, key=merit, default=[])
-    if not (lines := [line for line in lines if "".join(line[1]).strip()]):
-        raise ValueError(f"{path} is empty.")
-    lines = lines[_header(lines[: 2 * HEAD], key) :]
-    used = sorted({at for _, cells in lines for at, cell in enumerate(cells) if cell})
-    _check_area(path, len(lines), len(used))
-    columns = [[row[at] if at < len(row) else "" for _, row in lines] for at in used]
-    arrays = [pa.array(cells[1:], pa.string()) for cells in columns]
-    numbers = np.array([number for number, _ in lines[1:]], np.int64)
-    return TextTable(pa.table(arrays, [cells[0] for cells in columns]), numbers)
-
-
-def _check_area(path: Path, n_rows: int, n_columns: int, filled: int = 0) -> None:
-    if n_rows * n_columns > max(_files.MAX_WORKBOOK_CELLS, 10 * filled):
-        raise ValueError(
-            f"{path} makes a table of {n_rows:,} rows and {n_columns:,} columns, which "
-            f"is past the limit of {_files.MAX_WORKBOOK_CELLS:,} cells."
-        )
-
-
-class _Number(str):
-    """A JSON number as it was written, since an id of 20 digits fits no float."""
-
-    __slots__ = ()
-
-
-def _json_lines(path: Path, encoding: str) -> TextTable:
-    decode = json.JSONDecoder(
-        parse_int=_Number, parse_float=_Number, parse_constant=_Number
-    ).decode
-    text = _files.read_text(path, encoding, MAX_POOL_BYTES)
-    records, numbers = [], []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.strip():
-            try:
-                records.append(_flat(decode(line)))
-            except (ValueError, AttributeError, RecursionError):
-                raise ValueError(
-                    f"{path}, row {number}: it is not a JSON object on one line."
-                ) from None
-            numbers.append(number)
-    names = dict.fromkeys(name for record in records for name in record)
-    if not names:
-        raise ValueError(f"{path} is empty.")
-    _check_area(path, len(records), len(names), sum(map(len, records)))
-    columns = [_column([record.get(name) for record in records]) for name in names]
-    return TextTable(pa.table(columns, list(names)), np.array(numbers, np.int64))
-
-
-def _flat(record: Any, prefix: str = "") -> dict[str, Any]:
-    cells: dict[str, Any] = {}
-    for name, value in record.items():
-        if isinstance(value, dict):
-            cells |= _flat(value, f"{prefix}{name}.")
-        else:
-            cells[prefix + name] = value
-    return cells
-
-
-def _column(cells: list[Any]) -> Any:
-    if all(isinstance(cell, list) for cell in cells):
-        kinds = {type(item) for cell in cells for item in cell}
-        if kinds == {_Number} and len(set(map(len, cells))) == 1:
-            return pa.array(list(np.array(cells, np.float32)))
-    texts = (None if cell is None else _written(cell) for cell in cells)
-    # JSON may hold half of a surrogate pair, which UTF-8 cannot.
-    data = [text and text.encode(errors="replace") for text in texts]
-    return pa.array(data, pa.string())
-
-
-def _written(cell: Any) -> str:
-    if isinstance(cell, list):
-        return "; ".join(map(_written, cell)) or "none"
-    return cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+def _trim(path: Path, grid: Grid, index: int) -> Any:
+    """Take the spaces off a column's texts in place, and return which are filled."""
+    if (cells := grid.columns[index]).type != pa.string():
+        return np.asarray(cells.is_valid())
+    grid.columns[index] = cells = pc.utf8_trim_whitespace(cells)
+    sizes = np.asarray(pc.binary_length(cells).fill_null(0))
+    for row in np.flatnonzero(sizes > MAX_CELL).tolist():
+        if len(cells[row].as_py()) > MAX_CELL:
+            raise ValueError(
+                f"{path}, row {grid.numbers[row]}: {quoted(grid.names[index])} is "
+                f"longer than the limit of {MAX_CELL:,} characters."
+            )
+    return sizes > 0

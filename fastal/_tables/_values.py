@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastal._tables._cells import as_text
 from fastal._text import number_pattern
 
 #: What programs write where they have no number, the errors of spreadsheets included.
@@ -14,7 +15,11 @@ _GLANCE = 1000
 
 def typed(table: pa.Table) -> pa.Table:
     """Return the table with numbers in each column that holds nothing else."""
-    columns = [_normal(cells) if _is_text(cells) else cells for cells in table]
+    columns = [
+        as_text(cells).cast(pa.string()) if pa.types.is_union(cells.type) else cells
+        for cells in table
+    ]
+    columns = [_normal(cells) if _is_text(cells) else cells for cells in columns]
     marks = [_marks(cells) if _is_text(cells) else None for cells in columns]
     # In a column such as 5 and 1.838, the mark is the one that other columns show.
     usual = "," if "," in marks and "." not in marks else "."

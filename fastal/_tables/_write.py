@@ -19,9 +19,10 @@ from pyarrow import csv
 
 from fastal._storage._atomic import replacing
 from fastal._tables._cells import as_text, cell_text, decoded
+from fastal._tables._files import PARQUET
 from fastal._text import CONTROLS, FORMULA, PLAIN_NUMBER, visible
 
-OUTPUTS = ".csv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx"
+OUTPUTS = ".csv", *PARQUET, ".jsonl", ".ndjson", ".xlsx"
 #: Excel holds 32,767 UTF-16 units in a cell, and a character may take two.
 MAX_SHOWN = 16_000
 MAX_WORKSHEET_ROWS = 2**20 - 1

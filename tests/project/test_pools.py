@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fastal import Project
-from fastal._tables import _source
+from fastal._tables import _parquet
+from fastal._tables._open import open_source
 from tests.project.helpers import (
     IDS,
     counts,
@@ -70,8 +71,8 @@ def test_every_format_gives_the_same_sheets_and_scores(
     tmp_path, clean, kind, monkeypatch
 ):
     if kind == "streamed":
-        monkeypatch.setattr(_source, "_KEPT_BYTES", 0)
-        monkeypatch.setattr(_source, "_BATCH_BYTES", 300)
+        monkeypatch.setattr(_parquet, "_KEPT_BYTES", 0)
+        monkeypatch.setattr(_parquet, "_BATCH_BYTES", 300)
     WRITERS.get(kind, parts)(tmp_path)
     if kind == "german":
         fill_in = lambda row: truth([*row[:2], row[2].replace(",", ".")])  # noqa: E731
@@ -220,7 +221,7 @@ def test_the_model_reads_numbers_and_categories_however_they_are_spelt(tmp_path)
         ["2,5", "NA", "", "False"],
     ]
     path = write_csv(tmp_path / "pool.csv", rows, delimiter=";")
-    source = _source.open_source([path], None, "cp1252")
+    source = open_source([path], None, "cp1252")
     assert source.values(np.arange(3), rows[0]).to_pydict() == {
         "price": [1234.5, None, 2.5],
         "visits": [1838, -5, None],

@@ -87,7 +87,7 @@ def test_a_sheet_gives_the_same_labels_however_it_was_saved(tmp_path):
         ("id,label,label\n", "a.csv, row 1: two columns are named 'label'"),
         ("id,label\n1,yes\n000001,no\n", "row 3: .* has another label in row 2"),
         ('id,label,x\n000001,yes,"a\n000002,no,b\n', "row 2: a quotation mark"),
-        ("id,label\n000001,yes,no\n", "row 2: it has more cells than the header"),
+        ("id,label\n000001,yes,no\n", "row 2: it has 3 cells, but the header"),
         ("id,label\n1," + "y" * 1_000_001, "row 2: .* limit of 1,000,000 characters"),
         ("", "a.csv"),
     ],

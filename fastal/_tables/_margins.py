@@ -1,0 +1,127 @@
+"""Rows below a pool's header that are no part of its table."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fastal._tables._cells import as_text, cell_text
+from fastal._tables._header import Grid, shape
+from fastal._text import folded, quoted, readings
+
+_TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|totale|итого|合计|合計")
+_NO_VALUE = re.compile(r"n/?a|nan|null|none|unknown|missing|\W*|#.*")
+#: A file with more empty rows than this has them for looks.
+_FEW_GAPS = 5
+
+
+def data_rows(path: Path, grid: Grid, counts: NDArray[Any]) -> NDArray[np.bool_]:
+    """Return which rows are data, given how many cells each fills.
+
+    Empty rows, repeats of the header, and totals or notes at the end are not. A second
+    table is refused.
+    """
+    is_data = counts > 0
+    if len(grid.columns) < 2 or not grid.header:
+        return is_data
+    is_data[_repeated_headers(grid)] = False
+    rows = np.flatnonzero(is_data)
+    follows_gap = np.diff(grid.numbers[rows], prepend=grid.numbers[rows[:1]]) > 1
+    is_heading = _headings(grid, rows, counts[rows] == 1, follows_gap)
+    end = len(rows)
+    while end and is_heading[end - 1]:
+        end -= 1
+    end -= _ends_in_total(grid, rows[:end])
+    is_data[rows[end:]] = False
+    starts = np.flatnonzero(is_heading[:end]).tolist()
+    if len(gaps := np.flatnonzero(follows_gap[:end]).tolist()) <= _FEW_GAPS:
+        starts += [at for at in gaps if _is_header(grid, rows[:end], at)]
+    if starts:
+        row = int(rows[min(starts)])
+        start = next(filter(None, _texts(grid, row)))
+        raise ValueError(
+            f"{path}, row {grid.numbers[row]}: a second table starts here, with "
+            f"{quoted(start)}. Give each of the two tables a file of its own or, if "
+            "they have the same columns, delete this row."
+        )
+    return is_data
+
+
+def _texts(grid: Grid, row: int) -> list[str]:
+    return [cell_text(cells[row].as_py()) for cells in grid.columns]
+
+
+def _repeated_headers(grid: Grid) -> list[int]:
+    """Return the rows where files that were pasted together name the columns again."""
+    names = [name.strip() for name in grid.names]
+    at = next((at for at, name in enumerate(names) if name), 0)
+    if (cells := grid.columns[at]).type != pa.string():
+        if not pa.types.is_union(cells.type):
+            return []
+        cells = as_text(cells)
+    # Each file may have brought its own byte order mark.
+    is_name = pc.is_in(cells, pa.array([names[at], "\ufeff" + names[at]], cells.type))
+    rows = np.flatnonzero(np.asarray(is_name))
+    for name, cells in zip(names, grid.columns, strict=True):
+        if len(rows):
+            texts = as_text(cells.take(rows)).to_pylist()
+            rows = rows[[folded(text).strip('"') == folded(name) for text in texts]]
+    return list(rows)
+
+
+def _headings(
+    grid: Grid, rows: NDArray[Any], is_alone: NDArray[Any], follows_gap: NDArray[Any]
+) -> NDArray[Any]:
+    """Return which rows are only a phrase, in a first column that has no others."""
+    if not is_alone.any() or is_alone.all():
+        return np.zeros(len(rows), bool)
+    first = as_text(grid.columns[0]).take(rows)
+
+    def holds(pattern: str) -> Any:
+        return np.asarray(pc.match_substring_regex(first, pattern))
+
+    is_rule = holds(r"^(```|[-=_*]{3,})$")
+    has_space = holds(r"\s")
+    if has_space[~is_alone].any():
+        return is_alone & is_rule
+    are_ids = holds(r"\d")[~is_alone].all()
+    is_phrase = holds(r"\s.*\S\s") | (has_space & (follows_gap | are_ids))
+    return np.asarray(is_alone & (is_phrase | is_rule))
+
+
+def _ends_in_total(grid: Grid, rows: NDArray[Any]) -> bool:
+    """Say whether the last row is called a total, and is the sum of those above."""
+    if len(rows) < 3:
+        return False
+    texts = _texts(grid, int(rows[-1]))
+    if not any(_TOTAL.fullmatch(folded(text).rstrip(":")) for text in texts[:3]):
+        return False
+    if len(list(filter(None, texts))) == 1:
+        return True
+    for cells, text in zip(grid.columns, texts, strict=True):
+        for mark, total in readings(text).items():
+            above = as_text(cells.take(rows[:-1])).to_pylist()
+            found = sum(readings(cell).get(mark, 0) for cell in above)
+            if total and np.isclose(float(found), float(total), rtol=1e-3):
+                return True
+    return False
+
+
+def _is_header(grid: Grid, rows: NDArray[Any], at: int) -> bool:
+    """Say whether a row is all words, in a column of numbers too, with rows below."""
+    texts = _texts(grid, int(rows[at]))
+    words = list(filter(None, texts))
+    if at == len(rows) - 1 or len(words) < 2 or any(shape(x) == "0" for x in words):
+        return False
+    above: Sequence[int] = rows[max(at - 50, 0) : at].tolist()
+    return len(above) > 1 and any(
+        "0" not in shape(text)
+        and not _NO_VALUE.fullmatch(folded(text))
+        and all("0" in shape(x) for x in as_text(cells.take(above)).to_pylist())
+        for cells, text in zip(grid.columns, texts, strict=True)
+    )
