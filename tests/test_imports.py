@@ -27,7 +27,7 @@ ORDER = [
     {"_forest", "_tables"},
     {"_storage"},
     {"_data"},
-    {"_parallel", "_progress", "_text", "_timing", "_validation"},
+    {"_extras", "_parallel", "_progress", "_text", "_timing", "_validation"},
     {"_kernels", "reference"},
 ]
 LEVEL = {part: level for level, parts in enumerate(ORDER) for part in parts}

@@ -12,8 +12,9 @@ import numpy as np
 
 import fastal
 from benchmarks.reproduce import _data
+from benchmarks.reproduce._first_crossing import paper_savings
 from fastal._evaluation import Simulation
-from fastal._evaluation._savings import Savings
+from fastal._evaluation._labels_saved import Savings
 
 _PAPER = {"max_rows": 8000, "random_state": 0}
 _SMALL = {"max_rows": 2000, "n_phases": 10, "random_state": 0}
@@ -116,9 +117,11 @@ class Lab:
         metric: str | None = None,
         sets: Sequence[str] = _data.TABLES,
     ) -> dict[str, Savings]:
-        """Return one run's savings on each set."""
+        """Return one run's savings on each set, by the paper's measure."""
         results = {name: self.run(protocol, name, [run, baseline]) for name in sets}
-        return {name: r.savings(run, baseline, metric) for name, r in results.items()}
+        return {
+            name: paper_savings(r, run, baseline, metric) for name, r in results.items()
+        }
 
     def _simulate(
         self, protocol: str, name: str, strategies: dict[str, Any], start: str

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from fastal._evaluation._savings import Savings
+from fastal._evaluation._labels_saved import Savings
 
 
 def mean_saving(savings: dict[str, Savings]) -> float:

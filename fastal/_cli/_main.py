@@ -79,7 +79,7 @@ def _described(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Memory ran out. Parquet pools need the least."
     if isinstance(error, ImportError) and "matplotlib" in (error.name or ""):
-        return "--plot needs matplotlib: pip install 'fastal[plot]'"
+        return "--plot needs matplotlib: pip install matplotlib"
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename2 or error.filename}: {error.strerror}."
     return str(error)

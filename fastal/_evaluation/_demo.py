@@ -3,8 +3,10 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 from sklearn.datasets import load_digits
 
+from fastal._evaluation._labels_saved import labels_needed, steady
 from fastal._evaluation._result import Simulation
 from fastal._evaluation._simulate import simulate
 from fastal._models._auto import AutoClassifier
@@ -44,7 +46,7 @@ def demo(plot: Path) -> None:
     )
     _report(result)
     if find_spec("matplotlib") is None:
-        print("To draw the learning curves, install matplotlib.")
+        print("To draw the learning curves: pip install matplotlib")
     else:
         _draw(result, plot)
         print(f"The learning curves are in {plot}.")
@@ -57,15 +59,25 @@ def _report(result: Simulation) -> None:
         accuracy, brier = (curves[key][:, -1].mean() for key in ("accuracy", "brier"))
         line = f"{name:27}  {accuracy:8.1%}  {brier:11.4f}"
         if name in _BASELINES:
-            line += (
-                f"  {1 - result.label_ratio(name, _BASELINES[name], 'brier'):z12.0%}"
-            )
+            line += f"  {_saved(result, name):z12.0%}"
         print(line)
     print(
         "\nThe Brier score is the squared error of the probabilities: lower is better."
-        "\nLabels saved is how many fewer labels a strategy needs for the same Brier"
-        "\nscore than the line above it, which is the same model on random rows.\n"
+        "\nLabels saved compares a strategy with the line above it, which is the same"
+        "\nmodel on random rows: how much sooner it reached that line's Brier score."
+        "\nIf it ended worse, the figure is how much sooner that line reached its"
+        "\nscore, with a minus sign.\n"
     )
+
+
+def _saved(result: Simulation, name: str) -> float:
+    """Return the saving at the scores that are printed, so that the two agree."""
+    arms = name, _BASELINES[name]
+    ours, theirs = (result.curves[arm]["brier"].mean(axis=0) for arm in arms)
+    better, sign = (ours, 1) if ours[-1] <= theirs[-1] else (theirs, -1)
+    score = np.maximum(ours[-1:], theirs[-1:])
+    needed = labels_needed(result.n_labels, steady(better), score)[0]
+    return float(sign * (1 - needed / result.n_labels[-1]))
 
 
 def _draw(result: Simulation, plot: Path) -> None:

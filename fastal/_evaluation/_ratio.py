@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.isotonic import isotonic_regression
 
-from fastal._evaluation._savings import labels_needed
+from fastal._evaluation._labels_saved import labels_needed, steady
 
 # The first points are mostly the shared start.
 _FIRST = 2
@@ -20,7 +19,7 @@ def label_ratio(
     curves = np.array([errors, baseline_errors], np.float64)
     if not np.isfinite(curves).all():
         raise ValueError("A label ratio needs finite measures, but a curve has others.")
-    ours, theirs = (isotonic_regression(c, increasing=False)[_FIRST:] for c in curves)
+    ours, theirs = (steady(c)[_FIRST:] for c in curves)
     levels = np.concatenate([ours, theirs])
     lowest, highest = max(ours[-1], theirs[-1]), min(ours[0], theirs[0])
     levels = levels[(levels >= lowest) & (levels <= highest)]

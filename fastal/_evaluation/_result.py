@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from fastal._evaluation._labels_saved import Bracketed, Savings, savings
 from fastal._evaluation._metrics import METRICS
 from fastal._evaluation._ratio import label_ratio
-from fastal._evaluation._savings import Estimate, Savings, savings
+from fastal._extras import require
 from fastal._validation import Floats, check_choice
 
 # Each column of the savings: its heading in print, and its format.
@@ -30,7 +31,7 @@ class Table(dict[str, list[Any]]):
         lines = [["", *self["strategy"]]]
         for name, (heading, spec) in _COLUMNS.items():
             figures = map(
-                Estimate, self[name], self[f"{name}_low"], self[f"{name}_high"]
+                Bracketed, self[name], self[f"{name}_low"], self[f"{name}_high"]
             )
             lines.append([heading, *(format(figure, spec) for figure in figures)])
         lines.append(["superior", *("yes" if s else "no" for s in self["superior"])])
@@ -60,10 +61,12 @@ class Simulation:
     def savings(self, name: str, baseline: str, metric: str | None = None) -> Savings:
         """Count the labels that one strategy saves against another.
 
-        Curves are averaged over the repeats. A phase's saving is the labels at which
-        the baseline's curve first reaches the same error (interpolated; all its labels
-        if never), less the labels used. The relative saving divides by the former. For
-        AUC and the accuracies, the error is one less the measure.
+        Curves are averaged over the repeats, and made to fall steadily by isotonic
+        regression. In each phase, take the higher of the two errors, plus the standard
+        error of their gap. The saving is the labels at which the baseline reaches that,
+        less those at which ``name`` does (interpolated). The relative saving divides by
+        the former, and its mean is geometric. For AUC and the accuracies, the error is
+        one less the measure.
 
         Parameters
         ----------
@@ -80,14 +83,13 @@ class Simulation:
             ``top_relative_saving`` and ``top_error_reduction``. Each has a ``value``,
             and the ``low`` and ``high`` of an approximate 95% interval: Student's t,
             with the standard error from resampling the repeats. ``superior`` says
-            whether 65% of the phases save, and 5% in the mean.
+            whether 65% of the phases save, and the mean relative saving is at least
+            5%, with an interval above 0.
 
         Notes
         -----
-        A noisy baseline reaches an error early by chance, so the mean savings and
-        their intervals lean against ``name``, whichever way round the two are given.
-        Where curves are flat, as accuracy's often are, the lean can be tens of points.
-        ``savings(baseline, baseline)`` shows what an equally good strategy would get.
+        Noise favours neither side, so equally good strategies have means near 0. The
+        best fifth is lucky by choice: judge a strategy by the means.
         """
         return savings(self.n_labels, *self._errors(name, baseline, metric))
 
@@ -148,7 +150,7 @@ class Simulation:
         metric : str, optional
             One of the measures taken.
         ax : matplotlib Axes, optional
-            Where to draw; by default, a new figure. Needs ``fastal[plot]``.
+            Where to draw; by default, a new figure. Needs matplotlib.
 
         Returns
         -------
@@ -156,6 +158,7 @@ class Simulation:
         """
         metric = self._metric(metric)
         if ax is None:
+            require("plot", "matplotlib")
             import matplotlib.pyplot as plt
 
             _, ax = plt.subplots(layout="constrained")

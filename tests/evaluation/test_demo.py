@@ -1,9 +1,10 @@
 import re
 import sys
 
+import numpy as np
 import pytest
 
-from fastal._evaluation import _demo
+from fastal._evaluation import Simulation, _demo
 
 
 @pytest.mark.parametrize("has_matplotlib", [True, False])
@@ -19,3 +20,9 @@ def test_demo(has_matplotlib, tmp_path, capsys, monkeypatch):
     assert float(lines["Auto"]) < float(lines["random rows, one tree"])
     assert len(re.findall(r"\d%$", printed, re.MULTILINE)) == 2
     assert plot.exists() == has_matplotlib == ("install matplotlib" not in printed)
+
+
+def test_a_strategy_that_ends_worse_saves_nothing():
+    curves = {"Auto": [0.5, 0.2, 0.2, 0.2], _demo._MODEL: [0.5, 0.4, 0.2, 0.1]}
+    curves = {name: {"brier": np.array([curve])} for name, curve in curves.items()}
+    assert _demo._saved(Simulation(np.array([10, 20, 30, 40]), curves), "Auto") == -0.25

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
+from benchmarks.reproduce._first_crossing import paper_savings
 from fastal._evaluation import Simulation
-from fastal._evaluation._savings import labels_needed
+from fastal._evaluation._labels_saved import labels_needed
 
 LABELS = np.array([10, 20, 30, 40, 50, 60])
 BASELINE = np.array([0.50, 0.40, 0.30, 0.35, 0.20, 0.10])
@@ -23,7 +24,7 @@ def result(active=(ACTIVE,), baseline=(BASELINE,), metric="bmae", labels=LABELS)
 
 
 @pytest.mark.parametrize("metric", ["bmae", "auc"])
-def test_written_out_example(metric):
+def test_the_papers_measure_written_out(metric):
     # used  error  the baseline reaches it at          saved  relative  error reduction
     #  20   0.55   10, its start                       -10    -1        -0.15 / 0.40
     #  30   0.25   40 + 10 * 0.10 / 0.15 = 140 / 3     50/3   5/14       0.05 / 0.30
@@ -31,7 +32,7 @@ def test_written_out_example(metric):
     #  50   0.05   never, so 60                         10    1/6        0.15 / 0.20
     #  60   0.10   60                                   0     0          0
     curves = (ACTIVE, BASELINE) if metric == "bmae" else (1 - ACTIVE, 1 - BASELINE)
-    saved = result([curves[0]], [curves[1]], metric).savings("active", "random")
+    saved = paper_savings(result([curves[0]], [curves[1]], metric), "active", "random")
     assert saved.phases_with_savings.value == 2 / 5
     assert saved.top_relative_saving.value == pytest.approx(5 / 14)
     assert saved.top_saving.value == pytest.approx(50 / 3)
@@ -42,6 +43,47 @@ def test_written_out_example(metric):
     assert saved.top_error_reduction.value == pytest.approx(0.75)
     assert not saved.superior
     assert np.isnan(saved.mean_saving[1:]).all()
+
+
+def test_written_out_example():
+    # Made steady, the curves are   0.525 0.525 0.285 0.285 0.075 0.075
+    # and                           0.5   0.4   0.325 0.325 0.2   0.1.
+    # Each phase's higher error is  .     0.525 0.325 0.325 0.2   0.1.
+    ours = np.array([10, 85 / 3, 85 / 3, 40 + 85 / 21, 40 + 185 / 21])
+    theirs = np.array([10, 30, 30, 50, 60])
+    saved = result().savings("active", "random")
+    assert saved.phases_with_savings.value == 4 / 5
+    assert saved.mean_saving.value == pytest.approx(np.mean(theirs - ours))
+    assert saved.top_saving.value == pytest.approx(60 - ours[-1])
+    assert saved.mean_relative_saving.value == pytest.approx(
+        1 - np.prod(ours / theirs) ** (1 / 5)
+    )
+    assert saved.top_error_reduction.value == pytest.approx(0.625)
+
+
+def test_half_the_labels_is_a_saving_of_half():
+    labels = np.arange(1, 22) * 10
+    simulation = result([1 / (2 * labels)], [1 / labels], labels=labels)
+    saved = simulation.savings("active", "random")
+    assert saved.mean_relative_saving.value == pytest.approx(0.5, abs=0.02)
+    assert saved.superior
+
+
+@pytest.mark.parametrize("fall", [0, 1])
+def test_equally_good_strategies_save_nothing(fall):
+    rng, labels = np.random.default_rng(0), np.arange(1, 22) * 10
+    ratios, n_superior = [], 0
+    for _ in range(20):
+        noisy = 0.2 + fall / labels + rng.normal(0, 0.02, (2, 5, 21))
+        simulation = result(*noisy, labels=labels)
+        saved = simulation.savings("active", "random")
+        ratios.append(1 - saved.mean_relative_saving.value)
+        n_superior += saved.superior
+    assert np.log(ratios).mean() == pytest.approx(0, abs=0.15)
+    assert n_superior <= 2
+    back = simulation.savings("random", "active")
+    assert back.mean_saving.value == pytest.approx(-saved.mean_saving.value)
+    assert not np.any(astuple(simulation.savings("random", "random")))
 
 
 @given(st.lists(st.integers(0, 9), min_size=2, max_size=12), st.integers(-1, 20))
@@ -63,7 +105,7 @@ def test_top_columns_average_the_best_fifth():
     # One phase ahead, for a saving of 10, but for four phases that are three ahead.
     ahead = np.where(np.isin(np.arange(21), [3, 5, 8, 9]), 30, 10)
     simulation = result([1 / (labels + ahead)], [baseline], labels=labels)
-    saved = simulation.savings("active", "random")
+    saved = paper_savings(simulation, "active", "random")
     assert saved.top_saving.value == pytest.approx(30)
     assert saved.mean_saving.value == pytest.approx((4 * 30 + 15 * 10) / 20)
     assert saved.phases_with_savings.value == 19 / 20
@@ -72,7 +114,9 @@ def test_top_columns_average_the_best_fifth():
 
 def test_curves_are_averaged_before_they_are_compared():
     noise = np.array([0, 0.04, -0.04, 0.04, -0.04, 0.04])
-    spread = result([ACTIVE + noise, ACTIVE - noise], [BASELINE, BASELINE])
+    spread = result(
+        [ACTIVE + noise, ACTIVE - noise], [BASELINE + noise, BASELINE - noise]
+    )
     ours = np.array(astuple(spread.savings("active", "random")))
     assert_allclose(
         ours[:, 0], np.array(astuple(result().savings("active", "random")))[:, 0]
@@ -84,7 +128,7 @@ def test_intervals_pair_the_repeats():
     # However the splits differ, the strategy is 5 labels ahead on each.
     baseline = np.random.default_rng(0).random((8, 1)) + 1 - LABELS / 100
     saved = result(baseline - 0.05, baseline).savings("active", "random")
-    assert_allclose(saved.mean_saving, [4, 4, 4])
+    assert_allclose(saved.mean_saving, [5, 5, 5])
 
 
 def test_intervals_cover_the_saving_of_noiseless_curves():
@@ -108,10 +152,10 @@ def test_a_perfect_baseline_divides_nothing_by_zero():
 
 def test_table_prints_and_makes_a_frame():
     table = result([ACTIVE] * 2, [BASELINE] * 2).table("random")
-    assert "top-20% error reduction   75.0% (75.0% to 75.0%)" in str(table)
+    assert "top-20% error reduction   62.5% (62.5% to 62.5%)" in str(table)
     assert "nan" not in str(result().table("random"))
     frame = pd.DataFrame(table).set_index("strategy")
-    assert frame.loc["active", "top_saving_high"] == pytest.approx(50 / 3)
+    assert frame.loc["active", "top_saving_high"] == pytest.approx(235 / 21)
     assert frame.shape == (1, 19)
 
 

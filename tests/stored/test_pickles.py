@@ -12,6 +12,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 import fastal
+from benchmarks.reproduce._first_crossing import paper_savings
 from tests.strategies.all import ALL
 
 HERE = Path(__file__).parent
@@ -34,7 +35,8 @@ def answers(objects):
         "learner": objects["learner"].scores(),
         "vote": objects["vote"].predict_proba(X),
         "explanation": explanation.to_dict()["rank"],
-        "simulation": simulation.savings("a", "b").mean_saving.value,
+        # The stored answers are by the paper's measure.
+        "simulation": paper_savings(simulation, "a", "b").mean_saving.value,
         "savings": objects["savings"].top_saving.value,
         "table": objects["table"]["mean_saving"],
     }

@@ -11,6 +11,10 @@ from types import ModuleType
 from typing import Any
 
 _MOVED = {
+    "fastal._evaluation._savings": {
+        "Estimate": "_evaluation._labels_saved:Bracketed",
+        "Savings": "_evaluation._labels_saved",
+    },
     "fastal._trees": {},
     "fastal._trees._compile": {"CompiledTrees": "_models._compile"},
     "fastal._trees._encoder": {"Encoder": "_pet._encoder"},

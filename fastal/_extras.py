@@ -1,0 +1,15 @@
+"""The packages that only some features need, and how to get them."""
+
+from importlib.util import find_spec
+
+
+def require(feature: str, *modules: str) -> None:
+    """Raise ImportError with a command that installs those that are missing.
+
+    The command names the packages themselves, since fastal is on no package index.
+    """
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise ImportError(
+            f"{feature} needs {' and '.join(missing)}: pip install {' '.join(missing)}",
+            name=missing[0],
+        )
