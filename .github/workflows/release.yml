@@ -39,6 +39,9 @@ jobs:
       - uses: actions/download-artifact@v6
         with:
           name: dist-sdist
+      - name: Install OpenMP, which the tests' LightGBM and XGBoost need
+        if: runner.os == 'macOS'
+        run: brew install libomp
       - run: python -m pip install cibuildwheel==4.4.0
       - name: Build from the sdist, which proves it whole
         shell: bash

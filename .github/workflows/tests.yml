@@ -39,6 +39,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      - name: Install OpenMP, which LightGBM's and XGBoost's wheels need
+        if: runner.os == 'macOS'
+        run: brew install libomp
       - run: python -m pip install -e ".[test]"
       - run: python -m pytest -n auto
 
