@@ -13,6 +13,7 @@ from fastal._models._estimators import copy_of, seeded_clone
 from fastal._models._forest import is_tree
 from fastal._models._model import classes_of
 from fastal._models._recoded import RecodedClassifier
+from fastal._models._reordered import ReorderedClassifier
 from fastal._parallel import map_threads
 
 _FEW_LABELS = 100
@@ -40,8 +41,10 @@ def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
         return DummyClassifier(strategy="prior").fit(X, labels)
     _drop_unused_weights(estimator, classes)
     are_codes = classes.dtype.kind == "i" and (classes == range(len(classes))).all()
-    if are_codes or is_tree(estimator) or _class_weights(estimator):
+    if is_tree(estimator):
         return fit_as_given(estimator, X, labels)
+    if are_codes or _class_weights(estimator):
+        return _in_order(fit_as_given(estimator, X, labels))
     recoded = RecodedClassifier(copy_of(estimator))
     try:
         fit_as_given(estimator, X, labels)
@@ -49,13 +52,21 @@ def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
         with suppress(Exception):
             return fit_as_given(recoded, X, labels)
         raise error
-    # Some libraries turn booleans into integers, or anything into text, or sort
-    # numerals as numbers.
+    # Some libraries turn booleans into integers, or anything into text.
     known = classes_of(estimator).tolist()
-    is_kept = set(classes.tolist()) <= set(known) and known == sorted(known)
-    if is_kept and isinstance(known[0], bool) == (classes.dtype.kind == "b"):
-        return estimator
+    is_kept = set(classes.tolist()) <= set(known)
+    is_kept = is_kept and isinstance(known[0], bool) == (classes.dtype.kind == "b")
+    if is_kept and (known == sorted(known) or hasattr(estimator, "predict_proba")):
+        return _in_order(estimator)
     return fit_as_given(recoded, X, labels)
+
+
+def _in_order(fitted: Any) -> Any:
+    """Return it with sorted classes. It may have been told their order, or have one."""
+    known = classes_of(fitted).tolist()
+    if known == sorted(known):
+        return fitted
+    return ReorderedClassifier(copy_of(fitted)).holding(fitted)
 
 
 def _class_weights(estimator: Any) -> dict[str, Mapping[Any, float]]:

@@ -20,6 +20,7 @@ from fastal._data._numeric import NumericInput
 from fastal._forest._forest import Forest
 from fastal._models._generic import ENSEMBLES
 from fastal._models._model import Model, classes_of, unfreeze
+from fastal._models._subclasses import predicts_as
 from fastal._pet import (
     BaggedPETClassifier,
     PETClassifier,
@@ -30,7 +31,6 @@ from fastal._validation import Floats
 
 _PETS = PETClassifier, BaggedPETClassifier
 _TREES = DecisionTreeClassifier, DecisionTreeRegressor
-_PREDICTION = ("predict", "predict_proba", "_validate_X_predict")
 _LARGEST = 1e150  # its square, summed over the trees, is still finite
 _MONOTONIC_NAN = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
@@ -110,8 +110,8 @@ def bagged_pets(estimator: Any, size: int, rng: np.random.Generator) -> Any:
     """Return an unfitted bag of ``size`` PETs like this one, or None if it is none."""
     if type(estimator) not in _PETS:
         return None
-    own = {"n_estimators": size, "random_state": rng, "n_jobs": 1}
-    return BaggedPETClassifier(**estimator.get_params() | own)
+    changes = {"n_estimators": size, "random_state": rng, "n_jobs": 1}
+    return BaggedPETClassifier(**estimator.get_params() | changes)
 
 
 class Member(NamedTuple):
@@ -148,8 +148,8 @@ def native_forest(model: Any) -> Forest | None:
     The columns of its probabilities are labelled by its ``classes``.
     """
     model = unfreeze(model)
-    if isinstance(own := getattr(model, "_forest", None), Forest):
-        return own if any(_predicts_as(model, base) for base in _PETS) else None
+    if isinstance(forest := getattr(model, "_forest", None), Forest):
+        return forest if any(predicts_as(model, base) for base in _PETS) else None
     if isinstance(model, list | tuple):
         owners = [unfreeze(member) for member in model]
         if not owners or not all(map(_is_plain_tree, owners)):
@@ -201,17 +201,9 @@ def _node_arrays(members: list[Member], n_classes: int) -> dict[str, Any]:
     }
 
 
-def _predicts_as(model: Any, base: type) -> bool:
-    return isinstance(model, base) and all(
-        name not in vars(model)
-        and getattr(type(model), name, None) is getattr(base, name, None)
-        for name in _PREDICTION
-    )
-
-
 def _is_plain_tree(model: Any) -> bool:
     return (
-        any(_predicts_as(model, base) for base in _TREES)
+        any(predicts_as(model, base) for base in _TREES)
         and hasattr(model, "tree_")
         and model.n_outputs_ == 1
         # With categories, X is encoded first and a node's threshold may mean nothing.
@@ -224,7 +216,7 @@ def _is_plain_tree(model: Any) -> bool:
 
 def _is_plain_ensemble(model: Any) -> bool:
     return (
-        any(_predicts_as(model, base) for base in ENSEMBLES)
+        any(predicts_as(model, base) for base in ENSEMBLES)
         and bool(getattr(model, "estimators_", None))
         and getattr(model, "is_categorical_", None) is None
         # Bagging, unlike a forest, predicts by its parameter and not by what it holds.

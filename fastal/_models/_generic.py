@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble as sk
+from sklearn import multiclass, multioutput
 
 from fastal._data import Pool, call_on
 from fastal._data._diagnosis import warn_of_times
@@ -22,6 +23,14 @@ ENSEMBLES = (
     sk.RandomForestRegressor,
     sk.ExtraTreesRegressor,
     sk.BaggingRegressor,
+)
+# Their ``estimators_`` each answer a part of the question.
+_NO_COMMITTEES = (
+    multiclass.OneVsRestClassifier,
+    multiclass.OneVsOneClassifier,
+    multiclass.OutputCodeClassifier,
+    multioutput.MultiOutputClassifier,
+    multioutput.ClassifierChain,
 )
 ADD_PROBABILITIES = "CalibratedClassifierCV can add it."
 
@@ -133,7 +142,10 @@ def members_of(ensemble: Any) -> list[Any]:
         return [_alone(ensemble, index) for index in range(len(members))]
     if isinstance(ensemble, sk.VotingRegressor):
         return members
-    if not all(hasattr(member, "classes_") for member in members):
+    if isinstance(ensemble, _NO_COMMITTEES) or not all(
+        hasattr(member, "classes_") and hasattr(member, "predict_proba")
+        for member in members
+    ):
         return []
     # Some ensembles, such as voting, fit their members on the positions of the classes.
     if all(len(member.classes_) == len(ensemble.classes_) for member in members):

@@ -60,8 +60,9 @@ def read_catboost(model: Any, shared: dict[int, Levels]) -> Booster:
         for tree in _trees(stated, width, columns, nan_right)
     ]
     names = tuple(model.feature_names_)
-    is_numbered = names == tuple(map(str, range(len(names))))
-    rows = Input(len(names), None if is_numbered else names)
+    # It numbers an array's columns too, but then finds none by those numbers.
+    is_named = any(feature.get("feature_id") for feature in features)
+    rows = Input(len(names), names if is_named else None)
     shift = np.resize(np.array(shift, np.float64), width)
     return Booster(trees, np.zeros(width), link, rows, scale, shift)
 

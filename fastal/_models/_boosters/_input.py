@@ -52,7 +52,7 @@ class Input:
     levels: tuple[Levels, ...] = ()
     #: Where those columns stand. None if that is wherever a frame has categories.
     positions: tuple[int, ...] | None = ()
-    #: Whether only pandas' categories are encoded, and other rows hold the codes.
+    #: Whether only pandas' categories are encoded, and an array holds the codes.
     takes_codes: bool = True
     #: Whether a category that the model never saw is missing, and not an error.
     takes_unseen: bool = True
@@ -96,9 +96,16 @@ class Input:
         """Return the categories of the columns of this pool that need encoding."""
         positions = self.positions
         if self.takes_codes:
+            if pool.names is None:
+                return {}
             if not hasattr(pool.X, "iloc"):
+                # Libraries, and their versions, differ on what these categories mean.
+                if self.levels or any(column.is_level for column in pool.columns):
+                    raise UnusualRows("categories are matched only in pandas frames")
                 return {}
             dtypes = pool.X.dtypes.tolist()
+            if any(d.kind == "O" and d.name.startswith("dictionary") for d in dtypes):
+                raise UnusualRows("they have a column of Arrow's dictionary type")
             if any(hasattr(dtype, "fill_value") for dtype in dtypes):
                 raise UnusualRows("they are a frame with sparse columns")
             found = tuple(j for j, d in enumerate(dtypes) if hasattr(d, "categories"))

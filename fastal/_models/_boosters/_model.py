@@ -14,11 +14,12 @@ from fastal._forest._boosted import BoostedTrees
 from fastal._kernels.forest import BLOCK_ROWS
 from fastal._models._boosters._booster import NotNative
 from fastal._models._boosters._input import Levels, Table, UnusualRows
-from fastal._models._boosters._read import has_own_prediction, library_class, probes
+from fastal._models._boosters._read import library_class, probes
 from fastal._models._committee import disagreement, widen
 from fastal._models._generic import GenericModel
 from fastal._models._model import Model, classes_of
 from fastal._models._recoded import RecodedClassifier
+from fastal._models._subclasses import predicts_as
 from fastal._parallel import map_threads, spans
 from fastal._validation import Floats
 
@@ -203,7 +204,7 @@ def _unwrapped(estimator: Any) -> Any:
 
 def _read(estimator: Any, shared: dict[int, Levels]) -> Any:
     found = library_class(estimator)
-    if found is None or has_own_prediction(estimator, found[0]):
+    if found is None or not predicts_as(estimator, found[0]):
         raise NotNative("it has its own way to predict")
     try:
         return found[1](estimator, shared)

@@ -27,7 +27,6 @@ _READERS: dict[tuple[str, str], Reader] = {
     ]
     for task in ("Classifier", "Regressor")
 }
-_PREDICTION = "predict", "predict_proba", "decision_function", "_raw_predict"
 _PROBES, _PROBED_TREES, _DENSE_COLUMNS = 32, 16, 2**15
 
 
@@ -37,12 +36,6 @@ def library_class(estimator: Any) -> tuple[type, Reader] | None:
         if reader := _READERS.get((kind.__module__.partition(".")[0], kind.__name__)):
             return kind, reader
     return None
-
-
-def has_own_prediction(estimator: Any, base: type) -> bool:
-    """Say whether an estimator replaces a method by which its library predicts."""
-    added = [kind for kind in type(estimator).__mro__ if kind not in base.__mro__]
-    return any(name in vars(o) for o in [estimator, *added] for name in _PREDICTION)
 
 
 def probes(booster: Booster) -> Any:

@@ -120,12 +120,15 @@ def _levels(saved: dict[str, Any], types: list[str]) -> dict[int, Levels]:
     for column, kept in enumerate(saved.get("cats", {}).get("enc", ())):
         if types[column : column + 1] != ["c"]:
             continue
-        values = kept["values"]
-        if "offsets" in kept:
-            # It stores bytes but counts characters, which agree only in ASCII.
-            if not all(0 <= value < 128 for value in values):
-                raise NotNative("the names of its categories are not all ASCII")
-            text = bytes(values).decode()
-            values = [text[start:end] for start, end in pairwise(kept["offsets"])]
+        values = _names(kept) if "offsets" in kept else kept["values"]
         levels[column] = {value: code for code, value in enumerate(values)}
     return levels
+
+
+def _names(kept: dict[str, Any]) -> list[str]:
+    """Return a column's text categories, which are stored end to end."""
+    # Under "values", it stores bytes but counts characters: these agree only in ASCII.
+    if "utf8_bytes" not in kept and not all(0 <= byte < 128 for byte in kept["values"]):
+        raise NotNative("the names of its categories are not all ASCII")
+    text = bytes(kept["utf8_bytes"] if "utf8_bytes" in kept else kept["values"])
+    return [text[start:end].decode() for start, end in pairwise(kept["offsets"])]
