@@ -49,6 +49,10 @@ class Pool(ABC):
     def may_hold_objects(self) -> bool:
         """False if its type alone shows that it holds only numbers."""
 
+    def threads(self, n_threads: int) -> int:
+        """Return how many of these threads may read rows at once."""
+        return n_threads
+
     def sample(self, count: int) -> Positions:
         """Return up to ``count`` sorted positions that are cheap to read together."""
         return spread(self.n_rows, count)
@@ -127,7 +131,7 @@ class LocalPool(Pool):
         self, function: Job[Result], n_threads: int, progress: bool | None
     ) -> list[Result]:
         with progress_bar(progress, self.n_rows, "row") as advance:
-            return [function(self, 0, n_threads, advance)]
+            return [function(self, 0, self.threads(n_threads), advance)]
 
     @cached_property
     def columns(self) -> Sequence[Column]:

@@ -63,6 +63,10 @@ class TensorPool(BlockPool):
     def stored_bytes(self) -> int:
         return self.row_bytes // 8 * int(self.X.element_size())
 
+    def threads(self, n_threads: int) -> int:
+        # Some devices, such as Apple's, abort if two threads call torch at once.
+        return n_threads if is_on_host(self.X) else 1
+
     def take(self, rows: Positions | slice) -> Any:
         return to_numpy(self.stored(rows))
 

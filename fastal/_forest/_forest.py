@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
+from fastal._data import is_off_host
 from fastal._forest._compact import CompactLeaves
 from fastal._forest._packed import PackedTrees
 from fastal._forest._planner import Planner
@@ -186,6 +187,7 @@ class Forest:
                 return table, slice(0, n)
 
             cells, copies = self.n_features, True
+            n_threads = 1 if is_off_host(X) else n_threads
         else:
             table, n_rows = as_table(
                 X if prepare is None else prepare(X), self.n_features

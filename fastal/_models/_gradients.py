@@ -17,6 +17,7 @@ from fastal._validation import Floats, Positions
 
 # Under this share of two squared lengths, a squared distance is rounding: a copy's.
 _ROUNDING = 1e-12
+_SINGLE_ROUNDING = 1e-10  # where the model itself rounds to float32
 _OTHERS = 256  # compared at a time
 
 
@@ -92,8 +93,23 @@ class Gradients:
         sums = self.lengths[:, None] ** 2 + lengths**2
         # Two outer products' dot product is that of the errors times the features'.
         squares = sums - 2 * (self.errors @ errors.T) * dots
+        if on_device and squares.element_size() < 8:
+            # In float32 those sums cancel too roughly to tell a copy from a neighbour.
+            nearest = squares.argmin(1)
+            squares = self._squares_to(errors[nearest], features[nearest])
+            return to_numpy(squares * (squares > _SINGLE_ROUNDING * self.lengths**2))
         squares[squares < _ROUNDING * sums] = 0
         return to_numpy(squares.amin(1)) if on_device else squares.min(axis=1)
+
+    def _squares_to(self, errors: Any, features: Any) -> Any:
+        """Return each one's squared distance to its partner, from their differences."""
+        # outer(a, u) - outer(b, v) = outer(a, u - v) + outer(a - b, v)
+        a, b, u, v = self.errors, errors, self.features, features
+        return (
+            a.square().sum(1) * (u - v).square().sum(1)
+            + (a - b).square().sum(1) * v.square().sum(1)
+            + 2 * (a * (a - b)).sum(1) * ((u - v) * v).sum(1)
+        ).clamp(min=0)
 
     @cached_property
     def _wide(self) -> Any:

@@ -22,12 +22,13 @@ _SLACK = 0.02
 class PrecomputedModel(Model):
     """Its rows are a column of positions in ``table`` and in the embeddings."""
 
-    concurrent = True
     route = "looked up"
 
     def __init__(self, table: LocalPool, embeddings: LocalPool | None) -> None:
         self._table, self._embeddings = table, embeddings
         self.classes = np.arange(table.shape[1])
+        pools = [table] if embeddings is None else [table, embeddings]
+        self.concurrent = not any(is_off_host(pool.X) for pool in pools)
 
     def proba(self, X: Any) -> Floats:
         rows = X[:, 0]

@@ -136,6 +136,11 @@ class ModuleModel(Model):
         return local_pool(features).take(slice(None))
 
     def proba_and_features(self, X: Any) -> tuple[Any, Any]:
+        if self._network.hides_features:
+            raise TypeError(
+                "Gradients need the input of the last Linear layer, which TorchScript "
+                "hides. Pass the module as it was before it was scripted or traced."
+            )
         outputs, features = self._network.outputs_and_features(X)
         return self._answers(outputs), features
 

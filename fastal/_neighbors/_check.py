@@ -51,6 +51,14 @@ def check_space(X: Any, metric: str, n_threads: int = 1) -> Space:
     return space
 
 
+def on_host(space: Space) -> Features:
+    """Return a space's rows as the kernels take them: from a device, by chunks."""
+    if isinstance(space, DeviceSpace):
+        return check_features(space.X, "euclidean" if space.euclidean else "cosine")
+    assert isinstance(space, Features)
+    return space
+
+
 def check_lengths(X: Any, rows: Positions) -> tuple[Any, Floats]:
     """Return some rows of a pool as a matrix of finite numbers, and their lengths."""
     X, names = _as_matrix(X)

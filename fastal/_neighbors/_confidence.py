@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._kernels import isa, neighbors
-from fastal._neighbors._features import Features
+from fastal._neighbors._check import on_host
+from fastal._neighbors._features import Features, Space
 from fastal._neighbors._lists import SPAN, NeighborLists
 from fastal._parallel import map_threads, spans
 from fastal._validation import Floats, Positions
@@ -75,14 +76,14 @@ class Confidence:
 
     def __init__(
         self,
-        features: Features,
+        space: Space,
         n_neighbors: int,
         max_k: int,
         measures: tuple[str, ...],
         density: float,
         max_memory: int | None,
     ) -> None:
-        n_rows = len(features)
+        features, n_rows = on_host(space), len(space)
         self._voters, self._max_k = min(n_neighbors, n_rows), min(max_k, n_rows)
         self._lists = NeighborLists(
             features, max(self._voters, self._max_k), max_memory

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._data._blocks import Unread
 from fastal._kernels import isa, neighbors
 from fastal._neighbors._features import (
     Features,
@@ -42,6 +43,9 @@ class DenseFeatures(Features):
         measure_lengths(self._X, self.dtype, 1, sums)
         mean = (sums[None] / len(self)).astype(self.dtype)
         return self._pack(mean, measure_lengths(mean, self.dtype, 1))
+
+    def _threads(self, n_threads: int) -> int:
+        return _threads(self._X, n_threads)
 
     def _matrix(self, rows: Rows) -> Reals:
         return _convert(self._X[rows], self.dtype)
@@ -101,8 +105,14 @@ def measure_lengths(
             tile = X[span] if in_place else _convert(X[span], dtype)
         neighbors.survey(isa(), tile, lengths[span], sums)
 
-    map_threads(run, spans(len(X), _tile_rows(X, dtype, in_place)), n_threads)
+    map_threads(
+        run, spans(len(X), _tile_rows(X, dtype, in_place)), _threads(X, n_threads)
+    )
     return lengths
+
+
+def _threads(X: Any, n_threads: int) -> int:
+    return X.pool.threads(n_threads) if isinstance(X, Unread) else n_threads
 
 
 def _convert(X: NDArray[Any], dtype: np.dtype[Any]) -> Reals:

@@ -18,7 +18,7 @@ class DeviceSpace(Space):
     """One key for each row comes back; the rows themselves never do."""
 
     def __init__(self, X: Any, euclidean: bool, lengths: Floats | None = None) -> None:
-        self._X, self.shape, self.euclidean = X, tuple(X.shape), euclidean
+        self.X, self.shape, self.euclidean = X, tuple(X.shape), euclidean
         self.dtype = np.dtype(np.float64)
         if lengths is None:
             norms = (to_numpy(block.norm(dim=1)) for block in self._blocks(None, 0))
@@ -50,8 +50,8 @@ class DeviceSpace(Space):
 
     def _rows(self, rows: Positions | slice) -> Any:
         if not isinstance(rows, slice):
-            rows = sys.modules["torch"].tensor(rows, device=self._X.device)
-        return self._X[rows].to(widest_float(self._X))
+            rows = sys.modules["torch"].tensor(rows, device=self.X.device)
+        return self.X[rows].to(widest_float(self.X))
 
     def _blocks(self, rows: Positions | None, n_centers: int) -> Iterator[Any]:
         step = max(1, _BLOCK_VALUES // (self.shape[1] + n_centers))

@@ -105,6 +105,10 @@ class Features(Space):
     def _prepare(self, whole: bool, panel: Panel) -> int:
         """Build what threads will share, and return the most rows for one block."""
 
+    def _threads(self, n_threads: int) -> int:
+        """Return how many of these threads may read rows at once."""
+        return n_threads
+
     def scan(
         self,
         rows: Positions | None,
@@ -140,7 +144,8 @@ class Features(Space):
             spare.append((block, work))
 
         # Part of a block is not worth starting a thread for.
-        map_threads(run, spans(n_rows, step), min(n_threads, n_rows // step))
+        n_threads = min(self._threads(n_threads), n_rows // step)
+        map_threads(run, spans(n_rows, step), n_threads)
 
     def best_keys(self, rows: Positions | None, panel: Panel, n_threads: int) -> Reals:
         best = np.full(len(self) if rows is None else len(rows), -np.inf, self.dtype)

@@ -122,7 +122,9 @@ def _doubts(state: Round, rows: Positions, n_threads: int) -> Floats:
             return np.asarray(doubt.score(block), np.float64)
 
     chunks = spans(len(rows), min(_CHUNK, _CHUNK_BYTES // source.row_bytes + 1))
-    doubts = np.concatenate(map_threads(score, chunks, doubt.threads(n_threads)))
+    doubts = np.concatenate(
+        map_threads(score, chunks, doubt.threads(source.threads(n_threads)))
+    )
     for at in np.flatnonzero(~np.isfinite(doubts))[:1]:
         raise doubt.refusal(rows[at], doubts[at])
     return doubts.clip(0) / (doubts.max() or 1)

@@ -79,7 +79,7 @@ class AutoEstimator(BaseEstimator):
         def fill(span: slice) -> None:
             out[span] = self._experts(self._encoder(_rows(table, span)))
 
-        map_threads(fill, spans(table.n_rows, step), n_threads)
+        map_threads(fill, spans(table.n_rows, step), table.threads(n_threads))
         return out
 
     def __sklearn_clone__(self) -> Self:

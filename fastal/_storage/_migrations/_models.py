@@ -11,3 +11,8 @@ def current_pet(stored: dict[str, Any]) -> dict[str, Any]:
     if stored["format"] in (1, 2):
         return stored | {"format": 3, "exact_columns": []}
     return stored
+
+
+def current_network(state: dict[str, Any]) -> dict[str, Any]:
+    """Return a torch module's state. 0.2.0 had not looked for the rows' axes."""
+    return {"_axes": None} | state
