@@ -37,6 +37,8 @@ def show(
     name: str, X: Any, y: np.ndarray, strategy: Any, estimator: Any = None
 ) -> None:
     """Print two rounds, after 200 labels."""
+    # Auto's model is fitted by LAPACK, which rounds by the processor.
+    estimator = fastal.PETClassifier() if estimator is None else estimator
     learner = fastal.ActiveLearner(X, strategy, estimator=estimator, random_state=0)
     learner.teach(np.arange(200), y[:200])
     for _ in range(2):

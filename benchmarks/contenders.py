@@ -17,8 +17,9 @@ def taught(
     X: Any, y: Any, strategy: Any = None, step: int = 1, **options: Any
 ) -> fastal.ActiveLearner:
     """Return a new learner, on one thread unless told, that knows the first labels."""
+    defaults = {"n_jobs": 1, "estimator": fastal.PETClassifier()}
     learner = fastal.ActiveLearner(
-        X, strategy, random_state=0, **{"n_jobs": 1} | options
+        X, strategy or fastal.BootstrapLV(), random_state=0, **defaults | options
     )
     learner.teach(np.arange(LABELED) * step, y[:LABELED])
     return learner

@@ -47,7 +47,8 @@ def documents(n_rows=200):
 
 
 def taught(X, y, /, strategy=None, n=40, **options):
-    """Return a learner that knows the first n labels."""
+    """Return a learner that knows the first n labels. Its trees keep tests quick."""
+    strategy = fastal.BootstrapLV() if strategy is None else strategy
     learner = fastal.ActiveLearner(X, strategy, **{"random_state": 0} | options)
     learner.teach(np.arange(n), y[:n])
     return learner

@@ -18,7 +18,6 @@ ORDER = [
     {"_evaluation"},
     {"_learner"},
     {"_strategies"},
-    {"_round"},
     {"_measure"},
     {"_labels"},
     {"_models"},
@@ -27,6 +26,7 @@ ORDER = [
     {"_forest", "_tables"},
     {"_storage"},
     {"_data"},
+    {"_positions"},
     {"_extras", "_parallel", "_progress", "_text", "_timing", "_validation"},
     {"_kernels", "reference"},
 ]

@@ -37,7 +37,9 @@ def measure(data: Path | None) -> Iterator[Row]:
 def _run(X: Any, y: Any, strategy: Any, seed: int) -> tuple[float, float]:
     pool, X_test, labels, y_test = train_test_split(X, y, random_state=seed)
     start = time.perf_counter()
-    learner = fastal.ActiveLearner(pool, strategy, random_state=seed, n_jobs=1)
+    learner = fastal.ActiveLearner(
+        pool, strategy, estimator=fastal.PETClassifier(), random_state=seed, n_jobs=1
+    )
     learner.run(labels.take, budget=ROUNDS * BATCH, batch_size=BATCH, progress=False)
     seconds = (time.perf_counter() - start) / ROUNDS
     return seconds, roc_auc_score(y_test, learner.predict_proba(X_test)[:, 1])

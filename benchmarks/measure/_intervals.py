@@ -14,12 +14,16 @@ import fastal
 from benchmarks.harness import Row
 from benchmarks.measure._plain import plain_limits
 from benchmarks.reproduce import _data
-from fastal._learner._views import OF_AMOUNTS, View, audit_weights
-from fastal._measure import METRICS, Rows, Strata, interval
+from fastal._measure import METRICS, audit_weights
+from fastal._measure._interval import Strata, interval
+from fastal._measure._ratios import Rows
+from fastal._measure._views import View
 from fastal._models import as_model
 from fastal._validation import Floats
 
-OF_CLASSES = [name for name in METRICS if name not in OF_AMOUNTS]
+RATIOS = {name: metric.ratio for name, metric in METRICS.items() if metric.ratio}
+OF_AMOUNTS = "mae", "rmse"
+OF_CLASSES = "accuracy", "precision", "recall", "f1", "auc", "brier", "prevalence"
 _POOL, _LEARNERS = 6_000, 5
 
 
@@ -145,8 +149,8 @@ def _read(view: View, X: Any, y: NDArray[Any]) -> tuple[Rows, Floats]:
 
 
 def _truth(metric: str, rows: Rows) -> float:
-    (top, bottom), _ = METRICS[metric].ratio(rows, np.ones(len(rows.keys)))
-    return METRICS[metric].finish(top / bottom) if bottom else np.nan
+    (top, bottom), _ = RATIOS[metric].ratio(rows, np.ones(len(rows.keys)))
+    return RATIOS[metric].finish(top / bottom) if bottom else np.nan
 
 
 def _audits(
@@ -189,7 +193,7 @@ def _audits(
             sizes -= np.bincount(own, None, strata.count)
             parts = 1 / chances[draw], view.worst(audit, possible[at], y), own, sizes
             known = audit + rows[labeled]
-            figures[1:3] = interval(METRICS[metric], known, audit, *parts, 0.95)[1:]
+            figures[1:3] = interval(RATIOS[metric], known, audit, *parts, 0.95)[1:]
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from fastal._measure import Rows
+from fastal._measure._ratios import Rows
 from fastal._validation import Floats
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.harness import Row
-from fastal._measure import most_targets, should_draw
+from fastal._measure._recall import most_targets, should_draw
 
 _RECALL = 0.95
 #: Rows, targets, how far the model sets them apart, and how many it ranks last.

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from fastal._evaluation import simulate
+from fastal._labels import task_type
 from fastal._project._create import check_encoding
 from fastal._project._features import open_embeddings, usable_columns
 from fastal._project._labels import SKIP, Labels
-from fastal._project._learning import default_model, strategy_named
+from fastal._project._learning import strategy_named
 from fastal._project._tally import given_labels
 from fastal._strategies import RandomSampling
 from fastal._tables._files import find_files
@@ -40,7 +41,7 @@ def simulate_files(args: Namespace) -> list[str]:
         X,
         y,
         {ours: strategy, "random": RandomSampling()},
-        estimator=default_model(RandomSampling(), args.task),
+        estimator=task_type(args.task)().default_model(),
         task=args.task,
         n_phases=_BATCHES - 1,
         batch_size=size,

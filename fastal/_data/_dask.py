@@ -12,7 +12,7 @@ import sklearn
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
 
-from fastal._data._digest import row_digests
+from fastal._data._checksum import row_checksums
 from fastal._data._pool import Job, LocalPool, Pool, Result
 from fastal._data._wrap import local_pool
 from fastal._progress import Advance, progress_bar, silent
@@ -47,6 +47,8 @@ class DaskPool(Pool):
             columns = (len(X.columns),) if X.ndim == 2 else ()
         else:
             raise TypeError(f"X must be a Dask array or frame, got {type(X).__name__}.")
+        self._is_indexed = hasattr(type(X), "loc")
+        self._is_sorted = self._is_indexed and X.known_divisions
         dtypes = [X.dtype] if hasattr(type(X), "dtype") else X.dtypes
         self._is_numeric = all(getattr(d, "kind", "O") in "biuf" for d in dtypes)
         self._prints: dict[int, int] = {}
@@ -72,6 +74,14 @@ class DaskPool(Pool):
             self._fetched = known, data
         order = np.argsort(known)
         return local_pool(data).take(order[np.searchsorted(known, rows, sorter=order)])
+
+    def index_at(self, rows: Any) -> Any:
+        if not self._is_indexed or not len(rows):
+            return None
+        index = self.take(rows).index
+        # Read from files, each partition numbers its own rows, which names none.
+        local = rows - self._starts[self._starts.searchsorted(rows, "right") - 1]
+        return index if self._is_sorted or not np.array_equal(index, local) else None
 
     def records(self, rows: Positions) -> Any:
         return local_pool(self.take(rows)).records(np.arange(len(rows)))
@@ -158,7 +168,7 @@ def _compute(tasks: list[Delayed], n_threads: int, advance: Advance) -> list[Any
 def _fingerprint(pool: LocalPool) -> int:
     count = min(_PROBES, pool.n_rows)
     rows = np.linspace(0, pool.n_rows - 1, count, dtype=np.int64)
-    return zlib.crc32("".join(row_digests(pool, rows)).encode())
+    return zlib.crc32(row_checksums(pool.take(rows), count).tobytes())
 
 
 def _survey(part: Any) -> tuple[int, int]:

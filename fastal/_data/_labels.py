@@ -1,7 +1,8 @@
 """Labels as users hold them, turned into arrays of int64, bool or str."""
 
 import sys
-from collections.abc import Set, ValuesView
+from collections.abc import Callable, Set, ValuesView
+from contextlib import suppress
 from typing import Any
 
 import narwhals as nw
@@ -15,12 +16,20 @@ _KINDS = {"i": "integers", "b": "booleans", "U": "strings", "O": "strings"}
 _WIDEST = 128
 
 
-def split_missing(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+def split_missing(
+    labels: Any, name: str, is_gap: Callable[[Any], bool] | None = None
+) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """Return the labels that are present, and a mask of where they stand.
 
-    None, NaN, ``pd.NA`` and masked entries are missing.
+    None, NaN, ``pd.NA`` and masked entries are missing, and so is what ``is_gap`` says.
     """
     array, known = as_vector(labels, name)
+    if is_gap is not None and array.dtype.kind in "OUif":
+        cells = array[known].tolist()
+        # What cannot be in a set is no label either, and is refused below.
+        with suppress(TypeError):
+            if gaps := set(filter(is_gap, set(cells))):
+                known[known] = [cell not in gaps for cell in cells]
     return _normalize(array[known], name), known
 
 

@@ -37,6 +37,9 @@ class _PandasPool(LocalPool):
 
         return Gatherer(self.X)
 
+    def index_at(self, rows: Positions | slice) -> Any:
+        return self.X.index[rows]
+
     def records(self, rows: Positions) -> Any:
         block = self.take(rows)
         # Cell by cell, a wide frame of plain numbers would take seconds.

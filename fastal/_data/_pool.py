@@ -57,6 +57,10 @@ class Pool(ABC):
         """Return up to ``count`` sorted positions that are cheap to read together."""
         return spread(self.n_rows, count)
 
+    def index_at(self, rows: Positions | slice) -> Any:
+        """Return these rows' pandas index, if the pool has one."""
+        return None
+
     def keep_only(self, rows: Positions) -> None:  # noqa: B027
         """Learn that of the rows taken so far, only these will be wanted again."""
 

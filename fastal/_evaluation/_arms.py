@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastal._data import Pool
+from fastal._labels import Task
 from fastal._models import check_estimator, is_frozen
-from fastal._round import Task
-from fastal._strategies import BootstrapLV, Need, Strategy
+from fastal._strategies import ACMS, Auto, Need, Strategy
 
 
 def check_arms(arms: Any) -> tuple[dict[str, Strategy], dict[str, Any]]:
@@ -42,24 +41,25 @@ def check_learnable(estimator: Any) -> Any:
     return estimator
 
 
-def own_models(strategies: dict[str, Strategy], task: Task) -> dict[str, Any]:
-    """Return the default models that strategies choose by, as ``Auto`` does."""
-    return {
-        name: model
-        for name, strategy in strategies.items()
-        if (model := strategy._default_model(task)) is not None
-        and Need.MODEL in strategy._needs()
-    }
+def default_models(strategies: dict[str, Strategy], task: Task) -> dict[str, Any]:
+    """Give arms that name no model the same one, so that only their rows differ.
 
+    It is Auto's beside ``Auto``. Otherwise it is the vote of ``ACMS``, or the trees of
+    a committee, if one of the strategies brings those.
+    """
+    brought = {name: s._default_model(task) for name, s in strategies.items()}
+    votes = [brought[n] for n, s in strategies.items() if isinstance(s._inner(), ACMS)]
+    offered = [*votes, *(model for model in brought.values() if model is not None)]
+    is_auto = any(isinstance(s._inner(), Auto) for s in strategies.values())
+    shared = task.default_model() if is_auto or not offered else offered[0]
 
-def shared_models(
-    strategies: dict[str, Strategy], task: Task, pool: Pool
-) -> dict[str, Any]:
-    """Share a model where possible, so that curves differ only by the rows chosen."""
-    if not strategies:
-        return {}
-    plain = BootstrapLV()._admit(pool, None, task)  # the defaults need a table
-    own = {name: s._default_model(task) for name, s in strategies.items()}
-    votes = {repr(model): model for model in own.values() if model is not None}
-    shared = next(iter(votes.values()), plain)
-    return {name: votes.get(repr(model), shared) for name, model in own.items()}
+    def model_of(name: str) -> Any:
+        # A committee of a model's own members needs them, and ACMS's parameters are
+        # those of its vote.
+        needs_its_own = Need.MEMBERS in strategies[name]._needs() or (
+            not is_auto and any(brought[name] is vote for vote in votes)
+        )
+        is_other = brought[name] is not None and repr(brought[name]) != repr(shared)
+        return brought[name] if needs_its_own and is_other else shared
+
+    return {name: model_of(name) for name in strategies}

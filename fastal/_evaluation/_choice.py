@@ -5,23 +5,20 @@ from functools import partial
 from inspect import signature
 from typing import Any
 
-from fastal._evaluation._metrics import METRICS, Metric, Phase
+from fastal._labels import Task
+from fastal._measure import METRICS, Metric, Phase
 from fastal._validation import check_choice
 
-_DEFAULTS = {
-    "classification": ["bmae", "brier", "auc", "log_loss", "accuracy"],
-    "regression": ["rmse"],
-    "multilabel": ["average_precision", "f1_macro", "brier"],
-}
+_NAMES = tuple(name for name, metric in METRICS.items() if metric.measure)
 
 
 def check_metrics(
-    metrics: Any, task: str, has_test: bool, shares_model: bool
+    metrics: Any, task: Task, has_test: bool, shares_model: bool
 ) -> dict[str, Metric]:
     """Return the measures asked for, or by default those that suit the simulation."""
     if metrics is None:
-        metrics = _DEFAULTS[task]
-        if not has_test and task != "regression":
+        metrics = task.default_metrics
+        if not has_test and not task.is_numeric:
             metrics = ["labeling_accuracy"]
         # Each model is held to its own best estimator, so BMAE cannot compare two.
         metrics = [name for name in metrics if shares_model or name != "bmae"]
@@ -30,7 +27,7 @@ def check_metrics(
     if not isinstance(metrics, Mapping):
         metrics = _named(metrics)
     if not metrics:
-        raise ValueError(f"metrics is empty: name any of {tuple(METRICS)}.")
+        raise ValueError(f"metrics is empty: name any of {_NAMES}.")
     checked = {name: _as_metric(name, entry, task) for name, entry in metrics.items()}
     for name, metric in checked.items():
         if metric.needs_test and not has_test:
@@ -45,7 +42,7 @@ def _named(metrics: Iterable[Any]) -> dict[str, Any]:
             function = entry.func if isinstance(entry, partial) else entry
             name = getattr(function, "__name__", type(function).__name__)
         else:
-            name = check_choice(entry, "Each of metrics", METRICS)
+            name = check_choice(entry, "Each of metrics", _NAMES)
         if named.setdefault(name, entry) != entry:
             raise ValueError(
                 f"Two metrics are called {name!r}. Pass a dict from names to functions."
@@ -53,16 +50,18 @@ def _named(metrics: Iterable[Any]) -> dict[str, Any]:
     return named
 
 
-def _as_metric(name: str, entry: Any, task: str) -> Metric:
+def _as_metric(name: str, entry: Any, task: Task) -> Metric:
     if not callable(entry):
-        metric = METRICS[check_choice(entry, "Each of metrics", METRICS)]
+        metric = METRICS[check_choice(entry, "Each of metrics", _NAMES)]
         if entry != name:
             raise ValueError(
                 f"Only a function can be renamed, but {entry!r} is not one."
             )
-        if task not in metric.tasks:
-            others = tuple(key for key, m in METRICS.items() if task in m.tasks)
-            raise ValueError(f"{name!r} is no measure of a {task} task; use {others}.")
+        if name not in task.metrics:
+            others = tuple(key for key in _NAMES if key in task.metrics)
+            raise ValueError(
+                f"{name!r} is no measure of a {task.name} task; use {others}."
+            )
         return metric
     try:
         second = list(signature(entry).bind("truth", "answers").arguments)[-1]
@@ -71,8 +70,8 @@ def _as_metric(name: str, entry: Any, task: str) -> Metric:
             f"The metric {name!r} must be a function of (y_true, y_pred) or of "
             "(y_true, y_proba)."
         ) from None
-    by_proba = task != "regression" and ("prob" in second or "score" in second)
-    return Metric(partial(_call, entry, by_proba), name)
+    by_proba = not task.is_numeric and ("prob" in second or "score" in second)
+    return Metric(name, partial(_call, entry, by_proba))
 
 
 def _call(function: Callable[[Any, Any], Any], by_proba: bool, phase: Phase) -> float:

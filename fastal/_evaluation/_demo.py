@@ -10,6 +10,7 @@ from fastal._evaluation._labels_saved import labels_needed, steady
 from fastal._evaluation._result import Simulation
 from fastal._evaluation._simulate import simulate
 from fastal._models._auto import AutoClassifier
+from fastal._pet import PETClassifier
 from fastal._strategies import Auto, BootstrapLV, RandomSampling
 
 _REPEATS = 5
@@ -28,8 +29,8 @@ def demo(plot: Path) -> None:
         flush=True,
     )
     arms = {
-        _TREE: RandomSampling(),
-        "Bootstrap-LV, one tree": BootstrapLV(),
+        _TREE: (RandomSampling(), PETClassifier()),
+        "Bootstrap-LV, one tree": (BootstrapLV(), PETClassifier()),
         _MODEL: (RandomSampling(), AutoClassifier()),
         "Auto": Auto(),
     }

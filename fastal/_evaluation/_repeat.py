@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._data import local_pool
-from fastal._evaluation._metrics import METRICS, Metric, Phase, Split, wanted_rows
+from fastal._labels import Task
 from fastal._learner import ActiveLearner
+from fastal._measure import METRICS, Metric, Phase, Split
 from fastal._models import bagged_pets
 from fastal._parallel import single_threaded_blas
 from fastal._strategies import RandomSampling, Strategy
@@ -26,8 +27,8 @@ class Protocol:
     start: Strategy
     estimators: dict[str, Any]  # by strategy; most are the same object
     metrics: dict[str, Metric]
-    task: str
-    tags: NDArray[Any] | None  # the tag of each column of the labels
+    task: Task
+    classes: NDArray[Any] | None  # every class, or the tag of each column of the labels
     target: Any  # what "found" looks for
     n_initial: int
     batch_size: int
@@ -71,20 +72,25 @@ class Protocol:
     def _learner(
         self, X: Any, strategy: Strategy, estimator: Any, seed: int
     ) -> ActiveLearner:
-        return _learner(X, strategy, estimator, seed, task=self.task, classes=self.tags)
+        return _learner(
+            X, strategy, estimator, seed, task=self.task.name, classes=self.classes
+        )
 
     def _curves(
         self, learner: ActiveLearner, split: Split, best: Floats | None
     ) -> Floats:
         curves = np.empty((len(self.metrics), self.n_phases + 1))
-        looks = self.target is not None
-        wanted = wanted_rows(split, self.target, self.task) if looks else None
+        wanted = None
+        if self.target is not None:
+            wanted = self.task.hits(self.task.read(split.y, "y").labels, self.target)
         for number in range(self.n_phases + 1):
             if number:
                 rows = learner.query(self.batch_size)
                 learner.teach(rows, split.y[rows])
             phase = Phase(learner, split, best, wanted)
-            curves[:, number] = [m.measure(phase) for m in self.metrics.values()]
+            curves[:, number] = [
+                m.measure(phase) for m in self.metrics.values() if m.measure
+            ]
         return curves
 
 
@@ -105,7 +111,9 @@ def _best(estimator: Any, split: Split, rng: np.random.Generator) -> Floats:
     pool, total = local_pool(split.X), np.zeros(split.truth.shape)
     for seed in rng.integers(2**63, size=_BAG).tolist():
         rows = rng.integers(pool.n_rows, size=pool.n_rows)
-        member = _learner(pool.take(rows), RandomSampling(), estimator, seed)
+        member = _learner(
+            pool.take(rows), RandomSampling(), estimator, seed, classes=split.classes
+        )
         member.teach(np.arange(len(rows)), split.y[rows])
         total += Phase(member, split, None).proba
     return total / _BAG

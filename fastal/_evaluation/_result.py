@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from fastal._evaluation._labels_saved import Bracketed, Savings, savings
-from fastal._evaluation._metrics import METRICS
 from fastal._evaluation._ratio import label_ratio
 from fastal._extras import require
+from fastal._measure import METRICS
 from fastal._validation import Floats, check_choice
 
 # Each column of the savings: its heading in print, and its format.

@@ -12,18 +12,17 @@ from fastal._data import Pool, as_pool
 from fastal._evaluation._arms import (
     check_arms,
     check_learnable,
-    own_models,
-    shared_models,
+    default_models,
 )
 from fastal._evaluation._choice import check_metrics
-from fastal._evaluation._metrics import Split
 from fastal._evaluation._repeat import Protocol
 from fastal._evaluation._result import Simulation
+from fastal._labels import Task, aligned, as_task
+from fastal._measure import Split
 from fastal._models import transformers_of
 from fastal._neighbors import check_features
 from fastal._parallel import spans, thread_count
 from fastal._progress import progress_bar
-from fastal._round import Tags, Task, as_task
 from fastal._strategies import CoreSet, RandomSampling, Strategy
 from fastal._validation import (
     Positions,
@@ -158,29 +157,27 @@ def simulate(
     pool = as_pool(X)
     strategies, models = check_arms(strategies)
     kind = as_task(task, None, next(iter(models.values()), estimator))
-    labels, classes = _check_y(y, pool.n_rows, kind)
-    if estimator is None:
-        models = own_models(strategies, kind) | models
+    labels, classes, kind = _check_y(aligned(pool, None, y), pool.n_rows, kind)
     others = {name: s for name, s in strategies.items() if name not in models}
-    shares_model = not models or len(strategies) == 1
     if estimator is None:
-        models |= shared_models(others, kind, pool)
+        models |= default_models(others, kind)
     else:
         models |= dict.fromkeys(others, check_learnable(estimator))
+    shares_model = len(others) == len(strategies) or len(strategies) == 1
     if not isinstance(start, Strategy):
         start = _STARTS[check_choice(start, "start, if not a strategy,", _STARTS)]()
     n_rows = pool.n_rows
     if max_rows is not None:
         n_rows = min(n_rows, check_count(max_rows, "max_rows", minimum=1))
     n_test = _count_test_rows(test_size, n_rows)
-    measures = check_metrics(metrics, kind.name, n_test > 0, shares_model)
+    measures = check_metrics(metrics, kind, n_test > 0, shares_model)
     protocol = Protocol(
         strategies,
         start,
         {name: models[name] for name in strategies},
         measures,
-        kind.name,
-        classes if labels.ndim == 2 else None,
+        kind,
+        classes if len(classes) else None,
         _target(strategies, labels, classes) if "found" in measures else None,
         *_schedule(n_rows - n_test, n_initial, batch_size, n_phases),
     )
@@ -245,8 +242,10 @@ def _splits(
     return map(split, orders)
 
 
-def _check_y(y: Any, n_rows: int, task: Task) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return every row's label, and the classes. Tags become a matrix."""
+def _check_y(
+    y: Any, n_rows: int, task: Task
+) -> tuple[NDArray[Any], NDArray[Any], Task]:
+    """Return every row's label, the classes and the task. Tags become a matrix."""
     labels, known, task = task.read(y, "y")
     if not known.all():
         raise ValueError(
@@ -257,23 +256,16 @@ def _check_y(y: Any, n_rows: int, task: Task) -> tuple[NDArray[Any], NDArray[Any
             f"X and y differ in length: {n_rows} rows and {len(labels)} labels."
         )
     if not task.can_fit(labels):
-        kinds = "classes" if task.name == "classification" else "different labels"
+        kinds = "different labels" if task.is_numeric or task.has_tags else "classes"
         raise ValueError(f"y must hold at least two {kinds}.")
-    if isinstance(task, Tags):
-        return task.matrix(labels), np.array(task.tags)
-    return labels, labels[:0] if task.name == "regression" else np.unique(labels)
+    return *task.table(labels), task
 
 
 def _target(
     strategies: dict[str, Strategy], labels: NDArray[Any], classes: NDArray[Any]
 ) -> Any:
     """Return what the strategies search for, or else the rarest class or tag."""
-    sought = {
-        value
-        for strategy in strategies.values()
-        for name, value in strategy.get_params().items()
-        if name.rpartition("__")[2] == "target"
-    }
+    sought = {search.target for s in strategies.values() if (search := s._target())}
     allowed = classes.tolist() or ["max", "min"]
     if len(sought) > 1 or not sought <= set(allowed):
         raise ValueError(

@@ -1,4 +1,5 @@
-"""The learner: labels, rounds, the labelling loop and its file."""
+"""The learner, its labelling loop, and one batch from arrays."""
 
-from fastal._learner._learner import ActiveLearner
+from fastal._learner._learner import ActiveLearner, resume, run_state
 from fastal._learner._select import select
+from fastal._learner._state import RunState

@@ -1,20 +1,54 @@
-"""The public learner: the core, with long runs and saving."""
+"""The learner: it checks what users give it, and holds the state and the locks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from threading import RLock
 from typing import Any, Self
 
-from fastal._learner import _state
-from fastal._learner._file import Files, PathLike, SavedRun
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+
+from fastal import _measure
+from fastal._data import LocalPool, as_pool
+from fastal._labels import aligned, check_labeler, task_type
+from fastal._learner._choosing import is_drawing, next_audit, next_batch, search_of
 from fastal._learner._loop import Loop, StopReason
-from fastal._learner._search import SearchingLearner
-from fastal._strategies import Strategy
-from fastal._validation import Positions, warn
+from fastal._learner._settling import Settling
+from fastal._learner._state import RunState
+from fastal._learner._workspace import Workspace
+from fastal._measure import Estimate, LearningCurve, Question
+from fastal._models import (
+    check_estimator,
+    copy_of,
+    is_fitted,
+    is_frozen,
+    with_module_frozen,
+)
+from fastal._positions import NO_ROWS
+from fastal._selection import map_blocks, map_rows
+from fastal._storage import _atomic
+from fastal._storage._migrations._runs import upgraded_run
+from fastal._storage._run_file import PathLike, RunFiles, SavedRun, State
+from fastal._strategies import Auto, Need, RandomSampling, Round, Strategy
+from fastal._validation import (
+    Floats,
+    Positions,
+    RandomStateLike,
+    check_count,
+    check_share,
+    resolve_seed,
+    warn,
+)
+
+# The keys of a stored learner that are the constructor's arguments.
+_ARGUMENTS = "strategy", "estimator", "random_state", "task", "classes", "columns"
 
 
-class ActiveLearner(SearchingLearner):
+class ActiveLearner:
     """Choose which rows of a pool to label next, and keep the labels.
 
     A batch depends only on the pool, the labels as they were taught and the seed.
@@ -24,17 +58,18 @@ class ActiveLearner(SearchingLearner):
     X : array, sparse matrix, data frame, list of documents or Dask collection
         The whole pool, labelled rows included. Rows are named by their position. It is
         never changed, and must not change while the learner is in use.
-    strategy : strategy, default=BootstrapLV()
-        The rule that chooses rows. ``Auto()`` is the best one to start with.
+    strategy : strategy, default=Auto()
+        The rule that chooses rows.
     estimator : estimator, optional
         Any scikit-learn classifier, regressor or Pipeline. It is cloned, and any
         ``random_state`` left unset in it is seeded from the learner's. A
-        ``FrozenEstimator`` or a torch module is used as it is. The default depends on
-        the strategy: ``AutoClassifier`` for ``Auto``, a nearest-neighbour vote for
-        ``ACMS``, and ``PETClassifier`` for most others. Regression defaults to
-        ``AutoRegressor``, and tags to ``AutoClassifier``.
+        ``FrozenEstimator`` or a torch module is used as it is. The default is
+        ``AutoClassifier`` or ``AutoRegressor``. For classes, ``BootstrapLV`` and
+        ``QueryByCommittee`` default to ``PETClassifier``, and ``ACMS`` to a
+        nearest-neighbour vote.
     y : array-like of shape (n_rows,), optional
-        Labels known at the start, with None, NaN or ``pd.NA`` where there is none.
+        Labels known at the start, with None, NaN or ``pd.NA`` where there is none. A
+        pandas Series is aligned with a pandas ``X`` by its index.
     random_state : int, RandomState, Generator or None, default=None
         Seeds every random choice.
     n_jobs : int, default=-1
@@ -45,19 +80,463 @@ class ActiveLearner(SearchingLearner):
     classes : array-like, optional
         The labels or tags that are allowed. Any other is refused, and
         ``predict_proba`` has a column for each, whether or not it has been taught.
+        A label that could mark a gap, such as -1 or "NA", is a class only if listed.
+    columns : mapping, optional
+        From a column's name, or an array's column number, to "number", "category",
+        "time", "text", "vector", "image" or "ignore". It overrides the guess that
+        ``columns`` shows, for fastal's own models.
 
     Examples
     --------
     >>> import fastal
     >>> from sklearn.datasets import load_breast_cancer
     >>> X, y = load_breast_cancer(return_X_y=True)
-    >>> learner = fastal.ActiveLearner(X, fastal.Auto(), random_state=0)
+    >>> learner = fastal.ActiveLearner(X, random_state=0)
     >>> for _ in range(5):
     ...     rows = learner.query(20)
     ...     learner.teach(rows, y[rows])
     >>> learner.predict_proba(X).shape
     (569, 2)
     """
+
+    _state: RunState
+
+    def __init__(
+        self,
+        X: Any,
+        strategy: Strategy | None = None,
+        *,
+        estimator: Any = None,
+        y: ArrayLike | None = None,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = -1,
+        task: str | None = None,
+        classes: ArrayLike | None = None,
+        columns: Mapping[Any, str] | None = None,
+    ) -> None:
+        work = Workspace(X, resolve_seed(random_state), n_jobs, columns)
+        estimator = with_module_frozen(estimator, work.pool, task, classes)
+        if estimator is not None:
+            check_estimator(estimator)
+        kind = task_type(task, estimator)(classes)
+        self._drops_a_fit = is_fitted(estimator) and not is_frozen(estimator)
+        if estimator is not None:
+            kind.check_estimator(estimator)
+            estimator = copy_of(estimator)
+        self._work = work.using(
+            Auto() if strategy is None else strategy, estimator, kind
+        )
+        self._is_task_declared, self._files = task is not None, RunFiles()
+        # The first is held only to swap the state. Fits and scans take turns under the
+        # second, and saves under the third, so `teach` waits for neither.
+        self._lock, self._working, self._saving = RLock(), RLock(), RLock()
+        self._adopt(RunState(kind))
+        if y is not None:
+            self._record(None, y, "y")
+
+    def query(
+        self,
+        batch_size: int = 1,
+        *,
+        exclude: ArrayLike | None = None,
+        progress: bool | None = False,
+        by: str | None = None,
+    ) -> Positions:
+        """Return the rows to label next.
+
+        Asking again gives the same rows until something is taught or skipped. Until
+        two classes have labels there is no model, so most strategies pick at random.
+
+        Parameters
+        ----------
+        batch_size : int, default=1
+            How many rows. Fewer come back only if fewer are left.
+        exclude : array-like of int, optional
+            Positions to leave out this time, such as those being labelled.
+        progress : bool or None, default=False
+            Show a bar while the pool is scanned; with None, only in a terminal.
+        by : str, optional
+            Who will label the batch. It then begins with any rows on which other
+            people's votes tie, and which this person has not answered.
+
+        Returns
+        -------
+        ndarray of int64
+            Distinct positions in ``X``, the best or first drawn first.
+        """
+        size = check_count(batch_size, "batch_size")
+        return self._query(size, exclude, progress, check_labeler(by))
+
+    def teach(
+        self, rows: ArrayLike, labels: ArrayLike, *, by: str | None = None
+    ) -> None:
+        """Record labels: all of them or, on an error, none.
+
+        Teaching a row again corrects it and keeps its place in the order. Nothing is
+        fitted until a model is needed, and it does not wait for another thread's query.
+
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Positions in ``X``.
+        labels : array-like
+            One for each row. Classes are all integers, all strings or all booleans.
+            Tags are a 0/1 matrix, or a set for each row.
+        by : str, optional
+            Who gave these labels. The same person corrects a label, and another adds a
+            vote. The majority decides, and a row whose votes tie has no label. All
+            answers that name nobody count as one person's.
+        """
+        if len(getattr(rows, "shape", ())) > 1 or _holds_rows(rows):
+            raise ValueError(
+                "rows must be one-dimensional: positions in the pool, not the rows "
+                "themselves. To use rows that were labelled elsewhere, stack them into "
+                "the pool, and teach their positions or pass their labels as y."
+            )
+        positions = self._work.positions(rows, ordered=True)
+        self._record(positions, labels, "labels", check_labeler(by))
+
+    def skip(self, rows: ArrayLike) -> None:
+        """Stop offering these rows.
+
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Positions in ``X``. A labelled one keeps its label.
+        """
+        with self._lock:
+            work, state = self._work, self._state
+            self._state = replace(
+                state, record=state.record.skip(at := work.positions(rows))
+            )
+        work.fingerprint.note(at, now=work.pool.is_local)
+
+    def forget(self, rows: ArrayLike) -> None:
+        """Undo all answers and skips of these rows, so that they can be offered again.
+
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Positions in ``X``.
+        """
+        with self._lock:
+            record = self._state.record.forget(self._work.positions(rows))
+            self._state = replace(self._state, record=record)
+
+    def take(self, rows: ArrayLike) -> Any:
+        """Return some rows of the pool, to show to whoever labels them.
+
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Positions in ``X``.
+
+        Returns
+        -------
+        rows
+            In the pool's own kind of container. A Dask collection gives the kind of its
+            partitions, and an array on disk gives a NumPy array.
+        """
+        pool, positions = self._work.pool, self._work.positions(rows)
+        return (pool.stored if isinstance(pool, LocalPool) else pool.take)(positions)
+
+    def scores(self, *, progress: bool | None = False) -> Floats:
+        """Return the scores that the next ``query`` selects by.
+
+        Parameters
+        ----------
+        progress : bool or None, default=False
+            Show a bar while the pool is scanned; with None, only in a terminal.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Unnormalised; higher is more wanted. NaN at labelled and skipped rows.
+        """
+        with self._snapshot() as (work, state):
+            if not (query := work.query(state, 1, progress=progress)).size:
+                return np.full(work.pool.n_rows, np.nan)
+            strategy = (
+                RandomSampling() if is_drawing(work, state, None) else work.strategy
+            )
+            return strategy._scores(work.round(state), query)
+
+    def explain(self, rows: ArrayLike | None = None) -> Any:
+        """Return rows' predicted labels, confidence and measures, under ``ACMS``.
+
+        Parameters
+        ----------
+        rows : array-like of int, optional
+            Positions in ``X``; by default, all.
+
+        Returns
+        -------
+        explanation
+            See ``ACMS`` for its fields.
+        """
+        with self._snapshot() as (work, state):
+            at = None if rows is None else work.positions(rows)
+            return work.strategy._explain(work.round(state), work.query(state, 1), at)
+
+    @property
+    def model(self) -> Any:
+        """The estimator fitted on all labels so far.
+
+        While only one class is known, it may be a constant stand-in.
+        """
+        with self._snapshot() as (work, state):
+            return work.round(state).fitted()
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the model's class probabilities.
+
+        Parameters
+        ----------
+        X : rows like the pool's
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns follow ``model.classes_``, or the sorted ``classes`` if those
+            were given. With tags, there is a column for each tag.
+        """
+        with self._snapshot() as (work, state):
+            if state.task.is_numeric:
+                raise TypeError("Regression has no probabilities: use predict.")
+            model = (current := work.round(state)).predictor()
+            if not (width := len(model.classes)):  # no row has had a tag
+                return np.empty((as_pool(X).n_rows, 0))
+            scorer = model.by_blocks(model.proba)
+            found = map_rows(as_pool(X), scorer, width, current.n_threads)
+            return state.task.probabilities(found, model)
+
+    def predict(self, X: Any) -> Any:
+        """Return the model's labels.
+
+        Parameters
+        ----------
+        X : rows like the pool's
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Tags come in the form in which they were taught.
+        """
+        with self._snapshot() as (work, state):
+            model = (current := work.round(state)).predictor()
+            scorer = model.by_blocks(model.predict)
+            blocks = map_blocks(as_pool(X), scorer, current.n_threads)
+            found = np.concatenate(blocks or [model.classes[:0]])
+            return state.task.predictions(found, current.labels)
+
+    @property
+    def labeled_rows(self) -> Positions:
+        """The labelled positions, in the order taught."""
+        return self._state.training.rows.copy()
+
+    @property
+    def labels(self) -> Any:
+        """The labels of ``labeled_rows``: classes, floats, or tags as they came.
+
+        Where several people have answered a row, its label is that of the majority.
+        """
+        state = self._state
+        return state.task.present(state.training.labels)
+
+    @property
+    def skipped_rows(self) -> Positions:
+        """The skipped positions, sorted."""
+        return self._state.record.skipped.copy()
+
+    @property
+    def columns(self) -> dict[Any, str]:
+        """The kind of each of the pool's columns, as fastal's own models read it."""
+        return dict(self._work.features.schema.kinds)
+
+    @property
+    def strategy(self) -> Strategy:
+        """A copy of the strategy. Assign another to change it and keep the labels."""
+        strategy: Strategy = clone(self._work.strategy)
+        return strategy
+
+    @strategy.setter
+    def strategy(self, strategy: Strategy) -> None:
+        with self._snapshot() as (work, state):
+            self._work = work.using(strategy, work.estimator, state.task)
+
+    def grow(self, X: Any) -> None:
+        """Add rows to the pool, keeping the labels and skips.
+
+        The next batch is the one that a learner made on ``X`` would give. Caches, such
+        as the neighbours of ``ACMS``, are extended rather than rebuilt.
+
+        Parameters
+        ----------
+        X : pool
+            The old pool with the new rows after it, in any container. Anything else is
+            refused, and the learner stays as it was.
+
+        Examples
+        --------
+        >>> import fastal
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> learner = fastal.ActiveLearner(X[:400], random_state=0)
+        >>> learner.teach(range(50), y[:50])
+        >>> learner.grow(X)
+        >>> learner.scores().shape
+        (569,)
+        """
+        with self._snapshot() as (work, state):
+            longer = work.grown(X, state)
+            with self._lock:
+                state = self._state.grown(work.pool.n_rows, longer.pool.n_rows)
+                self._work, self._state = longer, state
+            longer.fingerprint.complete(state.taken())
+
+    def audit(self, size: int, *, exclude: ArrayLike | None = None) -> Positions:
+        """Return a random sample of rows, whose labels will measure the model.
+
+        Label them all and ``teach`` them as usual. They are kept out of every fit and
+        of ``labeled_rows``, and no query offers them. Each call draws further rows, and
+        ``estimate`` uses those of all calls. Once there is a model, rows that it doubts
+        are drawn more often, and ``estimate`` corrects for that.
+
+        Parameters
+        ----------
+        size : int
+            How many rows. Fewer come back only if fewer are left.
+        exclude : array-like of int, optional
+            Positions to leave out, such as a batch that is being labelled.
+
+        Returns
+        -------
+        ndarray of int64
+            Distinct positions in ``X``, in the order drawn.
+        """
+        size = check_count(size, "size")
+        with self._snapshot() as (work, state):
+            excluded = (
+                NO_ROWS if exclude is None else work.positions(exclude, "exclude")
+            )
+            if not (query := work.query(state, size, excluded)).size:
+                return NO_ROWS.copy()
+            rows, weights = next_audit(work, state, query)
+            work.fingerprint.note(rows, now=work.pool.is_local)
+            with self._lock:
+                self._state = replace(
+                    self._state, audit=state.audit.extended(rows, weights)
+                )
+            return rows
+
+    def estimate(
+        self, metric: str, *, positive: Any = None, confidence: float = 0.95
+    ) -> Estimate:
+        """Estimate how the present model does on the whole pool, from the audit.
+
+        The figure is the one that labelling every row would give. Rows that the model
+        was fitted on are among them, and skipped rows are not. The interval allows for
+        any label at an audit row that was skipped or passed over.
+
+        Parameters
+        ----------
+        metric : str
+            For classes: "accuracy", "brier", or of the ``positive`` class "precision",
+            "recall", "f1", "auc" or "prevalence". Tags have the same, and
+            their accuracy asks for all of a row's tags. For regression: "mae", "rmse".
+        positive : label or tag, optional
+            By default a search's ``target``, or else 1 or True, or else the rarer of
+            two classes. The result names it.
+        confidence : float, default=0.95
+            How often the interval should hold the true value.
+
+        Returns
+        -------
+        estimate
+            With ``value``, ``low`` and ``high``; the counts of audit rows
+            ``n_audited``, ``n_pending`` and ``n_skipped``; and the audit's ``rows``,
+            ``labels`` and ``pending`` rows.
+
+        Examples
+        --------
+        >>> import fastal
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> learner = fastal.ActiveLearner(X, random_state=0)
+        >>> learner.run(lambda rows: y[rows], budget=60, batch_size=20)
+        'budget'
+        >>> rows = learner.audit(100)
+        >>> learner.teach(rows, y[rows])
+        >>> accuracy = learner.estimate("accuracy")
+        >>> bool(accuracy.low <= (learner.predict(X) == y).mean() <= accuracy.high)
+        True
+        """
+        with self._snapshot() as (work, state):
+            question = _question(work, state, metric, positive, confidence)
+            return _answer(question, work, work.round(state))
+
+    def learning_curve(
+        self,
+        metric: str,
+        *,
+        positive: Any = None,
+        confidence: float = 0.95,
+        n_labels: ArrayLike | None = None,
+    ) -> LearningCurve:
+        """Estimate how the model did with fewer labels, to see if more still help.
+
+        Each point fits the model on the first so many labels, and takes one scan.
+
+        Parameters
+        ----------
+        metric, positive, confidence
+            As for ``estimate``.
+        n_labels : array-like of int, optional
+            The label counts. By default up to eight, of which the last is the present.
+
+        Returns
+        -------
+        curve
+            With the arrays ``n_labels``, ``value``, ``low`` and ``high``, and
+            ``plot(ax=None)``.
+        """
+        with self._snapshot() as (work, state):
+            question = _question(work, state, metric, positive, confidence)
+            now = work.round(state)
+            counts = _measure.label_counts(n_labels, now.labels, state.task)
+            points = [_answer(question, work, now.earlier(n)) for n in counts]
+        value, low, high = np.array([[p.value, p.low, p.high] for p in points]).T
+        parts = value, low, high, confidence, question.positive
+        return LearningCurve(metric, np.array(counts), *parts)
+
+    def recall_bound(self, confidence: float = 0.95) -> float:
+        """Return a share of the targets that has, with this confidence, been found.
+
+        It may be looked at after every batch: the chance that it is ever above the
+        true recall is at most ``1 - confidence``. It assumes that the labels are right,
+        but nothing about the model. It rises once ``RelevanceSampling`` has turned to
+        random draws; until then it allows that every unread row is a target. Skipped
+        rows are left out of the count.
+
+        Parameters
+        ----------
+        confidence : float, default=0.95
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+        """
+        confidence = check_share(confidence, "confidence")
+        with self._lock:
+            work, state = self._work, self._state
+        if (search := search_of(work, state)) is None:
+            raise TypeError(
+                "Recall is the share of one class or tag that has been found, so it "
+                "needs the strategy RelevanceSampling(target), and labels that are not "
+                f"amounts. This is {work.strategy!r}, in {state.task.name}."
+            )
+        return state.recall_bound(search.target, work.pool.n_rows, confidence)
 
     def run(
         self,
@@ -71,6 +550,7 @@ class ActiveLearner(SearchingLearner):
         confidence: float = 0.95,
         save_to: PathLike | None = None,
         progress: bool | None = None,
+        by: str | None = None,
     ) -> StopReason:
         """Query, ask the oracle and teach, until there is a reason to stop.
 
@@ -87,9 +567,10 @@ class ActiveLearner(SearchingLearner):
         batch_size : int, default=1
             Rows for each call of the oracle.
         tol : float, optional
-            Stop once ``patience`` batches in a row have each moved the predicted
+            Stop once ``patience`` steps in a row have each moved the predicted
             probabilities by at most this, as the mean total variation distance on a
-            fixed sample of 2,000 rows.
+            fixed sample of 2,000 rows. A step lasts until the labels have grown by a
+            fifth, and by at least 10.
         patience : int, default=3
             See ``tol``.
         recall : float, optional
@@ -97,10 +578,11 @@ class ActiveLearner(SearchingLearner):
         confidence : float, default=0.95
             The confidence of that bound.
         save_to : path, optional
-            Save there after each batch. A file that holds labels which this learner
-            lacks is not overwritten, and skips saved there by another are taken over.
+            Call ``save`` with it, before the first batch and after each.
         progress : bool or None, default=None
             Show a bar; with None, only in a terminal or a notebook.
+        by : str, optional
+            The oracle's name, as for ``query`` and ``teach``.
 
         Returns
         -------
@@ -110,30 +592,58 @@ class ActiveLearner(SearchingLearner):
         """
         # Resolved now, since the oracle may change the working directory.
         path = None if save_to is None else Path(save_to).resolve()
-        loop = Loop(self, tol, patience, partial(self._save_shared, path), self._asking)
-        with self._proving(recall, confidence) as is_proved:
-            return loop.run(oracle, budget, batch_size, progress, is_proved)
+        by, confidence = check_labeler(by), check_share(confidence, "confidence")
+        goal = None if recall is None else check_share(recall, "recall", one=True)
+        settling = Settling(tol, patience)
 
-    def save(self, path: PathLike) -> None:
-        """Write the labels, skips, strategy and seed to a JSON file, atomically.
+        def has_settled() -> bool:
+            with self._snapshot() as (work, state):
+                return settling.has_settled(work.round(state))
+
+        loop = Loop(
+            partial(self._query, by=by, recall=goal),
+            lambda rows: self._work.fingerprint.expecting(rows),
+            partial(self._record, name="The oracle's answer", by=by, may_skip=True),
+            lambda: None if path is None else self.save(path),
+            lambda: goal is not None and self.recall_bound(confidence) >= goal,
+            lambda: tol is not None and has_settled(),
+        )
+        return loop.run(oracle, budget, batch_size, progress)
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the answers, skips, strategy and seed to a JSON file, atomically.
 
         Parameters
         ----------
         path : path
-            A file already there is replaced, with a warning if it holds labels or skips
-            that this learner lacks. If the save fails or is killed, it stays whole.
+            If the save fails or is killed, a file that is already there stays whole.
+            Skips that another learner has saved there are taken over.
+        overwrite : bool, default=False
+            Replace the file whatever it holds.
+
+        Raises
+        ------
+        FileExistsError
+            If the file holds labels that this learner lacks, or is not a saved run.
         """
-        target = Path(path).resolve()
-        with self._lock:
+        _atomic.check_target(target := Path(path).resolve())
+        with self._saving, _atomic.locked(target):
+            if not overwrite:
+                self.skip(
+                    self._files.news(target, self._describe, self._work.fingerprint)
+                )
             try:
-                self._evidence.catch_up()
+                self._work.fingerprint.catch_up()
             finally:
-                with self._files.locked(target):
-                    state = _state.describe(self)
-                    erased = self._files.erased(target, state)
-                    self._files.write(target, state, self._pool.shape, self._summary())
-        if erased:
-            warn(f"{target} held {erased} that this learner lacks, and was replaced.")
+                with self._lock:
+                    work, stored, rows = (
+                        self._work,
+                        self._describe(),
+                        self._state.taken(),
+                    )
+                self._files.write(
+                    target, stored, work.pool.shape, work.fingerprint.summary(rows)
+                )
 
     @classmethod
     def load(
@@ -172,54 +682,198 @@ class ActiveLearner(SearchingLearner):
         ActiveLearner
         """
         saved = SavedRun(path)
-        state = saved.state | {
+        stored = saved.state | {
             "strategy": saved.rebuild("strategy") if strategy is None else strategy,
             "estimator": saved.rebuild("estimator") if estimator is None else estimator,
         }
-        learner = cls(X, n_jobs=n_jobs, **_state.arguments(state))
-        pool, evidence = learner._pool, learner._evidence
+        with saved.reading():
+            arguments = _arguments(stored)
+        learner = cls(X, n_jobs=n_jobs, **arguments)
+        pool, fingerprint = learner._work.pool, learner._work.fingerprint
         if check_pool:
-            saved.check_pool(pool, evidence, appended)
+            saved.check_pool(pool, fingerprint, appended)
         saved.check_room(pool)
         with saved.reading():
-            _state.restore(learner, state)
-        evidence.complete(learner._known_rows())
-        learner._files.own(saved)
+            learner._restore(stored)
+        fingerprint.complete(learner._state.taken())
+        learner._files.note(saved)
         return learner
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __repr__(self) -> str:
+        work, labels = self._work, self._state.training
+        ties = f", {len(labels.disputed):,} disputed" if len(labels.disputed) else ""
+        return (
+            f"<ActiveLearner: {work.strategy!r}, {len(labels.rows):,} of "
+            f"{work.pool.n_rows:,} rows labelled{ties}>"
+        )
+
+    def __getstate__(self) -> State:
         with self._lock:
-            # A frame as it was given, without any columns that were added since.
-            X = self._X if self._pool.names is None else self._pool.whole()
-            return _state.describe(self) | {"X": X, "n_jobs": self._n_jobs}
+            work, stored = self._work, self._describe()
+        # A frame as it was given, without any columns that were added since.
+        X = work.X if work.pool.names is None else work.pool.whole()
+        return stored | {"X": X, "n_jobs": work.n_jobs}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = _state.upgraded(state)
-        arguments = _state.arguments(state)
-        ActiveLearner.__init__(self, state["X"], n_jobs=state["n_jobs"], **arguments)
-        _state.restore(self, state)
-        self._evidence.note(self._known_rows(), now=self._pool.is_local)
-
-    @cached_property
-    def _files(self) -> Files:
-        return Files()
-
-    def _save_shared(self, path: Path | None) -> None:
-        """Save, unless that would erase what another learner has saved there."""
-        if path is None:
-            return
-        with self._lock, self._files.locked(path):
-            state = _state.describe(self)
-            skipped = self._files.check_shared(path, state, self._evidence)
-            self.skip(skipped)
-            self.save(path)
+    def __setstate__(self, state: State) -> None:
+        state = upgraded_run(state)
+        ActiveLearner.__init__(
+            self, state["X"], n_jobs=state["n_jobs"], **_arguments(state)
+        )
+        self._restore(state)
+        self._work.fingerprint.note(self._state.taken(), now=self._work.pool.is_local)
 
     @contextmanager
-    def _asking(self, rows: Positions) -> Iterator[None]:
-        # While the oracle takes its time, the pool's file may be moved or overwritten.
+    def _snapshot(self) -> Iterator[tuple[Workspace, RunState]]:
+        """Yield what a fit or a scan works on. Only such a holder may draw rows."""
+        with self._working:
+            yield self._work, self._state
+
+    def _adopt(self, state: RunState) -> None:
+        """Take a state whose classes are meant, whatever they look like."""
+        meant = state.task.known_classes(
+            state.record.answers.labels, self._work.model_classes
+        )
+        self._checks = state.task.label_checks(meant, self._is_task_declared)
+        self._state = state
+
+    def _record(
+        self,
+        rows: Positions | None,
+        labels: Any,
+        name: str,
+        by: str | None = None,
+        may_skip: bool = False,
+    ) -> None:
+        """The one way in for labels. With no ``rows``, there is an entry for each."""
+        if labels is None and may_skip:
+            raise TypeError("The oracle returned None instead of labels.")
+        n_rows, labels = self._work.pool.n_rows, aligned(self._work.pool, rows, labels)
         with self._lock:
-            self._evidence.expect(rows)
-        try:
-            yield
-        finally:
-            self._evidence.expect(None)
+            state = self._state
+            values, known, task = state.task.read(labels, name, rows, self._checks)
+            _check_entries(known, rows, n_rows, may_skip)
+            taught = (
+                np.flatnonzero(known).astype(np.int64) if rows is None else rows[known]
+            )
+            record = state.record.teach(taught, values, by)
+            if self._checks is not None:
+                self._checks.admit(values.tolist(), record)
+            if may_skip and rows is not None:
+                record = record.skip(rows[~known])
+            self._state = RunState(task, record, state.audit, state.draws)
+        self._work.fingerprint.note(taught if rows is None else rows)
+
+    def _query(
+        self,
+        size: int,
+        exclude: Any = None,
+        progress: bool | None = False,
+        by: str | None = None,
+        recall: float | None = None,
+    ) -> Positions:
+        with self._snapshot() as (work, state):
+            excluded = (
+                NO_ROWS if exclude is None else work.positions(exclude, "exclude")
+            )
+            ties = state.ties_for(by, excluded)[:size]
+            query = work.query(state, size - len(ties), excluded, progress)
+            if not query.size:
+                return ties
+            self._warn_of_dropped_fit(work.strategy, state)
+            rows, audit, draws = next_batch(work, state, query, recall)
+            with self._lock:
+                if audit is not state.audit or draws is not state.draws:
+                    self._state = replace(self._state, audit=audit, draws=draws)
+            return np.concatenate([ties, rows])
+
+    def _warn_of_dropped_fit(self, strategy: Strategy, state: RunState) -> None:
+        asks = strategy._needs() & (Need.MODEL | Need.RESAMPLES)
+        if self._drops_a_fit and asks and not len(state.training.rows):
+            self._drops_a_fit = False
+            warn(
+                "The estimator is fitted, but the learner works on an unfitted clone, "
+                "and has no labels yet to fit it on. To choose rows with the model as "
+                "it is, pass sklearn.frozen.FrozenEstimator(model)."
+            )
+
+    def _describe(self) -> State:
+        """Return all that decides the next batch but the pool, for a file or pickle."""
+        with self._lock:
+            work, state = self._work, self._state
+        return {
+            "random_state": work.seed,
+            "strategy": work.strategy,
+            "estimator": work.estimator,
+            "columns": work.columns and list(map(list, work.columns.items())),
+            "task_is_guessed": not self._is_task_declared,
+            **state.describe(work.pool.n_rows),
+        }
+
+    def _restore(self, stored: State) -> None:
+        self._is_task_declared = not stored.get("task_is_guessed")
+        self._adopt(RunState.restored(stored, self._state.task, self._work.pool.n_rows))
+
+
+def run_state(learner: ActiveLearner) -> RunState:
+    """Return a learner's state, for a project, which keeps its own record."""
+    return learner._state
+
+
+def resume(learner: ActiveLearner, state: RunState) -> None:
+    """Give a new learner the state that a project has read from its files."""
+    learner._adopt(state)
+
+
+def _arguments(stored: State) -> State:
+    arguments = {name: stored.get(name) for name in _ARGUMENTS}
+    # JSON's keys are all text, and its lists stand for a frame's tuples too.
+    pairs = arguments["columns"] or ()
+    columns = {(*key,) if isinstance(key, list) else key: kind for key, kind in pairs}
+    return arguments | {"columns": columns or None}
+
+
+def _check_entries(
+    known: NDArray[np.bool_], rows: Positions | None, n_rows: int, may_skip: bool
+) -> None:
+    """Refuse too many or too few labels, and a gap where none may be."""
+    if rows is None:
+        if len(known) != n_rows:
+            raise ValueError(
+                f"X and y differ in length: {n_rows} rows and {len(known)} labels. Put "
+                "None or NaN where there is no label."
+            )
+    elif len(known) != len(rows):
+        raise ValueError(
+            f"The oracle gave {len(known)} labels for {len(rows)} rows."
+            if may_skip
+            else f"rows and labels differ in length: {len(rows)} rows and "
+            f"{len(known)} labels."
+        )
+    elif not may_skip and not known.all():
+        raise ValueError(
+            "labels has a missing value (None, NaN, NA or a blank) at index "
+            f"{known.argmin()}, for row {rows[known.argmin()]}. Leave that row out, or "
+            "skip it."
+        )
+
+
+def _holds_rows(rows: Any) -> bool:
+    if not isinstance(rows, list | tuple) or not rows:
+        return False
+    return isinstance(rows[0], list | tuple | dict) or np.ndim(rows[0]) > 0
+
+
+def _question(
+    work: Workspace, state: RunState, metric: str, positive: Any, confidence: float
+) -> Question:
+    if positive is None and (search := search_of(work, state)):
+        positive = search.target
+    known = state.task, state.audit, state.agreed, state.record.skipped
+    question = Question(metric, positive, confidence, *known)
+    return _measure.ask(question, work.model_classes)
+
+
+def _answer(question: Question, work: Workspace, current: Round) -> Estimate:
+    has_none = question.metric == "prevalence" and not work.has_model(current)
+    model = None if has_none else current.predictor()
+    return _measure.estimate(question, model, work.pool, current.n_threads)

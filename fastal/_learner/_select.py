@@ -10,9 +10,9 @@ from fastal._data import LocalPool, local_pool, spread
 from fastal._models import Model
 from fastal._models._precomputed import PrecomputedCommittee, PrecomputedModel
 from fastal._parallel import thread_count
-from fastal._round._given import PrecomputedRound
 from fastal._selection import Query
-from fastal._strategies import Auto, DiverseBatch, Need, RelevanceSampling, Strategy
+from fastal._strategies import Auto, Need, Strategy, check_strategy
+from fastal._strategies._precomputed import PrecomputedRound
 from fastal._validation import (
     Positions,
     RandomStateLike,
@@ -76,14 +76,14 @@ def select(
     space = None if embeddings is None else _matrix(embeddings)
     n_rows = _count_rows(tables, space)
     strategy = Auto() if strategy is None else strategy
-    own = _admit(strategy, tables, space)
+    admitted = _admit(strategy, tables, space)
     given = check_positions([] if labeled is None else labeled, n_rows, "labeled")
     rows, seed = np.unique(given), resolve_seed(random_state)
     if not (size := min(size, n_rows - len(rows))):
         return np.empty(0, np.int64)
     model = _model(tables, space, rows) if tables else None
     state = PrecomputedRound(n_rows, model, space, rows, seed, n_jobs)
-    return own._select(state, Query(size, seed, len(rows), rows, n_threads))
+    return admitted._select(state, Query(size, seed, len(rows), rows, n_threads))
 
 
 def _tables(proba: Any) -> list[LocalPool]:
@@ -125,38 +125,32 @@ def _count_rows(tables: list[LocalPool], space: LocalPool | None) -> int:
 
 def _admit(strategy: Any, tables: list[LocalPool], space: LocalPool | None) -> Strategy:
     """Return the strategy, with the given members as any committee, or refuse it."""
-    if not isinstance(strategy, Strategy):
-        raise TypeError(
-            "strategy must be an instance of a fastal strategy, such as Auto(), got "
-            f"{strategy!r}."
-        )
-    strategy._check(space or tables[0], None)
-    own: Strategy = clone(strategy)
-    scoring = own
-    while isinstance(scoring, DiverseBatch):
-        scoring = scoring.strategy
+    check_strategy(strategy)._check(space or tables[0], None)
+    admitted: Strategy = clone(strategy)
+    scoring = admitted._inner()
     if Need.RESAMPLES in scoring._needs():
         scoring.set_params(n_estimators="own")
-    needs = own._needs()
+    needs = admitted._needs()
     if isinstance(scoring, Auto):
         needs &= ~Need.MODEL  # without one, it chooses as it does at the start
-    if isinstance(scoring, RelevanceSampling) and tables:
+    if (search := admitted._target()) and tables:
         needs &= ~Need.LABELS  # it reads them only to fit a model
-        if scoring.target not in range(width := tables[0].shape[1]):
+        if search.target not in range(width := tables[0].shape[1]):
             raise ValueError(
                 f"target must number one of proba's {width} columns, got "
-                f"{scoring.target!r}."
+                f"{search.target!r}."
             )
     lacking = {
         "proba of shape (members, rows, classes)": Need.MEMBERS in needs
         and len(tables) < 2,
         "proba": Need.MODEL in needs and not tables,
-        "embeddings": Need.DISTANCES in needs and space is None,
+        "embeddings": bool(needs & (Need.DISTANCES | Need.MODEL_FEATURES))
+        and space is None,
         "the labels themselves, so use it in an ActiveLearner": Need.LABELS in needs,
     }
     for what in filter(lacking.get, lacking):
         raise ValueError(f"{strategy!r} needs {what}.")
-    return own
+    return admitted
 
 
 def _model(

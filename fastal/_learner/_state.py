@@ -1,61 +1,123 @@
-"""The one description of a learner's state, which its file and its pickle both hold.
+"""All that a learner has been told or has drawn. Everything else follows from it."""
 
-To store something more, give it a key in ``describe``. A key named like one of the
-constructor's arguments is passed to it; any other needs a line in ``restore``. Values
-are built-ins and arrays, and come back from a file as lists. None is left out of a
-file, and older files and pickles lack newer keys, so read those with ``get``.
-"""
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
-import inspect
-from typing import Any, TypeAlias
+import numpy as np
+from numpy.typing import NDArray
 
-from fastal._learner._core import Learner
-from fastal._learner._search import SearchingLearner
-from fastal._round import ClassWatch, Ledger
-from fastal._validation import check_count, check_positions
-
-State: TypeAlias = dict[str, Any]
-
-_ARGUMENTS = inspect.signature(Learner).parameters.keys() - {"X", "y", "n_jobs"}
+from fastal._labels import Consensus, Record, Task, consensus
+from fastal._measure import Audit, Draws, recall_bound
+from fastal._positions import NO_ROWS, union, without
+from fastal._validation import Positions, check_count, check_positions
 
 
-def describe(learner: SearchingLearner) -> State:
-    """Return all that decides the learner's next batch, but for its pool."""
-    ledger = learner._ledger
-    return {
-        "random_state": learner._seed,
-        "strategy": learner._strategy,
-        "estimator": learner._estimator,
-        "rows": ledger.rows,
-        **learner._task.describe(ledger.labels),
-        "first_teach": ledger.n_first,
-        "skipped": ledger.skipped,
-        "sampling": learner._sampling_state() or None,
-    }
+@dataclass(frozen=True)
+class RunState:
+    """A change makes a new state, so whoever holds one has a snapshot."""
 
+    task: Task
+    record: Record = field(default_factory=Record)
+    audit: Audit = field(default_factory=Audit)
+    draws: Draws = field(default_factory=Draws)
 
-def arguments(state: State) -> State:
-    """Return the part of a state that the constructor takes."""
-    return {name: state[name] for name in _ARGUMENTS & state.keys()}
+    @cached_property
+    def agreed(self) -> Consensus:
+        """Every row's label, the audit's too."""
+        return consensus(self.record, self.task)
 
+    @cached_property
+    def training(self) -> Consensus:
+        """The labels that models are fitted on."""
+        return self.agreed.without(self.audit.rows)
 
-def restore(learner: SearchingLearner, state: State) -> None:
-    """Give a new learner the rest of a state, checked."""
-    n_rows = learner._pool.n_rows
-    rows = check_positions(state["rows"], n_rows)
-    labels, _, learner._task = learner._task.restore(state)
-    ledger = Ledger().teach(rows, labels)
-    ledger = ledger.skip(check_positions(state["skipped"], n_rows, "skipped"))
-    n_first = check_count(state["first_teach"], "first_teach")
-    learner._ledger = Ledger(ledger.rows, ledger.labels, n_first, ledger.skipped)
-    learner._restore_sampling(state.get("sampling"))
-    if learner._watch is not None:
-        learner._watch = ClassWatch(ledger.labels, may_be_amounts=False)
+    def taken(self, *others: Positions) -> Positions:
+        """Return the sorted rows that are answered, skipped, audited, or these."""
+        rows = np.concatenate([self.record.answers.rows, self.audit.rows, *others])
+        return union(self.record.skipped, rows)
 
+    def ties_for(self, name: str | None, exclude: Positions) -> Positions:
+        """Return the disputed rows that a named labeller has not yet answered."""
+        if name is None or not len(ties := self.agreed.disputed):
+            return NO_ROWS.copy()
+        return without(ties, np.append(self.record.answered_by(name), exclude))
 
-def upgraded(state: State) -> State:
-    """Return a pickle's state in today's keys: 0.1.0 kept the ledger's apart."""
-    ledger = state.get("ledger")
-    return (
-        state if ledger is None else state | ledger | {"first_teach": ledger["n_first"]}
-    )
+    def recall_bound(self, target: Any, n_rows: int, confidence: float) -> float:
+        """Return the share of a search's targets that is proved found."""
+        rows, skipped = self.agreed.rows, self.record.skipped
+        hits = self.task.hits(self.agreed.labels, target)
+        return recall_bound(self.draws, rows, hits, skipped, n_rows, confidence)
+
+    def waiting_draws(self) -> Positions:
+        """Return the rows without whose labels a search's bound cannot rise."""
+        return self.draws.waiting(np.append(self.agreed.rows, self.record.skipped))
+
+    def grown(self, n_old: int, n_rows: int) -> "RunState":
+        """Return the state of a pool that has had rows added at its end."""
+        # Draws say nothing of rows that have joined since.
+        draws = Draws() if n_rows > n_old else self.draws
+        return replace(self, audit=self.audit.grown(n_old, n_rows), draws=draws)
+
+    def describe(self, n_rows: int) -> dict[str, Any]:
+        """Return it as built-ins and arrays; docs/file-format.md has the keys."""
+        record = self.record
+        return {
+            "rows": record.answers.rows,
+            **self.task.describe(record.answers.labels),
+            "labelers": list(record.labelers),
+            "by": record.answers.by if len(record.labelers) > 1 else None,
+            "first_teach": record.n_first,
+            "skipped": record.skipped,
+            "sampling": self.sampling(n_rows),
+        }
+
+    def sampling(self, n_rows: int) -> dict[str, Any] | None:
+        """Return the audit's and the search's draws as JSON values, if any."""
+        parts: dict[str, Audit | Draws] = {"audit": self.audit, "search": self.draws}
+        drawn = {key: part.describe() for key, part in parts.items() if len(part.rows)}
+        return {"n_rows": n_rows} | drawn if drawn else None
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any], task: Task, n_rows: int) -> "RunState":
+        """Return the state that ``describe`` gave, checked."""
+        rows = check_positions(stored["rows"], n_rows)
+        labels, _, task = task.restore(stored)
+        names, by = stored["labelers"], stored.get("by")
+        by = check_positions([0] * len(rows) if by is None else by, len(names), "by")
+        n_first = check_count(stored["first_teach"], "first_teach")
+        record = Record.of(rows, labels, [names[at] for at in by.tolist()], n_first)
+        record = record.skip(check_positions(stored["skipped"], n_rows, "skipped"))
+        return cls(task, record).with_sampling(stored.get("sampling"), n_rows)
+
+    def with_sampling(
+        self,
+        sampling: dict[str, Any] | None,
+        n_rows: int,
+        moved: NDArray[np.int64] | None = None,
+    ) -> Self:
+        """Return the state with the draws that ``sampling`` gave, checked.
+
+        ``moved`` has an entry for every row of the pool that they were drawn from: its
+        position now, or -1. Without it, rows have kept their places.
+        """
+        if not sampling:
+            return self
+        n_old = check_count(sampling["n_rows"], "n_rows")
+        if moved is None and n_rows < n_old:
+            moved = np.append(np.arange(n_rows), np.full(n_old - n_rows, -1))
+        if moved is not None and len(moved) != n_old:
+            raise ValueError(f"moved must have {n_old} entries, got {len(moved)}.")
+        audit, draws = Audit(), Draws()
+        if drawn := sampling.get("audit"):
+            audit = Audit.restored(drawn, n_old)
+            audit = (
+                audit.grown(n_old, n_rows)
+                if moved is None
+                else audit.moved(moved, n_rows)
+            )
+        n_stayed = n_old if moved is None else np.count_nonzero(moved >= 0)
+        if (drawn := sampling.get("search")) and n_stayed == n_rows:
+            draws = Draws.restored(drawn, n_old)
+            draws = draws if moved is None else draws.moved(moved)
+        return replace(self, audit=audit, draws=draws)

@@ -1,6 +1,10 @@
-"""What random samples can prove: intervals for metrics, and a bound on recall."""
+"""What random samples can prove, as functions of the labels, and the metrics."""
 
-from fastal._measure._interval import Strata, interval
-from fastal._measure._metrics import METRICS, Metric, Rows
-from fastal._measure._recall import most_targets, should_draw
+from fastal._measure._audit import Audit
+from fastal._measure._estimate import Question, ask, estimate, label_counts
+from fastal._measure._exact import Phase, Split
+from fastal._measure._metrics import METRICS, Metric
+from fastal._measure._recall import should_draw
 from fastal._measure._results import Estimate, LearningCurve
+from fastal._measure._search import Draws, recall_bound
+from fastal._measure._views import audit_bound, audit_weights

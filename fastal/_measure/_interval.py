@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from fastal._measure._metrics import Metric, Rows
+from fastal._measure._ratios import Ratio, Rows
 from fastal._validation import Floats
 
 # The part of the made-up row that pulls outwards: 1 would give Clopper and Pearson's
@@ -68,7 +68,7 @@ def _edges(keys: Floats, size: float) -> Floats:
 
 
 def interval(
-    metric: Metric,
+    metric: Ratio,
     known: Rows,
     audit: Rows,
     weights: Floats,

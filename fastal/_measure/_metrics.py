@@ -1,107 +1,47 @@
-"""Each metric as a ratio of two totals over the rows of the pool."""
+"""Every metric by name: how a simulation measures it, and how an audit estimates it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fastal._validation import Floats
+from fastal._measure import _exact
+from fastal._measure._ratios import AUC, Ratio, Retrieval, RootMean
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Rows as a metric sees them."""
-
-    #: From the model alone, so known for every row. Rows with like keys are alike.
-    keys: Floats
-    #: Whether the model predicts the positive class, where the metric cares.
-    flagged: NDArray[np.bool_]
-    #: From the label: whether the row is positive or the model right, or a loss.
-    outcomes: Floats
-
-    def __getitem__(self, index: Any) -> "Rows":
-        return Rows(self.keys[index], self.flagged[index], self.outcomes[index])
-
-    def __add__(self, other: "Rows") -> "Rows":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Rows(*map(np.concatenate, pairs))
-
-    def having(self, outcomes: Any) -> "Rows":
-        """Return these rows with other outcomes."""
-        return replace(self, outcomes=np.zeros(len(self.keys)) + outcomes)
-
-
-#: From rows to what one more of each would add: to the numerator, and the denominator.
-Terms: TypeAlias = Callable[[Rows], Floats]
-
-
 class Metric:
-    """The mean outcome."""
+    """One measure of a model. ``Task.metrics`` says which suit a kind of label."""
 
-    #: Whether the model's own decision for a row enters it.
-    uses_flags = False
-
-    def ratio(self, rows: Rows, mass: Floats) -> tuple[Floats, Terms]:
-        """Return the two totals, if each row stands for ``mass`` rows."""
-        return self._terms(rows) @ mass, self._terms
-
-    def finish(self, ratio: float) -> float:
-        """Return the metric that has this ratio."""
-        return ratio
-
-    def _terms(self, rows: Rows) -> Floats:
-        return np.array([rows.outcomes, np.ones(len(rows.keys))])
-
-
-class RootMean(Metric):
-    def finish(self, ratio: float) -> float:
-        return float(np.sqrt(ratio))
-
-
-class Retrieval(Metric):
-    """True positives, over a blend of the rows flagged and the rows that should be."""
-
-    uses_flags = True
-
-    def __init__(self, blend: float) -> None:
-        self._blend = blend
-
-    def _terms(self, rows: Rows) -> Floats:
-        total = self._blend * rows.flagged + (1 - self._blend) * rows.outcomes
-        return np.array([rows.flagged * rows.outcomes, total])
-
-
-class AUC(Metric):
-    """The share of pairs of a positive and a negative row whose keys are in order."""
-
-    def ratio(self, rows: Rows, mass: Floats) -> tuple[Floats, Terms]:
-        order = rows.keys.argsort()
-        keys, positive = rows.keys[order], (mass * rows.outcomes)[order]
-        hits = np.append(0, positive.cumsum())
-        others = np.append(0, (mass[order] - positive).cumsum())
-
-        def terms(new: Rows) -> Floats:
-            # A tie counts half.
-            left, right = (keys.searchsorted(new.keys, s) for s in ("left", "right"))
-            as_hit = (others[left] + others[right]) / 2
-            as_other = hits[-1] - (hits[left] + hits[right]) / 2
-            is_hit = new.outcomes > 0
-            pairs = np.where(is_hit, others[-1], hits[-1])
-            return np.array([np.where(is_hit, as_hit, as_other), pairs])
-
-        return terms(rows) @ (mass * rows.outcomes), terms
+    #: Its name on a plot.
+    title: str
+    #: Its value where every label is known, if ``simulate`` offers it.
+    measure: Callable[[_exact.Phase], float] | None = None
+    #: It as a ratio of totals over the pool, if an audit can estimate it.
+    ratio: Ratio | None = None
+    #: Whether it rises to 1 as a model improves, or falls to 0.
+    rises: bool = False
+    needs_test: bool = True
+    #: In an audit it is about one class or tag, the positive one.
+    of_one_class: bool = False
 
 
 METRICS = {
-    "accuracy": Metric(),
-    "precision": Retrieval(1.0),
-    "recall": Retrieval(0.0),
-    "f1": Retrieval(0.5),
-    "auc": AUC(),
-    "brier": Metric(),
-    "prevalence": Metric(),
-    "mae": Metric(),
-    "rmse": RootMean(),
+    "bmae": Metric("BMAE", _exact.bmae),
+    "brier": Metric("Brier score", _exact.brier, Ratio()),
+    "auc": Metric("AUC", _exact.auc, AUC(), rises=True, of_one_class=True),
+    "log_loss": Metric("Log loss", _exact.log_loss),
+    "accuracy": Metric("Accuracy", _exact.accuracy, Ratio(), rises=True),
+    "labeling_accuracy": Metric(
+        "Labelling accuracy", _exact.labeling_accuracy, rises=True, needs_test=False
+    ),
+    "average_precision": Metric(
+        "Average precision", _exact.average_precision, rises=True
+    ),
+    "f1_macro": Metric("Macro F1", _exact.f1_macro, rises=True),
+    "found": Metric("Share found", _exact.found, rises=True, needs_test=False),
+    "precision": Metric("Precision", None, Retrieval(1), rises=True, of_one_class=True),
+    "recall": Metric("Recall", None, Retrieval(0), rises=True, of_one_class=True),
+    "f1": Metric("F1", None, Retrieval(0.5), rises=True, of_one_class=True),
+    "prevalence": Metric("Prevalence", None, Ratio(), of_one_class=True),
+    "mae": Metric("MAE", _exact.mae, Ratio()),
+    "rmse": Metric("RMSE", _exact.rmse, RootMean()),
 }

@@ -51,13 +51,18 @@ class Estimate:
         value, low, high = (
             f"{x:.{decimals}f}" for x in (self.value, self.low, self.high)
         )
-        skips = f"; {self.n_skipped:,} audit rows skipped" if self.n_skipped else ""
-        return f"{value} ({low} to {high}{skips})"
+        notes = [f"{low} to {high}"]
+        if self.positive is not None:
+            notes.append(f"for {self.positive!r}")
+        if self.n_skipped:
+            notes.append(f"{self.n_skipped:,} audit rows skipped")
+        if self.n_unreached:
+            notes.append(f"{self.n_unreached:,} rows joined after the audit")
+        return f"{value} ({'; '.join(notes)})"
 
     def __repr__(self) -> str:
-        of = "" if self.positive is None else f" of {self.positive!r}"
         return (
-            f"<{self.metric}{of}: {self}, at {100 * self.confidence:g}% confidence "
+            f"<{self.metric}: {self}, at {100 * self.confidence:g}% confidence "
             f"from {self.n_audited:,} audit rows>"
         )
 
@@ -74,6 +79,8 @@ class LearningCurve:
     value, low, high : ndarray of float
         Each model's estimate and limits. They share one audit, so they err together.
     confidence : float
+    positive : label or None
+        The class that counted as positive, if the metric has one.
     """
 
     metric: str
@@ -82,6 +89,12 @@ class LearningCurve:
     low: Floats
     high: Floats
     confidence: float
+    positive: Any = None
+
+    @property
+    def _title(self) -> str:
+        of = "" if self.positive is None else f" of {self.positive!r}"
+        return self.metric + of
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the curve and its intervals, and return the matplotlib axes."""
@@ -98,10 +111,10 @@ class LearningCurve:
         ax.fill_between(
             self.n_labels, self.low, self.high, color=line.get_color(), alpha=0.2, lw=0
         )
-        ax.set(xlabel="labels", ylabel=self.metric)
+        ax.set(xlabel="labels", ylabel=self._title)
         return ax
 
     def __repr__(self) -> str:
         points = zip(self.n_labels, self.value, self.low, self.high, strict=True)
         lines = [f"{n:>7,}  {v:.3f} ({a:.3f} to {b:.3f})" for n, v, a, b in points]
-        return "\n".join([f" labels  {self.metric}", *lines])
+        return "\n".join([f" labels  {self._title}", *lines])

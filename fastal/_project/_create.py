@@ -11,7 +11,7 @@ from fastal._project._learning import build_learner
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
 from fastal._project._state import State
-from fastal._strategies import BADGE, Need
+from fastal._strategies import Need
 from fastal._text import folded, listed, quoted
 from fastal._validation import warn
 
@@ -56,8 +56,7 @@ def complete(
     settings.columns = usable_columns(source, [settings.id, settings.label, *ignore])
     state = State(folder, settings, source, progress)
     strategy = build_learner(state).strategy
-    # BADGE measures its distances in the model's own features.
-    if Need.DISTANCES in strategy._needs() and not isinstance(strategy, BADGE):
+    if Need.DISTANCES in strategy._needs():
         _check_numbers(state)
     settings.marks = state.features.marks([], state.ids)
     if settings.id is None:

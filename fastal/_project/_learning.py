@@ -1,13 +1,11 @@
 """From a project's rows and answers to a learner, and on to the next sheet."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from fastal import _strategies
-from fastal._learner import ActiveLearner
-from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._learner import ActiveLearner, resume, run_state
 from fastal._project import _sheets
 from fastal._project._labels import SKIP
 from fastal._project._matching import is_fragile
@@ -52,13 +50,6 @@ def strategy_named(name: str) -> Strategy:
     )
 
 
-def default_model(strategy: Strategy, task: str) -> Any:
-    """Return Auto's model for a strategy whose own default is a single tree."""
-    if type(strategy)._default_model is not Strategy._default_model:
-        return None
-    return AutoRegressor() if task == "regression" else AutoClassifier()
-
-
 def build_learner(state: State) -> ActiveLearner:
     """Return a learner that knows all that the project does."""
     settings, tally = state.settings, state.tally
@@ -70,14 +61,15 @@ def build_learner(state: State) -> ActiveLearner:
     learner = ActiveLearner(
         state.features.pool(in_memory=Need.ONE_PLACE in strategy._needs()),
         strategy,
-        estimator=default_model(strategy, settings.task),
         random_state=settings.seed,
         task=settings.task,
         classes=None if is_open else state.classes,
     )
     if (sampling := state.offers.sampling(state.ids)) is not None:
         try:
-            learner._restore_sampling(*sampling)
+            drawn, moved = sampling
+            start = run_state(learner)
+            resume(learner, start.with_sampling(drawn, state.source.n_rows, moved))
         except (LookupError, TypeError, ValueError) as error:
             raise ValueError(
                 f"The random draws in {state.folder / 'offers'} are damaged: {error}"
@@ -105,9 +97,7 @@ def choose(state: State, size: int, n_audit: int) -> tuple[list[int], Offer]:
         raise ValueError(
             "No row is left to offer: each has an answer or is on a sheet."
         )
-    if "audit" in (sampling := learner._sampling_state()):
-        # The audit's labels are the sheets' to keep, and to correct.
-        sampling["audit"] |= {"labeled": [], "labels": []}
+    sampling = run_state(learner).sampling(state.source.n_rows)
     ids = state.ids
     votes = (len(tally.disputed[row]) for row in again)
     offer = Offer(

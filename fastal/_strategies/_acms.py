@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from fastal._data import Pool
+from fastal._labels import Task
 from fastal._models import transformers_of
 from fastal._neighbors import (
     MEASURES,
@@ -15,10 +16,10 @@ from fastal._neighbors import (
     NeighborVote,
     check_budget,
 )
-from fastal._round import Round, Task
 from fastal._selection import Query, select_by
 from fastal._strategies._base import Need, Strategy
 from fastal._strategies._coreset import CoreSet
+from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_count, check_number
 
 _MAX_DENSITY = 10**6  # far above it, all ranks would round to the same score
@@ -178,7 +179,7 @@ class ACMS(Strategy):
                 budget,
             )
 
-        return state.per_pool("confidence", start)
+        return state.per_pool(Confidence, start)
 
     def _budget(self, X: Any, n_rows: int) -> int | None:
         depth = min(max(int(self.n_neighbors), int(self.max_k)), n_rows)

@@ -7,12 +7,12 @@ import numpy as np
 
 from fastal._data import local_pool, naming_the_row
 from fastal._features import plain_geometry
-from fastal._models._auto import AutoClassifier, herd, narrow, with_answers
+from fastal._models._auto import herd, narrow, with_answers
 from fastal._parallel import map_threads, single_threaded_blas, spans
-from fastal._round import Round, Task
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights
 from fastal._strategies._copies import first_fresh, more_fresh
+from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
 #: A query scores at most this many rows, or 8 for each row of a larger batch.
@@ -21,9 +21,6 @@ _SHORTLIST, _OVERSAMPLE = 600, 4
 # The time to spread a batch grows with its square, so larger ones are dealt in groups.
 _GROUP = 256
 _CHUNK, _CHUNK_BYTES = CANDIDATES // 2, 1 << 25
-# Rows are drawn by their doubt to the first power, and covered by it to the second.
-# A mean over tags is largest for rows with many tags, so it is trusted less.
-_POWERS = {"classification": (2, 1), "multilabel": (1, 0), "regression": (0.5, 0.5)}
 
 
 class Auto(Strategy):
@@ -66,13 +63,10 @@ class Auto(Strategy):
     def _needs(self) -> Need:
         return Need.MODEL
 
-    def _default_model(self, task: Task) -> Any:
-        return None if task.name == "regression" else AutoClassifier()
-
     def _scores(self, state: Round, query: Query) -> Floats:
         if (doubt := _doubt(state)) is None:
             return score_all(equal_weights(state), UNIFORM, query)
-        return score_all(state.pool, doubt, query) ** _POWERS[state.task.name][0]
+        return score_all(state.pool, doubt, query) ** state.task.doubt_powers[0]
 
     def _select(self, state: Round, query: Query) -> Positions:
         n_left = state.pool.n_rows - len(query.blocked)
@@ -80,7 +74,7 @@ class Auto(Strategy):
         draw = replace(query, size=size, progress=False)
         rows = np.sort(select(equal_weights(state), UNIFORM, draw))
         doubts = _doubts(state, rows, query.n_threads)
-        to_draw, to_cover = _POWERS[state.task.name]
+        to_draw, to_cover = state.task.doubt_powers
         variates = state.rng().standard_exponential(size)
         order = np.lexsort((variates, -(doubts**to_draw) / variates))
         rows, doubts = rows[order], doubts[order]
@@ -101,8 +95,8 @@ def _doubt(state: Round) -> Scorer | None:
     """Return the margin's uncertainty or a regressor's variance, if there is one."""
     if not state.has_model:
         return None
-    if state.task.name != "regression":
-        return state.chooser().scorer("margin", sampled=True)
+    if not state.task.is_numeric:
+        return state.scoring_model().scorer("margin", sampled=True)
     model = state.ensemble()
     return None if model is None else model.scorer("variance", sampled=True)
 
@@ -163,4 +157,4 @@ def _points(state: Round, rows: Positions) -> Any:
 
 
 def _predicts_numbers(state: Round) -> bool:
-    return state.task.name == "regression" and state.has_model
+    return state.task.is_numeric and state.has_model

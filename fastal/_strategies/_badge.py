@@ -8,10 +8,9 @@ import numpy as np
 
 from fastal._data import naming_the_row
 from fastal._models import Gradients
-from fastal._models._auto import AutoClassifier
-from fastal._round import Round, Task
 from fastal._selection import Query, Scorer, score_all, select, select_by
 from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights, preflight
+from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
 # Rows proposed at a time. The schedule must not depend on the batch's size.
@@ -53,13 +52,8 @@ class BADGE(Strategy):
     20
     """
 
-    _transforms_the_pool = False
-
     def _needs(self) -> Need:
-        return Need.MODEL | Need.PROBABILITIES | Need.CLASSES | Need.DISTANCES
-
-    def _default_model(self, task: Task) -> Any:
-        return AutoClassifier()
+        return Need.MODEL | Need.PROBABILITIES | Need.CLASSES | Need.MODEL_FEATURES
 
     def _scores(self, state: Round, query: Query) -> Floats:
         preflight(state)
@@ -151,7 +145,7 @@ class _Seeding:
 
     def _fetch(self, rows: Positions) -> Gradients:
         pool: Any = self._state.pool
-        model = self._state.chooser()
+        model = self._state.scoring_model()
         block = (pool.stored if model.reads_stored and pool.is_local else pool.take)(
             rows
         )
@@ -160,7 +154,7 @@ class _Seeding:
 
 
 def _scan(state: Round, query: Query, measure: Callable[[Gradients], Floats]) -> Floats:
-    model = state.chooser()
+    model = state.scoring_model()
     scorer = Scorer(
         partial(_measure, model, measure),
         sampled=True,

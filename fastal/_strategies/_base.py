@@ -2,25 +2,20 @@
 
 from abc import ABC, abstractmethod
 from enum import Flag, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import get_tags
 
-from fastal._data import LocalPool, Pool, local_pool
+from fastal._data import Pool, local_pool
+from fastal._labels import Task
 from fastal._models import (
     KINDS,
     Model,
-    check_probabilities,
-    is_frozen,
-    own_committee,
-    transformers_of,
-    will_have_members,
 )
 from fastal._pet import BaggedPETClassifier
-from fastal._round import Round, Task
 from fastal._selection import Query, Scorer, score_all, select
+from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_choice, check_count
 
 
@@ -42,63 +37,32 @@ class Need(Flag):
     MEMBERS = auto()
     #: Numbers to measure distances between: the rows, or a Pipeline's output.
     DISTANCES = auto()
+    #: The rows as the model's last step sees them.
+    MODEL_FEATURES = auto()
     #: Every row within reach of this process.
     ONE_PLACE = auto()
     #: The labels' values, and not only which rows have one.
     LABELS = auto()
 
 
-class Strategy(BaseEstimator, ABC):
-    """A set of parameters that chooses rows. Any state belongs to the ``Round``."""
+class Search(NamedTuple):
+    """What a strategy looks for."""
 
-    #: Its distances come after transformers that are fitted on the whole pool.
-    _transforms_the_pool = True
+    target: Any
+    #: The share of the targets that is to be proved found, if the user said.
+    recall: float | None
+
+
+class Strategy(BaseEstimator, ABC):
+    """The protocol of a strategy: parameters that choose rows, with no state.
+
+    Its methods are private only to keep them out of the public API. A strategy that
+    holds another derives from ``Wrapper``, which forwards them all.
+    """
 
     @abstractmethod
     def _needs(self) -> Need:
         """Return what it needs, with its present parameters."""
-
-    def _check(self, pool: Pool, estimator: Any) -> None:
-        """Refuse bad parameters. ``estimator`` is None if the user gave none."""
-
-    def _default_model(self, task: Task) -> Any:
-        """Return the estimator to use when the user gives none; None for the task's."""
-
-    def _admit(self, pool: Pool, estimator: Any, task: Task) -> Any:
-        """Return the estimator to use, or refuse, before any label is paid for."""
-        self._check(pool, estimator)
-        needs, name = self._needs(), type(self).__name__
-        if (Need.CLASSES in needs and task.name == "regression") or (
-            Need.ONE_LABEL in needs and task.name == "multilabel"
-        ):
-            wanted = "one class for each row" if Need.ONE_LABEL in needs else "classes"
-            raise ValueError(
-                f"{name} needs {wanted}, but the task is {task.name}. "
-                "Auto, BootstrapLV and QueryByCommittee serve every task."
-            )
-        if estimator is None:
-            estimator = self._default_model(task)
-            estimator = task.default_model() if estimator is None else estimator
-            if needs:
-                _check_table(pool, estimator)
-        if Need.PROBABILITIES in needs and task.name != "regression":
-            check_probabilities(estimator, name)
-        if Need.RESAMPLES in needs and not _can_vary(estimator, task):
-            raise TypeError(
-                f"{name} refits its estimator on resamples, so it cannot use a "
-                'FrozenEstimator. Pass an unfitted one, or n_estimators="own" for a '
-                "fitted forest, or use UncertaintySampling. A torch module needs "
-                "torch.nn.Dropout layers to serve as a committee."
-            )
-        if Need.MEMBERS in needs and not _has_members(estimator, task):
-            raise _no_members(estimator)
-        if Need.ONE_PLACE in needs or (
-            Need.DISTANCES in needs
-            and self._transforms_the_pool
-            and transformers_of(estimator, nested=False)
-        ):
-            pool.whole()  # a Dask pool refuses
-        return estimator
 
     @abstractmethod
     def _select(self, state: Round, query: Query) -> Positions:
@@ -114,20 +78,59 @@ class Strategy(BaseEstimator, ABC):
             f"{type(self).__name__} has nothing to explain beyond scores(); ACMS has."
         )
 
+    def _target(self) -> Search | None:
+        """Return what it looks for, if it is a search."""
+        return None
 
-def _can_vary(estimator: Any, task: Task) -> bool:
-    if not is_frozen(estimator):
-        return True
-    return task.model(estimator).perturbed(2, np.random.default_rng(0)) is not None
+    def _inner(self) -> "Strategy":
+        """Return the strategy that gives the scores."""
+        return self
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        """Refuse bad parameters. ``estimator`` is None if the user gave none."""
+
+    def _check_task(self, task: Task, estimator: Any) -> None:
+        """Refuse parameters that do not suit the task, or the estimator in use."""
+
+    def _default_model(self, task: Task) -> Any:
+        """Return the estimator to use when the user gives none; None for Auto's."""
 
 
-def _has_members(estimator: Any, task: Task) -> bool:
-    if is_frozen(estimator):
-        return own_committee(task.model(estimator)) is not None
-    return will_have_members(estimator, tags=task.name == "multilabel")
+class Wrapper(Strategy):
+    """A strategy that does as the one it holds, until a subclass says otherwise."""
+
+    strategy: Strategy
+
+    def _needs(self) -> Need:
+        return self.strategy._needs()
+
+    def _select(self, state: Round, query: Query) -> Positions:
+        return self.strategy._select(state, query)
+
+    def _scores(self, state: Round, query: Query) -> Floats:
+        return self.strategy._scores(state, query)
+
+    def _explain(self, state: Round, query: Query, rows: Positions | None) -> Any:
+        return self.strategy._explain(state, query, rows)
+
+    def _target(self) -> Search | None:
+        return self.strategy._target()
+
+    def _inner(self) -> Strategy:
+        return self.strategy._inner()
+
+    def _check(self, pool: Pool, estimator: Any) -> None:
+        self.strategy._check(pool, estimator)
+
+    def _check_task(self, task: Task, estimator: Any) -> None:
+        self.strategy._check_task(task, estimator)
+
+    def _default_model(self, task: Task) -> Any:
+        return self.strategy._default_model(task)
 
 
-def _no_members(estimator: Any) -> TypeError:
+def no_members(estimator: Any) -> TypeError:
+    """Return the error for an estimator that is no committee by itself."""
     return TypeError(
         'n_estimators="own" needs an estimator with at least two members that each '
         "predict alone, such as a random forest, a bag or a voting ensemble, a torch "
@@ -137,22 +140,10 @@ def _no_members(estimator: Any) -> TypeError:
     )
 
 
-def _check_table(pool: Pool, estimator: Any) -> None:
-    """Refuse a pool that a default model could not read."""
-    if len(pool.shape) == 2 or get_tags(estimator).input_tags.string:
-        return
-    if not (isinstance(pool, LocalPool) and pool.holds_vectors):
-        raise ValueError(
-            f"X has shape {pool.shape}, not (rows, features). For documents, use "
-            "Auto(), or pass a Pipeline that starts with a vectorizer as estimator; "
-            "for a single feature, use X.reshape(-1, 1)."
-        )
-
-
 def preflight(state: Round) -> None:
     """Say, once, what is wrong between the pool and the estimator."""
     state.per_pool(
-        "preflight",
+        preflight,
         lambda: [kind.preflight(state.estimator, state.pool) for kind in KINDS],
     )
 
@@ -197,28 +188,28 @@ class CommitteeStrategy(RowwiseStrategy):
     selection: str
 
     def _needs(self) -> Need:
-        if self._is_own:
+        if self._uses_members:
             return Need.MODEL | Need.PROBABILITIES | Need.MEMBERS
         return Need.PROBABILITIES | Need.RESAMPLES | Need.LABELS
 
     def _check(self, pool: Pool, estimator: Any) -> None:
-        if not self._is_own:
+        if not self._uses_members:
             check_count(self.n_estimators, 'n_estimators, if not "own",', minimum=2)
         is_sampled(self.selection)
 
     @property
-    def _is_own(self) -> bool:
+    def _uses_members(self) -> bool:
         return isinstance(self.n_estimators, str) and self.n_estimators == "own"
 
     def _default_model(self, task: Task) -> Any:
-        is_bagged = self._is_own and task.name != "regression"
-        return BaggedPETClassifier() if is_bagged else None
+        is_bagged = self._uses_members and not task.is_numeric
+        return BaggedPETClassifier() if is_bagged else task.committee_model()
 
     def _committee(self, state: Round) -> Model:
-        if not self._is_own:
+        if not self._uses_members:
             return state.committee(int(self.n_estimators))
         if (members := state.members()) is None:
-            raise _no_members(state.estimator)
+            raise no_members(state.estimator)
         return members
 
 

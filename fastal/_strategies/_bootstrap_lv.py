@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from fastal._data import Pool, spread
+from fastal._data import spread
+from fastal._labels import Task
 from fastal._models import is_frozen
-from fastal._round import Round, Task, among
+from fastal._positions import among
 from fastal._selection import Scorer
 from fastal._strategies._base import CommitteeStrategy, is_sampled
+from fastal._strategies._round import Round
 
 _SAMPLE = 256
 
@@ -55,15 +57,14 @@ class BootstrapLV(CommitteeStrategy):
 
     def _scorer(self, state: Round) -> Scorer:
         committee, sampled = self._committee(state), is_sampled(self.selection)
-        if state.task.name == "regression":
+        if state.task.is_numeric:
             return committee.scorer("variance", sampled=sampled)
-        majority = 0 if state.task.name == "multilabel" else self._majority(state)
+        majority = 0 if state.task.has_tags else self._majority(state)
         return committee.scorer("local_variance", sampled=sampled, majority=majority)
 
-    def _admit(self, pool: Pool, estimator: Any, task: Task) -> Any:
-        if self.majority_class is not None and task.name != "classification":
+    def _check_task(self, task: Task, estimator: Any) -> None:
+        if self.majority_class is not None and (task.is_numeric or task.has_tags):
             raise ValueError(f"majority_class has no meaning in a {task.name} task.")
-        return super()._admit(pool, estimator, task)
 
     def _majority(self, state: Round) -> int:
         if not is_frozen(state.estimator):

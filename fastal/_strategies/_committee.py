@@ -3,9 +3,9 @@
 from typing import Any
 
 from fastal._data import Pool
-from fastal._round import Round
 from fastal._selection import Scorer
 from fastal._strategies._base import CommitteeStrategy, is_sampled
+from fastal._strategies._round import Round
 from fastal._validation import check_choice
 
 
@@ -44,6 +44,6 @@ class QueryByCommittee(CommitteeStrategy):
         check_choice(self.measure, "measure", ("kl", "vote_entropy"))
 
     def _scorer(self, state: Round) -> Scorer:
-        measure = "variance" if state.task.name == "regression" else self.measure
+        measure = state.task.disagreement(self.measure)
         sampled = is_sampled(self.selection)
         return self._committee(state).scorer(measure, sampled=sampled)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from fastal._data import local_pool, row_checksums
 from fastal._parallel import spans
-from fastal._round import Round
+from fastal._positions import NO_ROWS
 from fastal._selection import Query, Scorer, select
+from fastal._strategies._round import Round
 from fastal._validation import Positions
 
 _BLOCK = 2048
@@ -24,16 +25,24 @@ def checksums_of(state: Round, rows: Positions) -> NDArray[np.uint64]:
     return np.concatenate([np.empty(0, np.uint64), *words])
 
 
+class _LabeledChecksums:
+    """Follows the labelled rows, and reads only those that are new."""
+
+    def __init__(self) -> None:
+        self._known = NO_ROWS, np.empty(0, np.uint64)
+
+    def of(self, state: Round) -> NDArray[np.uint64]:
+        rows, words = self._known
+        if not np.array_equal(rows, state.rows[: len(rows)]):
+            words = words[:0]
+        words = np.concatenate([words, checksums_of(state, state.rows[len(words) :])])
+        self._known = state.rows, words
+        return words
+
+
 def labeled_checksums(state: Round) -> NDArray[np.uint64]:
-    """Return those of the labelled rows. Only the newly labelled are read."""
-    rows, words = state.lasting.get(
-        "checksums", (state.rows[:0], np.empty(0, np.uint64))
-    )
-    if not np.array_equal(rows, state.rows[: len(rows)]):
-        words = words[:0]
-    words = np.concatenate([words, checksums_of(state, state.rows[len(words) :])])
-    state.lasting["checksums"] = state.rows, words
-    return words
+    """Return those of the labelled rows."""
+    return state.per_pool(_LabeledChecksums, _LabeledChecksums).of(state)
 
 
 def are_fresh(state: Round, rows: Positions) -> NDArray[np.bool_]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from fastal._data import Pool
 from fastal._neighbors import METRICS, Traversal, check_space
-from fastal._round import Round
 from fastal._selection import Query
 from fastal._strategies._base import Need, Strategy
+from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_choice
 
 
@@ -57,4 +57,4 @@ class CoreSet(Strategy):
             X = state.features()
             return Traversal(check_space(X, self.metric, state.n_threads))
 
-        return state.per_pool(("traversal", self.metric), start)
+        return state.per_pool((Traversal, self.metric), start)

@@ -7,17 +7,18 @@ import numpy as np
 
 from fastal._data import Pool
 from fastal._neighbors import METRICS, Traversal
-from fastal._round import Round, Task
 from fastal._selection import Query
-from fastal._strategies._base import Need, Strategy
+from fastal._strategies._admission import check_strategy
+from fastal._strategies._base import Need, Strategy, Wrapper
 from fastal._strategies._copies import are_fresh
-from fastal._validation import Floats, Positions, check_choice, check_count
+from fastal._strategies._round import Round
+from fastal._validation import Positions, check_choice, check_count
 
 # The time to spread a batch grows with its square, so larger ones are dealt in groups.
 _GROUP = 2048
 
 
-class DiverseBatch(Strategy):
+class DiverseBatch(Wrapper):
     """Spread a batch over another strategy's shortlist, to avoid near-duplicates.
 
     The first row is that strategy's own first. Each later one is the row of the
@@ -55,17 +56,9 @@ class DiverseBatch(Strategy):
         return Need.DISTANCES | self.strategy._needs()
 
     def _check(self, pool: Pool, estimator: Any) -> None:
-        if not isinstance(self.strategy, Strategy):
-            raise TypeError(
-                "strategy must be an instance of a fastal strategy, such as "
-                f"UncertaintySampling(), got {self.strategy!r}."
-            )
-        self.strategy._check(pool, estimator)
+        check_strategy(self.strategy)._check(pool, estimator)
         check_count(self.oversample, "oversample", minimum=1)
         check_choice(self.metric, "metric", METRICS)
-
-    def _default_model(self, task: Task) -> Any:
-        return self.strategy._default_model(task)
 
     def _select(self, state: Round, query: Query) -> Positions:
         shortlist = self._shortlist(state, query)
@@ -91,9 +84,3 @@ class DiverseBatch(Strategy):
             length = min(4 * length, n_candidates)
         short = max(0, query.size - int(fresh.sum()))
         return np.concatenate([rows[fresh], rows[~fresh][:short]])
-
-    def _scores(self, state: Round, query: Query) -> Floats:
-        return self.strategy._scores(state, query)
-
-    def _explain(self, state: Round, query: Query, rows: Positions | None) -> Any:
-        return self.strategy._explain(state, query, rows)

@@ -1,9 +1,9 @@
 """Random sampling, the baseline."""
 
 from fastal._data import Pool
-from fastal._round import Round
 from fastal._selection import Scorer
 from fastal._strategies._base import UNIFORM, Need, RowwiseStrategy, equal_weights
+from fastal._strategies._round import Round
 
 
 class RandomSampling(RowwiseStrategy):

@@ -9,17 +9,20 @@ from numpy.typing import NDArray
 
 from fastal._data import Pool
 from fastal._data._labels import check_labels
+from fastal._labels import Consensus, Task
 from fastal._models import Model, is_frozen
 from fastal._models._auto import AutoClassifier
-from fastal._round import Ledger, Round, Task, among
+from fastal._positions import among
 from fastal._selection import Scorer
 from fastal._strategies._base import (
     UNIFORM,
     Need,
     RowwiseStrategy,
+    Search,
     equal_weights,
     preflight,
 )
+from fastal._strategies._round import Round
 from fastal._strategies._screening import Documents, are_documents
 from fastal._validation import Floats, Positions, check_number, check_share
 
@@ -82,52 +85,34 @@ class RelevanceSampling(RowwiseStrategy):
         if self.recall is not None:
             check_share(self.recall, "recall", one=True)
 
-    def _default_model(self, task: Task) -> Any:
-        return AutoClassifier() if task.name == "classification" else None
+    def _target(self) -> Search:
+        return Search(self.target, self.recall)
 
-    def _admit(self, pool: Pool, estimator: Any, task: Task) -> Any:
-        working = super()._admit(pool, estimator, task)
-        known = task.classes
-        if task.name == "classification" and is_frozen(working):
-            known = task.model(working).classes
-        if task.name == "regression":
-            known = np.array(["max", "min"])
-        if known is not None and self.target not in known.tolist():
+    def _check_task(self, task: Task, estimator: Any) -> None:
+        known = task.targets(estimator if is_frozen(estimator) else None)
+        if known is not None and self.target not in known:
             raise ValueError(
-                f"In this {task.name} task, target must be one of {known.tolist()}, "
-                f"got {self.target!r}."
+                f"In this {task.name} task, target must be one of {known}, got "
+                f"{self.target!r}."
             )
-        return working
-
-    def _hits(self, task: Task, labels: NDArray[Any]) -> NDArray[np.bool_]:
-        """Say of each of a ledger's labels whether it is what is looked for."""
-        if task.name == "multilabel":
-            return np.array([self.target in tags for tags in labels], bool)
-        if len(labels) and isinstance(self.target, str) != (labels.dtype.kind in "UO"):
-            raise TypeError(
-                f"target={self.target!r} can never be found among labels such as "
-                f"{labels[:1].tolist()[0]!r}. Give it the labels' type."
-            )
-        hits: NDArray[np.bool_] = labels == self.target
-        return hits
 
     def _source(self, state: Round) -> tuple[Pool, Scorer]:
         preflight(state)
-        if state.task.name == "regression" or is_frozen(state.estimator):
+        if state.task.is_numeric or is_frozen(state.estimator):
             return super()._source(state)
-        if not (hits := self._hits(state.task, state.labels)).any():
+        if not (hits := state.task.hits(state.labels, self.target)).any():
             return equal_weights(state), UNIFORM
         is_ours = type(state.estimator) is AutoClassifier
-        if is_ours and state.per_pool("are_documents", partial(are_documents, state)):
-            return state.per_round("screening", partial(_screening, state, hits))
+        if is_ours and state.per_pool(are_documents, partial(are_documents, state)):
+            return state.per_round(_screening, partial(_screening, state, hits))
         if hits.all():
-            state = state.per_round("provisional", partial(self._with_others, state))
+            state = state.per_round(_with_others, partial(_with_others, state))
         return state.pool, self._scorer(state)
 
     def _scorer(self, state: Round) -> Scorer:
-        model = state.chooser()
-        if state.task.name != "regression":
-            names = getattr(state.task, "tags", None) or model.classes.tolist()
+        model = state.scoring_model()
+        if not state.task.is_numeric:
+            names = state.task.columns(model)
             return model.by_blocks(partial(_affinity, model, names.index(self.target)))
         sign = 1.0 if self.target == "max" else -1.0
         spread = state.ensemble() if self.exploration else None
@@ -138,19 +123,13 @@ class RelevanceSampling(RowwiseStrategy):
             scorer, concurrent=model.concurrent and (spread or model).concurrent
         )
 
-    def _with_others(self, state: Round) -> Round:
-        """Return the round in which some random rows count as not being targets."""
-        others = _provisional_rows(state)
-        other: Any = frozenset()
-        if state.task.name == "classification":
-            target = state.labels[:1].tolist()[0]
-            other = (
-                f"not {target}" if isinstance(target, str) else type(target)(not target)
-            )
-        labels = np.concatenate([state.labels, np.full(len(others), other)])
-        ledger = Ledger(np.concatenate([state.rows, others]), labels, len(labels))
-        parts = state.pool, state.task, state.estimator, ledger
-        return Round(*parts, state.seed, state.n_jobs, state.lasting)
+
+def _with_others(state: Round) -> Round:
+    """Return the round in which some random rows count as not being targets."""
+    others, miss = _provisional_rows(state), state.task.miss(state.labels.item(0))
+    labels = np.concatenate([state.labels, np.full(len(others), miss)])
+    rows = np.concatenate([state.rows, others])
+    return state.with_labels(Consensus(rows, labels, len(rows)))
 
 
 def _provisional_rows(state: Round) -> Positions:
@@ -164,7 +143,7 @@ def _provisional_rows(state: Round) -> Positions:
 def _screening(state: Round, hits: NDArray[np.bool_]) -> tuple[Pool, Scorer]:
     # The labelled rows are those most like the targets; random ones show the rest.
     others = _provisional_rows(state)
-    return state.per_pool("documents", partial(Documents, state)).ranking(
+    return state.per_pool(Documents, partial(Documents, state)).ranking(
         np.append(state.rows, others), np.append(hits, np.zeros(len(others), bool))
     )
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from fastal._data import Pool
 from fastal._models import Model
-from fastal._round import Round
 from fastal._selection import Scorer
 from fastal._strategies._base import RowwiseStrategy, is_sampled
+from fastal._strategies._round import Round
 from fastal._validation import Floats, check_number
 
 
@@ -62,7 +62,7 @@ class ScoreSampling(RowwiseStrategy):
             check_number(self.upper_bound, "upper_bound")
 
     def _scorer(self, state: Round) -> Scorer:
-        predictor = state.chooser()
+        predictor = state.scoring_model()
         return Scorer(
             partial(_apply, self.score, predictor),
             is_sampled(self.selection),

@@ -16,8 +16,8 @@ from sklearn.svm import LinearSVC
 
 from fastal._data import Pool, local_pool, spread
 from fastal._features import SAMPLE, RowEncoder
-from fastal._round import Round
 from fastal._selection import Scorer, map_blocks
+from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
 # The machine's C, and the targets' total weight over that of the other rows.
@@ -37,7 +37,7 @@ class Documents:
 
     def __init__(self, state: Round) -> None:
         pool = state.pool
-        self._pool, self._read = pool, partial(_terms, state.pool_features().encoder)
+        self._pool, self._read = pool, partial(_terms, state.pool_features.encoder)
         self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
         self._common = _column_sums(self._sample)
         n_sampled = self._sample.shape[0]
@@ -96,9 +96,9 @@ def _machine(terms: Any, hits: NDArray[np.bool_]) -> Floats:
 
 def are_documents(state: Round) -> bool:
     """Say whether all that the pool holds is text, or counts of terms."""
-    return list(
-        state.pool_features().encoder(state.pool.take(state.pool.sample(1)))
-    ) == ["terms"]
+    return list(state.pool_features.encoder(state.pool.take(state.pool.sample(1)))) == [
+        "terms"
+    ]
 
 
 def _terms(encoder: RowEncoder, X: Any) -> Any:

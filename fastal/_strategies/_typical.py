@@ -10,9 +10,9 @@ import numpy as np
 
 from fastal._data import Pool
 from fastal._neighbors import METRICS, Features
-from fastal._round import Round
 from fastal._selection import Query, select
 from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights
+from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_choice
 
 _SAMPLE = 2048

@@ -1,7 +1,7 @@
 """One query from a caller that keeps the labels itself."""
 
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,17 +10,19 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
-from fastal._data import LocalPool, local_pool, row_digests
+from fastal._data import LocalPool, local_pool, row_checksums
 from fastal._data._wrap import check_same_width, stack
+from fastal._labels import Consensus, Tags, as_task
 from fastal._models import as_model, is_fitted, is_frozen, is_regression, own_committee
 from fastal._parallel import thread_count
-from fastal._round import Ledger, Round, as_task
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies import (
     Auto,
-    DiverseBatch,
     Need,
+    PoolCache,
+    Round,
     Strategy,
+    admit,
 )
 from fastal._strategies._base import UNIFORM, RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike, resolve_seed
@@ -45,7 +47,7 @@ class Call:
     n_jobs: int | None
     #: How many labels came at once at the start, if that is known.
     n_first: int = 0
-    lasting: dict[Hashable, Any] = field(default_factory=dict)
+    cache: PoolCache = field(default_factory=PoolCache)
     #: Seeds the variates in place of ``seed``, which still seeds the fits.
     draw_seed: int | None = None
     #: The task's name; by default, what the estimator and the labels show.
@@ -66,8 +68,8 @@ class Call:
         """Return the round that a strategy chooses from."""
         reads = _reads_labels(strategy, estimator)
         is_tags = holds_tags(self.labels) and (reads or uses_one_model(strategy))
-        task = as_task("multilabel" if is_tags else self.task, None, estimator)
-        estimator = strategy._admit(self.known, estimator, task)
+        task = Tags() if is_tags else as_task(self.task, None, estimator)
+        estimator = admit(strategy, self.known, estimator, task)
         # Labels that are never read may be anything, such as a regression's targets.
         labels: Any = np.zeros(len(self.rows), np.int64)
         if reads or is_tags:
@@ -77,9 +79,9 @@ class Call:
                     "y has a missing value (None, NaN or NA) at index "
                     f"{known.argmin()}."
                 )
-        ledger = Ledger(self.rows, labels, self.n_first)
+        agreed = Consensus(self.rows, labels, self.n_first)
         state = Round(
-            self.known, task, estimator, ledger, self.seed, self.n_jobs, self.lasting
+            self.known, task, estimator, agreed, self.seed, self.n_jobs, self.cache
         )
         state.space = self.known if self.has_space else None
         return state
@@ -105,7 +107,7 @@ class Call:
         call = self.joined()
         state, query = call.state(strategy, estimator), call.query(size)
         picks = strategy._select(state, query)
-        if isinstance(inner := scoring_part(strategy), RowwiseStrategy):
+        if isinstance(inner := strategy._inner(), RowwiseStrategy):
             return picks, lambda: self.scores_of(inner._source(state)[1], picks)
         is_auto, n_rows = isinstance(inner, Auto), call.pool.n_rows
 
@@ -152,7 +154,13 @@ class Call:
         # the chunks of a pool or a pool with rows deleted, must not share them.
         n_rows = self.pool.n_rows
         probes = np.linspace(0, n_rows - 1, min(n_rows, _PROBES), dtype=np.int64)
-        text = repr((self.seed, n_rows, row_digests(self.pool, probes)))
+        text = repr(
+            (
+                self.seed,
+                n_rows,
+                row_checksums(self.pool.take(probes), len(probes)).tolist(),
+            )
+        )
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "little")
 
     def _source(self, scorer: Scorer, weights: Any) -> tuple[LocalPool, Scorer]:
@@ -172,13 +180,6 @@ class Call:
 Choice = tuple[Positions, Callable[[], Floats]]
 
 
-def scoring_part(strategy: Strategy) -> Strategy:
-    """Return the strategy that gives the scores."""
-    while isinstance(strategy, DiverseBatch):
-        strategy = strategy.strategy
-    return strategy
-
-
 def uses_one_model(strategy: Strategy) -> bool:
     """Say whether a strategy scores by a model that may be fitted already."""
     return Need.MODEL in strategy._needs()
@@ -191,7 +192,7 @@ def estimator_for(strategy: Strategy, model: Any) -> Any:
     serves = len(getattr(model, "classes_", ())) > 1
     if is_regression(model) and is_fitted(model):
         # One with no spread of its own is refitted on resamples, which give one.
-        is_rowwise = isinstance(scoring_part(strategy), RowwiseStrategy)
+        is_rowwise = isinstance(strategy._inner(), RowwiseStrategy)
         serves = is_rowwise or own_committee(as_model(model)) is not None
     return FrozenEstimator(model) if serves else model
 
@@ -200,15 +201,6 @@ def holds_tags(labels: Any) -> bool:
     """Say whether labels are a matrix with a column for each tag."""
     shape = np.shape(labels)
     return len(shape) == 2 and shape[1] > 1
-
-
-def check_strategy(strategy: Any) -> None:
-    """Refuse what is not one of fastal's own strategies."""
-    if not isinstance(strategy, Strategy):
-        raise TypeError(
-            "strategy must be an instance of a fastal strategy, such as "
-            f"fastal.BootstrapLV(), got {strategy!r}."
-        )
 
 
 def seed_of(random_state: RandomStateLike) -> int:

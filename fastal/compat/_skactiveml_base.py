@@ -20,10 +20,9 @@ from sklearn.utils import check_array
 from fastal._data import local_pool
 from fastal._kernels import isa
 from fastal._kernels.selection import Draw
-from fastal._round import Round
 from fastal._selection import Query, Scorer, select_by
 from fastal._selection._search import rows_between
-from fastal._strategies import CoreSet
+from fastal._strategies import CoreSet, Round
 from fastal._strategies._base import UNIFORM
 from fastal._validation import Floats, Positions, check_count, check_positions, warn
 from fastal.compat._call import Call, complement, seed_of

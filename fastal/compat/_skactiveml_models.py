@@ -14,6 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastal._data import local_pool
+from fastal._labels import as_task
 from fastal._models import (
     Model,
     Probabilities,
@@ -31,7 +32,6 @@ from fastal._models import (
     widen,
 )
 from fastal._pet import bootstrap_counts
-from fastal._round import as_task
 from fastal._selection import Scorer
 from fastal._strategies import BootstrapLV
 from fastal._strategies._base import UNIFORM, is_sampled

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastal import _strategies as own
 from fastal._neighbors import MEASURES
-from fastal._round import Classification
+from fastal._pet import PETClassifier
 from fastal._validation import RandomStateLike, check_choice
 from fastal.compat._skactiveml_base import (
     Adapter,
@@ -87,7 +87,7 @@ class Auto(Adapter):
         if not return_utilities:
             return picks
         weights = strategy._scores(state, query)[: call.pool.n_rows]
-        if state.task.name == "regression":
+        if state.task.is_numeric:
             weights /= 1 + weights  # a variance has no upper bound
         table = spread(weights, picks)
         table[np.arange(size), picks] = 2
@@ -201,7 +201,7 @@ class WeightedUncertaintySampling(Adapter):
         call = self._call(X, y, candidates, [clf])
         size = batch_size_of(call, batch_size, return_utilities)
         if clf is None:
-            clf = Classification().default_model()
+            clf = PETClassifier()
         model = fitted(call, y, clf, check_flag(fit_clf, "fit_clf"), sample_weight)
         scorer = uncertainty_scorer(model, "least_confident", sampled=True)
         return by_score(call, scorer, size, return_utilities)

@@ -17,14 +17,12 @@ from sklearn.utils import check_random_state
 
 from fastal._data import local_pool, stack
 from fastal._models import check_probabilities, is_regression
-from fastal._strategies import Need, Strategy
+from fastal._strategies import Need, Strategy, check_strategy
 from fastal._strategies._base import RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike
 from fastal.compat._call import (
     Call,
-    check_strategy,
     estimator_for,
-    scoring_part,
     seed_of,
     uses_one_model,
 )
@@ -87,7 +85,7 @@ class QueryStrategy:
         """Return positions in ``X``, best or first drawn first, and their scores."""
         strategy, pool = self.strategy, local_pool(X)
         size, model = check_size(n_instances, pool), model_of(learner)
-        inner = scoring_part(strategy)
+        inner = strategy._inner()
         committee = Need.RESAMPLES in strategy._needs()
         if not hasattr(learner, "X_training") and (
             committee or not isinstance(inner, RowwiseStrategy)

@@ -1,6 +1,5 @@
 """fastal's strategies for small-text, which must be installed."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,18 @@ import small_text
 
 from fastal._data import LocalPool, local_pool
 from fastal._models import Probabilities
-from fastal._strategies import Auto, Need, RandomSampling, Strategy
+from fastal._strategies import (
+    Auto,
+    Need,
+    PoolCache,
+    RandomSampling,
+    Strategy,
+    check_strategy,
+)
 from fastal._strategies._base import RowwiseStrategy
 from fastal._validation import Positions, RandomStateLike, check_count, check_positions
 from fastal.compat._call import (
     Call,
-    check_strategy,
     complement,
     estimator_for,
     seed_of,
@@ -54,7 +59,7 @@ class QueryStrategy(small_text.QueryStrategy):
         self.strategy = strategy
         self.n_jobs = n_jobs
         self._seed = seed_of(random_state)
-        self._kept: tuple[Any, str, dict[Hashable, Any]] | None = None
+        self._kept: tuple[Any, str, PoolCache] | None = None
 
     def query(
         self,
@@ -107,7 +112,7 @@ class QueryStrategy(small_text.QueryStrategy):
             )
         if not size:
             return np.empty(0, np.int64)
-        lasting = self._lasting(X, model)
+        cache = self._cache(X, model)
         call = Call(
             pool,
             rows,
@@ -117,7 +122,7 @@ class QueryStrategy(small_text.QueryStrategy):
             self._seed,
             self.n_jobs,
             0,
-            lasting,
+            cache,
             has_space=not isinstance(pool, _DatasetPool),
         )
         return call.choose(self.strategy, estimator_for(self.strategy, model), size)[0]
@@ -157,13 +162,13 @@ class QueryStrategy(small_text.QueryStrategy):
             )
         return X, local_pool(X), None
 
-    def _lasting(self, X: Any, model: Any) -> dict[Hashable, Any]:
+    def _cache(self, X: Any, model: Any) -> PoolCache:
         """Return the caches of earlier queries, if they were for the same job."""
         if hasattr(model, "steps"):
-            return {}  # a new Pipeline may give other features
+            return PoolCache()  # a new Pipeline may give other features
         job = repr(self.strategy.get_params())
         if self._kept is None or self._kept[0] is not X or self._kept[1] != job:
-            self._kept = X, job, {}
+            self._kept = X, job, PoolCache()
         return self._kept[2]
 
 

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import fastal
-from fastal._evaluation._metrics import METRICS, Phase, Split
+from fastal._measure import METRICS, Phase, Split
 from tests.data import documents, mixed_frame, table, taught
 
 X, Y = table(200)
@@ -95,7 +95,7 @@ def test_best_estimator_is_bagged_on_the_pool_alone():
 def test_one_seed_one_answer():
     expected = stacked(simulate())
     assert_array_equal(stacked(simulate(n_jobs=2)), expected)
-    assert_array_equal(stacked(simulate(strategies=RANDOM)), expected[1:])
+    assert_array_equal(stacked(simulate(strategies=RANDOM, estimator=fastal.PETClassifier())), expected[1:])
     assert_array_equal(stacked(simulate(n_repeats=1)), expected[:, :, :1])
     assert_array_equal(stacked(simulate(metrics="auc")), expected[:, 2:3])
     assert (stacked(simulate(random_state=1)) != expected).any()

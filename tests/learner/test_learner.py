@@ -1,6 +1,5 @@
 import enum
 import pickle
-import warnings
 from typing import ClassVar
 
 import numpy as np
@@ -125,7 +124,7 @@ def test_every_list_of_positions_is_checked(rows):
 )
 def test_bad_arguments_are_refused_at_once(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        ActiveLearner(**{"X": X} | arguments)
+        ActiveLearner(**{"X": X, "strategy": fastal.BootstrapLV()} | arguments)
 
 
 @pytest.mark.parametrize("size", [-1, 2.0, True, None])
@@ -183,13 +182,6 @@ def test_y_is_teaching_in_position_order(start, labels):
     assert type(learner.labels[0].item()) is type(labels[0])
 
 
-def test_minus_one_is_a_label_with_a_warning():
-    with pytest.warns(UserWarning, match="-1") as caught:
-        learner = ActiveLearner(X[:3], y=[-1, 1, None])
-    assert caught[0].filename == __file__
-    assert learner.labels.tolist() == [-1, 1]
-
-
 def test_one_row_needs_no_list():
     learner = ActiveLearner(X)
     learner.teach(3, "yes")
@@ -207,7 +199,7 @@ def test_the_record_shares_no_memory_with_the_user():
 def test_fitting_waits_for_a_query_and_happens_once():
     CountingNB.fits.clear()
     estimator = CountingNB()
-    learner = ActiveLearner(X, estimator=estimator, random_state=0)
+    learner = ActiveLearner(X, fastal.BootstrapLV(), estimator=estimator)
     for start in 0, 20, 40:
         learner.teach(range(start, start + 20), y[start : start + 20])
     assert not CountingNB.fits
@@ -313,13 +305,6 @@ def test_rows_and_labels_pair_up_in_order_or_are_refused():
         learner.teach(set(answers), ["a", "b", "c"])
     learner.teach(answers.keys(), answers.values())
     assert record(learner) == [[100, 3, 64], ["a", "b", "c"], []]
-
-
-def test_a_nan_that_numpy_turned_into_text_draws_one_warning():
-    with pytest.warns(UserWarning, match="'nan' is taken as a class"):
-        learner = ActiveLearner(X[:4], y=np.array(["a", "b", np.nan, np.nan]))
-    with warnings.catch_warnings(action="error"):
-        learner.teach(0, "nan")
 
 
 def test_millions_of_skips_are_merged_in_order():

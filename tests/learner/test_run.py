@@ -4,6 +4,7 @@ from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression
 
 from fastal import ActiveLearner
+from fastal._labels import Record
 from tests.data import table, taught
 
 X, y = table()
@@ -71,11 +72,11 @@ def test_labels_outlive_a_failing_oracle(tmp_path, failure, collect, kept):
 def test_an_interrupt_while_recording_loses_nothing(monkeypatch):
     learner = ActiveLearner(X)
 
-    def interrupted(rows, labels):
+    def interrupted(*_):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(learner, "teach", interrupted)
+    monkeypatch.setattr(Record, "teach", interrupted)
     with pytest.raises(KeyboardInterrupt):
         learner.run(oracle, budget=9, batch_size=5)
     assert len(learner.labels) == 5

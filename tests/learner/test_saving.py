@@ -49,8 +49,8 @@ def test_a_file_of_each_version_opens_whole(form, version):
     assert learner.labels.tolist() == ["oui", "non", "1", "peut-être"]
     assert learner.skipped_rows.tolist() == [0, 49]
     assert repr(learner.strategy) == repr(fastal.BootstrapLV(7, "top", "non"))
-    assert learner._estimator.min_samples_leaf == 1
-    assert (learner._seed, learner._ledger.n_first) == (2**64 - 1, 3)
+    assert learner._work.estimator.min_samples_leaf == 1
+    assert (learner._work.seed, learner._state.training.n_first) == (2**64 - 1, 3)
 
 
 @pytest.mark.parametrize("labels", [y, y + 2**62, y == 1, y.astype(str)])
@@ -66,7 +66,7 @@ def test_labels_keep_their_types(path, labels):
 
 
 def test_the_majority_class_survives(path):
-    learner = ActiveLearner(X, random_state=0)
+    learner = ActiveLearner(X, fastal.BootstrapLV(), random_state=0)
     learner.teach(range(30), [0] * 20 + [1] * 10)
     learner.teach(range(30, 90), [1] * 60)
     learner.save(path)
@@ -146,7 +146,7 @@ def test_a_file_cut_anywhere_is_refused(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "newer fastal"),
+        ({"version": 4}, "newer fastal"),
         ({"format": "other"}, "not a saved fastal run"),
         ({"labels": [0]}, "damaged.*length"),
         ({"skipped": [600]}, "damaged.*out of range"),
@@ -179,7 +179,7 @@ def test_a_kill_in_mid_save_leaves_the_last_file(path):
     taught(X, y, n=5).save(path)
     code = (
         "import os, sys, fastal; os.fsync = lambda descriptor: os._exit(9);"
-        "fastal.ActiveLearner([[0.0]], y=[1]).save(sys.argv[1])"
+        "fastal.ActiveLearner([[0.0]], y=[1]).save(sys.argv[1], overwrite=True)"
     )
     assert subprocess.run([sys.executable, "-c", code, path]).returncode == 9
     assert len(ActiveLearner.load(path, X).labels) == 5

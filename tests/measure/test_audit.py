@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 import fastal
 from fastal import ActiveLearner
+from fastal._learner import resume, run_state
 from tests.data import documents, table, taught
 from tests.strategies.all import ALL, SEARCHES, name
 
@@ -54,8 +55,8 @@ def test_audits_add_up_until_the_pool_is_spent():
 def test_every_row_has_the_chance_that_its_weight_says():
     totals = []
     for seed in range(60):
-        audit = audited(size=100, random_state=seed)[0]._sampling_state()["audit"]
-        totals.append(np.mean(audit["weights"] * y[audit["rows"]]))
+        audit = run_state(audited(size=100, random_state=seed)[0]).audit
+        totals.append(np.mean(audit.weights * y[audit.rows]))
     assert np.mean(totals) == pytest.approx(y[40:].sum(), rel=0.04)
 
 
@@ -69,9 +70,8 @@ def test_an_audit_survives_saving_pickling_and_a_change_of_strategy(tmp_path):
         ActiveLearner.load(tmp_path / "run.json", X),
         pickle.loads(pickle.dumps(learner)),
     )
-    learner.strategy = fastal.UncertaintySampling()
-    with pytest.warns(UserWarning, match="1 of the 90 audit rows were skipped"):
-        estimates = [it.estimate("f1") for it in (learner, *copies)]
+    learner.strategy = fastal.QueryByCommittee()
+    estimates = [it.estimate("f1") for it in (learner, *copies)]
     assert estimates[0] == estimates[1] == estimates[2]
     assert "1 audit rows skipped" in str(estimates[0])
     assert_array_equal(copies[0].audit(5), learner.audit(5))
@@ -89,7 +89,7 @@ def test_a_file_with_audit_labels_is_not_overwritten(tmp_path):
 
 @pytest.mark.parametrize(
     "damage",
-    [{"weights": [1.0]}, {"labeled": [0]}, {"arrivals": [[5], [0]]}, {"rows": [-1]}],
+    [{"weights": [1.0]}, {"stand_ins": [0]}, {"arrivals": [[5], [0]]}, {"rows": [-1]}],
 )
 def test_a_damaged_audit_is_refused(damage, tmp_path):
     audited()[0].save(path := tmp_path / "run.json")
@@ -107,9 +107,9 @@ def test_new_rows_widen_the_interval_until_they_are_audited(tmp_path):
     learner.save(tmp_path / "run.json")
     loaded = ActiveLearner.load(tmp_path / "run.json", longer, appended=True)
     learner.grow(longer)
-    with pytest.warns(UserWarning, match="300 rows joined the pool after the audit"):
-        wide, same = learner.estimate("prevalence"), loaded.estimate("prevalence")
+    wide, same = learner.estimate("prevalence"), loaded.estimate("prevalence")
     assert wide == same
+    assert "300 rows joined after the audit" in str(wide)
     assert wide.low < 1 / 3 < truth.mean() < wide.high
     rows = learner.audit(150)
     learner.teach(rows, truth[rows])
@@ -119,16 +119,17 @@ def test_new_rows_widen_the_interval_until_they_are_audited(tmp_path):
 
 def test_the_state_follows_rows_to_their_new_places():
     learner, rows = audited(estimator=fastal.PETClassifier())
-    state = json.loads(json.dumps(learner._sampling_state()))
+    state = json.loads(json.dumps(run_state(learner).sampling(len(X))))
     order = np.random.default_rng(0).permutation(len(X))
     moved = order.argsort()
-    other = ActiveLearner(X[order], random_state=0)
+    other = ActiveLearner(X[order], estimator=fastal.PETClassifier(), random_state=0)
     other.teach(moved[np.append(np.arange(40), rows)], np.append(y[:40], y[rows]))
-    other._restore_sampling(state, moved)
+    resume(other, run_state(other).with_sampling(state, len(X), moved))
     assert_array_equal(other.labeled_rows, moved[:40])
     assert other.estimate("auc").low == pytest.approx(learner.estimate("auc").low)
     half = ActiveLearner(X[:300], y=[*y[:40], *[None] * 260])
-    half._restore_sampling(state)
+    resume(half, run_state(half).with_sampling(state, 300))
+    half.teach(rows[rows < 300], y[rows[rows < 300]])
     assert_array_equal(half.estimate("auc").rows, rows[rows < 300])
 
 
@@ -149,7 +150,7 @@ def test_prevalence_needs_no_model_that_can_read_the_pool():
     learner = taught(texts, labels, fastal.RandomSampling())
     rows = learner.audit(500)
     learner.teach(rows, labels[rows])
-    assert learner.estimate("prevalence").value == (labels == "spam").mean()
+    assert learner.estimate("prevalence").value == (labels == "ham").mean()
 
 
 @settings(max_examples=30)
@@ -174,6 +175,4 @@ def test_each_row_has_one_role(steps):
     for it in learner, pickle.loads(pickle.dumps(learner)):
         assert {*it.labeled_rows} == labeled - audit
         assert {*it.skipped_rows} == skipped
-        assert {
-            *it._sampling_state().get("audit", {}).get("labeled", [])
-        } == labeled & audit
+        assert {*run_state(it).agreed.rows} == labeled

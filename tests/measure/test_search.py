@@ -17,7 +17,8 @@ from sklearn.svm import LinearSVC
 import fastal
 from benchmarks.measure._stops import search
 from fastal import ActiveLearner, RelevanceSampling
-from fastal._measure import most_targets
+from fastal._learner import run_state
+from fastal._measure._recall import most_targets
 from tests.data import table, taught
 
 rng = np.random.default_rng(0)
@@ -162,7 +163,7 @@ def test_a_loop_by_hand_proves_it_too_and_can_be_resumed(recall, tmp_path):
 def test_only_answered_draws_from_the_present_pool_are_evidence():
     learner = searching()
     learner.run(y.__getitem__, budget=600, batch_size=30, recall=0.95)
-    log = learner._sampling_state()["search"]
+    log = run_state(learner).draws.describe()
     first = log["rows"][log["drawn"][0]]
     learner.forget(first)
     assert learner.recall_bound() < 0.5

@@ -140,7 +140,7 @@ def test_the_first_pick_has_the_highest_score(strategy, n):
     assert scores[learner.query(4)[0]] == np.nanmax(scores)
 
 
-@pytest.mark.parametrize("estimator", [None, GaussianNB()])
+@pytest.mark.parametrize("estimator", [fastal.PETClassifier(), GaussianNB()])
 @pytest.mark.parametrize("strategy", ROWWISE[1:], ids=name)
 def test_a_row_that_the_model_refuses_can_be_left_out(strategy, estimator):
     spoilt = X.copy()

@@ -1,6 +1,5 @@
-"""How good a model is, by each measure."""
+"""How good a model is by each metric, where every label is known."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, f1_score
 
-from fastal._learner import ActiveLearner
 from fastal._models import widen
-from fastal._round import TASKS
 from fastal._validation import Floats
 
 
@@ -44,7 +41,8 @@ class Split:
 class Phase:
     """A learner's present model, with the best estimator's test probabilities."""
 
-    learner: ActiveLearner
+    #: An ``ActiveLearner`` that was told all of the split's classes.
+    learner: Any
     split: Split
     best: Floats | None
     #: Which rows of the pool "found" looks for.
@@ -58,32 +56,29 @@ class Phase:
     @cached_property
     def proba(self) -> Floats:
         """The model's test probabilities."""
-        proba = self.learner.predict_proba(self.split.X_test)
-        if self.split.y.ndim == 2:
-            return proba
-        return self.split.aligned(proba, self.learner.model.classes_)
+        return np.asarray(self.learner.predict_proba(self.split.X_test))
 
 
 # The tests hold these to scikit-learn's, whose checks of input take 0.6 to 2.4 ms a
 # call: together, longer than a whole phase with the default model.
 # Halved sums over the classes equal the usual two-class definitions.
-def _bmae(phase: Phase) -> float:
+def bmae(phase: Phase) -> float:
     assert phase.best is not None
     return np.abs(phase.proba - phase.best).sum() / (2 * len(phase.proba))
 
 
-def _brier(phase: Phase) -> float:
+def brier(phase: Phase) -> float:
     squares = np.square(phase.proba - phase.split.truth)
     return squares.sum() / (
         squares.size if phase.split.y.ndim == 2 else 2 * len(squares)
     )
 
 
-def _log_loss(phase: Phase) -> float:
+def log_loss(phase: Phase) -> float:
     return -np.log(phase.proba[phase.split.truth].clip(np.finfo(float).eps)).mean()
 
 
-def _auc(phase: Phase) -> float:
+def auc(phase: Phase) -> float:
     truth, columns = phase.split.truth, _ranked_columns(phase.split)
     return float(np.mean([_ordered(phase.proba[:, c], truth[:, c]) for c in columns]))
 
@@ -102,7 +97,7 @@ def _ordered(scores: Floats, positive: NDArray[np.bool_]) -> float:
     return float(below.mean()) / (2 * len(others))
 
 
-def _accuracy(phase: Phase) -> float:
+def accuracy(phase: Phase) -> float:
     return _are_right(phase.predicted, phase.split.y_test).mean()
 
 
@@ -110,13 +105,13 @@ def _are_right(predicted: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray((predicted == y).reshape(len(y), -1).all(axis=1))
 
 
-def _labeling_accuracy(phase: Phase) -> float:
+def labeling_accuracy(phase: Phase) -> float:
     right = _are_right(phase.learner.predict(phase.split.X), phase.split.y)
     right[phase.learner.labeled_rows] = True
     return right.mean()
 
 
-def _average_precision(phase: Phase) -> float:
+def average_precision(phase: Phase) -> float:
     truth, proba = phase.split.truth, phase.proba
     if phase.split.y.ndim == 2:
         return float(average_precision_score(truth.ravel(), proba.ravel()))
@@ -125,59 +120,20 @@ def _average_precision(phase: Phase) -> float:
     return float(np.mean(each))
 
 
-def _f1_macro(phase: Phase) -> float:
+def f1_macro(phase: Phase) -> float:
     truth = phase.split.y_test
     return float(f1_score(truth, phase.predicted, average="macro", zero_division=0))
 
 
-def _rmse(phase: Phase) -> float:
+def rmse(phase: Phase) -> float:
     return float(np.sqrt(np.square(phase.predicted - phase.split.y_test).mean()))
 
 
-def _found(phase: Phase) -> float:
+def found(phase: Phase) -> float:
     assert phase.wanted is not None
     total = phase.wanted.sum()
     return phase.wanted[phase.learner.labeled_rows].sum() / total if total else 1.0
 
 
-def wanted_rows(split: Split, target: Any, task: str) -> NDArray[np.bool_]:
-    """Return the pool's rows with a class or tag, or its best hundredth of numbers."""
-    if task == "regression":
-        y = -split.y if target == "min" else split.y
-        return np.asarray(y >= np.quantile(y, 0.99))
-    if task == "multilabel":
-        return np.asarray(split.y[:, split.classes.tolist().index(target)] == 1)
-    return np.asarray(split.y == target)
-
-
-_CLASSES = ("classification",)
-_CLASSES_OR_TAGS = "classification", "multilabel"
-
-
-@dataclass(frozen=True)
-class Metric:
-    """A measure, its name on a plot, and whether it rises to 1 or falls to 0."""
-
-    measure: Callable[[Phase], float]
-    title: str
-    rises: bool = False
-    needs_test: bool = True
-    tasks: tuple[str, ...] = _CLASSES_OR_TAGS
-
-
-METRICS = {
-    "bmae": Metric(_bmae, "BMAE", tasks=_CLASSES),
-    "brier": Metric(_brier, "Brier score"),
-    "auc": Metric(_auc, "AUC", rises=True),
-    "log_loss": Metric(_log_loss, "Log loss", tasks=_CLASSES),
-    "accuracy": Metric(_accuracy, "Accuracy", rises=True),
-    "labeling_accuracy": Metric(
-        _labeling_accuracy, "Labelling accuracy", rises=True, needs_test=False
-    ),
-    "average_precision": Metric(_average_precision, "Average precision", rises=True),
-    "f1_macro": Metric(_f1_macro, "Macro F1", rises=True),
-    "found": Metric(
-        _found, "Share found", rises=True, needs_test=False, tasks=tuple(TASKS)
-    ),
-    "rmse": Metric(_rmse, "RMSE", tasks=("regression",)),
-}
+def mae(phase: Phase) -> float:
+    return float(np.abs(phase.predicted - phase.split.y_test).mean())

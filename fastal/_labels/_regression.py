@@ -1,5 +1,6 @@
 """Regression: each row has one number."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyRegressor
 
 from fastal._data._targets import read_numbers
+from fastal._labels._checks import LabelChecks
+from fastal._labels._task import Reading, Task
 from fastal._models import (
     Model,
     as_committee,
@@ -18,12 +21,15 @@ from fastal._models import (
     unfreeze,
 )
 from fastal._models._auto import AutoRegressor
-from fastal._round._task import Reading, Task
 from fastal._validation import Floats, Positions
 
 
 class Regression(Task):
     name = "regression"
+    is_numeric = True
+    metrics = "mae", "rmse", "found"
+    default_metrics = ("rmse",)
+    doubt_powers = 0.5, 0.5
 
     def __init__(self, classes: Any = None) -> None:
         if classes is not None:
@@ -32,11 +38,25 @@ class Regression(Task):
                 "is any number. Leave classes out."
             )
 
-    def read(self, labels: Any, name: str, rows: Positions | None = None) -> Reading:
+    def read(
+        self,
+        labels: Any,
+        name: str,
+        rows: Positions | None = None,
+        checks: LabelChecks | None = None,
+    ) -> Reading:
         return Reading(*read_numbers(labels, name, rows), self)
 
     def present(self, labels: NDArray[Any]) -> Floats:
         return labels.astype(np.float64)
+
+    def verdict(self, votes: Sequence[Any]) -> Any:
+        ordered = sorted(votes)
+        low, high = ordered[(len(votes) - 1) // 2], ordered[len(votes) // 2]
+        return low if low == high else None
+
+    def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        return labels, labels[:0]
 
     def check_estimator(self, estimator: Any) -> None:
         last = steps_of(unfreeze(estimator))[-1]
@@ -77,5 +97,16 @@ class Regression(Task):
             none,
         )
 
+    def disagreement(self, measure: str) -> str:
+        return "variance"
+
     def movement(self, change: Floats, labels: NDArray[Any]) -> float:
         return float(np.abs(change).mean() / max(labels.std(), np.finfo(float).tiny))
+
+    def targets(self, frozen: Any = None) -> list[Any]:
+        return ["max", "min"]
+
+    def hits(self, labels: NDArray[Any], target: Any) -> NDArray[np.bool_]:
+        """Say which labels are in the highest hundredth of them, or the lowest."""
+        signed = -labels if target == "min" else labels
+        return np.asarray(signed >= np.quantile(signed, 0.99))

@@ -1,21 +1,24 @@
 """What a learner remembers of its pool, to know it again without reading it."""
 
 import mmap
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._data import LocalPool, Pool, spread
 from fastal._data._checksum import ENTRY, ROW, Words, checksums, weights
+from fastal._data._pool import LocalPool, Pool, spread
 from fastal._validation import Positions
 
 _PROBES = 32
 _BLOCK_BYTES = 1 << 22
+_COMPARED_ROWS, _COMPARED_BYTES = 20_000, 1 << 23
 
 
-class Summary(NamedTuple):
+class RowChecksums(NamedTuple):
     """The checksums of some rows, as a file holds them."""
 
     rows: Positions
@@ -35,7 +38,7 @@ class Summary(NamedTuple):
         remainders = dict(zip(keys.tolist(), sums.tolist(), strict=True))
         return cls(whole["row"], whole["word"], remainders)
 
-    def difference(self, other: "Summary") -> str | None:
+    def difference(self, other: "RowChecksums") -> str | None:
         """Say how another reading of the same rows differs, if it does."""
         if len(changed := self.rows[self.checksums != other.checksums]):
             more = f", as do {len(changed) - 1:,} more" if len(changed) > 1 else ""
@@ -47,14 +50,15 @@ class Summary(NamedTuple):
         return None
 
 
-class Evidence:
+class PoolFingerprint:
     """Checksums of a pool's rows, taken as they are labelled.
 
     Labels come first, so a pool that cannot be read is no error here: its rows wait.
+    Any thread may call it, and none waits while another reads the pool.
     """
 
     def __init__(self, X: Any, pool: Pool) -> None:
-        self._X, self.pool = X, pool
+        self._X, self.pool, self._lock = X, pool, threading.Lock()
         self._entries = bytearray()  # grows in place, as an array cannot
         self._waiting: list[Positions] = []
         self._ahead: Positions | None = None
@@ -67,31 +71,33 @@ class Evidence:
         self.probes = spread(pool.n_rows if pool.is_local else 0, _PROBES)
         self.note(self.probes)
 
-    def difference(self, expected: Summary) -> str | None:
+    def difference(self, expected: RowChecksums) -> str | None:
         """Read the summary's rows now, and say how they differ from it, if they do."""
-        return expected.difference(Summary.of(self.read(expected.rows)))
+        return expected.difference(RowChecksums.of(self.read(expected.rows)))
 
     def read(self, rows: Positions) -> NDArray[Any]:
         """Read these rows now, keep their entries, and return them."""
-        if _is_cut_short(self._X):
+        if is_cut_short(self._X):
             raise OSError("The file that X maps has been truncated.")
         pool, step = self.pool, max(1, len(rows))
         if isinstance(pool, LocalPool):
             step = max(1, _BLOCK_BYTES // pool.row_bytes)
         blocks = [rows[start : start + step] for start in range(0, len(rows), step)]
         data = b"".join(checksums(pool.take(at), at).tobytes() for at in blocks)
-        self._entries += data
+        with self._lock:
+            self._entries += data
         return np.frombuffer(data, ENTRY)
 
     def note(self, rows: Positions, *, now: bool = True) -> None:
         """Learn that these rows matter. In a long streak, reads grow ever rarer."""
-        if self._ahead is not None and np.isin(rows, self._ahead).all():
+        if (ahead := self._ahead) is not None and np.isin(rows, ahead).all():
             return
         if not len(rows):
             return
-        self._waiting.append(rows)
-        self._streak += now
-        prompt = self._streak <= self._prompt and len(self._waiting) == 1
+        with self._lock:
+            self._waiting.append(rows)
+            self._streak += now
+            prompt = self._streak <= self._prompt and len(self._waiting) == 1
         if now and (prompt or self._streak.bit_count() == 1):
             self._read_waiting()
 
@@ -99,33 +105,63 @@ class Evidence:
         """Read those of these rows that have not been read yet."""
         self.note(np.setdiff1d(rows, self.summary(rows).rows))
 
-    def expect(self, rows: Positions | None) -> None:
-        """Note rows that an oracle is about to label, or with None, that it has."""
-        self._ahead = None
-        if rows is not None:
-            self.note(rows)
-            self._ahead = rows
+    @contextmanager
+    def expecting(self, rows: Positions) -> Iterator[None]:
+        """Note rows before an oracle labels them: their file may go in the meantime."""
+        self.note(rows)
+        self._ahead = rows
+        try:
+            yield
+        finally:
+            self._ahead = None
 
     def catch_up(self) -> None:
         """End a streak, reading any rows that wait."""
         self._streak = 0
         self._read_waiting()
 
-    def summary(self, rows: Positions) -> Summary:
+    def summary(self, rows: Positions) -> RowChecksums:
         """Sum up those of these rows, and of the probes, that have been read."""
-        entries = np.frombuffer(bytes(self._entries), ENTRY)
+        with self._lock:
+            entries = np.frombuffer(bytes(self._entries), ENTRY)
         wanted = np.concatenate([rows, self.probes])
-        return Summary.of(entries[np.isin(entries["row"], wanted)])
+        return RowChecksums.of(entries[np.isin(entries["row"], wanted)])
+
+    def growth_difference(
+        self, longer: "PoolFingerprint", rows: Positions
+    ) -> str | None:
+        """Say how the start of another pool differs from this one, if it does.
+
+        Beside these ``rows``, it compares as many as can be read quickly.
+        """
+        old, new = self.pool, longer.pool
+        if new.n_rows < old.n_rows or new.shape[1:] != old.shape[1:]:
+            return f"its shape is {new.shape}, and the old pool's {old.shape}"
+        self.catch_up()
+        if difference := longer.difference(self.summary(rows)):
+            return difference
+        sample = spread(old.n_rows, _PROBES)
+        if isinstance(old, LocalPool) and isinstance(new, LocalPool):
+            fitting = _COMPARED_BYTES // max(old.row_bytes, new.row_bytes)
+            sample = spread(old.n_rows, min(_COMPARED_ROWS, fitting))
+        try:
+            before = RowChecksums.of(PoolFingerprint(self._X, old).read(sample))
+        except Exception:  # Its file may have made way for the longer one.
+            return None
+        return PoolFingerprint(None, new).difference(before)
 
     def _read_waiting(self) -> None:
-        if self._waiting:
-            self._waiting = [np.concatenate(self._waiting)]
-            with suppress(Exception):
-                self.read(self._waiting[0])
-                self._waiting = []
+        with self._lock:
+            if not self._waiting:
+                return
+            self._waiting = [rows := np.concatenate(self._waiting)]
+        with suppress(Exception):
+            self.read(rows)
+            with self._lock:
+                self._waiting = [part for part in self._waiting if part is not rows]
 
 
-def _is_cut_short(X: Any) -> bool:
+def is_cut_short(X: Any) -> bool:
     """Say whether X maps more than its file holds: reading that kills the process."""
     while isinstance(X, np.ndarray):
         base: Any = X.base

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastal._data import Pool, local_pool, naming_the_row, spread
 from fastal._features import PoolFeatures
+from fastal._labels import Consensus, Task
 from fastal._models import (
     Model,
     copy_of,
@@ -24,8 +25,7 @@ from fastal._models._auto import with_pool_features
 from fastal._neighbors import Features, check_features
 from fastal._parallel import thread_count
 from fastal._pet import bootstrap_counts
-from fastal._round._ledger import Ledger
-from fastal._round._task import Task
+from fastal._strategies._cache import PoolCache
 from fastal._validation import Positions, warn
 
 Value = TypeVar("Value")
@@ -36,13 +36,8 @@ _MODEL, _COMMITTEE, _FEATURES, _STRATEGY = range(4)
 _PROBES, _COMMITTEE_SIZE = 32, 10
 
 
-def outgrown(lasting: dict[Hashable, Any]) -> dict[Hashable, Any]:
-    """Return the caches of a pool that has since grown, for ``Round.per_pool``."""
-    return {"outgrown": lasting.get("outgrown", {}) | lasting}
-
-
 class Round:
-    """What a strategy chooses from.
+    """What a strategy chooses from: a snapshot that later labels do not change.
 
     Attributes
     ----------
@@ -55,9 +50,8 @@ class Round:
         Unfitted, unless it is frozen.
     rows, labels : ndarray
         The labelled positions in the order taught, and their labels.
-    lasting : dict
-        A strategy's caches that outlive the round. They must follow ``rows`` and
-        ``labels``, which may have grown, shrunk or been corrected since.
+    pool_features : PoolFeatures
+        How the pool's columns are read.
     """
 
     def __init__(
@@ -65,40 +59,46 @@ class Round:
         pool: Pool,
         task: Task,
         estimator: Any,
-        ledger: Ledger,
+        agreed: Consensus,
         seed: int,
         n_jobs: int | None,
-        lasting: dict[Hashable, Any],
+        cache: PoolCache | None = None,
+        features: PoolFeatures | None = None,
     ) -> None:
         self.pool, self.task, self.estimator, self.seed = pool, task, estimator, seed
-        self.rows: Positions = ledger.rows
-        self.labels: NDArray[Any] = ledger.labels
+        self.agreed, self.n_jobs = agreed, n_jobs
+        self.rows: Positions = agreed.rows
+        self.labels: NDArray[Any] = agreed.labels
         self.space: Pool | None = pool
-        self.n_jobs, self.lasting = n_jobs, lasting
-        self._n_first = ledger.n_first
-        self._cache: dict[Hashable, Any] = {}
+        self._pool_cache = cache = cache or PoolCache()
+        self.pool_features = features or cache.get(
+            PoolFeatures, lambda: PoolFeatures(pool, seed)
+        )
+        self._values: dict[Hashable, Any] = {}
 
-    def per_round(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Return ``make()``, computed once in this round."""
-        if key not in self._cache:
-            self._cache[key] = make()
-        value: Value = self._cache[key]
+    def with_labels(self, agreed: Consensus) -> "Round":
+        """Return the round that other labels would give."""
+        shared = self.seed, self.n_jobs, self._pool_cache, self.pool_features
+        return Round(self.pool, self.task, self.estimator, agreed, *shared)
+
+    def earlier(self, count: int) -> "Round":
+        """Return the round as it was with the first ``count`` labels."""
+        is_now = count == len(self.rows)
+        return self if is_now else self.with_labels(self.agreed.first(count))
+
+    def per_round(self, owner: Hashable, make: Callable[[], Value]) -> Value:
+        """Return ``make()``, computed once for the function that asks."""
+        if owner not in self._values:
+            self._values[owner] = make()
+        value: Value = self._values[owner]
         return value
 
-    def per_pool(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Return ``make()``, computed once for all rounds.
-
-        If the pool has grown, it may ``inherit`` from the one that it replaces.
-        """
-        if key not in self.lasting:
-            made: Any = make()
-            old = self.lasting.get("outgrown", {}).pop(key, None)
-            # Transformers are fitted anew on the longer pool, which moves every row.
-            if old is not None and hasattr(made, "inherit") and not self.transformers:
-                made.inherit(old, self.n_threads)
-            self.lasting[key] = made
-        value: Value = self.lasting[key]
-        return value
+    def per_pool(self, owner: Hashable, make: Callable[[], Value]) -> Value:
+        """Return ``make()``, computed once for all rounds; see ``PoolCache``."""
+        # Transformers are fitted anew on a longer pool, which moves every row.
+        return self._pool_cache.get(
+            owner, make, lambda: 0 if self.transformers else self.n_threads
+        )
 
     @property
     def n_threads(self) -> int:
@@ -121,7 +121,7 @@ class Round:
     def majority(self, label: Any = None) -> int:
         """Return the index of the majority class: ``label``, or else the commonest."""
         if label is None:
-            initial = self.codes[: max(_INITIAL_SAMPLE, self._n_first)]
+            initial = self.codes[: max(_INITIAL_SAMPLE, self.agreed.n_first)]
             return int(np.bincount(initial).argmax())
         if label not in (classes := self.classes.tolist()):
             raise ValueError(
@@ -136,15 +136,17 @@ class Round:
 
     def fitted(self) -> Any:
         """Return the estimator fitted on all labels."""
-        return self.per_round("fitted", self._fit)
+        return self.per_round(Round.fitted, self._fit)
 
     def predictor(self) -> Model:
         """Return that estimator, ready to score blocks of the pool."""
-        return self.per_round("predictor", lambda: self.task.model(self.fitted()))
+        return self.per_round(Round.predictor, lambda: self.task.model(self.fitted()))
 
-    def chooser(self) -> Model:
+    def scoring_model(self) -> Model:
         """Return the predictor to choose rows by, with a warning if it is constant."""
-        return self.per_round("chooser", lambda: self._watched(self.predictor()))
+        return self.per_round(
+            Round.scoring_model, lambda: self._watched(self.predictor())
+        )
 
     def committee(self, size: int) -> Model:
         """Return ``size`` clones fitted on bootstrap samples of the labelled rows."""
@@ -162,16 +164,16 @@ class Round:
                 )
             return self._watched(committee)
 
-        return self.per_round(("committee", size), fit)
+        return self.per_round((Round.committee, size), fit)
 
     def members(self) -> Model | None:
         """Return the predictor's own members or, in regression, its own spread."""
-        return self.per_round("members", lambda: own_committee(self.predictor()))
+        return self.per_round(Round.members, lambda: own_committee(self.predictor()))
 
     def ensemble(self) -> Model | None:
         """Return the cheapest model that has a variance; None if none can be fitted."""
-        if (own := self.members()) is not None or is_frozen(self.estimator):
-            return own
+        if (members := self.members()) is not None or is_frozen(self.estimator):
+            return members
         return self.committee(_COMMITTEE_SIZE)
 
     @property
@@ -190,17 +192,15 @@ class Round:
             with naming_the_row(X, slice(0, None)):
                 return transform_unlabeled(self.transformers, X, rng)
 
-        return self.per_pool("features", transform)
-
-    def pool_features(self) -> PoolFeatures:
-        """Return the reading of the pool's columns."""
-        return self.per_pool("reading", lambda: PoolFeatures(self.pool, self.seed))
+        return self.per_pool(Round.features, transform)
 
     def features_of(self, rows: Positions, metric: str) -> Features:
         """Return a few rows of ``features``. With no transformer, no other is read."""
         pool = self.space or self.pool
         if self.transformers:
-            pool = self.per_round("transformed", lambda: local_pool(self.features()))
+            pool = self.per_round(
+                Round.features_of, lambda: local_pool(self.features())
+            )
         return check_features(pool.take(rows), metric, self.n_threads, rows)
 
     def _rng(self, purpose: int, number: int) -> np.random.Generator:
@@ -212,7 +212,7 @@ class Round:
             classes = np.unique(self.labels)
             return classes, classes.searchsorted(self.labels)
 
-        return self.per_round("encoded", encode)
+        return self.per_round(Round._encoded, encode)
 
     def _held(self) -> Any:
         """Return the estimator; one of fastal's gets the learner's threads and pool."""
@@ -221,7 +221,7 @@ class Round:
         held = copy_of(self.estimator)
         if getattr(last, "n_jobs", 1) == -1:
             steps_of(held)[-1].set_params(n_jobs=self.n_jobs)
-        return with_pool_features(held, self.pool_features())
+        return with_pool_features(held, self.pool_features)
 
     def _fit(self) -> Any:
         if is_frozen(self.estimator):
@@ -234,8 +234,9 @@ class Round:
 
     def _watched(self, model: Model) -> Model:
         last = steps_of(self.estimator)[-1]
+        warned: list[type] = self.per_pool(Round._watched, list)
         # A tree that has found no split yet is as it should be.
-        if "constant" in self.lasting or is_tree(last) or _is_ours(last):
+        if warned or is_tree(last) or _is_ours(last):
             return model
         if is_frozen(self.estimator) or not self.has_model:
             return model
@@ -244,7 +245,7 @@ class Round:
             answers = answer(self.pool.take(rows))
             if (answers != answers[0]).any():
                 return model
-        self.lasting["constant"] = True
+        warned.append(type(last))
         warn(
             f"{type(last).__name__} is constant: it gives all {len(self.rows):,} "
             "labelled rows the same answer, so rows are chosen at random. It needs "

@@ -2,23 +2,25 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastal._data import Pool, row_digests
-from fastal._learner import _recipe
-from fastal._learner._evidence import Evidence, Summary
-from fastal._learner._state import State
-from fastal._storage import _atomic
+from fastal._data import Pool, PoolFingerprint, RowChecksums
+from fastal._positions import NO_ROWS, without
+from fastal._storage import _atomic, _estimator_json
+from fastal._storage._migrations._digests import digest_difference
+from fastal._storage._migrations._runs import upgraded_run
 from fastal._validation import Positions, check_count, check_positions
 
 PathLike: TypeAlias = str | os.PathLike[str]
+#: A learner as built-ins and arrays. None is left out of a file, so read with ``get``.
+State: TypeAlias = dict[str, Any]
 
-FORMAT, VERSION = "fastal-run", 2
+FORMAT, VERSION = "fastal-run", 3
 _DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -31,10 +33,14 @@ _REMEDY = (
     "Pass the same rows and columns, in the same order. If every row has kept its "
     "position, load(..., check_pool=False) takes the labels all the same."
 )
+_ELSEWHERE = (
+    "save to another path: this learner has kept all of its own labels. "
+    "save(path, overwrite=True) replaces the file."
+)
 _dump = json.JSONEncoder(default=lambda array: array.tolist()).encode
 
 
-def encode(state: State, shape: tuple[int, ...], summary: Summary) -> bytes:
+def encode(state: State, shape: tuple[int, ...], summary: RowChecksums) -> bytes:
     """Return the file's contents, one key to a line."""
     rest = dict(state)
     fields = {
@@ -42,8 +48,8 @@ def encode(state: State, shape: tuple[int, ...], summary: Summary) -> bytes:
         "version": VERSION,
         # As text, since many JSON readers round 64-bit integers.
         "seed": str(rest.pop("random_state")),
-        "strategy": _recipe.describe(rest.pop("strategy")),
-        "estimator": _recipe.describe(rest.pop("estimator")),
+        "strategy": _estimator_json.describe(rest.pop("strategy")),
+        "estimator": _estimator_json.describe(rest.pop("estimator")),
         **{key: value for key, value in rest.items() if value is not None},
         "pool": {
             "shape": shape,
@@ -56,10 +62,13 @@ def encode(state: State, shape: tuple[int, ...], summary: Summary) -> bytes:
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
-def _audited(state: State) -> dict[int, Any]:
-    """Return the labels of a state's audit, by row."""
-    audit = (state.get("sampling") or {}).get("audit")
-    return dict(zip(audit["labeled"], audit["labels"], strict=True)) if audit else {}
+def _answers(state: State) -> set[tuple[int, str | None, str]]:
+    """Return each answer's row, labeller and label, in the form that a file gives."""
+    rows, labels, by = (
+        json.loads(_dump(state.get(k))) for k in ("rows", "labels", "by")
+    )
+    names = map(state["labelers"].__getitem__, by or [0] * len(rows))
+    return set(zip(rows, names, map(repr, labels), strict=True))
 
 
 class SavedRun:
@@ -80,28 +89,28 @@ class SavedRun:
             )
         with self.reading():
             seed = check_count(int(fields["seed"]), "seed")
-            self.state: State = fields | {"random_state": seed}
-            self._read_pool(fields["pool"], version)
-            rows = check_positions(fields["rows"], self._shape[0]).tolist()
-            if len(rows) != len(labels := fields["labels"]):
+            self.state: State = upgraded_run(fields) | {"random_state": seed}
+            self._read_pool(fields["pool"])
+            self.rows = check_positions(self.state["rows"], self._shape[0])
+            if len(self.rows) != len(self.state["labels"]):
                 raise ValueError("its rows and labels differ in length")
-            self.labels = dict(zip(rows, labels, strict=True)) | _audited(fields)
-            skipped = check_positions(fields["skipped"], self._shape[0], "skipped")
-            self.skipped: list[int] = skipped.tolist()
+            self.skipped = check_positions(fields["skipped"], self._shape[0], "skipped")
 
     def rebuild(self, part: str) -> Any:
         """Return the saved "strategy" or "estimator"."""
         with self.reading():
             try:
-                return _recipe.rebuild(self.state[part])
-            except _recipe.NotRebuildableError as error:
+                return _estimator_json.rebuild(self.state[part])
+            except _estimator_json.NotRebuildableError as error:
                 name = str(error)
         raise ValueError(
             f"The {part} of the run in {self.path} used {name}, which the file cannot "
             f"rebuild. Pass it again: load(path, X, {part}=...)."
         )
 
-    def check_pool(self, pool: Pool, evidence: Evidence, appended: bool) -> None:
+    def check_pool(
+        self, pool: Pool, fingerprint: PoolFingerprint, appended: bool
+    ) -> None:
         """Refuse a pool that is not the one the labels belong to."""
         wrong = f"X is not the pool that {self.path} was saved with"
         grown = self._has_grown(pool)
@@ -112,29 +121,28 @@ class SavedRun:
                 f"{remedy if grown else _REMEDY}"
             )
         if self._summary is not None:
-            difference = evidence.difference(self._summary)
+            difference = fingerprint.difference(self._summary)
         else:
-            now = row_digests(pool, np.array(list(self._digests), np.int64))
-            pairs = zip(self._digests.items(), now, strict=True)
-            changed = (f"row {row} differs" for (row, old), new in pairs if old != new)
-            difference = next(changed, None)
+            difference = digest_difference(pool, self._digests)
         if difference:
             raise ValueError(f"{wrong}: {difference}. {_REMEDY}")
 
     def check_room(self, pool: Pool) -> None:
         """Refuse a pool that lacks one of the saved positions."""
-        if (last := max([-1, *self.labels, *self.skipped])) >= pool.n_rows:
+        if (last := np.append(self.rows, self.skipped).max(initial=-1)) >= pool.n_rows:
             raise ValueError(
                 f"{self.path} names row {last}, but X has only {pool.n_rows} rows."
             )
 
-    def may_be_of(self, evidence: Evidence) -> bool:
-        """Say whether this could be the evidence's pool, without reading it."""
-        if evidence.pool.shape != self._shape and not self._has_grown(evidence.pool):
+    def may_be_of(self, fingerprint: PoolFingerprint) -> bool:
+        """Say whether this could be the fingerprint's pool, without reading it."""
+        if fingerprint.pool.shape != self._shape and not self._has_grown(
+            fingerprint.pool
+        ):
             return False
         if self._summary is None:
             return True
-        ours, theirs = evidence.summary(self._summary.rows), self._summary
+        ours, theirs = fingerprint.summary(self._summary.rows), self._summary
         _, here, there = np.intersect1d(ours.rows, theirs.rows, return_indices=True)
         return np.array_equal(ours.checksums[here], theirs.checksums[there])
 
@@ -154,97 +162,74 @@ class SavedRun:
     def _has_grown(self, pool: Pool) -> bool:
         return pool.n_rows > self._shape[0] and pool.shape[1:] == self._shape[1:]
 
-    def _read_pool(self, pool: dict[str, Any], version: int) -> None:
+    def _read_pool(self, pool: dict[str, Any]) -> None:
         self._shape = tuple(check_count(n, "shape") for n in pool["shape"])
         rows = check_positions(pool["rows"], self._shape[0])
-        self._summary: Summary | None = None
-        if version == 1:
+        self._summary: RowChecksums | None = None
+        if "digests" in pool:
             self._digests = dict(zip(rows.tolist(), pool["digests"], strict=True))
             return
         words = np.array([int(word, 16) for word in pool["checksums"]], np.uint64)
         if len(words) != len(rows) or (np.diff(rows) <= 0).any():
             raise ValueError("its checksums do not match its rows")
         sums = {int(at): int(word, 16) for at, word in pool["remainders"].items()}
-        self._summary = Summary(rows, words, sums)
+        self._summary = RowChecksums(rows, words, sums)
 
 
-class Files:
+class RunFiles:
     """The files that one learner has read or written, and what they held then."""
 
     def __init__(self) -> None:
         self._seen: dict[Path, bytes] = {}
-        self._held: set[Path] = set()
 
-    def own(self, saved: SavedRun) -> None:
-        """Note that the learner knows all that this file holds."""
+    def note(self, saved: SavedRun) -> None:
+        """Learn that the learner knows all that this file holds."""
         self._seen[saved.path.resolve()] = saved.data
 
-    @contextmanager
-    def locked(self, path: Path) -> Iterator[None]:
-        """Keep other learners from saving at ``path``. Calls may nest."""
-        if path in self._held:
-            yield
-            return
-        _atomic.check_target(path)
-        with _atomic.locked(path):
-            try:
-                self._held.add(path)
-                yield
-            finally:
-                self._held.discard(path)
-
     def write(
-        self, path: Path, state: State, shape: tuple[int, ...], summary: Summary
+        self, path: Path, state: State, shape: tuple[int, ...], summary: RowChecksums
     ) -> None:
         """Replace the file at ``path``, whole or not at all."""
         data = encode(state, shape, summary)
         _atomic.replace(path, data)
         self._seen[path] = data
 
-    def check_shared(self, path: Path, state: State, evidence: Evidence) -> Positions:
-        """Refuse to erase another learner's labels, and return its new skips."""
+    def news(
+        self, path: Path, describe: Callable[[], State], fingerprint: PoolFingerprint
+    ) -> Positions:
+        """Refuse to erase another's work, and return the skips that it has saved."""
         if (saved := self._changed(path)) is None:
-            return np.empty(0, np.int64)
-        n_labels, skipped = self._news(saved, state)
+            return NO_ROWS
+        state = describe()
+        known, skips = _answers(state), [state["skipped"], state["rows"]]
+        if data := self._seen.get(path):
+            # What it has corrected or forgotten since is no news.
+            before = SavedRun(path, data)
+            known |= _answers(before.state)
+            skips.append(before.skipped)
+        with saved.reading():
+            n_labels = len(_answers(saved.state) - known)
         if n_labels:
             raise FileExistsError(
-                f"{path} holds {n_labels} labels that this learner lacks. Resume with "
-                "ActiveLearner.load, or save to another path: this learner has kept "
-                "all of its own."
+                f"{path} holds {n_labels:,} labels that this learner lacks. Resume "
+                f"with ActiveLearner.load, or {_ELSEWHERE}"
             )
-        return np.array(skipped if saved.may_be_of(evidence) else [], np.int64)
-
-    def erased(self, path: Path, state: State) -> str | None:
-        """Say what work of another learner's the file holds, if it is a run at all."""
-        try:
-            # No other kind of file is worth reading whole.
-            with path.open("rb") as file:
-                saved = FORMAT.encode() in file.read(4096) and self._changed(path)
-        except (OSError, ValueError):
-            return None
-        n_labels, skipped = self._news(saved, state) if saved else (0, [])
-        counts = {"labels": n_labels, "skips": len(skipped)}
-        return " and ".join(f"{n} {what}" for what, n in counts.items() if n) or None
+        is_ours = saved.may_be_of(fingerprint)
+        return without(saved.skipped, np.concatenate(skips)) if is_ours else NO_ROWS
 
     def _changed(self, path: Path) -> SavedRun | None:
+        """Return the file, unless it is absent, empty or as this learner left it."""
+        if not path.exists() or not path.stat().st_size:
+            return None
+        with path.open("rb") as file:
+            # No other kind of file is worth reading whole.
+            data = file.read(4096)
+            data += file.read() if data.lstrip().startswith(b"{") else b""
         # By its contents: a file's size and time can stay the same over two saves.
-        data = path.read_bytes() if path.exists() else b""
-        return SavedRun(path, data) if data not in (b"", self._seen.get(path)) else None
-
-    def _news(self, saved: SavedRun, state: State) -> tuple[int, list[int]]:
-        """Count a file's labels, and list its skips, that the learner never knew."""
-        labels = json.loads(_dump(state["labels"]))  # in the form that a file gives
-        tables = [
-            dict(zip(state["rows"].tolist(), labels, strict=True)) | _audited(state)
-        ]
-        settled = {*tables[0], *state["skipped"].tolist()}
-        if data := self._seen.get(saved.path):
-            # What it has corrected or forgotten since is no news.
-            before = SavedRun(saved.path, data)
-            tables.append(before.labels)
-            settled.update(before.skipped)
-        n_labels = sum(
-            all(table.get(row) != label for table in tables)
-            for row, label in saved.labels.items()
-        )
-        return n_labels, [row for row in saved.skipped if row not in settled]
+        if data == self._seen.get(path):
+            return None
+        try:
+            return SavedRun(path, data)
+        except ValueError as error:
+            cause = str(error).rstrip(".")
+            raise FileExistsError(f"{cause}. To keep it, {_ELSEWHERE}") from error

@@ -1,7 +1,4 @@
-"""Digests of rows that depend on their values, not on the container or dtype.
-
-Run files of version 1 hold them, so they must never change; see docs/file-format.md.
-"""
+"""The digests of rows that run files of version 1 hold; see docs/file-format.md."""
 
 import hashlib
 from collections.abc import Mapping
@@ -15,6 +12,13 @@ import scipy.sparse as sp
 
 from fastal._data._pool import Pool
 from fastal._validation import Positions
+
+
+def digest_difference(pool: Pool, digests: dict[int, str]) -> str | None:
+    """Name a row whose digest is not the one given, if there is any."""
+    now = row_digests(pool, np.array(list(digests), np.int64))
+    pairs = zip(digests.items(), now, strict=True)
+    return next((f"row {row} differs" for (row, old), new in pairs if old != new), None)
 
 
 def row_digests(pool: Pool, rows: Positions) -> list[str]:

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._data import local_pool
-from fastal._measure import METRICS, Rows
+from fastal._measure._metrics import METRICS
+from fastal._measure._ratios import Rows
 from fastal._models import Model
 from fastal._validation import Floats
 
-OF_AMOUNTS = "mae", "rmse"
-OF_ONE_CLASS = "precision", "recall", "f1", "auc", "prevalence"
 # An error that none of n audit rows shows may be 1 + this / sqrt(n) times the largest.
 _UNSEEN_ERROR = {"mae": 1.8, "rmse": 5.0}
 # With this many rows' worth of doubt added, a small audit is drawn almost evenly: it
@@ -48,15 +47,15 @@ class View:
     def keys(self, X: Any) -> tuple[Floats, NDArray[np.bool_]]:
         """Return rows' keys and flags, which need no labels."""
         model = self.model
-        if self.metric in OF_AMOUNTS:
+        if self.metric in _UNSEEN_ERROR:
             keys = model.predict(X)
-        elif self.metric in OF_ONE_CLASS:
+        elif METRICS[self.metric].of_one_class:
             keys = self._of_positive(model.affinity(X))
         elif len(model.classes) == 1 and not self.tags:
             keys = model.affinity(X)[:, 0]
         else:
             keys = model.reduce(X, "least_confident" if model.has_proba else "margin")
-        if not METRICS[self.metric].uses_flags:
+        if not getattr(METRICS[self.metric].ratio, "uses_flags", False):
             return keys, np.zeros(len(keys), bool)
         predicted = model.predict(X)
         if self.tags:
@@ -68,9 +67,9 @@ class View:
         keys, flagged = self.keys(X)
         worst = np.ones(len(keys))
         outcomes: NDArray[Any]
-        if self.metric in OF_AMOUNTS:
+        if self.metric in _UNSEEN_ERROR:
             outcomes = np.abs(keys - labels) ** self._power
-        elif self.metric in OF_ONE_CLASS:
+        elif METRICS[self.metric].of_one_class:
             outcomes = self._truth(labels, [self.positive])[:, 0]
         elif self.metric == "brier":
             outcomes, worst = self._squares(self.model.proba(X), labels)
@@ -82,7 +81,7 @@ class View:
 
     def worst(self, audit: Rows, possible: Floats, labels: NDArray[Any]) -> Floats:
         """Return the largest outcome to allow for at each audit row."""
-        if self.metric not in OF_AMOUNTS:
+        if self.metric not in _UNSEEN_ERROR:
             return possible
         factor = 1 + _UNSEEN_ERROR[self.metric] / np.sqrt(len(possible))
         seen = audit.outcomes.max() * factor**self._power

@@ -1,5 +1,7 @@
 """Classification: each row has one label from a set."""
 
+from collections import Counter
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -7,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._data._labels import check_labels, split_missing
+from fastal._labels._checks import LabelChecks
+from fastal._labels._task import Reading, Task
 from fastal._models import (
     Model,
     as_committee,
@@ -17,12 +21,17 @@ from fastal._models import (
     is_regression,
     widen,
 )
+from fastal._models._auto import AutoClassifier
 from fastal._models._model import classes_of
 from fastal._pet import PETClassifier
-from fastal._round._task import Reading, Task
 from fastal._validation import Floats, Positions
 
 _SHOWN = 12
+#: The metrics that classes and tags share.
+OF_PROBABILITIES = (
+    *("accuracy", "brier", "precision", "recall", "f1", "auc", "prevalence"),
+    *("labeling_accuracy", "average_precision", "f1_macro", "found"),
+)
 
 
 def check_classes(classes: Any) -> NDArray[Any]:
@@ -50,14 +59,23 @@ def refusal(name: str, row: Any, label: Any, classes: NDArray[Any]) -> ValueErro
 
 class Classification(Task):
     name = "classification"
+    metrics = (*OF_PROBABILITIES, "bmae", "log_loss")
+    default_metrics = "bmae", "brier", "auc", "log_loss", "accuracy"
+    doubt_powers = 2, 1
 
     def __init__(self, classes: Any = None) -> None:
         if classes is not None:
             self.classes = np.sort(check_classes(classes))
             self._allowed = {(type(c), c) for c in self.classes.tolist()}
 
-    def read(self, labels: Any, name: str, rows: Positions | None = None) -> Reading:
-        values, known = split_missing(labels, name)
+    def read(
+        self,
+        labels: Any,
+        name: str,
+        rows: Positions | None = None,
+        checks: LabelChecks | None = None,
+    ) -> Reading:
+        values, known = split_missing(labels, name, checks.is_gap if checks else None)
         if self.classes is not None:
             for index, label in enumerate(values.tolist()):
                 if (type(label), label) not in self._allowed:
@@ -65,6 +83,20 @@ class Classification(Task):
                     row = at if rows is None or at >= len(rows) else rows[at]
                     raise refusal(name, row, label, self.classes)
         return Reading(values, known, self)
+
+    def label_checks(self, meant: Sequence[Any], declared: bool) -> LabelChecks:
+        if self.classes is not None:
+            return LabelChecks(
+                self.classes.tolist(), is_closed=True, may_be_amounts=False
+            )
+        return LabelChecks(meant, is_closed=False, may_be_amounts=not declared)
+
+    def verdict(self, votes: Sequence[Any]) -> Any:
+        (label, most), *rest = Counter(votes).most_common(2)
+        return None if rest and rest[0][1] == most else label
+
+    def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        return labels, np.unique(labels)
 
     def check_estimator(self, estimator: Any) -> None:
         answers = "predict_proba", "decision_function"
@@ -83,6 +115,9 @@ class Classification(Task):
                 )
 
     def default_model(self) -> Any:
+        return AutoClassifier()
+
+    def committee_model(self) -> Any:
         return PETClassifier()
 
     def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
@@ -117,3 +152,33 @@ class Classification(Task):
 
     def movement(self, change: Floats, labels: NDArray[Any]) -> float:
         return float(np.abs(change).sum(axis=1).mean() / 2)
+
+    def targets(self, frozen: Any = None) -> list[Any] | None:
+        return super().targets() if frozen is None else self.columns(self.model(frozen))
+
+    def hits(self, labels: NDArray[Any], target: Any) -> NDArray[np.bool_]:
+        if len(labels) and isinstance(target, str) != (labels.dtype.kind in "UO"):
+            raise TypeError(
+                f"target={target!r} can never be found among labels such as "
+                f"{labels[:1].tolist()[0]!r}. Give it the labels' type."
+            )
+        return np.asarray(labels == target, bool)
+
+    def miss(self, hit: Any) -> Any:
+        return f"not {hit}" if isinstance(hit, str) else type(hit)(not hit)
+
+    def known_classes(self, labels: NDArray[Any], of_model: Any) -> list[Any]:
+        return sorted({*labels.tolist(), *np.ravel(of_model).tolist()}, key=str)
+
+    def default_positive(
+        self, classes: list[Any], audited: NDArray[Any], weights: Floats
+    ) -> Any:
+        if len(classes) == 1 and classes[0] in (0, 1):
+            return type(classes[0])(1)
+        if len(classes) != 2:
+            return None
+        for label in classes:
+            if str(label).lower() in ("1", "true"):
+                return label
+        # Queries favour a rare class, so only the audit can show which it is.
+        return min(classes[::-1], key=lambda label: weights[audited == label].sum())

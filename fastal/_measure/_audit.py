@@ -1,4 +1,4 @@
-"""The audit: which rows were drawn, with what chance, and their labels."""
+"""The audit: which rows were drawn, and with what chance."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._round import Ledger, Task, among
 from fastal._validation import Floats, Positions, check_positions
 
 
@@ -32,8 +31,8 @@ class Arrivals:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """The audit. A change makes a new one, so it happens whole or not at all."""
+class Audit:
+    """Rows set aside to measure the model. Their labels are in the record."""
 
     #: In the order drawn.
     rows: Positions = field(default_factory=_none)
@@ -42,9 +41,8 @@ class Sample:
     #: The row that a query offered where it would have offered this one, or -1.
     stand_ins: Positions = field(default_factory=_none)
     arrivals: Arrivals = field(default_factory=Arrivals)
-    answers: Ledger = field(default_factory=Ledger)
 
-    def extended(self, rows: Positions, weights: Floats) -> "Sample":
+    def extended(self, rows: Positions, weights: Floats) -> "Audit":
         """Return the audit with these rows drawn too."""
         return replace(
             self,
@@ -53,7 +51,7 @@ class Sample:
             stand_ins=np.append(self.stand_ins, np.full(len(rows), -1)),
         )
 
-    def grown(self, n_old: int, n_rows: int) -> "Sample":
+    def grown(self, n_old: int, n_rows: int) -> "Audit":
         """Return the audit of a pool that has had rows added at its end."""
         if n_rows <= n_old or not len(self.rows):
             return self
@@ -61,34 +59,25 @@ class Sample:
         later = Arrivals(np.append(starts, n_old), np.append(counts, len(self.rows)))
         return replace(self, arrivals=later)
 
-    def answered(self) -> tuple[NDArray[np.intp], NDArray[Any], Floats]:
-        """Return the indices of the labelled draws, their labels and their weights."""
-        at = np.flatnonzero(among(self.rows, self.answers.rows))
-        rows, order = self.rows[at], self.answers.rows.argsort()
-        labels = self.answers.labels[order[self.answers.rows[order].searchsorted(rows)]]
+    def masses(self, at: NDArray[np.intp]) -> Floats:
+        """Return the weights of the draws at these places, if only those count."""
         # A row that joined late had fewer draws in which to come up.
-        chances = len(at) - at.searchsorted(self.arrivals.of(rows))
-        return at, labels, self.weights[at] / chances
+        chances = len(at) - at.searchsorted(self.arrivals.of(self.rows[at]))
+        return self.weights[at] / chances
 
-    def describe(self, task: Task) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         """Return it as JSON values."""
-        labels = task.describe(self.answers.labels)["labels"]
         return {
             "rows": self.rows.tolist(),
             "weights": self.weights.tolist(),
             "stand_ins": self.stand_ins.tolist(),
             "arrivals": [self.arrivals.starts.tolist(), self.arrivals.counts.tolist()],
-            "labeled": self.answers.rows.tolist(),
-            "labels": labels.tolist() if isinstance(labels, np.ndarray) else labels,
         }
 
     @classmethod
-    def restored(
-        cls, state: dict[str, Any], labels: NDArray[Any], n_rows: int
-    ) -> "Sample":
+    def restored(cls, state: dict[str, Any], n_rows: int) -> "Audit":
         """Return the audit that ``describe`` gave for a pool of ``n_rows``, checked."""
         rows = check_positions(state["rows"], n_rows, "The audit's rows")
-        labeled = check_positions(state["labeled"], n_rows, "The audit's rows")
         weights = np.array(state["weights"], np.float64)
         stand_ins = np.array(state["stand_ins"], np.int64)
         starts, counts = np.array(state["arrivals"], np.int64)
@@ -97,26 +86,23 @@ class Sample:
             rows.shape == weights.shape == stand_ins.shape == np.unique(rows).shape
             and (np.isfinite(weights) & (weights > 0)).all()
             and ((stand_ins >= -1) & (stand_ins < n_rows)).all()
-            and among(labeled, rows).all()
             and starts[0] == 0
             and (np.diff(starts) >= 0).all()
             and (arrivals.of(rows) <= np.arange(len(rows))).all()
         ):
             raise ValueError("its audit is inconsistent")
-        return cls(rows, weights, stand_ins, arrivals, Ledger().teach(labeled, labels))
+        return cls(rows, weights, stand_ins, arrivals)
 
-    def moved(self, moved: Positions, n_rows: int) -> "Sample":
+    def moved(self, moved: Positions, n_rows: int) -> "Audit":
         """Return the audit of a pool whose row ``i`` is now ``moved[i]``, or gone."""
         kept, stays = moved[self.rows] >= 0, np.flatnonzero(moved >= 0)
         draws_left = np.append(0, kept.cumsum())
         counts = np.full(n_rows, draws_left[-1])
         counts[moved[stays]] = draws_left[self.arrivals.of(stays)]
         starts = np.flatnonzero(np.diff(counts, prepend=-1))
-        labeled = moved[self.answers.rows]
-        return Sample(
+        return Audit(
             moved[self.rows[kept]],
             self.weights[kept],
             np.append(moved, -1)[self.stand_ins[kept]],
             Arrivals(starts, counts[starts]) if n_rows else Arrivals(),
-            Ledger().teach(labeled[labeled >= 0], self.answers.labels[labeled >= 0]),
         )

@@ -1,6 +1,8 @@
 """Tags: each row has a set of them, which may be empty."""
 
 import copy
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,18 +12,24 @@ from numpy.typing import NDArray
 
 from fastal._data._labels import check_labels, common_dtype
 from fastal._data._targets import KINDS, TagForm, as_objects, read_tags, tag_matrix
+from fastal._labels._checks import LabelChecks
+from fastal._labels._classification import OF_PROBABILITIES, check_classes, refusal
+from fastal._labels._task import Reading, Task
 from fastal._models import Model, is_regression
 from fastal._models._auto import AutoClassifier
 from fastal._models._tag_fitting import fit_tags, tag_committee, tag_model
-from fastal._round._classification import check_classes, refusal
-from fastal._round._task import Reading, Task
 from fastal._validation import Floats, Positions, check_choice
 
 
 class Tags(Task):
-    """A ledger holds a frozenset for each row, and a model sees a 0/1 matrix."""
+    """A record holds a frozenset for each row, and a model sees a 0/1 matrix."""
 
     name = "multilabel"
+    has_tags = True
+    metrics = OF_PROBABILITIES
+    default_metrics = "average_precision", "f1_macro", "brier"
+    # A mean over tags is largest for rows with many tags, so it is trusted less.
+    doubt_powers = 1, 0
 
     def __init__(self, classes: Any = None) -> None:
         #: How the first labels came, with every tag so far. Its kind is "" before that.
@@ -36,11 +44,17 @@ class Tags(Task):
         return self.form.columns
 
     def matrix(self, labels: NDArray[Any]) -> NDArray[np.int64]:
-        """Return a ledger's labels as 0 and 1, with a column for each of ``tags``."""
+        """Return a record's labels as 0 and 1, with a column for each of ``tags``."""
         dense: NDArray[np.int64] = tag_matrix(labels, self.tags).toarray()
         return dense
 
-    def read(self, labels: Any, name: str, rows: Positions | None = None) -> Reading:
+    def read(
+        self,
+        labels: Any,
+        name: str,
+        rows: Positions | None = None,
+        checks: LabelChecks | None = None,
+    ) -> Reading:
         ours = self.form
         is_fixed = self.classes is not None or ours.is_matrix
         sets, known, form = read_tags(
@@ -83,6 +97,15 @@ class Tags(Task):
         )
         return self._with(form).read(list(map(frozenset, state["labels"])), "labels")
 
+    def verdict(self, votes: Sequence[Any]) -> Any:
+        support = Counter(tag for vote in votes for tag in vote)
+        if len(votes) / 2 in support.values():
+            return None
+        return frozenset(tag for tag, n in support.items() if 2 * n > len(votes))
+
+    def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        return self.matrix(labels), np.array(self.tags)
+
     def check_estimator(self, estimator: Any) -> None:
         answers = "predict_proba", "decision_function"
         # Before it is fitted, a wrapper may not know what its inner estimator has.
@@ -116,6 +139,9 @@ class Tags(Task):
     ) -> Model:
         return tag_committee(estimator, X, self.matrix(labels), counts, rng, n_threads)
 
+    def columns(self, model: Model) -> list[Any]:
+        return list(self.tags)
+
     def predictions(self, found: NDArray[Any], labels: NDArray[Any]) -> Any:
         found = found if found.ndim == 2 else found.reshape(0, len(self.tags))
         if self.form.kind != "sets":
@@ -125,6 +151,15 @@ class Tags(Task):
 
     def movement(self, change: Floats, labels: NDArray[Any]) -> float:
         return float(np.abs(change).mean())
+
+    def hits(self, labels: NDArray[Any], target: Any) -> NDArray[np.bool_]:
+        return np.array([target in tags for tags in labels], bool)
+
+    def miss(self, hit: Any) -> Any:
+        return frozenset()
+
+    def known_classes(self, labels: NDArray[Any], of_model: Any) -> list[Any]:
+        return list(self.tags)
 
     def _as_taught(self, matrix: Any) -> Any:
         kind, matrix = self.form.kind, matrix.astype(self.form.dtype)

@@ -6,10 +6,9 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from fastal._data import LocalPool, local_pool
+from fastal._labels import Classification, Consensus
 from fastal._models import Model
-from fastal._round._classification import Classification
-from fastal._round._ledger import Ledger
-from fastal._round._round import Round
+from fastal._strategies._round import Round
 from fastal._validation import Positions
 
 
@@ -27,8 +26,8 @@ class PrecomputedRound(Round):
     ) -> None:
         pool = local_pool(np.arange(n_rows)[:, None])
         estimator = None if model is None else FrozenEstimator(model)
-        ledger = Ledger(labeled, np.zeros(len(labeled), np.int64))
-        super().__init__(pool, Classification(), estimator, ledger, seed, n_jobs, {})
+        labels = Consensus(labeled, np.zeros(len(labeled), np.int64))
+        super().__init__(pool, Classification(), estimator, labels, seed, n_jobs)
         self.space, self._model = embeddings, model
 
     def predictor(self) -> Model:

@@ -1,0 +1,91 @@
+"""Noticing that the user has sorted or shuffled the pool in place."""
+
+from contextlib import suppress
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from fastal._data._checksum import row_checksums
+from fastal._data._fingerprint import is_cut_short
+from fastal._data._pool import LocalPool, Pool, spread
+from fastal._data._tensors import is_tensor
+from fastal._data._wrap import local_pool
+
+_PROBES = 32
+# Mending a cell or two is no change of order.
+_MENDED_ROWS = 2
+
+
+class OrderWatch:
+    """Compares a few rows of the user's own container with what they were.
+
+    A learner's copy of a frame or a list does not follow the original. But people are
+    shown the original, so their labels would be for other rows than the learner's.
+    """
+
+    def __init__(self, X: Any, pool: Pool) -> None:
+        self._X, self._pool = X, pool
+        self._probes = spread(pool.n_rows, _PROBES)
+        self._is_frame = pool.is_local and hasattr(X, "equals")
+        is_mutable = isinstance(X, np.ndarray | list) or is_tensor(X) or self._is_frame
+        self._before: Any = None
+        if is_mutable and pool.n_rows and not is_cut_short(X):
+            with suppress(Exception):
+                self._before = self._rows() if self._is_frame else self._words()
+
+    def check(self) -> None:
+        """Refuse to go on if the rows are not where they were."""
+        if self._before is not None and self._has_changed():
+            raise ValueError(
+                "X has been sorted, shuffled or changed in place since the learner was "
+                "made, so its positions no longer name the same rows. The labels are "
+                "kept, and save still works. Put X back as it was, and forget any rows "
+                "that were labelled from the changed X."
+            )
+
+    def _has_changed(self) -> bool:
+        if len(self._X) < self._pool.n_rows or is_cut_short(self._X):
+            return True
+        if self._is_frame:
+            return not (now := self._rows()).equals(self._before) and self._moved(now)
+        n_changed = np.count_nonzero(self._words() != self._before)
+        return bool(n_changed > min(_MENDED_ROWS, len(self._probes) // 4))
+
+    def _rows(self) -> Any:
+        X = self._X
+        if isinstance(X, list):
+            return [X[row] for row in self._probes.tolist()]
+        return (
+            X.iloc[self._probes]
+            if hasattr(X, "iloc")
+            else local_pool(X).take(self._probes)
+        )
+
+    def _words(self) -> Any:
+        return row_checksums(self._rows(), len(self._probes))
+
+    def _moved(self, now: Any) -> bool:
+        """Tell moved rows from columns that were added, dropped or worked on."""
+        assert isinstance(self._pool, LocalPool)
+        before, after = _columns(self._before), _columns(now)
+        changed, n_varied = [], 0
+        for name in before.keys() & after.keys():
+            old, new = (row_checksums(c[name], len(now)) for c in (before, after))
+            n_varied += len(set(old.tolist())) > 1
+            if (old != new).any():
+                changed.append((len(set(old.tolist())), name))
+        if 2 * len(changed) <= n_varied:
+            return False
+        # Cleaning or scaling makes new values, and moving rows makes none.
+        name = max(changed, key=lambda pair: pair[0])[1]
+        every = row_checksums(_columns(self._pool.X)[name], self._pool.n_rows)
+        return bool(np.isin(row_checksums(after[name], len(now)), every).all())
+
+
+def _columns(frame: Any) -> dict[Any, Any]:
+    if len(getattr(frame, "shape", ())) < 2:
+        return {None: frame}
+    if hasattr(frame, "iloc"):
+        return dict(frame.items())
+    return {c.name: c.to_native() for c in nw.from_native(frame).iter_columns()}

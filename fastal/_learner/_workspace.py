@@ -1,0 +1,116 @@
+"""A learner's pool and strategy, with all that is cached for them."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.base import clone
+
+from fastal._data import OrderWatch, PoolFingerprint, as_pool
+from fastal._data._diagnosis import warn_of_several_inputs
+from fastal._features import PoolFeatures
+from fastal._labels import Task, refuse_index_labels
+from fastal._learner._state import RunState
+from fastal._parallel import thread_count
+from fastal._positions import NO_ROWS
+from fastal._selection import Query
+from fastal._strategies import PoolCache, Round, Strategy, admit, check_strategy
+from fastal._validation import Positions, check_positions
+
+
+class Workspace:
+    """Makes the round for a state. Only one thread at a time may ask it for one.
+
+    Another pool or strategy makes a new workspace, and leaves this one as it is.
+    """
+
+    strategy: Strategy
+    #: The user's own, or None.
+    estimator: Any
+    _round: Round | None
+
+    def __init__(
+        self, X: Any, seed: int, n_jobs: int | None, columns: Mapping[Any, str] | None
+    ) -> None:
+        thread_count(n_jobs)
+        self.seed, self.n_jobs = seed, n_jobs
+        self.columns = None if columns is None else dict(columns)
+        self._adopt_pool(X)
+
+    def using(self, strategy: Any, estimator: Any, task: Task) -> "Workspace":
+        """Return the workspace with this strategy and estimator, or refuse them."""
+        twin = copy.copy(self)
+        twin.strategy, twin.estimator = clone(check_strategy(strategy)), estimator
+        twin._start(task, PoolCache())
+        return twin
+
+    def grown(self, X: Any, state: RunState) -> "Workspace":
+        """Return the workspace for a pool that begins with this one, or refuse it."""
+        twin = copy.copy(self)
+        twin._adopt_pool(X)
+        found = self.fingerprint.growth_difference(twin.fingerprint, state.taken())
+        if found:
+            raise ValueError(
+                f"X must be the old pool with any new rows after it, but {found}. "
+                "Stack the new rows below the old ones."
+            )
+        twin._start(state.task, self._cache.grown())
+        return twin
+
+    def positions(self, rows: Any, name: str = "rows", **options: bool) -> Positions:
+        """Return the user's rows as checked positions."""
+        refuse_index_labels(self.pool, rows, name)
+        return check_positions(rows, self.pool.n_rows, name, **options)
+
+    def round(self, state: RunState) -> Round:
+        """Return the round for a state, with the models of the last if they serve."""
+        self._order.check()
+        last, labels = self._round, state.training
+        if (
+            last is None
+            or last.task is not state.task
+            or not last.agreed.fits_alike(labels)
+        ):
+            self.fingerprint.catch_up()
+            self.pool.keep_only(labels.rows)
+            parts = self.seed, self.n_jobs, self._cache, self.features
+            last = self._round = Round(
+                self.pool, state.task, self._model, labels, *parts
+            )
+        return last
+
+    def query(
+        self,
+        state: RunState,
+        size: int,
+        exclude: Positions = NO_ROWS,
+        progress: bool | None = False,
+    ) -> Query:
+        """Return the request for up to ``size`` of the rows that are still free."""
+        blocked = state.taken(exclude)
+        size = min(size, self.pool.n_rows - len(blocked))
+        number, n_threads = len(state.training.rows), thread_count(self.n_jobs)
+        return Query(size, self.seed, number, blocked, n_threads, progress)
+
+    @property
+    def model_classes(self) -> Any:
+        """The classes that a frozen model has before any label."""
+        return getattr(self.estimator, "classes_", [])
+
+    def has_model(self, current: Round) -> bool:
+        """Say whether there is a model that can read the pool."""
+        # A strategy that reads no rows takes pools that its default model cannot.
+        is_readable = self.strategy._needs() or len(self.pool.shape) == 2
+        return current.has_model and bool(is_readable or self.estimator is not None)
+
+    def _adopt_pool(self, X: Any) -> None:
+        warn_of_several_inputs(X)
+        self.X, self.pool = X, as_pool(X)
+        self.fingerprint = PoolFingerprint(X, self.pool)
+        self.features = PoolFeatures(self.pool, self.seed, self.columns)
+        self._order = OrderWatch(X, self.pool)
+
+    def _start(self, task: Task, cache: PoolCache) -> None:
+        self._model = admit(self.strategy, self.pool, self.estimator, task)
+        self._cache = cache
+        self._round = None
