@@ -95,7 +95,10 @@ def test_best_estimator_is_bagged_on_the_pool_alone():
 def test_one_seed_one_answer():
     expected = stacked(simulate())
     assert_array_equal(stacked(simulate(n_jobs=2)), expected)
-    assert_array_equal(stacked(simulate(strategies=RANDOM, estimator=fastal.PETClassifier())), expected[1:])
+    assert_array_equal(
+        stacked(simulate(strategies=RANDOM, estimator=fastal.PETClassifier())),
+        expected[1:],
+    )
     assert_array_equal(stacked(simulate(n_repeats=1)), expected[:, :, :1])
     assert_array_equal(stacked(simulate(metrics="auc")), expected[:, 2:3])
     assert (stacked(simulate(random_state=1)) != expected).any()

@@ -54,7 +54,7 @@ def test_an_audit_of_every_row_gives_the_metric_itself(n_classes):
     expected = truths(labels == "b", predicted == "b", proba[:, 1])
     expected["accuracy"] = (predicted == labels).mean()
     expected["brier"] = np.square(proba - np.eye(n_classes)[codes]).sum(1).mean() / 2
-    assert_exact(learner, expected, positive="b" if n_classes > 2 else None)
+    assert_exact(learner, expected, positive="b")
 
 
 def test_so_it_does_for_amounts_tags_and_decision_functions():
