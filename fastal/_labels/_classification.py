@@ -14,9 +14,9 @@ from fastal._labels._task import Reading, Task
 from fastal._models import (
     Model,
     as_committee,
-    first_kind,
     fit_classifier,
     fit_members,
+    fused_bootstrap,
     is_frozen,
     is_regression,
     widen,
@@ -134,7 +134,7 @@ class Classification(Task):
     ) -> Model:
         classes = np.unique(labels)
         codes = classes.searchsorted(labels)
-        fused = first_kind("bootstrap", estimator, X, classes, codes, counts, n_threads)
+        fused = fused_bootstrap(estimator, X, classes, codes, counts, n_threads)
         return fused or as_committee(
             fit_members(self.fit, estimator, X, labels, codes, counts, rng, n_threads),
             classes,

@@ -13,9 +13,9 @@ from fastal._labels._task import Reading, Task
 from fastal._models import (
     Model,
     as_committee,
-    first_kind,
     fit_as_given,
     fit_members,
+    fused_bootstrap,
     is_regression,
     steps_of,
     unfreeze,
@@ -91,7 +91,7 @@ class Regression(Task):
         n_threads: int,
     ) -> Model:
         none, strata = np.empty(0), np.zeros(len(labels), np.intp)
-        fused = first_kind("bootstrap", estimator, X, none, labels, counts, n_threads)
+        fused = fused_bootstrap(estimator, X, none, labels, counts, n_threads)
         return fused or as_committee(
             fit_members(self.fit, estimator, X, labels, strata, counts, rng, n_threads),
             none,

@@ -115,7 +115,14 @@ class ActiveLearner:
         columns: Mapping[Any, str] | None = None,
     ) -> None:
         work = Workspace(X, resolve_seed(random_state), n_jobs, columns)
-        estimator = with_module_frozen(estimator, work.pool, task, classes)
+        named = task_type(task)
+        estimator = with_module_frozen(
+            estimator,
+            work.pool,
+            classes,
+            is_regressor=named.is_numeric,
+            has_tags=named.has_tags,
+        )
         if estimator is not None:
             check_estimator(estimator)
         kind = task_type(task, estimator)(classes)

@@ -1,7 +1,5 @@
 """Fitted models behind one interface, and the fitting of users' estimators."""
 
-from fastal._models._auto import AutoModel
-from fastal._models._boosters import BoostedModel
 from fastal._models._committee import Committee, widen
 from fastal._models._compile import compile_trees
 from fastal._models._estimators import (
@@ -20,29 +18,9 @@ from fastal._models._fitting import fit_as_given, fit_classifier, fit_members
 from fastal._models._forest import ForestModel, bagged_pets, is_tree
 from fastal._models._generic import GenericModel, Probabilities, members_of
 from fastal._models._gradients import Gradients
+from fastal._models._kinds import as_committee, as_model, fused_bootstrap, preflight
 from fastal._models._linear import LinearModel
-from fastal._models._model import (
-    KINDS,
-    Model,
-    as_committee,
-    as_model,
-    first_kind,
-    unfreeze,
-)
-from fastal._models._own import own_committee, will_have_members
-from fastal._models._pipeline import PipelineModel
-from fastal._models._recoded import RecodedModel
-from fastal._models._torch import ModuleModel, with_module_frozen
+from fastal._models._members import has_members, member_committee, will_have_members
+from fastal._models._model import Model, unfreeze
+from fastal._models._torch import with_module_frozen
 from fastal._models._variance import local_variance
-
-KINDS += [
-    AutoModel,
-    PipelineModel,
-    RecodedModel,
-    ForestModel,
-    BoostedModel,
-    LinearModel,
-    ModuleModel,
-    Committee,
-    GenericModel,
-]

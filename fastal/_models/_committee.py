@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import rel_entr
 
 from fastal._forest import UNCERTAINTIES, uncertainty
-from fastal._models._model import Model, as_model
+from fastal._models._model import Model
 from fastal._models._variance import local_variance
 from fastal._validation import Floats
 
@@ -26,10 +26,6 @@ class Committee(Model):
         self.n_members = len(models)
         routes = dict.fromkeys(model.route for model in models)
         self.route = f"{len(models)} members in turn: {'; '.join(routes)}"
-
-    @classmethod
-    def join(cls, estimators: Sequence[Any], classes: NDArray[Any]) -> Model:
-        return cls(list(map(as_model, estimators)), classes)
 
     def proba(self, X: Any) -> Floats:
         each = (self._aligned(model, X) for model in self._models)

@@ -12,7 +12,8 @@ from fastal._data import local_pool
 from fastal._models._estimators import is_fitted, is_regression
 from fastal._models._forest import ForestModel, split_members
 from fastal._models._generic import GenericModel
-from fastal._models._model import as_committee, as_model, unfreeze
+from fastal._models._kinds import as_committee, as_model
+from fastal._models._model import Model, unfreeze
 from fastal._parallel import thread_count
 from fastal._selection import map_blocks
 from fastal._validation import Floats, check_count
@@ -31,7 +32,7 @@ class CompiledTrees:
         self._n_jobs, self._majority = n_jobs, _commonest_class(model)
         self._model: Any = None
         if forest := ForestModel.adopt(model):
-            self._compiled = forest
+            self._compiled: Model = forest
             self.classes_: Any = forest.classes.copy()
         else:
             # Otherwise refitting the user's model would change this one.
@@ -47,13 +48,20 @@ class CompiledTrees:
         return f"<CompiledTrees: {self._compiled.route}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(vars(self))
-        return state | {"_forest": getattr(state.pop("_compiled"), "forest", None)}
+        # A forest is stored as its arrays, and any other model as its library has it.
+        return {
+            "_n_jobs": self._n_jobs,
+            "_majority": self._majority,
+            "_model": self._model,
+            "_forest": getattr(self._compiled, "forest", None),
+            "classes_": self.classes_,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if forest := vars(self).pop("_forest"):
-            self._compiled = ForestModel(forest)
+        self._n_jobs, self._majority = state["_n_jobs"], state["_majority"]
+        self._model, self.classes_ = state["_model"], state["classes_"]
+        if state["_forest"]:
+            self._compiled = ForestModel(state["_forest"])
         else:
             self._take(self._model)
 
@@ -70,7 +78,7 @@ class CompiledTrees:
         ndarray of shape (n_rows, n_classes)
         """
         self._check_classes("predict_proba")
-        if isinstance(self.classes_, list) or type(self._compiled) is GenericModel:
+        if isinstance(self.classes_, list) or isinstance(self._compiled, GenericModel):
             return self._model.predict_proba(_unmasked(X))  # may have several outputs
         return self._reduce(X, "proba")
 

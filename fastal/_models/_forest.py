@@ -70,11 +70,6 @@ class ForestModel(Model):
         trees = fit_pet_committee(estimator, X, codes, len(classes), counts, n_threads)
         return cls(trees, classes)
 
-    @classmethod
-    def preflight(cls, estimator: Any, pool: Pool) -> None:
-        if type(estimator) in _PETS:
-            check_columns(pool, estimator.categorical_features)
-
     def proba(self, X: Any) -> Floats:
         return self.reduce(X, "proba")
 
@@ -94,6 +89,12 @@ class ForestModel(Model):
 
     def reduce(self, X: Any, measure: str, **options: int) -> Floats:
         return self.forest.reduce(X, measure, **options)
+
+
+def check_pet_columns(estimator: Any, pool: Pool) -> None:
+    """Refuse columns that the estimator cannot read, if it is a PET."""
+    if type(estimator) in _PETS:
+        check_columns(pool, estimator.categorical_features)
 
 
 def is_tree(estimator: Any) -> bool:

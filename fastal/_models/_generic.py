@@ -12,7 +12,7 @@ from sklearn import multiclass, multioutput
 
 from fastal._data import Pool, call_on
 from fastal._data._diagnosis import warn_of_times
-from fastal._models._model import ROUNDING, Model, as_committee, classes_of
+from fastal._models._model import ROUNDING, Model, classes_of
 from fastal._validation import Floats
 
 #: The ensembles that predict the mean of members which they fit alike.
@@ -43,19 +43,6 @@ class GenericModel(Model):
         self.has_proba = hasattr(estimator, "predict_proba")
         self._name = type(estimator).__name__
         self.route = f"not native, calls {self._name}" + (reason and f": {reason}")
-
-    @classmethod
-    def adopt(cls, estimator: Any) -> Model:
-        return cls(estimator)
-
-    @classmethod
-    def preflight(cls, estimator: Any, pool: Pool) -> None:
-        library, *path = type(estimator).__module__.split(".")
-        # One that wraps other estimators may have a step that reads times.
-        if library == "sklearn" and path[0] not in ("dummy", "frozen", "pipeline"):
-            parts = estimator.get_params().values()
-            if not any(hasattr(part, "fit") for part in parts):
-                warn_of_times(pool, type(estimator).__name__)
 
     def proba(self, X: Any) -> Floats:
         if not self.has_proba:
@@ -105,16 +92,22 @@ class GenericModel(Model):
         spread = call_on(partial(self.estimator.predict, return_std=True), X)[1]
         return np.square(np.ravel(spread), dtype=np.float64)
 
-    def members(self) -> Model | None:
-        members = members_of(self.estimator)
-        return as_committee(members, self.classes) if members else None
-
     def _has_spare_outputs(self, width: float) -> bool:
         """Say whether the labels number the outputs of a network that has more."""
         classes = self.classes
         if classes.dtype.kind not in "iu" or width <= len(classes):
             return False
         return bool(classes.min() >= 0 and classes.max() < width)
+
+
+def check_plain_columns(estimator: Any, pool: Pool) -> None:
+    """Speak up if one of scikit-learn's own models would misread a column."""
+    library, *path = type(estimator).__module__.split(".")
+    # One that wraps other estimators may have a step that reads times.
+    if library == "sklearn" and path[0] not in ("dummy", "frozen", "pipeline"):
+        parts = estimator.get_params().values()
+        if not any(hasattr(part, "fit") for part in parts):
+            warn_of_times(pool, type(estimator).__name__)
 
 
 def check_proba(proba: Floats, n_classes: int, name: str) -> Floats:

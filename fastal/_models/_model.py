@@ -1,7 +1,7 @@
 """One interface for a fitted model, whatever library it is from."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
-from fastal._data import Pool
 from fastal._forest import UNCERTAINTIES, uncertainty
 from fastal._selection import Scorer
 from fastal._validation import Floats
@@ -17,14 +16,11 @@ from fastal._validation import Floats
 # Rounding may leave a probability this far outside [0, 1].
 ROUNDING = 1e-6
 
-#: The kinds of model, asked in turn. The package lists them; the last takes anything.
-KINDS: list[type["Model"]] = []
-
 
 class Model:
     """Turns blocks of the pool into probabilities and scores. It may go to workers.
 
-    A kind of model overrides ``adopt`` and ``proba``, and whatever it can do faster.
+    A kind of model overrides ``proba``, and whatever it can do faster.
     """
 
     #: The label of each column of probabilities; empty for a regressor.
@@ -43,33 +39,6 @@ class Model:
     has_tags = False
     #: Its ``features`` are float32 rows, weighted so that distances make sense.
     has_geometry = False
-
-    @classmethod
-    def adopt(cls, estimator: Any) -> "Model | None":
-        """Return a fitted estimator as this kind, if it is one."""
-        return None
-
-    @classmethod
-    def join(cls, estimators: Sequence[Any], classes: NDArray[Any]) -> "Model | None":
-        """Return fitted estimators as one committee, if this kind can fuse them."""
-        return None
-
-    @classmethod
-    def bootstrap(
-        cls,
-        estimator: Any,
-        X: Any,
-        classes: NDArray[Any],
-        codes: NDArray[np.intp],
-        counts: NDArray[np.int32],
-        n_threads: int,
-    ) -> "Model | None":
-        """Fit a member for each row of ``counts``, if this kind can do all at once."""
-        return None
-
-    @classmethod
-    def preflight(cls, estimator: Any, pool: Pool) -> None:
-        """Say what is wrong between a pool and an estimator, before any label."""
 
     def proba(self, X: Any) -> Floats:
         """Return checked probabilities, one column for each of ``classes``."""
@@ -195,24 +164,3 @@ def classes_of(estimator: Any) -> NDArray[Any]:
     if isinstance(classes, list) and classes and np.ndim(classes[0]):
         classes = classes[0]
     return np.asarray([] if classes is None else classes)
-
-
-def first_kind(method: str, *arguments: Any) -> Any:
-    """Return the first answer that a kind gives, or None."""
-    answers = (getattr(kind, method)(*arguments) for kind in KINDS)
-    return next((answer for answer in answers if answer is not None), None)
-
-
-def as_model(estimator: Any) -> Model:
-    """Return a fitted estimator as the fastest kind that can represent it."""
-    model: Model = first_kind("adopt", unfreeze(estimator))
-    return model
-
-
-def as_committee(estimators: Sequence[Any], classes: Any = None) -> Model:
-    """Return fitted estimators as one committee. Each may know only some classes."""
-    members = list(map(unfreeze, estimators))
-    if classes is None:
-        classes = np.unique(np.concatenate(list(map(classes_of, members))))
-    committee: Model = first_kind("join", members, classes)
-    return committee

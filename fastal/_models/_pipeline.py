@@ -6,12 +6,9 @@ from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
-from sklearn.pipeline import Pipeline
 
 from fastal._data import call_on
-from fastal._models._estimators import steps_of
-from fastal._models._model import Model, as_model
+from fastal._models._model import Model
 from fastal._selection import Scorer
 from fastal._validation import Floats
 
@@ -24,17 +21,6 @@ class PipelineModel(Model):
         self.classes, self.n_members = last.classes, last.n_members
         self.has_proba, self.has_tags = last.has_proba, last.has_tags
         self.route = f"transformers, then {last.route}"
-
-    @classmethod
-    def adopt(cls, estimator: Any) -> Model | None:
-        if type(estimator) in (GridSearchCV, RandomizedSearchCV):
-            best = getattr(estimator, "best_estimator_", None)
-            return None if best is None else as_model(best)
-        # Not a subclass, whose steps may be samplers.
-        if type(estimator) is not Pipeline:
-            return None
-        *transformers, last = steps_of(estimator)
-        return cls(transformers, as_model(last)) if transformers else as_model(last)
 
     def proba(self, X: Any) -> Floats:
         return self._last.proba(self._transform(X))

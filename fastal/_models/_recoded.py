@@ -9,7 +9,6 @@ from sklearn.utils.metaestimators import available_if
 
 from fastal._models._estimators import copy_of
 from fastal._models._generic import GenericModel
-from fastal._models._model import Model, as_model
 
 
 class RecodedClassifier(ClassifierMixin, BaseEstimator):
@@ -43,16 +42,3 @@ class RecodedClassifier(ClassifierMixin, BaseEstimator):
         if name.startswith("_") or "estimator_" not in vars(self):
             raise AttributeError(name)
         return getattr(self.estimator_, name)
-
-
-class RecodedModel(Model):
-    """Keeps the kernel of the classifier inside."""
-
-    @classmethod
-    def adopt(cls, estimator: Any) -> Model | None:
-        if type(estimator) is not RecodedClassifier:
-            return None
-        inner = as_model(estimator.estimator_)
-        if not inner.concurrent or len(inner.classes) != len(estimator.classes_):
-            return None
-        return inner.relabeled(estimator.classes_)

@@ -13,11 +13,12 @@ from sklearn.utils import get_tags
 
 from fastal._models._estimators import copy_of, needs_labels, steps_of
 from fastal._models._fitting import fit_as_given, fit_members
-from fastal._models._model import Model, as_model, first_kind, unfreeze
+from fastal._models._kinds import as_model, fused_bootstrap
+from fastal._models._model import Model, unfreeze
 from fastal._models._pipeline import PipelineModel
-from fastal._models._tags import (
+from fastal._models._tag_models import (
+    AutoTags,
     JointTags,
-    OwnTags,
     PaddedTags,
     SeparateTags,
     TagCommittee,
@@ -129,8 +130,10 @@ def tag_model(fitted: Any, n_tags: int) -> Model:
     if type(fitted) is Pipeline:
         *transformers, last = steps_of(fitted)
         return PipelineModel(transformers, tag_model(last, n_tags))
-    kind = OwnTags if _is_ours(fitted) else JointTags
-    return kind(fitted, n_tags or len(fitted.classes_))
+    n_tags = n_tags or len(fitted.classes_)
+    if _is_ours(fitted):
+        return AutoTags(fitted, n_tags, as_model(fitted))
+    return JointTags(fitted, n_tags)
 
 
 def tag_committee(
@@ -145,7 +148,7 @@ def tag_committee(
     columns, constants = _varying(y)
     fused, both = [], np.arange(2)
     for codes in np.ascontiguousarray(y.T[columns], np.intp):
-        model = first_kind("bootstrap", estimator, X, both, codes, counts, n_threads)
+        model = fused_bootstrap(estimator, X, both, codes, counts, n_threads)
         if model is None:
             break
         fused.append(model)

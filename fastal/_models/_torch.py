@@ -15,7 +15,8 @@ from fastal._models import _device
 from fastal._models._generic import check_proba
 from fastal._models._model import ROUNDING, Model, unfreeze
 from fastal._models._network import Network, is_module
-from fastal._models._tags import tag_bound
+from fastal._models._tag_models import tag_bound
+from fastal._storage._migrations._models import current_module_estimator
 from fastal._validation import Floats
 
 _PROBES, _PASSES = 8, 10
@@ -23,7 +24,9 @@ _PROBES, _PASSES = 8, 10
 _ROUGHLY = 0.02
 
 
-def with_module_frozen(estimator: Any, pool: Pool, task: Any, classes: Any) -> Any:
+def with_module_frozen(
+    estimator: Any, pool: Pool, classes: Any, *, is_regressor: bool, has_tags: bool
+) -> Any:
     """Return a torch module, bare or frozen, as an estimator; others as they are."""
     if not is_module(module := unfreeze(estimator)):
         return estimator
@@ -35,16 +38,19 @@ def with_module_frozen(estimator: Any, pool: Pool, task: Any, classes: Any) -> A
     source: Any = pool
     sample = (source.stored if pool.is_local else pool.take)(pool.sample(_PROBES))
     network = Network(module, sample)
-    return FrozenEstimator(ModuleEstimator(network, task or "classification", classes))
+    return FrozenEstimator(ModuleEstimator(network, classes, is_regressor, has_tags))
 
 
 class ModuleEstimator(BaseEstimator):
     """A module under scikit-learn's methods. ``module`` is the user's own."""
 
-    def __init__(self, network: Network, task: str, classes: Any) -> None:
-        self.network, self.task, self.classes = network, task, classes
+    def __init__(
+        self, network: Network, classes: Any, is_regressor: bool, has_tags: bool
+    ) -> None:
+        self.network, self.classes = network, classes
+        self.is_regressor, self.has_tags = is_regressor, has_tags
         self.module, self.n_outputs_ = network.module, network.sample.shape[1]
-        if task != "regression":
+        if not is_regressor:
             self.classes_ = self._name_outputs()
         elif self.n_outputs_ != 1:
             raise ValueError(
@@ -55,15 +61,18 @@ class ModuleEstimator(BaseEstimator):
         self.gives_proba_ = bool(
             not network.ends_linear
             and ((sample >= 0) & (sample <= 1)).all()
-            and (adds_up or self.n_outputs_ == 1 or task == "multilabel")
+            and (adds_up or self.n_outputs_ == 1 or has_tags)
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(current_module_estimator(state))
 
     def __repr__(self) -> str:
         return f"the torch module {type(self.module).__name__}"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor" if self.task == "regression" else "classifier"
+        tags.estimator_type = "regressor" if self.is_regressor else "classifier"
         return tags
 
     def fit(self, X: Any, y: Any = None) -> "ModuleEstimator":
@@ -74,7 +83,7 @@ class ModuleEstimator(BaseEstimator):
         """Return labels, numbers, or a matrix of tags."""
         return ModuleModel(self).predict(X)
 
-    @available_if(lambda self: self.task != "regression")
+    @available_if(lambda self: not self.is_regressor)
     def predict_proba(self, X: Any) -> Floats:
         """Return a column for each class or tag."""
         return ModuleModel(self).proba(X)
@@ -85,9 +94,7 @@ class ModuleEstimator(BaseEstimator):
         return features if is_off_host(X) else local_pool(features).take(slice(None))
 
     def _name_outputs(self) -> NDArray[Any]:
-        width = (
-            self.n_outputs_ if self.task == "multilabel" else max(2, self.n_outputs_)
-        )
+        width = self.n_outputs_ if self.has_tags else max(2, self.n_outputs_)
         if self.classes is None:
             return np.arange(width)
         is_set = isinstance(self.classes, set | frozenset)
@@ -96,7 +103,7 @@ class ModuleEstimator(BaseEstimator):
             raise ValueError(
                 f"classes has {len(names)} labels, but {self!r} has {width}."
             )
-        if self.task == "multilabel":
+        if self.has_tags:
             return np.arange(width)
         if names != sorted(names):
             raise ValueError(
@@ -116,7 +123,7 @@ class ModuleModel(Model):
         self._estimator, self._network = estimator, estimator.network
         self._seeds: list[int | None] = [None]
         self.classes = getattr(estimator, "classes_", np.empty(0))
-        self.has_tags = estimator.task == "multilabel"
+        self.has_tags = estimator.has_tags
         self.route = f"calls {estimator!r} on its device"
 
     @classmethod

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from fastal._data import as_table, is_off_host, local_pool
 from fastal._neighbors._dense import DenseFeatures, measure_lengths
 from fastal._neighbors._device import DeviceSpace
-from fastal._neighbors._features import METRICS, Features, Space
+from fastal._neighbors._features import METRICS, HostSpace, Space
 from fastal._neighbors._sparse import from_csr
 from fastal._validation import Floats, Positions, check_choice
 
@@ -20,7 +20,7 @@ _USE_A_PIPELINE = (
 
 def check_features(
     X: Any, metric: str, n_threads: int = 1, rows: Positions | None = None
-) -> Features:
+) -> HostSpace:
     """Return an array, sparse matrix or numeric frame as features under ``metric``.
 
     This reads X once. An array is not copied, and a sparse matrix stays sparse.
@@ -51,11 +51,11 @@ def check_space(X: Any, metric: str, n_threads: int = 1) -> Space:
     return space
 
 
-def on_host(space: Space) -> Features:
+def on_host(space: Space) -> HostSpace:
     """Return a space's rows as the kernels take them: from a device, by chunks."""
     if isinstance(space, DeviceSpace):
         return check_features(space.X, "euclidean" if space.euclidean else "cosine")
-    assert isinstance(space, Features)
+    assert isinstance(space, HostSpace)
     return space
 
 

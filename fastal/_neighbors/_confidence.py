@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastal._kernels import isa, neighbors
 from fastal._neighbors._check import on_host
-from fastal._neighbors._features import Features, Space
+from fastal._neighbors._features import HostSpace, Space
 from fastal._neighbors._lists import SPAN, NeighborLists
 from fastal._parallel import map_threads, spans
 from fastal._validation import Floats, Positions
@@ -233,7 +233,7 @@ def _scale(variance: Any) -> Floats:
     return 1 / np.sqrt(np.where(variance > 1e-24, variance, np.inf))
 
 
-def _densities(features: Features, n_threads: int) -> Floats:
+def _densities(features: HostSpace, n_threads: int) -> Floats:
     """Return each row's mean similarity to its nearest in a fixed sample."""
     n_rows = len(features)
     size = min(n_rows, _DENSITY_SAMPLE)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fastal._data._blocks import Unread
 from fastal._kernels import isa, neighbors
 from fastal._neighbors._features import (
-    Features,
+    HostSpace,
     Panel,
     Reals,
     Rows,
@@ -20,7 +20,7 @@ from fastal._parallel import map_threads, spans
 from fastal._validation import Floats, Positions
 
 
-class DenseFeatures(Features):
+class DenseFeatures(HostSpace):
     """An array of any dtype and layout, computed on as ``dtype``."""
 
     def __init__(

@@ -78,7 +78,7 @@ class Space(ABC):
         return np.maximum(np.subtract(1, keys, dtype=np.float64), 0)
 
 
-class Features(Space):
+class HostSpace(Space):
     """Rows that the kernels can reach. ``check_features`` makes one.
 
     A pair's key has the same bits however it is asked for.
@@ -87,7 +87,7 @@ class Features(Space):
     n_indexed = 0  # the values that an inverted index of the pool holds
 
     @abstractmethod
-    def take(self, rows: Positions) -> "Features":
+    def take(self, rows: Positions) -> "HostSpace":
         """Return a copy of these rows, whose keys are the same to the bit."""
 
     @abstractmethod
@@ -165,14 +165,14 @@ class Features(Space):
         neighbours have the key -inf and the index -1.
         """
         order = among.argsort()
-        own = order[among[order[:-1]].searchsorted(rows)].astype(np.int32)
-        own[among[own] != rows] = -1
-        best = np.empty((len(own), count), self.dtype)
-        indices = np.empty((len(own), count), np.int32)
+        itself = order[among[order[:-1]].searchsorted(rows)].astype(np.int32)
+        itself[among[itself] != rows] = -1
+        best = np.empty((len(itself), count), self.dtype)
+        indices = np.empty((len(itself), count), np.int32)
 
         def consume(span: slice, keys: Reals, work: Floats) -> None:
             neighbors.nearest(
-                isa(), keys, len(among), own[span], best[span], indices[span], work
+                isa(), keys, len(among), itself[span], best[span], indices[span], work
             )
 
         self.scan(rows, self.panel(among), consume, n_threads, depth=count, padded=True)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from fastal._kernels import isa, neighbors
 from fastal._neighbors._dense import DenseFeatures
-from fastal._neighbors._features import Features, Panel, Reals, aligned, round_up
+from fastal._neighbors._features import HostSpace, Panel, Reals, aligned, round_up
 from fastal._parallel import map_threads, spans
 from fastal._validation import Floats, Positions
 
@@ -62,7 +62,7 @@ class NeighborLists:
     The state is a function of the labelled rows in their order, whatever led to them.
     """
 
-    def __init__(self, features: Features, depth: int, max_memory: int | None) -> None:
+    def __init__(self, features: HostSpace, depth: int, max_memory: int | None) -> None:
         n_rows, dtype = len(features), features.dtype
         check_memory(n_rows, features.n_indexed, depth, dtype.itemsize, max_memory)
         self.features, self.depth = features, depth

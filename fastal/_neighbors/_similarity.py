@@ -87,11 +87,13 @@ class Similarity:
     def blocks(self, X: Any) -> Iterator[tuple[slice, Singles]]:
         """Yield runs of rows and their similarities, padded with next to nothing."""
         X = X if sp.issparse(X) else np.ascontiguousarray(X)
-        own = -self._rate * squared_lengths(X)
+        row_terms = -self._rate * squared_lengths(X)
         step = round_up(max(96, _BLOCK_CELLS // self.width), 24)
         for span in spans(X.shape[0], step):
             block = self._product(X[span])
-            kernel.gaussian(isa(), block, float(2 * self._rate), own[span], self._terms)
+            kernel.gaussian(
+                isa(), block, float(2 * self._rate), row_terms[span], self._terms
+            )
             yield span, block
 
     def __call__(self, X: Any) -> Singles:

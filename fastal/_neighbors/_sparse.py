@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from fastal._kernels import neighbors
-from fastal._neighbors._features import Features, Panel, Reals, Rows, inverse
+from fastal._neighbors._features import HostSpace, Panel, Reals, Rows, inverse
 from fastal._validation import Floats, Positions
 
 Parts: TypeAlias = tuple[Positions, NDArray[np.int32], Floats]
@@ -24,7 +24,7 @@ class SparsePanel(Panel):
     columns: Parts | None = None  # their inverted index, once it is needed
 
 
-class SparseFeatures(Features):
+class SparseFeatures(HostSpace):
     """The parts of a CSR matrix with sorted, distinct indices."""
 
     def __init__(self, parts: Parts, n_features: int, euclidean: bool) -> None:

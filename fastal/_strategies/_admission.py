@@ -9,8 +9,8 @@ from fastal._data import LocalPool, Pool
 from fastal._labels import Task
 from fastal._models import (
     check_probabilities,
+    has_members,
     is_frozen,
-    own_committee,
     transformers_of,
     will_have_members,
 )
@@ -73,7 +73,7 @@ def _can_vary(estimator: Any, task: Task) -> bool:
 
 def _has_members(estimator: Any, task: Task) -> bool:
     if is_frozen(estimator):
-        return own_committee(task.model(estimator)) is not None
+        return has_members(estimator, task.model(estimator))
     return will_have_members(estimator, tags=task.has_tags)
 
 

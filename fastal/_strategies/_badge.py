@@ -9,7 +9,7 @@ import numpy as np
 from fastal._data import naming_the_row
 from fastal._models import Gradients
 from fastal._selection import Query, Scorer, score_all, select, select_by
-from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights, preflight
+from fastal._strategies._base import UNIFORM, Need, Strategy, check_pool, equal_weights
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
@@ -56,14 +56,14 @@ class BADGE(Strategy):
         return Need.MODEL | Need.PROBABILITIES | Need.CLASSES | Need.MODEL_FEATURES
 
     def _scores(self, state: Round, query: Query) -> Floats:
-        preflight(state)
+        check_pool(state)
         if not state.has_model:
             return score_all(equal_weights(state), UNIFORM, query)
         return _scan(state, query, Gradients.host_lengths)
 
     def _select(self, state: Round, query: Query) -> Positions:
         if not state.has_model:
-            preflight(state)
+            check_pool(state)
             return select(equal_weights(state), UNIFORM, query)
         lengths = self._scores(state, query)
         seeding = _Seeding(state, query, lengths)

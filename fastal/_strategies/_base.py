@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from fastal._data import Pool, local_pool
 from fastal._labels import Task
 from fastal._models import (
-    KINDS,
     Model,
+    preflight,
 )
 from fastal._pet import BaggedPETClassifier
 from fastal._selection import Query, Scorer, score_all, select
@@ -140,12 +140,9 @@ def no_members(estimator: Any) -> TypeError:
     )
 
 
-def preflight(state: Round) -> None:
+def check_pool(state: Round) -> None:
     """Say, once, what is wrong between the pool and the estimator."""
-    state.per_pool(
-        preflight,
-        lambda: [kind.preflight(state.estimator, state.pool) for kind in KINDS],
-    )
+    state.per_pool(check_pool, lambda: preflight(state.estimator, state.pool))
 
 
 class RowwiseStrategy(Strategy):
@@ -167,7 +164,7 @@ class RowwiseStrategy(Strategy):
         return score_all(pool, scorer, query)
 
     def _source(self, state: Round) -> tuple[Pool, Scorer]:
-        preflight(state)
+        check_pool(state)
         if state.has_model:
             return state.pool, self._scorer(state)
         return equal_weights(state), UNIFORM

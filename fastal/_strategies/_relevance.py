@@ -19,8 +19,8 @@ from fastal._strategies._base import (
     Need,
     RowwiseStrategy,
     Search,
+    check_pool,
     equal_weights,
-    preflight,
 )
 from fastal._strategies._round import Round
 from fastal._strategies._screening import Documents, are_documents
@@ -97,7 +97,7 @@ class RelevanceSampling(RowwiseStrategy):
             )
 
     def _source(self, state: Round) -> tuple[Pool, Scorer]:
-        preflight(state)
+        check_pool(state)
         if state.task.is_numeric or is_frozen(state.estimator):
             return super()._source(state)
         if not (hits := state.task.hits(state.labels, self.target)).any():

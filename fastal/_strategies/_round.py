@@ -15,14 +15,14 @@ from fastal._models import (
     copy_of,
     is_frozen,
     is_tree,
-    own_committee,
+    member_committee,
     seeded_clone,
     steps_of,
     transform_unlabeled,
     transformers_of,
 )
 from fastal._models._auto import with_pool_features
-from fastal._neighbors import Features, check_features
+from fastal._neighbors import HostSpace, check_features
 from fastal._parallel import thread_count
 from fastal._pet import bootstrap_counts
 from fastal._strategies._cache import PoolCache
@@ -168,7 +168,7 @@ class Round:
 
     def members(self) -> Model | None:
         """Return the predictor's own members or, in regression, its own spread."""
-        return self.per_round(Round.members, lambda: own_committee(self.predictor()))
+        return self.per_round(Round.members, lambda: member_committee(self.predictor()))
 
     def ensemble(self) -> Model | None:
         """Return the cheapest model that has a variance; None if none can be fitted."""
@@ -194,7 +194,7 @@ class Round:
 
         return self.per_pool(Round.features, transform)
 
-    def features_of(self, rows: Positions, metric: str) -> Features:
+    def features_of(self, rows: Positions, metric: str) -> HostSpace:
         """Return a few rows of ``features``. With no transformer, no other is read."""
         pool = self.space or self.pool
         if self.transformers:

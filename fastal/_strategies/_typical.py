@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastal._data import Pool
-from fastal._neighbors import METRICS, Features
+from fastal._neighbors import METRICS, HostSpace
 from fastal._selection import Query, select
 from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights
 from fastal._strategies._round import Round
@@ -85,7 +85,7 @@ class TypicalSampling(Strategy):
 class _Coverage:
     """How far the first ``size`` rows are from the others, which have labels."""
 
-    def __init__(self, features: Features, size: int, n_threads: int) -> None:
+    def __init__(self, features: HostSpace, size: int, n_threads: int) -> None:
         sample, labeled = np.arange(size), np.arange(size, len(features))
         self._distances = np.empty((size, size))
         spreads = np.empty(size)

@@ -13,7 +13,13 @@ from sklearn.utils import check_random_state
 from fastal._data import LocalPool, local_pool, row_checksums
 from fastal._data._wrap import check_same_width, stack
 from fastal._labels import Consensus, Tags, as_task
-from fastal._models import as_model, is_fitted, is_frozen, is_regression, own_committee
+from fastal._models import (
+    as_model,
+    is_fitted,
+    is_frozen,
+    is_regression,
+    member_committee,
+)
 from fastal._parallel import thread_count
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies import (
@@ -193,7 +199,7 @@ def estimator_for(strategy: Strategy, model: Any) -> Any:
     if is_regression(model) and is_fitted(model):
         # One with no spread of its own is refitted on resamples, which give one.
         is_rowwise = isinstance(strategy._inner(), RowwiseStrategy)
-        serves = is_rowwise or own_committee(as_model(model)) is not None
+        serves = is_rowwise or member_committee(as_model(model)) is not None
     return FrozenEstimator(model) if serves else model
 
 

@@ -98,6 +98,7 @@ def test_only_a_subclass_that_may_predict_otherwise_leaves_the_scan():
     [
         multiclass.OneVsRestClassifier,
         multiclass.OneVsOneClassifier,
+        sk.AdaBoostClassifier,
     ],
 )
 def test_parts_of_one_answer_are_no_committee(wrapper, n_classes):

@@ -21,6 +21,7 @@ from fastal._models._model import Model, classes_of
 from fastal._models._recoded import RecodedClassifier
 from fastal._models._subclasses import predicts_as
 from fastal._parallel import map_threads, spans
+from fastal._storage._migrations._models import current_booster
 from fastal._validation import Floats
 
 # A chunk's most sums, so that they stay in cache; its most copied values; its most
@@ -58,7 +59,7 @@ class BoostedModel(Model):
             self._trees = BoostedTrees(trees, np.concatenate(biases))
         except ValueError as error:
             raise NotNative(error) from error
-        self._own = list(map(GenericModel, inner))
+        self._generic = list(map(GenericModel, inner))
         self._known: list[Any] = [
             None if np.array_equal(known, classes) else known
             for known in map(classes_of, estimators)
@@ -67,6 +68,9 @@ class BoostedModel(Model):
         self._is_committee = False
         self._native = self.route = f"{len(trees)} native boosted trees"
         self._check()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(current_booster(state))
 
     @classmethod
     def adopt(cls, estimator: Any) -> Model | None:
@@ -126,7 +130,7 @@ class BoostedModel(Model):
             map_threads(fill, chunks, n_threads)
         except UnusualRows as reason:
             self.route = f"{self._native}, but it was called for some rows: {reason}"
-            return combine([_own_output(own, X) for own in self._own])
+            return combine([_library_output(model, X) for model in self._generic])
         return out
 
     def _chunk_rows(self, table: Table, n_threads: int) -> int:
@@ -181,11 +185,11 @@ class BoostedModel(Model):
         table = self._input.read(X, self._trees.columns)
         with warnings.catch_warnings(action="ignore"):  # the rows have no names
             outputs = self._outputs(table, slice(0, table.n_rows))
-            for ours, own, booster in zip(
-                outputs, self._own, self._boosters, strict=True
+            for ours, model, booster in zip(
+                outputs, self._generic, self._boosters, strict=True
             ):
                 try:
-                    theirs = _own_output(own, X)
+                    theirs = _library_output(model, X)
                 except Exception as error:
                     raise NotNative(
                         f"it refused the rows of a check: {error}"
@@ -212,8 +216,8 @@ def _read(estimator: Any, shared: dict[int, Levels]) -> Any:
         raise NotNative(f"its trees could not be read ({error!r})") from error
 
 
-def _own_output(own: GenericModel, X: Any) -> Floats:
-    return own.proba(X) if len(own.classes) else own.predict(X)[:, None]
+def _library_output(model: GenericModel, X: Any) -> Floats:
+    return model.proba(X) if len(model.classes) else model.predict(X)[:, None]
 
 
 def _mean(arrays: list[Floats]) -> Floats:

@@ -15,6 +15,12 @@ _MOVED = {
         "Estimate": "_evaluation._labels_saved:Bracketed",
         "Savings": "_evaluation._labels_saved",
     },
+    "fastal._models._tags": {
+        "OwnTags": "_models._tag_models:AutoTags",
+        **dict.fromkeys(
+            ["JointTags", "PaddedTags", "SeparateTags"], "_models._tag_models"
+        ),
+    },
     "fastal._trees": {},
     "fastal._trees._compile": {"CompiledTrees": "_models._compile"},
     "fastal._trees._encoder": {"Encoder": "_pet._encoder"},
@@ -30,6 +36,7 @@ _MOVED = {
     ),
     "fastal._auto._columns": {"Levels": "_features._columns"},
     "fastal._auto._encoder": {"Encoder": "_features._encoder:RowEncoder"},
+    "fastal._auto._model": {"AutoModel": "_models._auto._model"},
     "fastal._auto._numbers": dict.fromkeys(
         ["NumberExperts", "Straightener"], "_models._auto._numbers"
     ),

@@ -1,20 +1,20 @@
-"""Telling, before any fit, whether an estimator will be a committee by itself."""
+"""Telling whether an estimator is, or once fitted will be, a committee by itself."""
 
 from inspect import signature
 from typing import Any
 
-from sklearn.ensemble import VotingClassifier, VotingRegressor
+from sklearn.ensemble import AdaBoostClassifier, VotingClassifier, VotingRegressor
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 
 from fastal._models._estimators import is_regression, steps_of
 from fastal._models._generic import ENSEMBLES
-from fastal._models._model import Model
+from fastal._models._model import Model, unfreeze
 from fastal._pet import BaggedPETClassifier
 
 
-def own_committee(model: Model) -> Model | None:
+def member_committee(model: Model) -> Model | None:
     """Return a model's members or, in regression, a model that knows its spread."""
     if not len(model.classes) and model.has_spread:
         return model
@@ -22,8 +22,15 @@ def own_committee(model: Model) -> Model | None:
     return members if members and members.n_members > 1 else None
 
 
+def has_members(fitted: Any, model: Model) -> bool:
+    """Say whether a fitted estimator, given also as a model, is a committee."""
+    # AdaBoost's trees each give probabilities, but are meant to contradict one another.
+    is_boosted = isinstance(steps_of(unfreeze(fitted))[-1], AdaBoostClassifier)
+    return not is_boosted and member_committee(model) is not None
+
+
 def will_have_members(estimator: Any, *, tags: bool) -> bool:
-    """Say whether ``own_committee`` will find one once the estimator is fitted."""
+    """Say whether ``member_committee`` will find one once the estimator is fitted."""
     last = steps_of(estimator)[-1]
     if type(last) in (GridSearchCV, RandomizedSearchCV) and not tags:
         return will_have_members(last.estimator, tags=False)

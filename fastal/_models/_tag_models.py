@@ -17,7 +17,7 @@ from fastal._models._generic import (
     check_proba,
     members_of,
 )
-from fastal._models._model import ROUNDING, Model, as_model
+from fastal._models._model import ROUNDING, Model
 from fastal._validation import Floats
 
 
@@ -103,12 +103,12 @@ class JointTags(TagModel):
         return np.asarray(call_on(self.estimator.decision_function, X), np.float64)
 
 
-class OwnTags(JointTags):
-    """fastal's own estimator, which also lays rows out for distances."""
+class AutoTags(JointTags):
+    """``AutoClassifier`` on tags, which also lays rows out for distances."""
 
-    def __init__(self, estimator: Any, n_tags: int) -> None:
+    def __init__(self, estimator: Any, n_tags: int, model: Model) -> None:
         super().__init__(estimator, n_tags)
-        self._model = model = as_model(estimator)
+        self._model = model
         self.route, self.has_geometry = model.route, model.has_geometry
 
     def features(self, X: Any) -> Any:
