@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from fastal._data import LocalPool, local_pool, spread
+from fastal._labels import task_type
 from fastal._models import Model
-from fastal._models._precomputed import PrecomputedCommittee, PrecomputedModel
+from fastal._models._precomputed import looks_like_tags, precomputed
 from fastal._parallel import thread_count
 from fastal._selection import Query
 from fastal._strategies import Auto, Need, Strategy, check_strategy
@@ -34,6 +35,7 @@ def select(
     strategy: Strategy | None = None,
     random_state: RandomStateLike = None,
     n_jobs: int | None = -1,
+    task: str | None = None,
 ) -> Positions:
     """Choose a batch from the probabilities or embeddings that your own model gave.
 
@@ -42,9 +44,9 @@ def select(
     batch_size : int
         How many rows. Fewer come back only if fewer are left.
     proba : array of shape (rows, classes) or (members, rows, classes), optional
-        Class probabilities. Several members, such as dropout passes, are the committee
-        of ``BootstrapLV`` and ``QueryByCommittee``; other strategies use their mean.
-        Where a strategy names a class, it is the column's number.
+        Probabilities of classes, or of tags. Several members, such as dropout passes,
+        are the committee of ``BootstrapLV`` and ``QueryByCommittee``; other strategies
+        use their mean. Where a strategy names a class, it is the column's number.
     embeddings : array or sparse matrix of shape (rows, features), optional
         The rows, for strategies that measure distances.
     labeled : array-like of int, optional
@@ -57,6 +59,9 @@ def select(
         Seeds every random choice. One seed draws afresh as ``labeled`` grows.
     n_jobs : int, default=-1
         Threads for fastal's kernels; -1 is all usable cores.
+    task : {"classification", "multilabel"}, optional
+        Whether the columns of ``proba`` are classes, whose probabilities sum to 1, or
+        tags. By default they are tags if over 5% of the rows have another sum.
 
     Returns
     -------
@@ -72,6 +77,11 @@ def select(
     [2, 3]
     """
     size, n_threads = check_count(batch_size, "batch_size"), thread_count(n_jobs)
+    if task_type(task).is_numeric:
+        raise ValueError(
+            "select reads probabilities, which regression lacks. Leave out task to "
+            "choose by embeddings, or give an ActiveLearner your frozen regressor."
+        )
     tables = [] if proba is None else _tables(proba)
     space = None if embeddings is None else _matrix(embeddings)
     n_rows = _count_rows(tables, space)
@@ -81,8 +91,9 @@ def select(
     rows, seed = np.unique(given), resolve_seed(random_state)
     if not (size := min(size, n_rows - len(rows))):
         return np.empty(0, np.int64)
-    model = _model(tables, space, rows) if tables else None
+    model = _model(tables, space, rows, task) if tables else None
     state = PrecomputedRound(n_rows, model, space, rows, seed, n_jobs)
+    admitted._check_task(state.task, None)
     return admitted._select(state, Query(size, seed, len(rows), rows, n_threads))
 
 
@@ -154,11 +165,15 @@ def _admit(strategy: Any, tables: list[LocalPool], space: LocalPool | None) -> S
 
 
 def _model(
-    tables: list[LocalPool], space: LocalPool | None, labeled: Positions
+    tables: list[LocalPool],
+    space: LocalPool | None,
+    labeled: Positions,
+    task: str | None,
 ) -> Model:
-    members = [PrecomputedModel(table, space) for table in tables]
-    model = PrecomputedCommittee(members) if len(members) > 1 else members[0]
-    n_rows, n_classes = tables[0].shape
-    sample = spread(n_rows, max(1, _CHECKED_CELLS // (n_classes * len(members))))
-    model.reduce(sample[~np.isin(sample, labeled)][:, None], "least_confident")
+    n_rows, width = tables[0].shape
+    sample = spread(n_rows, max(1, _CHECKED_CELLS // (width * len(tables))))
+    sample = sample[~np.isin(sample, labeled)]
+    has_tags = task_type(task).has_tags if task else looks_like_tags(tables[0], sample)
+    model = precomputed(tables, space, has_tags)
+    model.reduce(sample[:, None], "least_confident")
     return model

@@ -12,11 +12,14 @@ from fastal._forest import UNCERTAINTIES
 from fastal._models import _device
 from fastal._models._committee import Committee
 from fastal._models._generic import check_proba
-from fastal._models._model import Model
+from fastal._models._model import ROUNDING, Model
+from fastal._models._tag_models import TagCommittee, TagModel
 from fastal._validation import Floats, Positions
 
 # Half-precision probabilities may miss a sum of 1 by this.
 _SLACK = 0.02
+# If no more than this share of the rows miss it, they may be faults and not tags.
+_STRAYS = 0.05
 
 
 class PrecomputedModel(Model):
@@ -27,8 +30,7 @@ class PrecomputedModel(Model):
     def __init__(self, table: LocalPool, embeddings: LocalPool | None) -> None:
         self._table, self._embeddings = table, embeddings
         self.classes = np.arange(table.shape[1])
-        pools = [table] if embeddings is None else [table, embeddings]
-        self.concurrent = not any(is_off_host(pool.X) for pool in pools)
+        self.concurrent = _are_on_host(table, embeddings)
 
     def proba(self, X: Any) -> Floats:
         rows = X[:, 0]
@@ -36,7 +38,8 @@ class PrecomputedModel(Model):
         for at in np.flatnonzero(~(abs(proba.sum(axis=1) - 1) <= _SLACK))[:1]:
             raise ValueError(
                 f"Each row of proba must sum to 1, but row {rows[at]} sums to "
-                f"{proba[at].sum():.3g}. If these are logits, apply a softmax."
+                f"{proba[at].sum():.3g}. If these are logits, apply a softmax. If each "
+                'column is a tag, give probabilities and task="multilabel".'
             )
         return check_proba(proba, len(self.classes), "proba")
 
@@ -93,6 +96,72 @@ class PrecomputedCommittee(Committee):
         return (
             None if any(p is None for p in each) else sys.modules["torch"].stack(each)
         )
+
+
+class PrecomputedTags(TagModel):
+    """As ``PrecomputedModel``, where each column is a tag's own probability."""
+
+    route = "looked up"
+
+    def __init__(self, table: LocalPool, embeddings: LocalPool | None) -> None:
+        super().__init__(table.shape[1])
+        self._table, self._embeddings = table, embeddings
+        self.concurrent = _are_on_host(table, embeddings)
+
+    def proba(self, X: Any) -> Floats:
+        rows = X[:, 0]
+        proba = np.asarray(self._table.take(_as_run(rows)), np.float64)
+        for at, tag in np.argwhere(~_is_probability(proba))[:1]:
+            raise ValueError(
+                f"Probabilities must lie in [0, 1], but row {rows[at]} of proba has "
+                f"{proba[at, tag]:.3g}. If these are logits, apply a sigmoid."
+            )
+        return proba.clip(0, 1)
+
+    def features(self, X: Any) -> Any:
+        assert self._embeddings is not None
+        return self._embeddings.take(X[:, 0])
+
+    def scorer(self, measure: str, **options: Any) -> Any:
+        return replace(super().scorer(measure, **options), row_bytes=self.row_bytes)
+
+
+class PrecomputedTagCommittee(TagCommittee):
+    """Several members' answers for tags."""
+
+    def features(self, X: Any) -> Any:
+        return self._models[0].features(X)
+
+
+def precomputed(
+    tables: Sequence[LocalPool], embeddings: LocalPool | None, has_tags: bool
+) -> Model:
+    """Return the model, or the committee, whose answers these tables hold."""
+    if has_tags:
+        tags = [PrecomputedTags(table, embeddings) for table in tables]
+        return PrecomputedTagCommittee(tags) if len(tags) > 1 else tags[0]
+    members = [PrecomputedModel(table, embeddings) for table in tables]
+    return PrecomputedCommittee(members) if len(members) > 1 else members[0]
+
+
+def looks_like_tags(table: LocalPool, rows: Positions) -> bool:
+    """Say whether these rows hold probabilities, many of which do not sum to 1."""
+    if is_off_host(table.X):
+        proba = table.stored(rows).to(widest_float(table.X))
+    else:
+        proba = np.asarray(table.take(rows), np.float64)
+    if not _is_probability(proba).all():
+        return False
+    n_apart = int((abs(proba.sum(1) - 1) > _SLACK).sum())
+    return n_apart > _STRAYS * len(rows)
+
+
+def _is_probability(values: Any) -> Any:
+    return (values >= -ROUNDING) & (values <= 1 + ROUNDING)
+
+
+def _are_on_host(*pools: LocalPool | None) -> bool:
+    return not any(pool is not None and is_off_host(pool.X) for pool in pools)
 
 
 def _as_run(rows: Positions) -> Positions | slice:

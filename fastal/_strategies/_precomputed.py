@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from fastal._data import LocalPool, local_pool
-from fastal._labels import Classification, Consensus
+from fastal._labels import Classification, Consensus, Tags
 from fastal._models import Model
 from fastal._strategies._round import Round
 from fastal._validation import Positions
@@ -27,7 +27,8 @@ class PrecomputedRound(Round):
         pool = local_pool(np.arange(n_rows)[:, None])
         estimator = None if model is None else FrozenEstimator(model)
         labels = Consensus(labeled, np.zeros(len(labeled), np.int64))
-        super().__init__(pool, Classification(), estimator, labels, seed, n_jobs)
+        task = Tags(model.classes) if model and model.has_tags else Classification()
+        super().__init__(pool, task, estimator, labels, seed, n_jobs)
         self.space, self._model = embeddings, model
 
     def predictor(self) -> Model:

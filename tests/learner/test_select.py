@@ -129,3 +129,45 @@ def test_a_batch_is_distinct_unlabelled_and_as_full_as_can_be(size, labeled, spr
 def test_what_is_lacking_or_wrong_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         select(3, **arguments)
+
+
+TAGS = np.random.default_rng(1).random((3, 300, 4))
+
+
+def test_a_probability_for_each_tag_is_accepted():
+    proba, margin = TAGS[0], fastal.UncertaintySampling()
+    rows = fastal.select(5, proba=proba, strategy=margin)
+    assert rows.tolist() == abs(proba - 0.5).mean(axis=1).argsort()[:5].tolist()
+    rows = fastal.select(5, proba=proba, strategy=fastal.RelevanceSampling(2))
+    assert rows.tolist() == (-proba[:, 2]).argsort()[:5].tolist()
+    mean = TAGS.mean(axis=0)
+    variance = (np.square(TAGS - mean).sum(axis=0) / mean).mean(axis=1)
+    rows = fastal.select(5, proba=TAGS, strategy=fastal.BootstrapLV(selection="top"))
+    assert rows.tolist() == (-variance).argsort()[:5].tolist()
+
+
+@pytest.mark.parametrize("proba", [TAGS, TAGS[0]], ids=["members", "one"])
+@pytest.mark.parametrize(
+    "strategy",
+    [None, fastal.BADGE(), fastal.DiverseBatch(fastal.UncertaintySampling())],
+    ids=repr,
+)
+def test_tags_go_with_embeddings(proba, strategy):
+    options = {"embeddings": TAGS[1], "labeled": [0, 1], "strategy": strategy}
+    assert len(set(fastal.select(9, proba=proba, **options)) - {0, 1}) == 9
+
+
+def test_task_says_what_the_columns_are():
+    proba = TAGS[0] / TAGS[0].sum(axis=1, keepdims=True)
+    proba[7] = 0.5
+    options = {"proba": proba, "strategy": fastal.UncertaintySampling()}
+    with pytest.raises(ValueError, match=r'row 7 .* task="multilabel"'):
+        fastal.select(1, **options)
+    assert fastal.select(1, **options, task="multilabel").tolist() == [7]
+    for task, advice in (None, "softmax"), ("multilabel", "sigmoid"):
+        with pytest.raises(ValueError, match=advice):
+            fastal.select(1, proba=TAGS[0] * 4 - 2, task=task)
+    with pytest.raises(ValueError, match="must sum to 1"):
+        fastal.select(1, proba=TAGS[0], task="classification")
+    with pytest.raises(ValueError, match="regression lacks"):
+        fastal.select(1, proba=TAGS[0], task="regression")
