@@ -11,6 +11,7 @@ from fastal._data._diagnosis import warn_of_several_inputs
 from fastal._features import PoolFeatures
 from fastal._labels import Task, refuse_index_labels
 from fastal._learner._state import RunState
+from fastal._models import weights_mark
 from fastal._parallel import thread_count
 from fastal._positions import NO_ROWS
 from fastal._selection import Query
@@ -35,6 +36,7 @@ class Workspace:
         thread_count(n_jobs)
         self.seed, self.n_jobs = seed, n_jobs
         self.columns = None if columns is None else dict(columns)
+        self._weights = b""
         self._adopt_pool(X)
 
     def using(self, strategy: Any, estimator: Any, task: Task) -> "Workspace":
@@ -65,6 +67,9 @@ class Workspace:
     def round(self, state: RunState) -> Round:
         """Return the round for a state, with the models of the last if they serve."""
         self._order.check()
+        if (weights := weights_mark(self._model)) != self._weights:
+            # The module has been trained since its features were kept.
+            self._weights, self._cache, self._round = weights, PoolCache(), None
         last, labels = self._round, state.training
         if (
             last is None

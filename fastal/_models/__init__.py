@@ -22,5 +22,5 @@ from fastal._models._kinds import as_committee, as_model, fused_bootstrap, prefl
 from fastal._models._linear import LinearModel
 from fastal._models._members import has_members, member_committee, will_have_members
 from fastal._models._model import Model, unfreeze
-from fastal._models._torch import with_module_frozen
+from fastal._models._torch import weights_mark, with_module_frozen
 from fastal._models._variance import local_variance

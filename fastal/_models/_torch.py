@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,15 @@ def with_module_frozen(
     sample = (source.stored if pool.is_local else pool.take)(pool.sample(_PROBES))
     network = Network(module, sample)
     return FrozenEstimator(ModuleEstimator(network, classes, is_regressor, has_tags))
+
+
+def weights_mark(estimator: Any) -> bytes:
+    """Return what changes when the user trains a module further; empty for others."""
+    if type(frozen := unfreeze(estimator)) is not ModuleEstimator:
+        return b""
+    state = chain(frozen.module.parameters(), frozen.module.buffers())
+    lengths = [float(t.detach().float().norm()) for t in state if t.is_floating_point()]
+    return np.array(lengths).tobytes()
 
 
 class ModuleEstimator(BaseEstimator):

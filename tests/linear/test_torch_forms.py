@@ -142,3 +142,18 @@ def test_a_copys_gradient_is_at_no_distance_in_float32(form, monkeypatch):
     distances = gradients.distances(gradients[:100].on_host())
     assert not distances[:100].any()
     assert_allclose(distances[100:], exact.distances(exact[:100])[100:], rtol=1e-3)
+
+
+@pytest.mark.parametrize("strategy", [fastal.CoreSet(), fastal.ACMS()], ids=repr)
+def test_kept_features_follow_the_modules_training(strategy):
+    module, calls = network(), []
+    learner = learner_of(X[:300], strategy, module)
+    learner.teach(range(30), y[:30])
+    before = learner.query(9)
+    module[0].weight.data[:, :3] *= 9
+    fresh = learner_of(X[:300], strategy, module)
+    fresh.teach(range(30), y[:30])
+    assert_array_equal(learner.query(9), fresh.query(9))
+    module.register_forward_hook(lambda *call: calls.append(call))
+    assert not np.array_equal(learner.query(9), before)
+    assert not calls

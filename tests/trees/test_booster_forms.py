@@ -126,3 +126,13 @@ def test_catboost_may_be_told_the_order_of_its_classes(names, piped, strategy):
     for ours in learner, learner.model:
         assert_allclose(ours.predict_proba(X), expected)
         assert_array_equal(ours.predict(X), np.ravel(fitted.predict(X)))
+
+
+def test_catboost_may_be_told_of_a_class_that_has_no_label_yet():
+    model = make("cat", class_names=["c", "a", "b"], loss_function="MultiClass")
+    y = np.array(["c", "b"])[TARGETS[2]]
+    for strategy in fastal.Auto(), fastal.BootstrapLV(2):
+        learner = fastal.ActiveLearner(X, strategy, estimator=model, random_state=0)
+        learner.teach(range(100), y[:100])
+        assert len(learner.query(3)) == 3
+        assert (learner.predict(X) == y).mean() > 0.7

@@ -54,7 +54,9 @@ def test_damaged_leaves_are_refused(name):
 def test_a_query_with_a_thousand_classes_needs_little_memory():
     rng = np.random.default_rng(0)
     pool, y = rng.normal(size=(6000, 4)), rng.integers(1000, size=5000)
-    learner = fastal.ActiveLearner(pool, random_state=0, n_jobs=1)
+    learner = fastal.ActiveLearner(
+        pool, fastal.BootstrapLV(), task="classification", random_state=0, n_jobs=1
+    )
     learner.teach(np.arange(5000), y)
     tracemalloc.start()
     try:
