@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._extras import require
 from fastal._validation import Floats, Positions
 
 
@@ -99,12 +100,9 @@ class LearningCurve:
     def plot(self, ax: Any = None) -> Any:
         """Draw the curve and its intervals, and return the matplotlib axes."""
         if ax is None:
-            try:
-                import matplotlib.pyplot as plt
-            except ImportError as error:
-                raise ImportError(
-                    "plot needs matplotlib: pip install matplotlib"
-                ) from error
+            require("plot", "matplotlib")
+            import matplotlib.pyplot as plt
+
             ax = plt.subplots()[1]
         label = f"estimate, with its {100 * self.confidence:g}% interval"
         (line,) = ax.plot(self.n_labels, self.value, marker="o", label=label)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from fastal._extras import require
 from fastal._validation import check_choice, check_count
 
 if TYPE_CHECKING:
@@ -20,9 +20,7 @@ _LOCK_SECONDS = 600
 
 def require_extra() -> None:
     """Say how to get the libraries that read and write files, if any is missing."""
-    for name in "pyarrow", "openpyxl", "chardet", "clevercsv":
-        if find_spec(name) is None:
-            raise ImportError(f"Projects need {name}: pip install 'fastal[cli]'")
+    require("A project", "pyarrow", "openpyxl", "chardet", "clevercsv")
 
 
 class Project:
