@@ -3,7 +3,7 @@
 from fastal._evaluation import simulate
 from fastal._learner import ActiveLearner, select
 from fastal._models import compile_trees, local_variance
-from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._models._auto import AutoClassifier, AutoRegressor, load_model
 from fastal._neighbors import NeighborCache, furthest_first
 from fastal._pet import BaggedPETClassifier, PETClassifier
 from fastal._project import Project
@@ -47,6 +47,7 @@ __all__ = [
     "WeightedUncertaintySampling",
     "compile_trees",
     "furthest_first",
+    "load_model",
     "local_variance",
     "select",
     "simulate",

@@ -15,4 +15,4 @@ from fastal._data._tensors import (
     to_numpy,
     widest_float,
 )
-from fastal._data._wrap import as_pool, as_table, call_on, local_pool, stack
+from fastal._data._wrap import as_pool, as_rows, as_table, call_on, local_pool, stack

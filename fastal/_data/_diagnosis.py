@@ -1,29 +1,25 @@
-"""Finding the cell that a model has choked on, and what is amiss in a sample."""
+"""Finding the cell that a model has choked on, and refusing what it would choke on."""
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils import check_array
 
-from fastal._data._column import TIMES, Column, is_missing
+from fastal._data._column import is_missing
 from fastal._data._pool import LocalPool, Pool
+from fastal._data._reading import as_number
+from fastal._data._schema import Schema
 from fastal._data._wrap import local_pool
-from fastal._validation import Positions, warn
+from fastal._validation import Positions
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
-_FEWEST_TO_JUDGE = 50
+_TRIED_ROWS = 50
 _LEAVE_OUT = "or leave the row out with learner.skip, after forget if it has a label"
-
-
-def as_number(cell: Any) -> float | None:
-    """Return a number or a numeral as a float, and anything else as None."""
-    try:
-        return float(cell)
-    except (OverflowError, TypeError, ValueError):
-        return None
 
 
 def _is_huge(cell: Any) -> bool:
@@ -91,64 +87,44 @@ def _bad_cells(
             yield int(bad.argmax()), column.name, cells[codes[bad.argmax()]]
 
 
-def warn_of_false_levels(pool: Pool, sample: LocalPool, chosen: list[int]) -> None:
-    """Warn of those ``chosen`` columns that are text, but are no categories."""
-    for j in chosen:
-        column = sample.columns[j]
-        codes, cells = column.factorize()
-        counts = np.bincount(codes[codes >= 0], minlength=len(cells))
-        counts[list(map(is_missing, cells))] = 0
-        if (n_known := counts.sum()) < _FEWEST_TO_JUDGE:
-            continue
-        numerals = np.array([as_number(cell) is not None for cell in cells])
-        whole = pool.pick([j])[0] if isinstance(pool, LocalPool) else column
-        looks_numeric = counts[numerals].sum() > 0.8 * n_known and numerals.sum() > 20
-        if looks_numeric and (stray := _first_word(whole)):
-            warn(
-                f"Column {column.name!r} holds numbers, but is read as text because "
-                f"row {stray[0]} has {stray[1]!r}. The tree treats each value as a "
-                "category. Convert the column, with NaN for such cells, or use Auto()."
-            )
-        elif np.count_nonzero(counts) > 0.5 * n_known:
-            warn(
-                f"Column {column.name!r} has different text in most rows, like an id "
-                "or free text. The tree treats each value as a category, which spoils "
-                "its scores. Drop the column, or use Auto()."
-            )
-
-
-def warn_of_times(pool: Pool, reader: str) -> None:
-    """Warn of a column of dates or times in a frame, which ``reader`` cannot take."""
-    if not isinstance(pool, LocalPool) or pool.names is None:
+def refuse_times(pool: Pool, reader: str) -> None:
+    """Refuse a frame with times that ``reader`` cannot convert."""
+    if not isinstance(pool, LocalPool) or pool.names is None or not pool.n_rows:
         return
-    for column in local_pool(pool.take(pool.sample(_FEWEST_TO_JUDGE))).columns:
-        with suppress(TypeError):  # Its cells are nested.
-            if any(isinstance(c, TIMES) for c in column.factorize()[1]):
-                break
-    else:
+    sample = local_pool(pool.take(pool.sample(_TRIED_ROWS)))
+    if all(column.is_real for column in sample.columns):
         return
-    warn(
-        f"Column {column.name!r} holds dates or times, but {reader} needs numbers, and "
-        "may fail at its first fit. Convert the column, to days since a start for "
-        "instance, or drop it."
+    schema = Schema.of(sample)
+    if not (times := schema.positions("time")):
+        return
+    # Some libraries' dates do become numbers. Categories are the estimator's affair.
+    tried = sorted(times + [j for j, c in enumerate(sample.columns) if c.is_real])
+    frame = sample.X
+    part = (
+        frame.iloc[:, tried]
+        if hasattr(frame, "iloc")
+        else nw.from_native(frame)[:, tried].to_native()
     )
+    try:
+        check_array(part, dtype=np.float64, ensure_all_finite=False)
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"Column {pool.names[times[0]]!r} holds dates or times, but {reader} needs "
+            "numbers. Convert the column, to days since a start for instance, or drop "
+            "it, or use Auto's model, which reads it."
+        ) from error
 
 
-def _first_word(column: Column) -> tuple[int, str] | None:
-    codes, cells = column.factorize()
-    code = next((i for i, cell in enumerate(cells) if _is_word(cell)), None)
-    return None if code is None else (int((codes == code).argmax()), cells[code])
-
-
-def warn_of_several_inputs(X: Any) -> None:
-    """Warn of a list that holds a model's inputs, each with all the rows."""
+def refuse_several_inputs(X: Any) -> None:
+    """Refuse a list that holds a model's inputs, each with all the rows."""
     if not isinstance(X, list | tuple) or not 1 < len(X) <= 8:
         return
     shapes: list[Any] = [getattr(part, "shape", ()) for part in X]
     lengths = {shape[0] if len(shape) > 1 else 0 for shape in shapes}
     if len(lengths) == 1 and min(lengths) > len(X):
-        warn(
-            f"X is a list of {len(X)} arrays, so the pool has {len(X)} rows. If they "
-            f"are {len(X)} inputs for the same {shapes[0][0]:,} rows, join them into "
-            "one array, and split it again inside the model."
+        raise ValueError(
+            f"X is a list of {len(X)} arrays, which would be a pool of {len(X)} rows. "
+            f"If they are {len(X)} inputs for the same {shapes[0][0]:,} rows, join "
+            "them into one array, and split it again inside the model. If each is a "
+            "row, pass np.stack(X)."
         )

@@ -42,9 +42,10 @@ _PADDED = re.compile(r"0\d+")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _IMAGE = re.compile(r"(?i).+\.(jpe?g|png|gif|bmp|tiff?|webp|heic|avif)(\?\S*)?\s*")
 _WORD = re.compile(r"(?<!\w)[^\W\d_]{2,}(?!\w)")
-#: The scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_UNSPACED = re.compile(f"[{UNSPACED}\uac00-\ud7a3]")
+# Scripts with few or no spaces: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]"
+)
 
 
 class Guess(NamedTuple):
@@ -248,9 +249,9 @@ def _words(cells: Cells) -> Reading:
     repeated = sorted((n for n in cells.counts.values() if n > 1), reverse=True)
     if sum(repeated[:_COMMON_PHRASES]) < _MOST * cells.total:
         # Two words that often recur are a name, such as that of a town.
-        fewest = 3 if 2 * sum(repeated) > cells.total else 2
-        if cells.share(lambda cell: _count_words(cell) >= fewest) > 0.4:
-            return Reading("text")
+        recurs = 2 * sum(repeated) > cells.total
+        if cells.share(lambda cell: _count_words(cell) >= 2 + recurs) > 0.4:
+            return Reading("text", recurs=recurs)
     if 5 * sum(repeated) > cells.total or cells.total < _FEWEST_FOR_ID:
         return Reading("category")
     return ID
@@ -277,6 +278,8 @@ def _nested(column: Column, kind: str | None) -> Reading:
     is_listed = (isinstance(cell, str | list | np.ndarray) for cell in cells)
     if cells and all(is_listed) and all(isinstance(c[0], str) for c in cells):
         return Reading("text")  # such as keywords
+    if any(map(is_number, cells)):  # A stray cell must not cost a column of numbers.
+        column.numbers()  # which names it
     if cells and all(vector is not None for vector in vectors):
         return Reading("ignore", "its cells are not vectors of one length")
     return NESTED if cells else EMPTY

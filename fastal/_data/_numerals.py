@@ -40,19 +40,36 @@ _LONGEST = 400
 _LOCALES = {".": ("en_US", "en_IN"), ",": ("de_DE",)}
 
 _DAY = 86_400
-# Units that one column may mix, each with its size.
-_FAMILIES: list[dict[str, float]] = [
-    {"": 1, "k": 1e3, "m": 1e6, "mn": 1e6, "million": 1e6, "b": 1e9, "bn": 1e9}
-    | {"billion": 1e9, "\u4e07": 1e4, "\u5104": 1e8, "\u4ebf": 1e8},
-    {"mg": 1e-3, "g": 1, "kg": 1e3, "t": 1e6, "oz": 28.349523125, "lb": 453.59237},
-    {"mm": 1e-3, "cm": 0.01, "m": 1, "km": 1e3, "in": 0.0254, "ft": 0.3048}
-    | {"mi": 1609.344, "mile": 1609.344},
-    {"ml": 1e-3, "cl": 0.01, "dl": 0.1, "l": 1},
-    {"b": 1, "byte": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
-    | {"kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40},
-    {"ms": 1e-3, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
-    | {"h": 3600, "hr": 3600, "hour": 3600, "d": _DAY, "day": _DAY, "week": 7 * _DAY}
-    | {"month": 30.4375 * _DAY, "yr": 365.25 * _DAY, "year": 365.25 * _DAY},
+_YEAR = 365.25 * _DAY
+# Units that one column may mix: their names, and then their sizes.
+_FAMILIES: list[tuple[str, list[float]]] = [
+    (" k m mn million b bn billion", [1, 1e3, 1e6, 1e6, 1e6, 1e9, 1e9, 1e9]),
+    (" \u4e07 \u5104 \u4ebf", [1, 1e4, 1e8, 1e8]),
+    ("mg g kg t oz lb", [1e-3, 1, 1e3, 1e6, 28.349523125, 453.59237]),
+    ("mm cm m km in ft mi mile", [1e-3, 0.01, 1, 1e3, 0.0254, 0.3048, *[1609.344] * 2]),
+    ("ml cl dl l", [1e-3, 0.01, 0.1, 1]),
+    (
+        "b byte kb mb gb tb kib mib gib",
+        [1, 1, 1e3, 1e6, 1e9, 1e12, 2**10, 2**20, 2**30],
+    ),
+    (
+        "ms s sec second m min minute h hr hour d day week month yr year",
+        [
+            1e-3,
+            1,
+            1,
+            1,
+            60,
+            60,
+            60,
+            *[3600] * 3,
+            _DAY,
+            _DAY,
+            7 * _DAY,
+            _YEAR / 12,
+            *[_YEAR] * 2,
+        ],
+    ),
 ]
 
 
@@ -121,7 +138,8 @@ def read_number(cell: str, mark: str, sizes: Mapping[str, float]) -> float | Non
 
 def unit_sizes(units: Counter[str]) -> dict[str, float]:
     """Return how to convert these units to one of them, if they measure one thing."""
-    for family in _FAMILIES if len(units) > 1 else ():
+    for names, sizes in _FAMILIES if len(units) > 1 else ():
+        family = dict(zip(names.split(" "), sizes, strict=True))
         family = {
             f"{name}s": size for name, size in family.items() if name[1:]
         } | family

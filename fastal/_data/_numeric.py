@@ -30,7 +30,10 @@ class Columns:
 
     def read(self, X: Any) -> LocalPool:
         """Return ``X`` as a table, refusing one whose columns are not the same."""
-        table = as_table(X)
+        return self.check(as_table(X))
+
+    def check(self, table: LocalPool) -> LocalPool:
+        """Return a table, unless its columns are not the same."""
         names = table.names
         if (table.shape[1], names and tuple(names)) == (self.n_features, self.names):
             return table

@@ -22,7 +22,7 @@ KINDS = "number", "category", "time", "text", "vector", "image", "ignore"
 
 # Below this many rows, a loop is quicker than a query.
 _LONG = 512
-_MAX_WIDTH = 1 << 20
+_MAX_WIDTH = 1 << 31
 _LISTED = re.compile(r"\s*\[([-+0-9.eE,\s]+)\]\s*")
 
 
@@ -42,6 +42,8 @@ class Reading:
     order: str = "dmy"
     #: That of the names of months.
     language: str = "en"
+    #: Whether most texts recur, so that a model without words can take them as levels.
+    recurs: bool = False
     #: The length of a vector.
     width: int = 1
     #: Whether text is taken exactly as it is, and only Python's own forms are parsed.
@@ -62,7 +64,7 @@ class Reading:
             and reading.decimal in PLAIN
             and reading.order in (*ORDERS, "seconds")
             and reading.language in LANGUAGES
-            and 1 <= reading.width <= _MAX_WIDTH
+            and 1 <= reading.width <= (_MAX_WIDTH if reading.kind == "vector" else 1)
             and all(map(math.isfinite, reading.sizes.values()))
         ):
             raise ValueError(f"{stored!r:.200} is not a way to read a column")
@@ -89,15 +91,6 @@ class Reading:
             rest = Column(np.array(strings[others].to_list(), object), column.name)
             values[others] = mapped(rest, self._number, float)
         return values
-
-    def units(self, column: Column) -> NDArray[np.object_]:
-        """Return what stands around each cell's number."""
-
-        def unit(cell: Any) -> str:
-            amount = split_amount(cell) if isinstance(cell, str) else None
-            return "" if amount is None else amount.before + amount.after
-
-        return mapped(column, unit, object)
 
     def texts(self, column: Column) -> NDArray[np.object_]:
         """Return a string for each row, which is empty for a gap."""
@@ -159,6 +152,12 @@ def mapped(column: Column, read: Callable[[Any], Any], dtype: Any) -> NDArray[An
     """Return ``read`` of each row's cell, calling it once for each distinct one."""
     codes, cells = column.factorize()
     return np.array(list(map(read, [*cells, None])), dtype)[codes]
+
+
+def unit_of(cell: Any) -> str:
+    """Return what stands around a cell's number."""
+    amount = split_amount(cell) if isinstance(cell, str) else None
+    return "" if amount is None else amount.before + amount.after
 
 
 def as_number(cell: Any) -> float | None:

@@ -33,11 +33,14 @@ def _words(name: Any) -> str:
 
 def candidates(matrix: NDArray[Any]) -> list[int]:
     """Return the few columns of a matrix that could number its rows."""
-    head = np.sort(matrix[:256], axis=0)
-    if len(head) < FEWEST_ROWS or matrix.dtype.kind == "b":
+    if len(matrix) < FEWEST_ROWS or matrix.dtype.kind == "b":
         return []
-    could = (head[1:] > head[:-1]).all(axis=0) & (head == np.round(head)).all(axis=0)
-    return np.flatnonzero(could).tolist()
+    first, second = matrix[:2]
+    could = np.flatnonzero((first != second) & (first == np.round(first)))
+    if not len(could):
+        return []
+    head = np.sort(matrix[:128, could], axis=0)
+    return list(could[(head[1:] > head[:-1]).all(axis=0)].tolist())
 
 
 def numbers_rows(values: NDArray[Any], name: Any, rows: Positions, n_rows: int) -> bool:

@@ -16,7 +16,7 @@ from fastal._data._pool import LocalPool, Pool
 from fastal._data._reading import KINDS, NUMBER, Reading
 from fastal._data._row_numbers import candidates, numbers_rows
 from fastal._data._vectors import WidenedPool
-from fastal._data._wrap import as_table, local_pool
+from fastal._data._wrap import as_rows, as_table, local_pool
 from fastal._text import listed, suggestion
 from fastal._validation import Positions
 
@@ -65,6 +65,8 @@ class Schema:
                 1, None, {0: Reading("vector", width=int(np.prod(pool.shape[1:])))}
             )
         rows, n_columns = sample_rows(pool.n_rows), (*pool.shape, 1)[1]
+        if sp.issparse(getattr(pool, "X", None)) and not columns:
+            return cls(n_columns, None, {})
         if isinstance(pool, LocalPool) and len(rows) == pool.n_rows:
             sample = pool
         else:
@@ -111,6 +113,19 @@ class Schema:
         reading, cells = self.reading(j), table.pick([at])[0]
         return (reading.vectors if reading.kind == "vector" else reading.numbers)(cells)
 
+    def example(self, kind: str, other: str) -> str:
+        """Return a ``columns=`` that gives the first column of one kind another."""
+        return repr({self._keys[self.positions(kind)[0]]: other})
+
+    def check_some_are_used(self) -> None:
+        """Refuse a pool whose columns are all ignored."""
+        if self.n_columns and not self.kinds_used:
+            name, reason = next(iter(self.reasons.items()))
+            raise ValueError(
+                f"No column of X is left to learn from. Column {name!r} is ignored "
+                f"because {reason}. Give a column its kind with columns=."
+            )
+
     def select(self, names: Sequence[Any]) -> "Schema":
         """Return the schema of these columns, in this order."""
         if tuple(names) == self.names:
@@ -137,13 +152,11 @@ class Schema:
 
     def table(self, X: Any) -> LocalPool:
         """Return rows as a table, with a column for each entry of a vector."""
-        if not self.readings or isinstance(X, WidenedPool):
-            return as_table(X)
-        pool = local_pool(X)
-        if len(pool.shape) > 2 or (*pool.shape, 1)[1] != self.n_columns:
-            return as_table(X)
+        pool = as_rows(X)
+        if not self.readings or (*pool.shape, 1)[1] != self.n_columns:
+            return as_table(pool)
         if self.widened is self:
-            return pool if len(pool.shape) == 2 else as_table(X)
+            return pool if len(pool.shape) == 2 else as_table(pool)
         if pool.names and self.names and tuple(pool.names) != self.names:
             raise ValueError(
                 f"X must have these columns, in order: {listed(map(str, self.names))}."
@@ -158,7 +171,7 @@ class Schema:
         return {
             "version": _VERSION,
             "n_columns": self.n_columns,
-            "names": None if self.names is None else list(map(_plain_name, self.names)),
+            "names": None if self.names is None else list(map(plain_name, self.names)),
             "readings": {str(j): r.to_json() for j, r in sorted(self.readings.items())},
         }
 
@@ -169,7 +182,7 @@ class Schema:
             if stored["version"] != _VERSION:
                 raise ValueError("a later release of fastal wrote it")
             n_columns, names = stored["n_columns"], stored["names"]
-            names = None if names is None else tuple(map(_hashable, names))
+            names = None if names is None else tuple(map(hashable_name, names))
             readings = {
                 int(j): Reading.from_json(r) for j, r in stored["readings"].items()
             }
@@ -195,15 +208,17 @@ class Schema:
         return {key: j for j, key in enumerate(self._keys)}
 
 
-def _plain_name(name: Any) -> Any:
+def plain_name(name: Any) -> Any:
+    """Return a column's name as a JSON value."""
     if isinstance(name, tuple):
-        return list(map(_plain_name, name))
+        return list(map(plain_name, name))
     name = name.item() if isinstance(name, np.generic) else name
     return name if isinstance(name, str | int | float | None) else str(name)
 
 
-def _hashable(name: Any) -> Any:
-    return tuple(map(_hashable, name)) if isinstance(name, list) else name
+def hashable_name(name: Any) -> Any:
+    """Return the name that ``plain_name`` was given."""
+    return tuple(map(hashable_name, name)) if isinstance(name, list) else name
 
 
 def _positions(columns: Any, names: Sequence[Any] | None, n: int) -> dict[int, str]:
@@ -218,7 +233,7 @@ def _positions(columns: Any, names: Sequence[Any] | None, n: int) -> dict[int, s
     places: dict[Any, list[int]] = {}
     for j, name in enumerate(names or ()):
         places.setdefault(name, []).append(j)
-    told = {}
+    told: dict[int, str] = {}
     for key, kind in columns.items():
         if not isinstance(kind, str) or kind not in KINDS:
             raise ValueError(
@@ -264,7 +279,8 @@ def _judge(
     if n_ignored + len(numbering) < n_columns:
         readings |= dict.fromkeys(numbering, ROW_NUMBER)
     elif n_ignored == n_columns:
-        readings |= {j: Reading("text") for j, r in readings.items() if r == ID}
+        named = [j for j, r in readings.items() if r == ID and columns[j].is_level]
+        readings |= dict.fromkeys(named, Reading("text"))
     return {j: reading for j, reading in readings.items() if reading != NUMBER}
 
 

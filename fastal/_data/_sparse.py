@@ -50,6 +50,10 @@ class SparsePool(LocalPool):
     def row_bytes(self) -> int:
         return 16 + 16 * int(self._csr.nnz) // max(1, self.n_rows)
 
+    @property
+    def may_hold_objects(self) -> bool:
+        return False
+
     def take(self, rows: Positions | slice) -> Any:
         block = self._csr[rows]
         block.sum_duplicates()

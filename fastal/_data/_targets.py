@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from fastal._data._column import is_missing
-from fastal._data._diagnosis import as_number
 from fastal._data._labels import as_vector, check_labels
+from fastal._data._reading import as_number
 from fastal._data._wrap import local_pool
 from fastal._validation import Floats, Positions
 

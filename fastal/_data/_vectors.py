@@ -36,7 +36,7 @@ class WidenedPool(LocalPool):
         return columns
 
     def matrix(self) -> Any:
-        if any(part is None and column.is_level for column, part in self._parts):
+        if any(part is None and not column.is_real for column, part in self._parts):
             return None
         parts = [c.numbers()[:, None] if p is None else p for c, p in self._parts]
         if len(parts) == 1:

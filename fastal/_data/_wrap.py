@@ -51,6 +51,16 @@ def as_table(X: Any) -> LocalPool:
     return pool
 
 
+def as_rows(X: Any) -> LocalPool:
+    """Wrap a table, or a flat list of documents or vectors, and leave its cells be."""
+    pool = _adopt(X) or _arrays.array_pool(X)
+    if isinstance(pool, WidenedPool):
+        return local_pool(pool.X)
+    is_complex = type(pool) is LocalPool and pool.X.dtype.kind == "c"
+    is_flat = len(pool.shape) == 1 and pool.may_hold_objects
+    return pool if (is_flat or len(pool.shape) == 2) and not is_complex else as_table(X)
+
+
 def call_on(function: Callable[[Any], Result], X: Any) -> Result:
     """Return ``function(X)``. If it cannot read X's vectors, it gets their matrix."""
     try:

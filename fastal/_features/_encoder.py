@@ -1,143 +1,224 @@
-"""Rows of any container as up to three views: a table, vectors, and terms."""
+"""Rows of any container as views: a table, vectors, and the terms of each text."""
 
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._data import LocalPool, as_table, local_pool
-from fastal._data._column import Column, is_missing
+from fastal._data import LocalPool, Schema, as_rows, local_pool
 from fastal._data._numeric import Columns
-from fastal._features import _columns
-from fastal._features._scales import Direction, Scale, find_embedding
-from fastal._features._text import N_TERMS, Terms, unit_rows
+from fastal._data._reading import unit_of
+from fastal._features._categories import OneHot
+from fastal._features._numbers import Scale
+from fastal._features._text import N_TERMS, TextColumns, folded_counts
+from fastal._features._times import time_numbers, time_width
+from fastal._features._vectors import Direction, find_embedding
+from fastal._storage._state import Plain, State
 
-#: Float32 rows by the view's name. "terms" is sparse, and the others are dense.
+#: Float32 rows by the view's name: "table", "vectors", "terms", "terms 2" and so on.
+#: Terms are sparse, and the others are dense.
 Views: TypeAlias = dict[str, Any]
 
 # A sparse matrix of no more columns is read as the table that it spells.
 _NARROW = 512
+_LAYOUTS = "table", "documents", "sparse"
+
+
+def view_kind(name: str) -> str:
+    """Return "table", "vectors" or "terms"."""
+    return name.partition(" ")[0]
 
 
 class RowEncoder:
-    """Learns from a sample what each column holds, and on what scale.
+    """Turns each column into numbers by its kind, on scales learnt from a sample.
 
-    The table has numbers and dates, standardised, and a 0/1 column for each level.
-    Vectors are numbers that look like an embedding. Terms are the words of any text,
-    or a wide sparse matrix. Ids are left out, and a cell that cannot be read is a gap.
+    The table has numbers and times, standardised, and a 0/1 column for each level.
+    Vectors are numbers that look like an embedding. Terms are the words of one text
+    column, or a wide sparse matrix. A cell that cannot be read is a gap.
     """
 
-    def __init__(self, X: Any, owner: str = "Auto") -> None:
-        table = as_columns(X)
-        names = None if table.names is None else tuple(table.names)
-        self._width = table.shape[1] if len(table.shape) == 2 else None
-        self.columns = Columns(owner, self._width or 1, names)
-        self._is_sparse = sp.issparse(table.X) and table.shape[1] > _NARROW
-        self._kinds: dict[str, list[int]] = {}
-        if self._is_sparse:
-            return
-        table = _dense(table)
-        if self._width is not None and table.matrix() is not None:
-            self._kinds["number"] = list(range(self._width))
-        else:
-            for j, column in enumerate(table.columns):
-                kind = _columns.kind_of(column) if self._width else "text"
-                self._kinds.setdefault(kind, []).append(j)
-        # Where nothing else is left, the letters of short names may tell something.
-        if set(self._kinds) == {"id"}:
-            self._kinds = {"text": self._kinds["id"]}
-        self._levels = list(map(_columns.Levels, self._pick(table, "level")))
-        self._terms = Terms(self._texts(table)) if "text" in self._kinds else None
+    _in_vector: NDArray[np.bool_]
+    _scale: Scale
+    _direction: Direction
+    _categories: dict[int, OneHot]
+    _units: dict[int, OneHot]
+    _texts: list[TextColumns]
+
+    def __init__(self, schema: Schema, layout: str, owner: str) -> None:
+        self.schema, self.layout, self._wide = schema, layout, schema.widened
+        self.columns = Columns(owner, self._wide.n_columns, self._wide.names)
+
+    @classmethod
+    def fit(cls, schema: Schema, X: Any, owner: str = "Auto") -> Self:
+        """Learn the scales, levels and terms of some rows."""
+        check_readable(schema)
+        rows = as_rows(X)
+        if sp.issparse(rows.X) and rows.shape[1] > _NARROW:
+            if schema.kinds_used != {"number"}:
+                raise ValueError(
+                    f"A sparse matrix of over {_NARROW} columns is read as counts of "
+                    'terms, so a column can be only "number" or "ignore".'
+                )
+            return cls(schema, "sparse", owner)
+        is_flat = len(rows.shape) == 1 and schema.kinds_used == {"text"}
+        self = cls(schema, "documents" if is_flat else "table", owner)
+        self._find_columns()
+        table, reading = self.table(rows), self._wide.reading
         numbers = self._numbers(table)
         self._in_vector = find_embedding(numbers)
-        self._scale = Scale(numbers[:, ~self._in_vector])
-        self._direction = Direction(numbers[:, self._in_vector])
+        self._scale = Scale.fit(numbers[:, ~self._in_vector])
+        self._direction = Direction.fit(numbers[:, self._in_vector])
+        self._categories = {
+            j: OneHot.fit(table.columns[j], reading(j).text) for j in self._category_at
+        }
+        self._units = {j: OneHot.fit(table.columns[j], unit_of) for j in self._unit_at}
+        self._texts = [
+            TextColumns.fit(self._wide, [j], table)
+            for j in self._wide.positions("text")
+        ]
+        return self
+
+    def _find_columns(self) -> None:
+        at = self._wide.positions
+        self._number_at, self._time_at = at("number"), at("time")
+        self._category_at = at("category")
+        readings = sorted(self._wide.readings.items())
+        self._unit_at = [j for j, reading in readings if reading.has_mixed_units]
+
+    @property
+    def widths(self) -> dict[str, int]:
+        """The number of columns in each view."""
+        if self.layout == "sparse":
+            return {"terms": N_TERMS}
+        parts = self._scale, *self._categories.values(), *self._units.values()
+        dense = {"table": sum(p.width for p in parts), "vectors": self._direction.width}
+        terms = {_terms_name(i): N_TERMS for i in range(len(self._texts))}
+        return {name: width for name, width in dense.items() if width} | terms
+
+    def table(self, X: Any) -> LocalPool:
+        """Return rows by column, or refuse those whose columns are not the same."""
+        if self.layout != "documents":
+            table = self.columns.check(self.schema.table(X))
+            is_narrow = sp.issparse(table.X) and self.layout != "sparse"
+            return local_pool(table.numbers().toarray()) if is_narrow else table
+        rows = as_rows(X)
+        is_real = len(rows.shape) == 1 and not rows.may_hold_objects
+        if rows.shape[1:] not in ((), (1,)) or is_real or sp.issparse(rows.X):
+            raise ValueError(f"X must hold documents, got shape {rows.shape}.")
+        return rows
 
     def __call__(self, X: Any) -> Views:
         """Return the views that this kind of row has."""
-        table = as_columns(X)
-        if self._width is not None:
-            table = self.columns.read(table)
-        elif table.shape[1:] not in ((), (1,)):
-            raise ValueError(f"X must hold documents, got shape {table.shape}.")
-        if self._is_sparse:
-            return {"terms": _compressed(table.numbers())}
-        table, views = _dense(table), {}
+        table, views = self.table(X), {}
+        if self.layout == "sparse":
+            left_out = self.schema.positions("ignore")
+            return {"terms": folded_counts(table.numbers(), left_out)}
         numbers = self._numbers(table)
-        vectors, measurements = (
-            _part(numbers, self._in_vector),
-            _part(numbers, ~self._in_vector),
-        )
-        blocks = [self._scale(measurements)]
-        blocks += map(
-            _columns.Levels.__call__, self._levels, self._pick(table, "level")
-        )
+        blocks = [self._scale(_part(numbers, ~self._in_vector))]
+        for one_hots in self._categories, self._units:
+            blocks += [one_hot(table.columns[j]) for j, one_hot in one_hots.items()]
         if sum(block.shape[1] for block in blocks):
             views["table"] = np.hstack(blocks)
-        if vectors.shape[1]:
-            views["vectors"] = self._direction(vectors)
-        if self._terms is not None:
-            views["terms"] = self._terms(self._texts(table))
-        return views
-
-    def _pick(self, table: LocalPool, kind: str) -> list[Column]:
-        return table.pick(self._kinds[kind]) if kind in self._kinds else []
+        if self._direction.width:
+            views["vectors"] = self._direction(_part(numbers, self._in_vector))
+        return views | {
+            _terms_name(i): text(table) for i, text in enumerate(self._texts)
+        }
 
     def _numbers(self, table: LocalPool) -> NDArray[Any]:
-        if set(self._kinds) == {"number"} and (matrix := table.matrix()) is not None:
-            return matrix
-        parts = list(map(_columns.numbers, self._pick(table, "number")))
-        for column in self._pick(table, "time"):
-            parts += _columns.times(column)
+        """Return the numbers, and then what each time becomes."""
+        is_matrix = self._number_at and not self._time_at and len(table.shape) == 2
+        if is_matrix and (matrix := table.matrix()) is not None:
+            is_all = len(self._number_at) == matrix.shape[1]
+            return matrix if is_all else matrix[:, self._number_at]
+        reading, columns = self._wide.reading, table.columns
+        parts = [reading(j).numbers(columns[j]) for j in self._number_at]
+        for j in self._time_at:
+            parts += time_numbers(columns[j], reading(j))
         return np.stack(parts, 1) if parts else np.empty((table.n_rows, 0))
 
-    def _texts(self, table: LocalPool) -> Any:
-        first, *others = map(_columns.texts, self._pick(table, "text"))
-        return sum((" " + other for other in others), first)
+    def to_state(self) -> Plain:
+        state = {"schema": self.schema.to_json(), "owner": self.columns.owner}
+        if self.layout == "sparse":
+            return state | {"layout": self.layout}
+        return state | {
+            "layout": self.layout,
+            "in_vector": self._in_vector,
+            "scale": self._scale.to_state(),
+            "direction": self._direction.to_state(),
+            "categories": [part.to_state() for part in self._categories.values()],
+            "units": [part.to_state() for part in self._units.values()],
+            "texts": [part.to_state() for part in self._texts],
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        schema = Schema.from_json(state.value("schema", dict))
+        layout = state.value("layout", str)
+        state.require(layout in _LAYOUTS, "layout")
+        if layout == "sparse":
+            state.require(schema.kinds_used == {"number"}, "schema")
+            return cls(schema, layout, state.value("owner", str))
+        in_vector = state.array("in_vector", bool, None)
+        # Before any list is made for each column, their number must be a real one.
+        n_plain = schema.n_columns - len(schema.readings)
+        n_listed = sum(r.width for r in schema.readings.values() if r.kind == "vector")
+        state.require(n_plain + n_listed <= len(in_vector), "schema")
+        self = cls(schema, layout, state.value("owner", str))
+        self._find_columns()
+        wide, n_in_vector = self._wide, int(in_vector.sum())
+        n_of_times = sum(time_width(wide.reading(j)) for j in self._time_at)
+        state.require(len(in_vector) == len(self._number_at) + n_of_times, "in_vector")
+        state.require(layout == "table" or wide.n_columns == 1, "layout")
+        self._in_vector = in_vector
+        self._scale = Scale.from_state(
+            state.part("scale"), len(in_vector) - n_in_vector
+        )
+        self._direction = Direction.from_state(state.part("direction"), n_in_vector)
+        categories, units = state.parts("categories"), state.parts("units")
+        state.require(len(categories) == len(self._category_at), "categories")
+        state.require(len(units) == len(self._unit_at), "units")
+        self._categories = {
+            j: OneHot.from_state(part, wide.reading(j).text)
+            for j, part in zip(self._category_at, categories, strict=True)
+        }
+        self._units = {
+            j: OneHot.from_state(part, unit_of)
+            for j, part in zip(self._unit_at, units, strict=True)
+        }
+        self._texts = [TextColumns.from_state(p, wide) for p in state.parts("texts")]
+        return self
 
 
-def plain_geometry(X: Any) -> Any:
+def check_readable(schema: Schema) -> None:
+    """Refuse a pool in which Auto's model can read no column."""
+    if schema.kinds_used == {"image"}:
+        raise ValueError(
+            "X holds the names of image files, and Auto's model cannot look at images. "
+            "Pass their embeddings or pixels instead. To learn from the names "
+            f"themselves, pass columns={schema.example('image', 'text')}."
+        )
+    schema.check_some_are_used()
+
+
+def plain_geometry(X: Any, schema: Schema | None = None) -> Any:
     """Return the view of some rows that is likeliest to matter, if they have any."""
     if len(getattr(X, "shape", ())) > 2:
-        X = local_pool(X).take(slice(None)).reshape(len(X), -1)
+        X, schema = local_pool(X).take(slice(None)).reshape(len(X), -1), None
     try:
-        views = RowEncoder(X)(X)
+        rows = as_rows(X)
+        views = RowEncoder.fit(schema or Schema.of(rows), rows)(rows)
     except (TypeError, ValueError):
         return None  # objects that only the user's own estimator can read
-    return next(views[name] for name in ("vectors", "table", "terms") if name in views)
+    if "vectors" in views or "table" in views:
+        return views.get("vectors", views.get("table"))
+    return max(views.values(), key=lambda terms: terms.nnz)
 
 
-def as_columns(X: Any) -> LocalPool:
-    """Return documents as one column, and anything else as a table."""
-    is_flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
-    if is_flat and not sp.issparse(X):
-        pool = local_pool(X)
-        if len(pool.shape) == 1 and _are_documents(pool):
-            return pool
-    return as_table(X)
-
-
-def _are_documents(pool: LocalPool) -> bool:
-    if not pool.may_hold_objects or pool.holds_vectors:
-        return False
-    cells = local_pool(pool.take(slice(64))).columns[0].factorize()[1]
-    return any(isinstance(c, str | bytes) for c in cells) or all(map(is_missing, cells))
+def _terms_name(index: int) -> str:
+    return f"terms {index + 1}" if index else "terms"
 
 
 def _part(numbers: NDArray[Any], chosen: NDArray[np.bool_]) -> NDArray[Any]:
     return numbers if chosen.all() else numbers[:, chosen]
-
-
-def _dense(table: LocalPool) -> LocalPool:
-    return local_pool(table.numbers().toarray()) if sp.issparse(table.X) else table
-
-
-def _compressed(X: Any) -> Any:
-    """Return counts or weights as rows of length 1, in which no value rules."""
-    X = sp.csr_array(X, dtype=np.float64, copy=True)
-    X.data = np.arcsinh(np.nan_to_num(X.data, posinf=0, neginf=0))
-    parts = X.data, (X.indices % N_TERMS).astype(np.int32), X.indptr
-    folded = sp.csr_array(parts, shape=(X.shape[0], N_TERMS))
-    folded.sum_duplicates()
-    return unit_rows(folded).astype(np.float32)

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import clone
 
 from fastal._data import OrderWatch, PoolFingerprint, as_pool
-from fastal._data._diagnosis import warn_of_several_inputs
+from fastal._data._diagnosis import refuse_several_inputs
 from fastal._features import PoolFeatures
 from fastal._labels import Task, refuse_index_labels
 from fastal._learner._state import RunState
@@ -109,7 +109,7 @@ class Workspace:
         return current.has_model and bool(is_readable or self.estimator is not None)
 
     def _adopt_pool(self, X: Any) -> None:
-        warn_of_several_inputs(X)
+        refuse_several_inputs(X)
         self.X, self.pool = X, as_pool(X)
         self.fingerprint = PoolFingerprint(X, self.pool)
         self.features = PoolFeatures(self.pool, self.seed, self.columns)

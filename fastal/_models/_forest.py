@@ -112,7 +112,8 @@ def bagged_pets(estimator: Any, size: int, rng: np.random.Generator) -> Any:
     if type(estimator) not in _PETS:
         return None
     changes = {"n_estimators": size, "random_state": rng, "n_jobs": 1}
-    return BaggedPETClassifier(**estimator.get_params() | changes)
+    bag = BaggedPETClassifier(**estimator.get_params() | changes)
+    return bag._with_pool_reading(estimator._pool_reading)
 
 
 class Member(NamedTuple):

@@ -11,7 +11,7 @@ from sklearn import ensemble as sk
 from sklearn import multiclass, multioutput
 
 from fastal._data import Pool, call_on
-from fastal._data._diagnosis import warn_of_times
+from fastal._data._diagnosis import refuse_times
 from fastal._models._model import ROUNDING, Model, classes_of
 from fastal._validation import Floats
 
@@ -107,7 +107,7 @@ def check_plain_columns(estimator: Any, pool: Pool) -> None:
     if library == "sklearn" and path[0] not in ("dummy", "frozen", "pipeline"):
         parts = estimator.get_params().values()
         if not any(hasattr(part, "fit") for part in parts):
-            warn_of_times(pool, type(estimator).__name__)
+            refuse_times(pool, type(estimator).__name__)
 
 
 def check_proba(proba: Floats, n_classes: int, name: str) -> Floats:

@@ -11,6 +11,7 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from fastal._models._auto import AutoClassifier
 from fastal._models._estimators import copy_of, needs_labels, steps_of
 from fastal._models._fitting import fit_as_given, fit_members
 from fastal._models._kinds import as_model, fused_bootstrap
@@ -112,6 +113,8 @@ def fit_tags(estimator: Any, X: Any, y: NDArray[Any]) -> Any:
     last = steps_of(estimator)[-1]
     if _is_ours(last) and _is_multi_output(last) and y.shape[1] > 1:
         return fit_as_given(estimator, X, y)
+    if type(estimator) is AutoClassifier and y.shape[1] == 1:
+        return estimator._fit_tags(X, y)
     # Transformers that ignore the labels need only one fit for all tags.
     if type(estimator) is Pipeline and not needs_labels(steps_of(estimator)[:-1]):
         *first, (name, final) = estimator.steps

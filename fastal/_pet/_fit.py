@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._data import LocalPool, as_table
+from fastal._data import LocalPool, Schema, as_table
 from fastal._data._numeric import Columns
 from fastal._data._sparse import canonical
 from fastal._forest._compact import CompactLeaves
@@ -17,7 +17,7 @@ from fastal._forest._ranks import cuts_at
 from fastal._kernels import isa
 from fastal._kernels.pet import Fitter
 from fastal._parallel import map_threads, spans
-from fastal._pet._encoder import Encoder, encode_training_rows
+from fastal._pet._columns import TreeEncoder, encode_training_rows, training_table
 from fastal._pet._layout import joined_cuts, lay_out
 from fastal._validation import check_count
 
@@ -38,11 +38,12 @@ def build_forest(
     columns: Columns,
     levels: dict[int, dict[Any, int]],
     classes: NDArray[Any] | None,
+    schema: Schema | None,
 ) -> Forest:
     """Return the trees in ``nodes``, reading rows as their training rows were read."""
     tested = np.zeros(columns.n_features, bool)
     tested[nodes["feature"][nodes["left"] >= 0]] = True
-    encoder = Encoder(columns, levels, tested.nonzero()[0].tolist())
+    encoder = TreeEncoder(columns, levels, tested.nonzero()[0].tolist(), schema)
     return Forest(**nodes, n_features=len(tested), prepare=encoder, classes=classes)
 
 
@@ -71,12 +72,12 @@ def fit_pet_committee(
     ``codes`` numbers the rows' classes. A tree gives 0 to a class that it never saw.
     """
     min_leaf = check_count(pet.min_samples_leaf, "min_samples_leaf", minimum=1)
-    table = as_table(X)
+    table, schema = training_table(X, pet.categorical_features, pet._pool_reading)
     _check_input(table, codes, n_classes, weights)
     if sp.issparse(table.X):
         table = as_table(canonical(table.X))
     n_rows, n_features = table.shape
-    matrix, levels = encode_training_rows(table, pet.categorical_features)
+    matrix, levels = encode_training_rows(table, schema, pet.categorical_features)
     n_levels = np.full(n_features, -1, np.int32)
     for column, known in levels.items():
         n_levels[column] = len(known)
@@ -106,7 +107,7 @@ def fit_pet_committee(
         nodes["threshold"][tests] = cuts_at(nodes["threshold"][tests], distinct)
     names = None if table.names is None else tuple(table.names)
     columns = Columns(type(pet).__name__, n_features, names)
-    return build_forest(nodes, columns, levels, classes)
+    return build_forest(nodes, columns, levels, classes, schema)
 
 
 def _check_input(

@@ -4,15 +4,16 @@ from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from fastal._data import as_table
+from fastal._data import Schema, as_rows
 from fastal._data._labels import check_labels
 from fastal._data._numeric import Columns
+from fastal._data._pool_reader import PoolReader
 from fastal._parallel import thread_count
-from fastal._pet._encoder import Encoder
+from fastal._pet._columns import TreeEncoder, check_readable
 from fastal._pet._fit import (
     MAX_FEATURES,
     bootstrap_counts,
@@ -29,9 +30,10 @@ _FORMAT = 3
 _NODE_ARRAYS = "sizes feature threshold left right left_share value_row values"
 
 
-class _BasePET(ClassifierMixin, BaseEstimator):
+class _BasePET(ClassifierMixin, PoolReader[Schema]):
     """What one tree and many share."""
 
+    categorical_features: Any
     n_jobs: int | None
 
     def _fit(self, X: Any, classes: NDArray[Any], codes: Any, weights: Any) -> Self:
@@ -39,13 +41,16 @@ class _BasePET(ClassifierMixin, BaseEstimator):
         self._forest = fit_pet_committee(
             self, X, codes, len(classes), weights, n_threads, classes
         )
-        columns = cast(Encoder, self._forest.prepare).columns
+        columns = cast(TreeEncoder, self._forest.prepare).columns
         self.classes_, self.n_features_in_ = classes, columns.n_features
         if (names := columns.feature_names) is not None:
             self.feature_names_in_ = names
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        return self
+        return self._with_pool_reading(None)
+
+    def _check_readable(self, schema: Schema) -> None:
+        check_readable(schema, self.categorical_features)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_forest")
@@ -55,7 +60,7 @@ class _BasePET(ClassifierMixin, BaseEstimator):
             check_is_fitted(self)
         n_threads = thread_count(self.n_jobs)
         if isinstance(X, list | tuple):
-            X = as_table(X).X  # an array can be read a chunk at a time
+            X = as_rows(X).X  # an array can be read a chunk at a time
         return self._forest.reduce(X, measure, majority=majority, n_threads=n_threads)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -103,6 +108,7 @@ class _BasePET(ClassifierMixin, BaseEstimator):
                 "format": _FORMAT,
                 "nodes": {name: arrays[name] for name in _NODE_ARRAYS.split()},
                 "exact_columns": arrays.get("exact_columns", []),
+                "schema": encoder.schema and encoder.schema.to_json(),
                 "names": encoder.columns.names,
                 "levels": {j: list(known) for j, known in encoder.levels.items()},
             }
@@ -137,7 +143,8 @@ class _BasePET(ClassifierMixin, BaseEstimator):
         columns = Columns(type(self).__name__, n_features, stored["names"])
         nodes = {name: stored["nodes"][name] for name in _NODE_ARRAYS.split()}
         nodes["exact_columns"] = stored["exact_columns"]
-        self._forest = build_forest(nodes, columns, levels, self.classes_)
+        schema = stored["schema"] and Schema.from_json(stored["schema"])
+        self._forest = build_forest(nodes, columns, levels, self.classes_, schema)
 
 
 class PETClassifier(_BasePET):
@@ -151,8 +158,10 @@ class PETClassifier(_BasePET):
     min_samples_leaf : int, default=2
         The weight that at least two branches of a split must have.
     categorical_features : "from_dtype", None or list, default="from_dtype"
-        Which columns are categorical: those of text or categorical type, none, or
-        those given by position, by name or by a boolean mask.
+        Which columns are categorical: those that hold categories by their type or their
+        text, none, or those given by position, by name or by a boolean mask. Amounts
+        and dates that are written as text are read as numbers. Ids, row numbers and
+        free text are left out, unless they are given here.
     n_jobs : int or None, default=-1
         Threads for sorting and prediction; -1 is all cores. No result depends on it.
 
@@ -210,7 +219,7 @@ class PETClassifier(_BasePET):
         -------
         self
         """
-        table, (classes, codes) = as_table(X), encode_labels(y, self)
+        table, (classes, codes) = as_rows(X), encode_labels(y, self)
         weights = _check_weights(sample_weight, len(codes))
         return self._fit(table, classes, codes, weights[None])
 
@@ -280,7 +289,7 @@ class BaggedPETClassifier(_BasePET):
         self
         """
         n_estimators = check_count(self.n_estimators, "n_estimators", minimum=1)
-        table, (classes, codes) = as_table(X), encode_labels(y, self)
+        table, (classes, codes) = as_rows(X), encode_labels(y, self)
         rng = np.random.default_rng(resolve_seed(self.random_state))
         counts = bootstrap_counts(rng, n_estimators, len(codes))
         self._fit(table, classes, codes, counts)

@@ -145,8 +145,10 @@ def _points(state: Round, rows: Positions) -> Any:
     """Return rows as the model sees them, in numbers that distances make sense of."""
     assert state.space is not None
     X = state.space.take(rows)
-    if not state.has_model or state.space is not state.pool:
+    if state.space is not state.pool:
         return plain_geometry(X)
+    if not state.has_model:
+        return plain_geometry(X, state.pool_features.as_read_by(state.estimator).schema)
     model = state.predictor()
     with naming_the_row(X, rows):
         features = model.features(X)

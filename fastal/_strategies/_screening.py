@@ -16,6 +16,8 @@ from sklearn.svm import LinearSVC
 
 from fastal._data import Pool, local_pool, spread
 from fastal._features import SAMPLE, RowEncoder
+from fastal._features._encoder import view_kind
+from fastal._features._text import TextColumns
 from fastal._selection import Scorer, map_blocks
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
@@ -37,8 +39,13 @@ class Documents:
 
     def __init__(self, state: Round) -> None:
         pool = state.pool
-        self._pool, self._read = pool, partial(_terms, state.pool_features.encoder)
-        self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
+        sample, encoder = pool.take(spread(pool.n_rows, SAMPLE)), _encoder(state)
+        # A title and its abstract use the same words, so they make one document.
+        schema, joined = encoder.schema.widened, None
+        if len(at := schema.positions("text")) > 1:
+            joined = TextColumns.fit(schema, at, encoder.table(sample))
+        self._pool, self._read = pool, partial(_terms, encoder, joined)
+        self._sample = self._read(sample)
         self._common = _column_sums(self._sample)
         n_sampled = self._sample.shape[0]
         if (
@@ -96,13 +103,15 @@ def _machine(terms: Any, hits: NDArray[np.bool_]) -> Floats:
 
 def are_documents(state: Round) -> bool:
     """Say whether all that the pool holds is text, or counts of terms."""
-    return list(state.pool_features.encoder(state.pool.take(state.pool.sample(1)))) == [
-        "terms"
-    ]
+    return set(map(view_kind, _encoder(state).widths)) == {"terms"}
 
 
-def _terms(encoder: RowEncoder, X: Any) -> Any:
-    return encoder(X)["terms"]
+def _encoder(state: Round) -> RowEncoder:
+    return state.pool_features.as_read_by(state.estimator).encoder
+
+
+def _terms(encoder: RowEncoder, joined: TextColumns | None, X: Any) -> Any:
+    return joined(encoder.table(X)) if joined else encoder(X)["terms"]
 
 
 def _score(read: Any, weights: NDArray[np.float32], X: Any) -> Any:

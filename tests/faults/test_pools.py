@@ -39,10 +39,10 @@ def batch(pool, strategy=None, estimator=None, size=5):
 
 @pytest.mark.parametrize("frame", FRAMES)
 @pytest.mark.parametrize("form", ["id-{}", "the customer called about order {}"])
-def test_an_id_or_free_text_is_named(frame, form):
+def test_a_tree_leaves_out_an_id_or_free_text(frame, form):
     pool = frame({"x": X[:, 0], "note": [form.format(i) for i in range(N)]})
-    with pytest.warns(UserWarning, match="'note' has different text in most rows"):
-        batch(pool)
+    tree = fastal.BootstrapLV()
+    assert_array_equal(batch(pool, tree), batch(X[:, :1], tree))
     batch(frame({"x": X[:, 0], "note": [form.format(i % 40) for i in range(N)]}))
 
 
@@ -59,11 +59,11 @@ def test_an_id_or_free_text_leaves_auto_unharmed(form):
 
 @pytest.mark.parametrize("frame", FRAMES)
 @pytest.mark.parametrize("values", [X[:, 1].round(2), np.arange(N) % 60])
-def test_numbers_read_as_text_are_named(frame, values):
-    cells = list(map(str, values))
-    cells[2345] = "?"
-    with pytest.warns(UserWarning, match=r"'age' holds numbers.*row 2345 has '\?'"):
-        batch(frame({"x": X[:, 0], "age": cells}))
+def test_a_stray_word_among_numerals_is_a_gap(frame, values):
+    cells, gaps = list(map(str, values)), np.c_[X[:, 0], values]
+    cells[2345], gaps[2345, 1] = "?", np.nan
+    pool, tree = frame({"x": X[:, 0], "age": cells}), fastal.BootstrapLV()
+    assert_array_equal(batch(pool, tree), batch(gaps, tree))
 
 
 @pytest.mark.parametrize("frame", FRAMES)
@@ -77,12 +77,18 @@ def test_numbers_read_as_text_are_named(frame, values):
         dt.timedelta(3),
     ],
 )
-def test_a_column_of_times_is_named_before_any_label(frame, cell):
+def test_a_column_of_times_is_read_or_refused_before_any_label(frame, cell):
     pool = frame({"x": X[:, 0], "when": [None] + [cell] * (N - 1)})
-    with pytest.raises(TypeError, match="'when'"):
-        ActiveLearner(pool).query()
-    with pytest.warns(UserWarning, match="'when' holds dates or times"):
-        ActiveLearner(pool, estimator=LogisticRegression()).query()
+    assert len(batch(pool, fastal.BootstrapLV())) == 5
+    try:
+        learner = ActiveLearner(
+            pool, UncertaintySampling(), estimator=LogisticRegression()
+        )
+        learner.query()
+    except TypeError as error:
+        assert "'when' holds dates or times" in str(error)  # noqa: PT017
+    else:
+        RandomForestClassifier(1).fit(pool, y)  # scikit-learn converts this one
     numbers = make_column_transformer(("passthrough", ["x"]))
     ActiveLearner(pool, estimator=make_pipeline(numbers, LogisticRegression())).query()
 
@@ -172,8 +178,8 @@ def test_arrow_in_the_modal_adapter():
 
 @pytest.mark.parametrize("hold", [list, tuple])
 @pytest.mark.parametrize("other", [(50, 4, 4), (50, 7)])
-def test_a_list_of_inputs_is_reported(hold, other):
-    with pytest.warns(UserWarning, match="2 inputs for the same 50 rows"):
+def test_a_list_of_inputs_is_refused(hold, other):
+    with pytest.raises(ValueError, match="2 inputs for the same 50 rows"):
         ActiveLearner(
             hold([np.zeros((50, 4, 4)), np.zeros(other)]), fastal.RandomSampling()
         )

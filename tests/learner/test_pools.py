@@ -224,9 +224,9 @@ def test_one_long_text_does_not_widen_a_list_of_rows():
 
 
 @pytest.mark.parametrize("library", [pd, pl])
-def test_a_column_that_the_tree_cannot_read_is_refused_before_any_label(library):
+def test_the_tree_reads_dates(library):
     days = np.arange(9).astype("datetime64[D]").astype("datetime64[ms]")
     frame = library.DataFrame({"x": np.arange(9), "day": days})
-    with pytest.raises(TypeError, match="Column 'day' of X cannot be used"):
-        fastal.ActiveLearner(frame).query()
-    assert len(fastal.ActiveLearner(frame, fastal.RandomSampling()).query(3)) == 3
+    learner = fastal.ActiveLearner(frame, fastal.BootstrapLV(), columns={"x": "ignore"})
+    learner.teach(range(9), late := np.arange(9) > 4)
+    assert learner.predict(frame).tolist() == late.tolist()

@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import (
 
 from fastal import BaggedPETClassifier, PETClassifier, reference
 from fastal._kernels import AVAILABLE_ISAS, use_isa
-from fastal._pet import _encoder, _fit, bootstrap_counts
+from fastal._pet import _columns, _fit, bootstrap_counts
 from fastal._validation import resolve_seed
 from tests.data import mixed_frame, table
 from tests.trees.pets import MODELS, assert_same_trees, each_model
@@ -266,7 +266,7 @@ def test_limits_on_rows_features_and_classes():
 
 
 def test_limit_on_levels(monkeypatch):
-    monkeypatch.setattr(_encoder, "MAX_LEVELS", 2)
+    monkeypatch.setattr(_columns, "MAX_LEVELS", 2)
     with pytest.raises(ValueError, match="3 levels; the limit is 2"):
         PETClassifier().fit([["a"], ["b"], ["c"]], [0, 1, 0])
 

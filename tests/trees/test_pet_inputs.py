@@ -85,28 +85,36 @@ def test_column_types(column, chosen):
 @pytest.mark.parametrize(
     "X",
     [
-        pandas(pd.to_datetime([0, 1])),
-        pandas(pd.to_timedelta([0, 1])),
-        pandas([1j, 2j]),
+        pandas(pd.to_datetime(CODES, unit="D")),
+        pandas(pd.to_timedelta(CODES, unit="s")),
+        polars(CODES, pl.Date),
+        pandas(["0"] * 6 + ["1"] * 6 + ["NA"]),
+    ],
+)
+def test_times_and_numerals_are_numbers(X):
+    tree = PETClassifier().fit(X, LABELS)
+    assert tree.predict(X[:12]).tolist() == LABELS[:12]
+    assert 0 not in tree._forest.prepare.levels
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
         pandas([[0], [1, 2]]),
-        pandas([0, 10**400], object),
         pandas([{"a": 0}] * 2, pd.ArrowDtype(pa.struct([("a", pa.int8())]))),
-        polars([0, 1], pl.Date),
         polars([[0], [1, 2]]),
         polars([{"a": 0}] * 2),
     ],
 )
-def test_column_that_cannot_be_used_is_named(X):
+def test_nested_cells_are_left_out(X):
+    assert PETClassifier().fit(X, [0, 1])._forest.prepare.schema.kinds["x"] == "ignore"
+
+
+def test_column_that_cannot_be_used_is_named():
     with pytest.raises(TypeError, match="Column 'x' of X cannot be used"):
-        PETClassifier().fit(X, [0, 1])
-
-
-def test_text_is_never_read_as_a_number():
-    X = pandas(["0"] * 6 + ["1"] * 7)
+        PETClassifier().fit(pandas([0, {"a": 0}]), [0, 1])
     with pytest.raises(TypeError, match=r"Column 'x' .* holds text"):
-        PETClassifier(categorical_features=["other"]).fit(X, LABELS)
-    with pytest.raises(TypeError, match=r"Column 'x' .* holds text"):
-        PETClassifier().fit(pandas(CODES), LABELS).predict(X)
+        PETClassifier(categorical_features=["other"]).fit(pandas(WORDS), LABELS)
 
 
 def test_lazy_frame():
@@ -174,7 +182,11 @@ def test_reordered_columns_are_refused_on_every_path(names, dtype):
     X, y = table(100)
     X = pd.DataFrame(X.round(), columns=names).astype(dtype)
     tree = PETClassifier().fit(X, y)
-    for model in tree, fastal.compile_trees(tree), fastal.ActiveLearner(X, y=y):
+    for model in (
+        tree,
+        fastal.compile_trees(tree),
+        fastal.ActiveLearner(X, fastal.BootstrapLV(), y=y),
+    ):
         assert_array_equal(model.predict_proba(X), tree.predict_proba(X))
         with pytest.raises((TypeError, ValueError), match=r"same order|string names"):
             model.predict_proba(X.iloc[:, ::-1])

@@ -9,7 +9,13 @@ from fastal._forest import Forest
 from fastal._models._auto._blend import blend, fit_blend
 from fastal._models._auto._experts import Experts
 from fastal._models._auto._ridge import Start
-from fastal._models._auto._trees import RandomTrees, pet_bag
+from fastal._models._auto._trees import (
+    RandomTrees,
+    forest_from_state,
+    forest_state,
+    pet_bag,
+)
+from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
 STARTS = {
@@ -27,6 +33,8 @@ _KERNEL_WEIGHT, _TREE_WEIGHT, _SPREAD = 3.0, 0.8, 0.4
 
 class ClassExperts(Experts):
     """A kernel on each view, and trees on the table."""
+
+    task = "classes"
 
     def __init__(
         self,
@@ -76,6 +84,28 @@ class ClassExperts(Experts):
         proba: Floats = softmax(logits, axis=1)
         return proba
 
+    def to_state(self) -> Plain:
+        state: Plain = super().to_state() | {"shares": self._shares}
+        if self._pets:
+            state["experts"]["bagged trees"] = forest_state(self._pets)
+        if self._random:
+            state["experts"]["random trees"] = self._random.to_state()
+        return state
+
+    def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
+        self._shares = state.array("shares", float, n_outputs)
+        state.require((self._shares > 0).all(), "shares")
+        experts, self._pets, self._random = state.part("experts"), None, None
+        if experts.has("bagged trees"):
+            stored = experts.part("bagged trees")
+            self._pets = forest_from_state(stored, table_width, n_outputs)
+        if experts.has("random trees") and n_outputs == 2:
+            self._random = RandomTrees.from_state(
+                experts.part("random trees"), table_width
+            )
+        n_by_trees = bool(self._pets) + bool(self._random)
+        return len(self._kernels) + n_by_trees + 1 + (n_outputs > 2)
+
     def _signals(self, votes: list[Floats], by_trees: list[Floats]) -> Floats:
         floor = _FLOOR / len(self._shares)
         logs = [np.log(proba + floor) for proba in by_trees]
@@ -91,6 +121,8 @@ def _pair(second: Floats) -> Floats:
 
 class TagExperts(Experts):
     """A kernel on each view for all tags at once, with one calibration for them all."""
+
+    task = "tags"
 
     def __init__(self, views: Views, tags: Floats, rng: np.random.Generator) -> None:
         super().__init__(views, tags, STARTS, rng)
@@ -108,6 +140,14 @@ class TagExperts(Experts):
     def __call__(self, views: Views) -> Floats:
         proba: Floats = expit(blend(self._signals(self._votes(views)), self._weights))
         return proba
+
+    def to_state(self) -> Plain:
+        return super().to_state() | {"shares": self._shares}
+
+    def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
+        self._shares = state.array("shares", float, n_outputs)
+        state.require(((self._shares > 0) & (self._shares < 1)).all(), "shares")
+        return 2 * len(self._kernels) + 2
 
     def _signals(self, votes: list[Floats]) -> Floats:
         # A rare tag's votes are small, so they also count on their own scale.

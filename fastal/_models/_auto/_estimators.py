@@ -1,113 +1,23 @@
 """Auto's model, as scikit-learn estimators."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from fastal._data import LocalPool, local_pool, spread
-from fastal._data._vectors import WidenedPool
-from fastal._features import SAMPLE, PoolFeatures
-from fastal._features._encoder import RowEncoder, Views, as_columns
+from fastal._data import as_rows
+from fastal._features import RowEncoder
+from fastal._models._auto._base import AutoEstimator
 from fastal._models._auto._classes import ClassExperts, TagExperts
-from fastal._models._auto._experts import Experts
 from fastal._models._auto._numbers import NumberExperts
-from fastal._parallel import map_threads, single_threaded_blas, spans, thread_count
+from fastal._parallel import thread_count
 from fastal._pet._pet import encode_labels
-from fastal._validation import Floats, RandomStateLike, resolve_seed
-
-_CHUNK_ROWS, _CHUNK_CELLS = 8192, 1 << 20
-
-
-class AutoEstimator(BaseEstimator):
-    """What the classifier and the regressor share."""
-
-    def __init__(
-        self, *, random_state: RandomStateLike = None, n_jobs: int | None = -1
-    ) -> None:
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def _fit(
-        self,
-        X: Any,
-        n_labels: int,
-        make: Callable[[Views, np.random.Generator, int], Experts],
-    ) -> Self:
-        table = as_columns(X)
-        for size, name in zip(table.shape, ["sample", "feature"], strict=False):
-            if not size:
-                raise ValueError(
-                    f"Found array with 0 {name}(s) (shape={table.shape}) while a "
-                    "minimum of 1 is required."
-                )
-        if table.n_rows != n_labels:
-            raise ValueError(
-                f"X and y differ in length: {table.n_rows} rows and {n_labels} labels."
-            )
-        rng = np.random.default_rng(resolve_seed(self.random_state))
-        # More threads would change LAPACK's rounding, and so a seed's batch.
-        with single_threaded_blas():
-            # A learner lends one that has seen the pool, and not only labelled rows.
-            encoder = self.__dict__.pop("_lent", None) or RowEncoder(
-                _rows(table, spread(n_labels, SAMPLE)), type(self).__name__
-            )
-            self._experts = make(encoder(table), rng, thread_count(self.n_jobs))
-        self._encoder: RowEncoder = encoder
-        self.__dict__.pop("n_features_in_", None)
-        self.__dict__.pop("feature_names_in_", None)
-        if len(table.shape) == 2:
-            self.n_features_in_ = table.shape[1]
-        if (names := encoder.columns.feature_names) is not None:
-            self.feature_names_in_ = names
-        return self
-
-    def _answer(self, X: Any, width: int, n_threads: int) -> Floats:
-        """Return the experts' answers, a block of rows at a time."""
-        table = as_columns(X)
-        cells = 4 * width + min(table.row_bytes // 8, 4096)
-        step = max(64, min(_CHUNK_ROWS, _CHUNK_CELLS // cells))
-        if 0 < table.n_rows <= step:
-            return self._experts(self._encoder(table))
-        out = np.empty((table.n_rows, width))
-
-        def fill(span: slice) -> None:
-            out[span] = self._experts(self._encoder(_rows(table, span)))
-
-        map_threads(fill, spans(table.n_rows, step), table.threads(n_threads))
-        return out
-
-    def __sklearn_clone__(self) -> Self:
-        twin: Self = super().__sklearn_clone__()
-        if "_lent" in self.__dict__:
-            twin.__dict__["_lent"] = self.__dict__["_lent"]
-        return twin
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_experts")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        inputs = tags.input_tags
-        inputs.allow_nan = inputs.sparse = inputs.string = True
-        return tags
-
-
-def with_pool_features(estimator: Any, features: PoolFeatures) -> Any:
-    """Return a learner's copy of its estimator, told how the whole pool is read."""
-    if isinstance(estimator, AutoEstimator):
-        estimator.__dict__["_lent"] = features.encoder
-    return estimator
-
-
-def _rows(table: LocalPool, rows: Any) -> Any:
-    """Return some rows in the container that they came in."""
-    return (local_pool(table.X) if isinstance(table, WidenedPool) else table).take(rows)
+from fastal._storage._state import Plain, State, labels_of, plain_labels
+from fastal._validation import Floats
 
 
 class AutoClassifier(ClassifierMixin, AutoEstimator):
@@ -119,6 +29,9 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
 
     Parameters
     ----------
+    columns : mapping, optional
+        From a column's name, or its position in an array, to "number", "category",
+        "time", "text", "vector", "image" or "ignore". The others' kinds are guessed.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the trees' samples.
     n_jobs : int or None, default=-1
@@ -128,6 +41,10 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted. With tags, the numbers of their columns.
+    tags_ : ndarray of shape (n_tags,)
+        The tag of each column. Only a learner's model of tags has it.
+    columns_ : dict
+        The kind of every column.
     n_features_in_ : int
         The number of columns seen in `fit`. Documents have none.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -156,16 +73,54 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         -------
         self
         """
-        as_columns(X)  # what is wrong with X is said first
+        as_rows(X)  # what is wrong with X is said first
         if (tags := _as_tags(y)) is not None:
-            classes, self._tag_type = np.arange(tags.shape[1]), tags.dtype
-            marks = tags.astype(np.float64)
-            self._fit(X, len(tags), lambda v, rng, _: TagExperts(v, marks, rng))
-        else:
-            classes, codes = encode_labels(y, self)
-            self._fit(X, len(codes), lambda v, *rest: ClassExperts(v, codes, *rest))
+            return self._fit_tags(X, tags)
+        classes, codes = encode_labels(y, self)
+        self._fit(X, len(codes), lambda v, *rest: ClassExperts(v, codes, *rest))
         self.classes_ = classes
         return self
+
+    def _fit_tags(self, X: Any, tags: NDArray[Any]) -> Self:
+        """Fit on a 0/1 matrix, which for a learner may have a single column."""
+        marks = tags.astype(np.float64)
+        if tags.shape[1] == 1 and np.ptp(marks):
+            codes = marks[:, 0].astype(np.intp)  # Two classes also get trees.
+            self._fit(X, len(tags), lambda v, *rest: ClassExperts(v, codes, *rest))
+        else:
+            self._fit(X, len(tags), lambda v, rng, _: TagExperts(v, marks, rng))
+        self.classes_, self._tag_type = np.arange(tags.shape[1]), tags.dtype
+        return self
+
+    def _to_state(self) -> Plain:
+        state = super()._to_state() | {"classes": plain_labels(self.classes_)}
+        if hasattr(self, "_tag_type"):
+            state["tag_type"] = self._tag_type.name
+        if hasattr(self, "tags_"):
+            state["tags"] = plain_labels(self.tags_)
+        return state
+
+    def _restore(self, state: State) -> None:
+        encoder, model = (
+            RowEncoder.from_state(state.part("encoder")),
+            state.part("model"),
+        )
+        classes, are_tags = labels_of(state, "classes"), state.has("tag_type")
+        task, n_outputs = model.value("task", str), len(classes)
+        is_one_tag = are_tags and task == "classes" and n_outputs == 1
+        state.require(n_outputs, "classes")
+        model.require(is_one_tag or task == ("tags" if are_tags else "classes"), "task")
+        kind = TagExperts if task == "tags" else ClassExperts
+        self._hold(
+            encoder, kind.from_state(model, encoder.widths, n_outputs + is_one_tag)
+        )
+        self.classes_ = classes
+        if are_tags:
+            self._tag_type = np.dtype(state.value("tag_type", str))
+            state.require(self._tag_type.kind in "biuf", "tag_type")
+        if state.has("tags"):
+            self.tags_: NDArray[Any] = labels_of(state, "tags")
+            state.require(len(self.tags_) == len(classes), "tags")
 
     def predict_proba(self, X: Any) -> Floats:
         """Estimate the probability of each class, or of each tag.
@@ -194,7 +149,7 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         ndarray of shape (n_rows,) or (n_rows, n_tags)
         """
         proba = self.predict_proba(X)
-        if isinstance(self._experts, TagExperts):
+        if hasattr(self, "_tag_type"):
             return (proba > 0.5).astype(self._tag_type)
         return self.classes_[proba.argmax(axis=1)]
 
@@ -226,6 +181,9 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
 
     Parameters
     ----------
+    columns : mapping, optional
+        From a column's name, or its position in an array, to "number", "category",
+        "time", "text", "vector", "image" or "ignore". The others' kinds are guessed.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the trees.
     n_jobs : int or None, default=-1
@@ -233,6 +191,8 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
 
     Attributes
     ----------
+    columns_ : dict
+        The kind of every column.
     n_features_in_ : int
         The number of columns seen in `fit`. Documents have none.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -272,6 +232,11 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
         )
         known = column_or_1d(y, warn=True)
         return self._fit(X, len(known), lambda v, *rest: NumberExperts(v, known, *rest))
+
+    def _restore(self, state: State) -> None:
+        encoder = RowEncoder.from_state(state.part("encoder"))
+        experts = NumberExperts.from_state(state.part("model"), encoder.widths, 2)
+        self._hold(encoder, experts)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict each row's number.

@@ -1,17 +1,27 @@
 """What the experts for classes, tags and numbers share: a kernel on each view."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastal._features._encoder import Views
+from fastal._features._encoder import Views, view_kind
 from fastal._models._auto._ridge import KernelRidge, Start
+from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
 
 class Experts(ABC):
-    """Models of the same labels, and their blend."""
+    """Models of the same labels, and their blend.
+
+    A state lists its experts by name, and a fit may lack any but the kernels. So a new
+    expert is one more name: states without it still load, and a release that does not
+    know it refuses the state, and never answers without it.
+    """
+
+    #: The name of these experts in a state.
+    task: ClassVar[str]
+    _weights: Floats
 
     def __init__(
         self,
@@ -21,7 +31,7 @@ class Experts(ABC):
         rng: np.random.Generator,
     ) -> None:
         self._kernels = {
-            name: KernelRidge(X, targets, starts[name], rng)
+            name: KernelRidge(X, targets, starts[view_kind(name)], rng)
             for name, X in views.items()
         }
         errors = [np.square(held - targets).sum() for held in self._held_out()]
@@ -36,6 +46,44 @@ class Experts(ABC):
         """Return rows in the space where those with like labels lie close together."""
         name = list(self._kernels)[self._best]
         return self._kernels[name].scaled(views[name])
+
+    def to_state(self) -> Plain:
+        experts = {f"kernel on {v}": k.to_state() for v, k in self._kernels.items()}
+        best = list(self._kernels)[self._best]
+        return {
+            "task": self.task,
+            "experts": experts,
+            "best": best,
+            "weights": self._weights,
+        }
+
+    @classmethod
+    def from_state(cls, state: State, widths: dict[str, int], n_outputs: int) -> Self:
+        """Return experts on views of these widths, with so many answers a row."""
+        self, experts = cls.__new__(cls), state.part("experts")
+        self._kernels = {
+            view: KernelRidge.from_state(
+                experts.part(f"kernel on {view}"),
+                width,
+                n_outputs,
+                is_sparse=view_kind(view) == "terms",
+            )
+            for view, width in widths.items()
+        }
+        state.require(state.value("best", str) in widths, "best")
+        self._best = list(widths).index(state.value("best", str))
+        self._weights = state.array("weights", float, None)
+        n_signals = self._restore(state, widths.get("table", 0), n_outputs)
+        known = self.to_state()
+        unknown = state.values.keys() - known
+        for name in unknown | (experts.values.keys() - known["experts"]):
+            raise ValueError(f"this release does not know its {name!r}. Upgrade fastal")
+        state.require(len(self._weights) == n_signals, "weights")
+        return self
+
+    @abstractmethod
+    def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
+        """Take all but the kernels from a state. Return the number of weights."""
 
     def _held_out(self) -> list[Floats]:
         return [kernel.held_out for kernel in self._kernels.values()]

@@ -42,7 +42,7 @@ class AutoModel(Model):
         """Stand in a tree for each regressor, so that the scan gives their variance."""
         if type(estimator) is not AutoRegressor:
             return None
-        encoder = vars(estimator).get("_lent") or RowEncoder(X)
+        encoder = estimator._encoder_for(X)
         if list(views := encoder(X)) != ["table"]:
             return None
         # The resamples are random already, and so can seed the cuts.

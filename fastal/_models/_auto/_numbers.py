@@ -1,6 +1,6 @@
 """The experts for regression, blended into a prediction and its spread."""
 
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.optimize import nnls
@@ -11,6 +11,7 @@ from fastal._models._auto._experts import Experts
 from fastal._models._auto._ridge import Start
 from fastal._models._auto._trees import RandomTrees
 from fastal._neighbors._similarity import Singles
+from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
 Moments: TypeAlias = tuple[Floats, Floats]
@@ -60,6 +61,22 @@ class Straightener:
         y = bent if self._offset == np.inf else np.expm1(bent) * self._offset
         return self._sign * (y + self._floor)
 
+    def to_state(self) -> Plain:
+        names = "sign", "floor", "top", "center", "unit"
+        state = {name: float(getattr(self, f"_{name}")) for name in names}
+        return state | (
+            {"offset": float(self._offset)} if self._offset < np.inf else {}
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        self = cls.__new__(cls)
+        self._sign, self._floor = state.number("sign"), state.number("floor")
+        self._top = state.number("top")
+        self._center, self._unit = state.number("center"), state.number("unit")
+        self._offset = state.number("offset") if state.has("offset") else np.inf
+        return self
+
     def _bend(self, y: Floats) -> Floats:
         y = (y - self._floor).clip(0)
         return y if self._offset == np.inf else np.log1p(y / self._offset)
@@ -67,6 +84,8 @@ class Straightener:
 
 class NumberExperts(Experts):
     """A kernel on each view; trees on the table, and more on what the kernels miss."""
+
+    task = "numbers"
 
     def __init__(
         self, views: Views, y: Floats, rng: np.random.Generator, n_threads: int
@@ -102,6 +121,24 @@ class NumberExperts(Experts):
         spread = self._unit * self._stretch * np.sqrt(variance + self._noise)
         mean = self._center + self._unit * blend(answers, self._weights)
         return np.column_stack([mean, spread])
+
+    def to_state(self) -> Plain:
+        state: Plain = super().to_state() | {"scale": self._scale.to_state()}
+        state["experts"]["random trees"] = self._trees.to_state()
+        state["experts"]["residual trees"] = self._mender.to_state()
+        names = "center", "unit", "noise", "stretch"
+        return state | {name: float(getattr(self, f"_{name}")) for name in names}
+
+    def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
+        self._scale = Straightener.from_state(state.part("scale"))
+        self._center, self._unit = state.number("center"), state.number("unit")
+        self._noise, self._stretch = state.number("noise"), state.number("stretch")
+        state.require(self._unit > 0, "unit")
+        state.require(self._noise > 0, "noise")
+        experts, width = state.part("experts"), table_width + len(self._kernels)
+        self._trees = RandomTrees.from_state(experts.part("random trees"), width)
+        self._mender = RandomTrees.from_state(experts.part("residual trees"), width)
+        return 2 * len(self._kernels) + 2
 
     def _each(
         self, votes: list[Floats], by_trees: Moments, by_mender: Moments

@@ -1,11 +1,12 @@
 """Kernel ridge regression: a vote of the labelled rows, with fitted weights."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.linalg as la
 
 from fastal._neighbors._similarity import Product, Similarity, Singles, total_variance
+from fastal._storage._state import Plain, State, plain_rows
 from fastal._validation import Floats
 
 #: With more labels than this, only ``LANDMARKS`` of them vote.
@@ -55,8 +56,32 @@ class KernelRidge:
             )
         self.held_out: Floats = targets - errors
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_prepared": None, "held_out": None}
+    def to_state(self) -> Plain:
+        return {
+            "mean": self._mean,
+            "scales": self._scales,
+            "gamma": float(self._gamma),
+            "centers": plain_rows(self._centers),
+            "weights": self._weights.astype(np.float32),
+        }
+
+    @classmethod
+    def from_state(
+        cls, state: State, width: int, n_outputs: int, *, is_sparse: bool
+    ) -> Self:
+        """Return a model that answers as before, but has no held-out values."""
+        self = cls.__new__(cls)
+        self._mean = state.array("mean", float, n_outputs)
+        self._scales = self._prepared = None
+        if state.has("scales") and not is_sparse:
+            self._scales = state.array("scales", np.float32, width)
+        self._gamma = state.number("gamma")
+        self._centers = state.rows("centers", width, is_sparse=is_sparse)
+        n_centers = self._centers.shape[0]
+        state.require(n_centers, "centers")
+        state.require(0 < self._gamma < 1e30, "gamma")
+        self._weights = state.array("weights", np.float32, n_centers, n_outputs)
+        return self
 
     def scaled(self, X: Any) -> Any:
         """Return rows with each column weighted by how much it matters."""

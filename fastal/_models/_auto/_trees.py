@@ -1,6 +1,6 @@
 """Bags of trees on the table, and what they say of the rows that each left out."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from fastal._kernels import auto as kernel
 from fastal._neighbors._similarity import Singles
 from fastal._parallel import map_threads
 from fastal._pet import PETClassifier, bootstrap_counts, fit_pet_committee
+from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
 _TREES, _FEWEST_TREES = 48, 16
@@ -17,10 +18,25 @@ _TREES, _FEWEST_TREES = 48, 16
 _TREE_ROWS = 200_000
 # A random tree's share of the rows, the fewest that it splits, and its cuts a node.
 _IN_BAG, _MIN_SPLIT, _MOST_TRIED = 0.75, 3, 16
+_NODES = "sizes feature threshold left right left_share value_row values"
 
 
 def _tree_count(n_rows: int) -> int:
     return min(_TREES, max(_FEWEST_TREES, _TREE_ROWS // n_rows))
+
+
+def forest_state(forest: Forest) -> Plain:
+    """Return the arrays of trees that read float32 rows."""
+    arrays = forest.__getstate__()
+    return {name: arrays[name] for name in _NODES.split()}
+
+
+def forest_from_state(state: State, width: int, n_outputs: int) -> Forest:
+    """Return those trees again. ``Forest`` checks the arrays."""
+    nodes = {name: state.value(name, np.ndarray | dict) for name in _NODES.split()}
+    forest = Forest(**nodes, n_features=width)
+    state.require(forest.n_classes == n_outputs, "values")
+    return forest
 
 
 def pet_bag(
@@ -57,6 +73,18 @@ class RandomTrees:
     def __call__(self, X: Singles) -> tuple[Floats, Floats]:
         """Return the trees' mean and variance."""
         return self._moments(self._forest.reduce(X, "proba"))
+
+    def to_state(self) -> Plain:
+        bounds = {"low": float(self._low), "span": float(self._span)}
+        return bounds | {"trees": forest_state(self._forest)}
+
+    @classmethod
+    def from_state(cls, state: State, width: int) -> Self:
+        """Return trees that answer as before, but have no held-out values."""
+        self = cls.__new__(cls)
+        self._low, self._span = state.number("low"), state.number("span")
+        self._forest = forest_from_state(state.part("trees"), width, 2)
+        return self
 
     def _moments(self, means: Floats) -> tuple[Floats, Floats]:
         variance = (means[:, 1] - means[:, 0] ** 2).clip(0)

@@ -9,7 +9,7 @@ def current_pet(stored: dict[str, Any]) -> dict[str, Any]:
     Formats 1 and 2 compared every column in float32, and their trees still do.
     """
     if stored["format"] in (1, 2):
-        return stored | {"format": 3, "exact_columns": []}
+        return stored | {"format": 3, "exact_columns": [], "schema": None}
     return stored
 
 

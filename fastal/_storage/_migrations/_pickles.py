@@ -23,7 +23,8 @@ _MOVED = {
     },
     "fastal._trees": {},
     "fastal._trees._compile": {"CompiledTrees": "_models._compile"},
-    "fastal._trees._encoder": {"Encoder": "_pet._encoder"},
+    "fastal._trees._encoder": {"Encoder": "_pet._columns:TreeEncoder"},
+    "fastal._pet._encoder": {"Encoder": "_pet._columns:TreeEncoder"},
     "fastal._trees._forest": {"Forest": "_forest"},
     "fastal._trees._numeric": {
         "Columns": "_data._numeric",
@@ -31,20 +32,23 @@ _MOVED = {
     },
     "fastal._trees._pet": {"PETClassifier": "_pet", "BaggedPETClassifier": "_pet"},
     "fastal._auto": {},
-    "fastal._auto._classes": dict.fromkeys(
-        ["ClassExperts", "TagExperts"], "_models._auto._classes"
-    ),
-    "fastal._auto._columns": {"Levels": "_features._columns"},
-    "fastal._auto._encoder": {"Encoder": "_features._encoder:RowEncoder"},
     "fastal._auto._model": {"AutoModel": "_models._auto._model"},
-    "fastal._auto._numbers": dict.fromkeys(
-        ["NumberExperts", "Straightener"], "_models._auto._numbers"
-    ),
-    "fastal._auto._ridge": {"KernelRidge": "_models._auto._ridge"},
-    "fastal._auto._scales": dict.fromkeys(["Scale", "Direction"], "_features._scales"),
-    "fastal._auto._text": {"Terms": "_features._text"},
-    "fastal._auto._trees": {"RandomTrees": "_models._auto._trees"},
 }
+# These are gone. Their attributes are kept until `_auto` has converted them.
+_GONE = {
+    "fastal._auto._classes": ["ClassExperts", "TagExperts"],
+    "fastal._auto._columns": ["Levels"],
+    "fastal._auto._encoder": ["Encoder"],
+    "fastal._auto._numbers": ["NumberExperts", "Straightener"],
+    "fastal._auto._ridge": ["KernelRidge"],
+    "fastal._auto._scales": ["Scale", "Direction"],
+    "fastal._auto._text": ["Terms"],
+    "fastal._auto._trees": ["RandomTrees"],
+}
+
+
+class _Attributes:
+    """What is left of an object whose class is gone."""
 
 
 def _find(homes: dict[str, str], name: str) -> Any:
@@ -57,3 +61,6 @@ def _find(homes: dict[str, str], name: str) -> Any:
 for _old, _homes in _MOVED.items():
     sys.modules[_old] = ModuleType(_old)
     vars(sys.modules[_old])["__getattr__"] = partial(_find, _homes)
+for _old, _names in _GONE.items():
+    sys.modules[_old] = ModuleType(_old)
+    vars(sys.modules[_old]).update(dict.fromkeys(_names, _Attributes))

@@ -3,36 +3,41 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._data import LocalPool, Pool, as_table, local_pool
+from fastal._data import LocalPool, Pool, Schema, as_rows, as_table
 from fastal._data._column import Column, Factors, is_missing
-from fastal._data._diagnosis import warn_of_false_levels
 from fastal._data._numeric import Columns
+from fastal._data._reading import Reading
 
 MAX_LEVELS = 2**24  # float32 holds every code
 UNSEEN = -1
 _SAMPLE = 1000
+_CATEGORY = Reading("category")
+
+#: For each categorical column, the code of each of its training values.
+Levels: TypeAlias = dict[int, dict[Any, int]]
 
 
 @dataclass(frozen=True)
-class Encoder:
+class TreeEncoder:
     """Turns rows in any container into what a fitted PET's nodes test.
 
-    ``levels`` gives each categorical column the codes of its training values. Of a
-    table that must be read by column, only the columns in ``used`` are.
+    Of a table that must be read by column, only the columns in ``used`` are. Without a
+    ``schema``, cells are taken as their types have them.
     """
 
     columns: Columns
-    levels: dict[int, dict[Any, int]]
+    levels: Levels
     used: list[int]
+    schema: Schema | None = None
 
     def __call__(self, X: Any) -> Any:
-        table = self.columns.read(X)
+        table = self.columns.check(self.schema.table(X) if self.schema else as_table(X))
         if not self.levels and (matrix := table.matrix()) is not None:
             return matrix
         if sp.issparse(table.X):
@@ -46,65 +51,129 @@ class Encoder:
 
     def _read(self, column: Column, j: int) -> NDArray[Any]:
         if (levels := self.levels.get(j)) is None:
-            return column.numbers()
+            return _numbers(column, self.schema, j)
 
         def code(value: Any) -> int:
             if value in levels:
                 return levels[value]
-            return self._spelled[j].get(_spelling(value), UNSEEN)
+            return self._spelled[j].get(self._spelling(value), UNSEEN)
 
-        return _encode(column.factorize(), code)
+        return _encode(_factors(column, self.schema), code)
+
+    def _spelling(self, value: Any) -> Any:
+        return _tidied(_spelling(value)) if self.schema else _spelling(value)
 
     @cached_property
-    def _spelled(self) -> dict[int, dict[Any, int]]:
+    def _spelled(self) -> Levels:
         return {
-            column: {_spelling(value): code for value, code in levels.items()}
+            column: {self._spelling(value): code for value, code in levels.items()}
             for column, levels in self.levels.items()
         }
 
 
+def _tidied(cell: Any) -> Any:
+    """Return a string as its category is spelt, and None for a blank."""
+    return _CATEGORY.text(cell) or None if isinstance(cell, str) else cell
+
+
+def _factors(column: Column, schema: Schema | None) -> Factors:
+    codes, cells = column.factorize()
+    return codes, list(map(_tidied, cells)) if schema else cells
+
+
+def _numbers(column: Column, schema: Schema | None, j: int) -> NDArray[Any]:
+    if schema and (reading := schema.widened.reading(j)).kind in ("number", "time"):
+        return reading.numbers(column)
+    return column.numbers()
+
+
+def check_readable(schema: Schema, categorical_features: Any) -> None:
+    """Refuse a pool in which a tree would find nothing to test."""
+    if not _is_from_dtype(categorical_features) and categorical_features is not None:
+        return  # The columns that it lists are categories, whatever they hold.
+    schema.check_some_are_used()
+    if not schema.kinds_used - {"text", "image"} and not _categories(schema):
+        for kind in sorted(schema.kinds_used)[-1:]:
+            raise ValueError(
+                f"X holds only {'text' if kind == 'text' else 'the names of images'}, "
+                "which a probability estimation tree cannot read. For documents, use "
+                "Auto(), or pass estimator=AutoClassifier() or a Pipeline that starts "
+                "with a vectorizer. If the values are categories, give the learner "
+                f"columns={schema.example(kind, 'category')}, or the tree "
+                "categorical_features."
+            )
+
+
 def check_columns(pool: Pool, categorical_features: Any) -> None:
-    """Refuse a column that a PET cannot read, and warn of one that would mislead it."""
-    if len(pool.shape) != 2 or not pool.n_rows or not pool.may_hold_objects:
-        return
-    sample = as_table(pool.take(pool.sample(_SAMPLE)))
-    if not _is_from_dtype(categorical_features):
-        # A stray word may be in a row that is never read, so only types are refused.
-        if sample.names is not None:
-            header = local_pool(sample.X).take(slice(0))
-            encode_training_rows(as_table(header), categorical_features)
-        return
-    levels = encode_training_rows(sample, categorical_features)[1]
-    if sample.shape[1] == pool.shape[1]:
-        warn_of_false_levels(pool, sample, list(levels))
+    """Refuse a frame whose types do not suit the ``categorical_features`` given."""
+    if (
+        pool.names is not None
+        and pool.n_rows
+        and not _is_from_dtype(categorical_features)
+    ):
+        sample = as_rows(pool.take(pool.sample(_SAMPLE)))
+        schema = Schema.of(sample)
+        encode_training_rows(schema.table(sample), schema, categorical_features)
 
 
 def _is_from_dtype(chosen: Any) -> bool:
     return isinstance(chosen, str) and chosen == "from_dtype"
 
 
+def training_table(
+    X: Any, categorical_features: Any, schema: Schema | None
+) -> tuple[LocalPool, Schema | None]:
+    """Return a PET's rows and their schema, or None for plain numbers."""
+    rows = as_rows(X)
+    is_numeric = not rows.may_hold_objects
+    if not rows.n_rows or (len(rows.shape) == 1 and not _are_listed(rows, schema)):
+        return as_table(rows), None
+    if schema is None and (_is_from_dtype(categorical_features) or not is_numeric):
+        schema = Schema.of(rows)
+    if schema is None or (is_numeric and not schema.readings):
+        return rows, None
+    check_readable(schema, categorical_features)
+    return schema.table(rows), schema
+
+
+def _are_listed(rows: LocalPool, schema: Schema | None) -> bool:
+    """Tell if a flat list holds vectors or documents, and not a forgotten column."""
+    return bool((schema or Schema.of(rows)).kinds_used & {"vector", "text", "image"})
+
+
+def _categories(schema: Schema) -> list[int]:
+    readings = sorted(schema.widened.readings.items())
+    return [j for j, r in readings if r.kind == "category" or r.recurs]
+
+
 def encode_training_rows(
-    table: LocalPool, categorical_features: Any
-) -> tuple[Any, dict[int, dict[Any, int]]]:
-    """Return the rows as a dense or sparse matrix, and the levels found in them."""
-    matrix = table.matrix()
+    table: LocalPool, schema: Schema | None, categorical_features: Any
+) -> tuple[Any, Levels]:
+    """Return the rows as a dense or sparse matrix, and the levels found in them.
+
+    A column that a tree cannot read, or should not, is all zeros.
+    """
     if _is_from_dtype(categorical_features):
-        every = table.columns if matrix is None else []
-        categorical = [j for j, column in enumerate(every) if column.is_level]
+        categorical = _categories(schema) if schema else []
     else:
         categorical = _chosen_columns(categorical_features, table)
-    if matrix is not None and not categorical:
+    readings = schema.widened.readings if schema else {}
+    unread = {j for j, r in readings.items() if r.kind in ("ignore", "text", "image")}
+    left_out = sorted(unread - set(categorical))
+    matrix = table.matrix()
+    if matrix is not None and not categorical and not left_out:
         return matrix, {}
 
-    levels, codes = {}, {}
+    levels, codes = {}, dict.fromkeys(left_out, np.zeros(table.n_rows, np.float32))
     for j, column in zip(categorical, table.pick(categorical), strict=True):
-        factors = column.factorize()
+        factors = _factors(column, schema)
         levels[j] = _number_levels(factors[1], j)
         codes[j] = _encode(factors, levels[j].__getitem__)
     if sp.issparse(matrix):
-        return _replace_columns(matrix, categorical, list(codes.values())), levels
+        return _replace_columns(matrix, list(codes), list(codes.values())), levels
     parts = [
-        codes[j] if j in codes else c.numbers() for j, c in enumerate(table.columns)
+        codes[j] if j in codes else _numbers(column, schema, j)
+        for j, column in enumerate(table.columns)
     ]
     matrix = np.array(parts, np.result_type("f4", *{part.dtype for part in parts})).T
     return matrix, levels

@@ -1,0 +1,52 @@
+"""Categories as 0/1 columns."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from fastal._data._column import Column
+from fastal._data._reading import mapped
+from fastal._neighbors._similarity import Singles
+from fastal._storage._state import Plain, State
+
+MAX_LEVELS = 64
+
+
+class OneHot:
+    """A column's commonest values. A gap is a value like any other.
+
+    ``level_of`` turns a cell into the string that names its level.
+    """
+
+    def __init__(self, levels: Sequence[str], level_of: Callable[[Any], str]) -> None:
+        self._codes = {level: i for i, level in enumerate(levels)}
+        self._level_of, n_levels = level_of, len(self._codes)
+        marks = np.eye(n_levels + 1, n_levels, dtype=np.float32)
+        # Of two levels, one tells all.
+        self._marks = marks[:, :1] * np.float32(2**0.5) if n_levels == 2 else marks
+        self.width = self._marks.shape[1]
+
+    @classmethod
+    def fit(cls, column: Column, level_of: Callable[[Any], str]) -> Self:
+        """Learn the levels from a sample."""
+        counts = Counter(mapped(column, level_of, object).tolist())
+        ranked = sorted(counts, key=lambda level: (-counts[level], level))
+        return cls(ranked[:MAX_LEVELS], level_of)
+
+    def __call__(self, column: Column) -> Singles:
+        """Return a 0/1 column for each level. A rare or new value has only zeros."""
+        codes = mapped(
+            column, lambda c: self._codes.get(self._level_of(c), -1), np.intp
+        )
+        return self._marks[codes]
+
+    def to_state(self) -> Plain:
+        return {"levels": list(self._codes)}
+
+    @classmethod
+    def from_state(cls, state: State, level_of: Callable[[Any], str]) -> Self:
+        levels = state.items("levels", str)
+        state.require(len(set(levels)) == len(levels) <= MAX_LEVELS, "levels")
+        return cls(levels, level_of)

@@ -1,0 +1,207 @@
+"""What Auto's two estimators share: reading rows, answering in blocks, and saving."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from fastal._data import Schema, as_rows, spread
+from fastal._data._pool_reader import PoolReader
+from fastal._data._schema import hashable_name, plain_name
+from fastal._features import SAMPLE, PoolFeatures, RowEncoder, Views
+from fastal._features._encoder import check_readable
+from fastal._models._auto._experts import Experts
+from fastal._parallel import map_threads, single_threaded_blas, spans, thread_count
+from fastal._storage._migrations._auto import current_auto
+from fastal._storage._model_file import write_model
+from fastal._storage._state import Plain, State
+from fastal._validation import Floats, RandomStateLike, resolve_seed
+
+#: Of the state. An optional part, such as a new expert, needs no new version.
+VERSION = 1
+#: What a state of the wrong form may raise.
+DAMAGE = AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError
+
+_CHUNK_ROWS, _CHUNK_CELLS = 8192, 1 << 20
+_FITTED = "_encoder _experts _tag_type classes_ n_features_in_ feature_names_in_"
+
+
+class AutoEstimator(PoolReader[RowEncoder]):
+    """What the classifier and the regressor share."""
+
+    def __init__(
+        self,
+        *,
+        columns: Mapping[Any, str] | None = None,
+        random_state: RandomStateLike = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.columns = columns
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def columns_(self) -> dict[Any, str]:
+        """Each column's kind, by its name or else its position."""
+        check_is_fitted(self)
+        return self._encoder.schema.kinds
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file that `load_model` opens.
+
+        The file holds only arrays and JSON values. It replaces any file at ``path``,
+        whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write. By custom its name ends in ``.fastal``.
+        """
+        check_is_fitted(self)
+        told, seed = _as_kinds(self.columns) or {}, self.random_state
+        parameters = {
+            "columns": [[plain_name(key), kind] for key, kind in told.items()],
+            # A generator has moved on since the fit, so it could not repeat that.
+            "random_state": int(seed) if isinstance(seed, int | np.integer) else None,
+            "n_jobs": None if self.n_jobs is None else int(self.n_jobs),
+        }
+        write_model(path, {"parameters": parameters} | self._to_state())
+
+    @classmethod
+    def _from_file(cls, state: State) -> Self:
+        stored = state.part("parameters")
+        told = stored.items("columns", list)
+        self = cls(
+            columns={hashable_name(key): kind for key, kind in told} or None,
+            random_state=stored.value("random_state", int | None),
+            n_jobs=stored.value("n_jobs", int | None),
+        )
+        self._restore(state)
+        return self
+
+    def _check_readable(self, schema: Schema) -> None:
+        check_readable(schema)
+
+    def _encoder_for(self, X: Any) -> RowEncoder:
+        """Return the pool's encoder if a learner gave one, or learn one from X."""
+        if self._pool_reading is not None:
+            return self._pool_reading
+        rows = as_rows(X)
+        sample = rows.take(spread(rows.n_rows, SAMPLE))
+        return RowEncoder.fit(
+            Schema.of(rows, self.columns), sample, type(self).__name__
+        )
+
+    def _fit(
+        self,
+        X: Any,
+        n_labels: int,
+        make: Callable[[Views, np.random.Generator, int], Experts],
+    ) -> Self:
+        rows = as_rows(X)
+        for size, name in zip(rows.shape, ["sample", "feature"], strict=False):
+            if not size:
+                raise ValueError(
+                    f"Found array with 0 {name}(s) (shape={rows.shape}) while a "
+                    "minimum of 1 is required."
+                )
+        if rows.n_rows != n_labels:
+            raise ValueError(
+                f"X and y differ in length: {rows.n_rows} rows and {n_labels} labels."
+            )
+        rng = np.random.default_rng(resolve_seed(self.random_state))
+        # More threads would change LAPACK's rounding, and so a seed's batch.
+        with single_threaded_blas():
+            encoder = self._encoder_for(rows)
+            experts = make(encoder(rows), rng, thread_count(self.n_jobs))
+        self._hold(encoder, experts)
+        return self._with_pool_reading(None)
+
+    def _hold(self, encoder: RowEncoder, experts: Experts) -> None:
+        for name in _FITTED.split():
+            if hasattr(self, name):
+                delattr(self, name)
+        self._encoder, self._experts = encoder, experts
+        if encoder.layout != "documents":
+            self.n_features_in_ = encoder.columns.n_features
+        if (names := encoder.columns.feature_names) is not None:
+            self.feature_names_in_ = names
+
+    def _answer(self, X: Any, width: int, n_threads: int) -> Floats:
+        """Return the experts' last ``width`` answers, a block of rows at a time."""
+        rows = as_rows(X)
+        n_numbers = max(rows.row_bytes // 8, self._encoder.widths.get("vectors", 0))
+        cells = 4 * width + min(n_numbers, 4096)
+        step = max(64, min(_CHUNK_ROWS, _CHUNK_CELLS // cells))
+        if 0 < rows.n_rows <= step:
+            return self._experts(self._encoder(rows))[:, -width:]
+        out = np.empty((rows.n_rows, width))
+
+        def fill(span: slice) -> None:
+            out[span] = self._experts(self._encoder(rows.take(span)))[:, -width:]
+
+        map_threads(fill, spans(rows.n_rows, step), n_threads)
+        return out
+
+    def _to_state(self) -> Plain:
+        encoder, model = self._encoder.to_state(), self._experts.to_state()
+        return {"version": VERSION, "encoder": encoder, "model": model}
+
+    def _restore(self, state: State) -> None:
+        """Become the fitted model that a state describes, or raise one of DAMAGE."""
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__() | {"columns": _as_kinds(self.columns)}
+        if self.__sklearn_is_fitted__():
+            state = {k: v for k, v in state.items() if k not in _FITTED.split()}
+            state["_fitted"] = self._to_state()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        try:
+            state = current_auto(state)
+            fitted = state.pop("_fitted", None)
+            super().__setstate__(state)
+            if fitted is not None:
+                self._restore(checked_version(State(fitted)))
+        except DAMAGE as error:
+            raise ValueError(
+                f"This pickled {type(self).__name__} cannot be loaded: {error}"
+            ) from error
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_experts")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.sparse = inputs.string = True
+        return tags
+
+
+def checked_version(state: State) -> State:
+    """Return a state, unless a later release wrote it."""
+    if (version := state.value("version", int)) > VERSION:
+        raise ValueError(
+            f"its version is {version}, and this release reads up to {VERSION}. "
+            "Upgrade fastal"
+        )
+    state.require(version >= 1, "version")
+    return state
+
+
+def _as_kinds(columns: Any) -> Any:
+    return columns.kinds if isinstance(columns, Schema) else columns
+
+
+def with_pool_features(estimator: Any, features: PoolFeatures) -> Any:
+    """Return a learner's copy of its estimator, told how the whole pool is read."""
+    if isinstance(estimator, AutoEstimator):
+        return estimator._with_pool_reading(features.as_read_by(estimator).encoder)
+    if isinstance(estimator, PoolReader):
+        return estimator._with_pool_reading(features.schema)
+    return estimator
