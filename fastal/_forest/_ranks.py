@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._kernels.forest import rank_values
 from fastal._validation import Floats
 
 #: For each such column, its sorted and distinct cuts.
@@ -18,11 +19,9 @@ Cuts = dict[int, Floats]
 
 def ranks(values: Any, cuts: Floats) -> NDArray[np.float32]:
     """Return each value's rank. NaN stays, and so does what the kernels refuse."""
-    values = np.asarray(values, np.float64)
-    with np.errstate(over="ignore"):
-        out = values.astype(np.float32)
-    places = cuts.searchsorted(values) - cuts.searchsorted(0.0)
-    np.copyto(out, places, where=np.isfinite(out), casting="unsafe")
+    values = np.require(values, np.float64, ["A"])
+    out = np.empty(len(values), np.float32)
+    rank_values(values, cuts, int(cuts.searchsorted(0.0)), out)
     return out
 
 

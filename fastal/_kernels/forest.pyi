@@ -105,6 +105,12 @@ def scan(
     scratch: NDArray[np.uint8],
     out: NDArray[np.float64],
 ) -> int: ...
+def rank_values(
+    values: NDArray[np.float64],
+    cuts: NDArray[np.float64],
+    zero: int,
+    out: NDArray[np.float32],
+) -> None: ...
 def uncertainty(
     isa: int, measure: int, proba: NDArray[np.float64], out: NDArray[np.float64]
 ) -> None: ...

@@ -83,6 +83,9 @@ cdef extern from "forest/forest.h" nogil:
         int, const fa_forest *, const fa_plan *, const fa_leaf_terms *, const fa_rows *,
         int, void *, double *,
     )
+    void fa_rank_values(
+        const char *, int64_t, int64_t, const double *, int64_t, int64_t, float *
+    )
     void fa_uncertainty(int, int, const double *, int64_t, int64_t, double *)
 
 cdef extern from "forest/boost.h" nogil:
@@ -332,6 +335,23 @@ def scan(
             isa, &nodes.c, planned, &terms.c, &rows.c, refused, &scratch[0], &out[0]
         )
     return flags
+
+
+def rank_values(
+    const double[:] values, const double[::1] cuts, int64_t zero, float[::1] out
+):
+    if not values.shape[0]:
+        return
+    with nogil:
+        fa_rank_values(
+            <const char *>&values[0],
+            values.strides[0],
+            values.shape[0],
+            &cuts[0],
+            cuts.shape[0],
+            zero,
+            &out[0],
+        )
 
 
 def uncertainty(int isa, int measure, const double[:, ::1] proba, double[::1] out):

@@ -7,12 +7,15 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.ensemble import AdaBoostClassifier
 
 import fastal
 from fastal import PETClassifier, reference
+from fastal._forest._ranks import ranks
 from tests.data import table
 from tests.trees.pets import each_model
 
@@ -108,3 +111,17 @@ def test_it_can_be_boosted():
     X, y = table(200)
     boosted = AdaBoostClassifier(PETClassifier(20), n_estimators=10).fit(X, y)
     assert boosted.score(X, y) > PETClassifier(20).fit(X, y).score(X, y)
+
+
+@given(
+    st.lists(st.floats(-1e30, 1e30), min_size=1, max_size=20),
+    st.lists(st.floats(), max_size=20),
+)
+def test_ranks_equal_a_search(cuts, others):
+    cuts = np.unique(cuts)
+    values = np.concatenate([cuts, np.nextafter(cuts, np.inf), others])[::-1]
+    with np.errstate(over="ignore"):
+        rounded = values.astype(np.float32)
+    places = cuts.searchsorted(values) - cuts.searchsorted(0)
+    expected = np.where(np.isfinite(rounded), places, rounded)
+    assert_array_equal(ranks(values, cuts), expected)

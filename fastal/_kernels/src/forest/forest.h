@@ -149,6 +149,11 @@ size_t fa_scan_bytes(const fa_forest *, const fa_plan *, const fa_leaf_terms *, 
 int fa_scan(int isa, const fa_forest *, const fa_plan *, const fa_leaf_terms *, const fa_rows *,
             int refused, void *scratch, double *out);
 
+/* Writes how many of the sorted cuts, at least one, lie below each double, less `zero`.
+ * What is not finite as a float is kept. The stride is in bytes. */
+void fa_rank_values(const char *values, int64_t stride, int64_t n, const double *cuts,
+                    int64_t n_cuts, int64_t zero, float *out);
+
 void fa_uncertainty(int isa, int measure, const double *proba, int64_t n_rows,
                     int64_t n_classes, double *out);
 
