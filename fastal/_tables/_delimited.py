@@ -12,6 +12,7 @@ import pyarrow.csv
 
 from fastal._tables._dialect import (
     NO_SEPARATOR,
+    SEPARATORS,
     Layout,
     find_layout,
     reader,
@@ -33,11 +34,12 @@ def read_delimited(path: Path, data: bytes, known: Known) -> Grid | None:
     if (layout := find_layout(path, data, known)) is None:
         return None
     quoting = find_quoting(path, data, layout)
-    columns = None
+    columns, short = None, list[int]()
     if len(data) - layout.start > _ARROW_BYTES and quoting is not Quoting.LOOSE:
         columns = _regular_columns(data, layout, quoting)
     if columns is None:
-        columns = _columns(path, _rows(path, data, layout, quoting, known), layout)
+        rows = _rows(path, data, layout, quoting, known)
+        columns, short = _columns(path, rows, len(layout.names))
     if data.find(b'="', layout.start) >= 0:
         # This is how exports make a spreadsheet keep an id's zeros.
         columns = [
@@ -47,7 +49,21 @@ def read_delimited(path: Path, data: bytes, known: Known) -> Grid | None:
             for cells in columns
         ]
     numbers = np.arange(len(columns[0]), dtype=np.int64) + layout.number + 1
-    return Grid(layout.names, columns, numbers, layout.number)
+    if known.is_sheet:
+        _check_was_split(path, layout, columns[-1])
+    return Grid(layout.names, columns, numbers, layout.number, short=short)
+
+
+def _check_was_split(path: Path, layout: Layout, last: Any) -> None:
+    """Refuse a sheet that was opened as one column, and filled in beside that."""
+    if (other := layout.names[-1][-1:]) and other in SEPARATORS:
+        is_beside = pc.match_substring_regex(last, f"[{other}][^{other}]+[{other}]*$")
+        for row in np.flatnonzero(np.asarray(is_beside))[:1]:
+            raise ValueError(
+                f"{path}, row {layout.number + 1 + row}: a spreadsheet showed the "
+                "whole row in one cell, and this was typed beside it. Split the first "
+                f"column at {layout.separator!r}, and move the answers under the label."
+            )
 
 
 def _regular_columns(data: bytes, layout: Layout, quoting: Quoting) -> list[Any] | None:
@@ -100,11 +116,24 @@ def _rows(
                 del cells[width:]
             elif len(cells) == width:
                 has_exact_rows = True
+            elif len(cells) == 1:
+                _check_alone(path, layout, number, cells[0])
             yield cells
     except csv.Error:
         raise too_long(path, number + 1) from None
     if pushed and has_exact_rows:
         raise pushed
+
+
+def _check_alone(path: Path, layout: Layout, number: int, cell: str) -> None:
+    """Refuse a row's only cell if it is a whole row, separated in another way."""
+    for other in SEPARATORS:
+        if cell.count(other) - cell.count(other + " ") >= min(len(layout.names) - 1, 2):
+            raise ValueError(
+                f"{path}, row {number}: it is one cell that holds {other!r}, but the "
+                f"header has {len(layout.names)} cells. Separate them by "
+                f"{layout.separator!r}, as the other rows do."
+            )
 
 
 def _too_wide(path: Path, layout: Layout, number: int, n_cells: int) -> ValueError:
@@ -115,9 +144,11 @@ def _too_wide(path: Path, layout: Layout, number: int, n_cells: int) -> ValueErr
     )
 
 
-def _columns(path: Path, rows: Iterator[list[str]], layout: Layout) -> list[Any]:
-    """Return rows as columns. A short row has left out its last, empty cells."""
-    width = len(layout.names)
+def _columns(
+    path: Path, rows: Iterator[list[str]], width: int
+) -> tuple[list[Any], list[int]]:
+    """Return rows as columns, and which rows left out their last, empty cells."""
+    short = []
     chunks: list[list[Any]] = [[] for _ in range(width)]
     batch: list[str] = []
     n_rows = n_given = size = 0
@@ -129,7 +160,9 @@ def _columns(path: Path, rows: Iterator[list[str]], layout: Layout) -> list[Any]
 
     for cells in rows:
         batch += cells
-        batch += [""] * (width - len(cells))
+        if len(cells) < width:
+            batch += [""] * (width - len(cells))
+            short.append(n_rows)
         n_rows, n_given = n_rows + 1, n_given + len(cells)
         size += sum(map(len, cells))
         # A batch of wide rows has many, so that the chunks stay few.
@@ -138,4 +171,4 @@ def _columns(path: Path, rows: Iterator[list[str]], layout: Layout) -> list[Any]
             flush()
             size = 0
     flush()
-    return [pa.chunked_array(column) for column in chunks]
+    return [pa.chunked_array(column) for column in chunks], short

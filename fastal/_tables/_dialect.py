@@ -20,6 +20,8 @@ NO_SEPARATOR = "\x1f"
 #: The column of a file that has a document on each line, and no header.
 TEXT = "text"
 _SAMPLE = 1 << 14
+_TITLE = re.compile(r'(?:[^\r\n"]+\r?\n){1,3}(?:\r?\n)+')
+_QUOTED = re.compile(r'(?<![^,;|\t\r\n ])"[^"]*(?:""[^"]*)*(?:"|\Z)')
 
 
 class Layout(NamedTuple):
@@ -64,7 +66,11 @@ def _separator(path: Path, data: bytes, known: Known) -> str:
     sample = data[:MAX_CELL].decode(errors="ignore").replace("\0", "")
     if stated := re.match(r'"?sep=(.)"?[\r\n]', sample):
         return stated[1]
-    offered = _beside_names(sample, known) or _in_use(path, sample)
+    offered = _beside_names(sample, known)
+    # A title, which an empty line sets off, says nothing of the table below it.
+    if (title := _TITLE.match(sample)) and sample.count("\n", title.end()) > 1:
+        sample = sample[title.end() :]
+    offered = offered or _in_use(path, sample)
     if len(offered) < 2 or known.is_sheet:
         return offered[0] if offered else NO_SEPARATOR
     from clevercsv import Detector  # It takes a tenth of a second to import.
@@ -96,9 +102,7 @@ def _beside_names(sample: str, known: Known) -> list[str]:
 
 def _in_use(path: Path, sample: str) -> list[str]:
     """Return the separators worth offering: not those in quotes, nor punctuation."""
-    bare = re.sub(
-        r'(?<![^,;|\t\r\n ])"[^"]*(?:""[^"]*)*(?:"|\Z)', "x", sample[: 1 << 18]
-    )
+    bare = _QUOTED.sub("x", sample[: 16 * _SAMPLE])
     lines = [
         line for line in re.split("[\r\n]+", bare, maxsplit=GLANCE) if line.strip()
     ]
@@ -142,16 +146,20 @@ def _is_one_column(
     widths = [len(cells) for _, cells in head[at + 1 :]]
     is_even = widths.count(len(names)) >= 0.9 * len(widths)
     votes = _header.name_votes(head[at:])
-    top = data[:_SAMPLE].decode(errors="ignore")
+    top = _QUOTED.sub("x", data[:_SAMPLE].decode(errors="ignore"))
     is_prose = (
         2 * top.count(separator + " ") > top.count(separator) and separator != "\t"
     )
-    if path.suffix.lower() == ".txt" and separator != "\t":
+    if path.suffix.lower() == ".txt":
         if folded(names[0]) in map(folded, known.columns):
             return False
-        return not (is_even and votes >= is_prose)
+        if separator == "\t":
+            return 2 * widths.count(1) > len(widths)
+        return not (widths and is_even and votes >= is_prose)
     if len(title := head[0][1]) > 1:
         return False
+    if 4 * widths.count(1) > len(widths):
+        return True
     if is_prose:
         return not (is_even and votes > 0)
     if votes > 0 or head[at][0] > head[at - 1][0] + 1:

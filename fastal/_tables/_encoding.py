@@ -17,13 +17,15 @@ _WESTERN = "cp1252"
 _OTHERS = [
     *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("koi8-r", "gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"),
+    *("mac-roman", "cp850", "cp866", "iso8859-2", "iso8859-5"),
 ]
 #: With fewer different accents than this, code pages cannot be told apart.
 _TELLING_ACCENTS = 6
-_SAMPLED_WORDS = 5000
+_SAMPLED_PHRASES = 2000
 _CHUNK = 1 << 20
 _ASCII = bytes(range(128))
-_WORD = re.compile(rb"[0-9@-~\x80-\xff]+")
+#: Any of these may be part of a character of several bytes, but for the space.
+_PHRASE = re.compile(rb"[ 0-9@-~\x80-\xff]+")
 _OTHER_SCRIPT = re.compile(
     rb"(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])|[\x80-\xff]{3}|[\x81\x83]"
 )
@@ -56,12 +58,12 @@ def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _sample(data: bytes) -> bytes:
-    """Return the words that show the encoding, since digits would drown them."""
+    """Return the phrases that show the encoding, since numbers would drown them."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 0 in data[:2]:
         return data[:4096]
-    words = (word[0] for _, line in _accented(data) for word in _WORD.finditer(line))
-    accented = islice((word for word in words if not word.isascii()), _SAMPLED_WORDS)
-    return b"".join(word + b" " for word in dict.fromkeys(accented))
+    phrases = (x[0] for _, line in _accented(data) for x in _PHRASE.finditer(line))
+    accented = islice((x for x in phrases if not x.isascii()), _SAMPLED_PHRASES)
+    return b"".join(phrase + b" " for phrase in dict.fromkeys(accented))
 
 
 def _accented(data: bytes) -> Iterator[tuple[int, bytes]]:

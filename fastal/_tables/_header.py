@@ -59,6 +59,8 @@ class Grid(NamedTuple):
     numbers: NDArray[np.int64]
     header: int = 0
     worksheet: str | None = None
+    #: The positions of the rows that have fewer cells than the header.
+    short: Sequence[int] = ()
 
 
 def first_lines(lines: Iterable[Line], known: Known) -> list[Line]:
@@ -102,7 +104,8 @@ def likely_header(head: Sequence[Line]) -> int:
     if not first or (votes := name_votes(head[first:])) > 0:
         return first
     below = counts[first + 1 :]
-    if 2 * sum(count > 1 for count in below) < max(len(below), 1):
+    is_set_off = head[first][0] > head[first - 1][0] + 1 and first < len(below)
+    if not is_set_off and 2 * sum(count > 1 for count in below) < max(len(below), 1):
         return 0  # It is one column, with a note beside some of its cells.
     # A header that leaves a column unnamed is narrower than the rows below it.
     for at, (number, cells) in enumerate(head[:first]):

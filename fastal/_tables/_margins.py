@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,17 +14,19 @@ from fastal._tables._cells import as_text, cell_text
 from fastal._tables._header import Grid, shape
 from fastal._text import folded, quoted, readings
 
+_Array: TypeAlias = NDArray[Any]
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|totale|итого|合计|合計")
-_NO_VALUE = re.compile(r"n/?a|nan|null|none|unknown|missing|\W*|#.*")
-#: A file with more empty rows than this has them for looks.
-_FEW_GAPS = 5
+_UNIT = re.compile(r"\D{1,15}[23]?[])]?")
+_NO_VALUE = re.compile(r"n/?a|nan|null|none|unknown|missing|[-?.]*|#.*")
+#: More empty rows than this are for looks, and more rows of one cell are data.
+_FEW = 5
 
 
-def data_rows(path: Path, grid: Grid, counts: NDArray[Any]) -> NDArray[np.bool_]:
+def data_rows(path: Path, grid: Grid, counts: _Array) -> NDArray[np.bool_]:
     """Return which rows are data, given how many cells each fills.
 
-    Empty rows, repeats of the header, and totals or notes at the end are not. A second
-    table is refused.
+    Empty rows, units, repeats of the header, and totals or notes at the end are not. A
+    second table is refused.
     """
     is_data = counts > 0
     if len(grid.columns) < 2 or not grid.header:
@@ -32,14 +34,15 @@ def data_rows(path: Path, grid: Grid, counts: NDArray[Any]) -> NDArray[np.bool_]
     is_data[_repeated_headers(grid)] = False
     rows = np.flatnonzero(is_data)
     follows_gap = np.diff(grid.numbers[rows], prepend=grid.numbers[rows[:1]]) > 1
-    is_heading = _headings(grid, rows, counts[rows] == 1, follows_gap)
+    is_short = np.isin(rows, grid.short)
+    is_heading = _headings(grid, rows, counts[rows] == 1, follows_gap, is_short)
     end = len(rows)
     while end and is_heading[end - 1]:
         end -= 1
     end -= _ends_in_total(grid, rows[:end])
     is_data[rows[end:]] = False
     starts = np.flatnonzero(is_heading[:end]).tolist()
-    if len(gaps := np.flatnonzero(follows_gap[:end]).tolist()) <= _FEW_GAPS:
+    if len(gaps := np.flatnonzero(follows_gap[:end]).tolist()) <= _FEW:
         starts += [at for at in gaps if _is_header(grid, rows[:end], at)]
     if starts:
         row = int(rows[min(starts)])
@@ -49,6 +52,9 @@ def data_rows(path: Path, grid: Grid, counts: NDArray[Any]) -> NDArray[np.bool_]
             f"{quoted(start)}. Give each of the two tables a file of its own or, if "
             "they have the same columns, delete this row."
         )
+    _check_unbroken(path, grid, rows[:end], is_short[:end])
+    if end > 2 and _is_units(grid, rows[:end]):
+        is_data[rows[0]] = False
     return is_data
 
 
@@ -75,26 +81,50 @@ def _repeated_headers(grid: Grid) -> list[int]:
 
 
 def _headings(
-    grid: Grid, rows: NDArray[Any], is_alone: NDArray[Any], follows_gap: NDArray[Any]
-) -> NDArray[Any]:
+    grid: Grid, rows: _Array, is_alone: _Array, follows_gap: _Array, is_short: _Array
+) -> _Array:
     """Return which rows are only a phrase, in a first column that has no others."""
-    if not is_alone.any() or is_alone.all():
+    if not 0 < is_alone.sum() <= min(_FEW, len(rows) / 2):
         return np.zeros(len(rows), bool)
     first = as_text(grid.columns[0]).take(rows)
-
-    def holds(pattern: str) -> Any:
-        return np.asarray(pc.match_substring_regex(first, pattern))
-
-    is_rule = holds(r"^(```|[-=_*]{3,})$")
-    has_space = holds(r"\s")
-    if has_space[~is_alone].any():
-        return is_alone & is_rule
-    are_ids = holds(r"\d")[~is_alone].all()
-    is_phrase = holds(r"\s.*\S\s") | (has_space & (follows_gap | are_ids))
-    return np.asarray(is_alone & (is_phrase | is_rule))
+    is_rule = _match(first, r"^(```|[-=_*]{3,})$")
+    if (has_space := _match(first, r"\s"))[~is_alone].any():
+        return np.asarray(is_alone & is_rule)
+    are_ids = _match(first, r"\d")[~is_alone].all()
+    is_apart = follows_gap | (is_short & are_ids) | _match(first, r"\s\S+\s")
+    return np.asarray(is_alone & (is_rule | (has_space & is_apart)))
 
 
-def _ends_in_total(grid: Grid, rows: NDArray[Any]) -> bool:
+def _match(cells: Any, pattern: str) -> _Array:
+    return np.asarray(pc.match_substring_regex(cells, pattern))
+
+
+def _check_unbroken(path: Path, grid: Grid, rows: _Array, is_short: _Array) -> None:
+    """Refuse a short row that starts with a word, where whole rows start with ids."""
+    if is_short.any() and (~is_short).sum() > 1:
+        has_digit = _match(grid.columns[0].take(rows), r"\d|^$")
+        for row in rows[~has_digit][:1] if has_digit[~is_short].all() else ():
+            raise ValueError(
+                f"{path}, row {grid.numbers[row]}: it has too few cells, and seems to "
+                "be the rest of the row above. Put quotation marks around a cell that "
+                "holds a line break."
+            )
+
+
+def _is_units(grid: Grid, rows: _Array) -> bool:
+    """Say whether the first row has only units, each above a column of numbers."""
+    texts = _texts(grid, int(rows[0]))
+    if texts[0] or all(_NO_VALUE.fullmatch(folded(text)) for text in texts):
+        return False
+    for cells, text in zip(grid.columns, texts, strict=True):
+        if text:
+            below = filter(None, as_text(cells.take(rows[1:50])).to_pylist())
+            if not _UNIT.fullmatch(text) or set(map(shape, below)) != {"0"}:
+                return False
+    return True
+
+
+def _ends_in_total(grid: Grid, rows: _Array) -> bool:
     """Say whether the last row is called a total, and is the sum of those above."""
     if len(rows) < 3:
         return False
@@ -112,7 +142,7 @@ def _ends_in_total(grid: Grid, rows: NDArray[Any]) -> bool:
     return False
 
 
-def _is_header(grid: Grid, rows: NDArray[Any], at: int) -> bool:
+def _is_header(grid: Grid, rows: _Array, at: int) -> bool:
     """Say whether a row is all words, in a column of numbers too, with rows below."""
     texts = _texts(grid, int(rows[at]))
     words = list(filter(None, texts))

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from os.path import commonpath
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fastal._progress import progress_bar
@@ -66,28 +68,28 @@ def _ranges(file: Any) -> dict[str, range]:
 
 def _partitions(paths: Sequence[Path]) -> list[dict[str, Any]]:
     """Return, for each file, the values that folders such as region=EU give it."""
-    if not any("=" in str(path.parent) for path in paths):
+    folders = [path.absolute().parent for path in paths]
+    if not any("=" in str(folder) for folder in folders):
         return [{} for _ in paths]
     import pyarrow.dataset as ds
 
-    whole = [path.absolute().as_posix() for path in paths]
-    top = Path(commonpath(whole)) if len(whole) > 1 else Path(whole[0]).parent
+    top = Path(commonpath(folders))
     while "=" in top.name:
         top = top.parent
+    below = [folder.relative_to(top).parts for folder in folders]
+    names = [unquote(x.split("=")[0]) for parts in below for x in parts if "=" in x]
+    hive = ds.HivePartitioning(pa.schema(dict.fromkeys(names, pa.string())))
     try:
-        files = ds.dataset(
-            whole, partitioning="hive", partition_base_dir=top.as_posix()
-        )
+        keys = [ds.get_partition_keys(hive.parse("/".join([*x, ""]))) for x in below]
     except pa.ArrowException as error:
         raise ValueError(f"The folders in {top} cannot be read: {error}") from error
-    keys = [
-        ds.get_partition_keys(part.partition_expression)
-        for part in files.get_fragments()
-    ]
-    fields = files.partitioning.schema if any(keys) else ()
-    return [
-        {f.name: pa.scalar(own.get(f.name), f.type) for f in fields} for own in keys
-    ]
+    columns = {}
+    for name in hive.schema.names:
+        texts = pa.array([own.get(name) for own in keys], pa.string())
+        # A folder's name has no type. Whole numbers are taken as such, but not 007.
+        is_whole = pc.match_substring_regex(texts, "^(0|-?[1-9][0-9]{0,17})$")
+        columns[name] = texts.cast(pa.int64()) if pc.all(is_whole).as_py() else texts
+    return [{name: x[at] for name, x in columns.items()} for at in range(len(paths))]
 
 
 class ParquetSource(Source):

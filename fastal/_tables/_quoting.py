@@ -118,6 +118,8 @@ def _hides_rows(path: Path, data: bytes, layout: Layout) -> bool:
     if not (fill := _fill(data, layout)):
         return False
     for number, lines in _long_rows(data, layout):
+        if any('""' in line for line in lines):
+            return False  # Only a program that quotes doubles a mark.
         if separator == NO_SEPARATOR:
             is_doubtful = len(lines) > 10 and data.count(b'\n"') == 1
         else:

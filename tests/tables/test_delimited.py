@@ -75,6 +75,12 @@ def test_stray_quotes_in_one_column(tmp_path):
         ("a,b\nx,1\ny,2\nTotal,3\n", {"a": "x|y", "b": "1|2"}),
         ("a,b\nx,1\ny,2\nTotal,7\n", {"a": "x|y|Total", "b": "1|2|7"}),
         ("a,b\n1,x\n2,y\n\nMade by Ann\n", {"a": "1|2", "b": "x|y"}),
+        ("a,b\n,(kg)\nx,1\ny,2\n", {"a": "x|y", "b": "1|2"}),
+        ("a,b\n,NA\nx,1\ny,2\n", {"a": "|x|y", "b": "NA|1|2"}),
+        (
+            "a,b\n1.jpg,x\n2.jpg,y\nmy 3.jpg,\n",
+            {"a": "1.jpg|2.jpg|my 3.jpg", "b": "x|y|"},
+        ),
         ("a,b\nRome,x\nNew York,\n", {"a": "Rome|New York", "b": "x|"}),
     ],
 )
@@ -89,6 +95,7 @@ def test_every_row_is_read_whole_under_its_header(tmp_path, text, expected):
         ["Good, and cheap", '"Bad"', "a; b; c", "last"],
         ["Good, cheap", "Bad, slow", "Fine, thanks"],
         ["one", "two"],
+        ["a\ttab", "none", "none here"],
     ],
 )
 def test_a_txt_file_has_a_document_on_each_line(tmp_path, texts):
@@ -127,6 +134,24 @@ def test_the_limit_on_rows_above_the_header_is_named(tmp_path, id):
 def test_a_second_table_is_refused(tmp_path, second):
     with pytest.raises(ValueError, match=r"row [45]: a second table starts here"):
         pool(saved(tmp_path, "id,x\n1,a\n2,b\n" + second))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,label,x\n1,a,b\n2,two\nlines,c\n3,d,e\n", "row 4: .* the rest of the row"),
+        ("id,label,x\n1,a,b\n2;c;d\n", "row 3: it is one cell that holds ';'"),
+        ('id,label,x\n1,a,b\n"2,c,d"\n', "row 3: it is one cell that holds ','"),
+    ],
+)
+def test_a_broken_row_is_not_taken_for_a_short_one(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        pool(saved(tmp_path, text))
+
+
+def test_labels_typed_beside_an_unsplit_sheet_are_not_lost(tmp_path):
+    with pytest.raises(ValueError, match="row 3: a spreadsheet showed the whole row"):
+        answers(saved(tmp_path, "id,label,x;\n1,,a;\n2,,b;yes\n"))
 
 
 def test_time_is_linear_in_columns(tmp_path):

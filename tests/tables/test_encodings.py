@@ -16,6 +16,7 @@ TEXTS = {
     "cp1253": ["Αυτό είναι πολύ καλό", "Ευχαριστώ πολύ", "Άργησε"],
     "cp1250": ["Przesyłka dotarła późno", "Dziękuję, świetna jakość", "Żaden błąd"],
     "cp1254": ["Bu ürün çok güzel değil", "Kargo yavaş", "İyi görünüyor"],
+    "mac-roman": ["Très déçu, à éviter", "Reçu en août", "La fenêtre était cassée"],
     "cp1252": ["Très déçu, à éviter", "Größe “M” für 5 €", "Reçu en août"],
     **dict.fromkeys(["utf-8", "utf-8-sig", "utf-16", "utf-32"], ("é", "是", "😀")),
 }
@@ -43,6 +44,11 @@ def test_one_word_in_a_short_sheet(tmp_path, word, encoding):
     assert answers(path) == [("1", "no"), ("2", word)]
 
 
+def test_italian_is_not_taken_for_another_language(tmp_path):
+    texts = ["Non è più così", "Però la qualità è buona", "Perché è già arrivato"]
+    assert pool(saved(tmp_path, lines(["a", *texts]), encoding="cp1252"))["a"] == texts
+
+
 @pytest.mark.parametrize("named", ["cp850", "mac-roman", "cp1252", "latin-1"])
 def test_a_named_encoding_is_for_files_that_are_not_unicode(tmp_path, named):
     for encoding in named, "utf-8", "utf-16":
@@ -61,7 +67,7 @@ def test_a_named_encoding_is_not_second_guessed(tmp_path):
 def test_one_row_in_another_encoding_is_named(
     tmp_path, monkeypatch, n_rows, sampled, named
 ):
-    monkeypatch.setattr(_encoding, "_SAMPLED_WORDS", sampled)
+    monkeypatch.setattr(_encoding, "_SAMPLED_PHRASES", sampled)
     monkeypatch.setattr(_encoding, "_CHUNK", 37)
     start = lines(["id,label", '0,"two\nlines"', *["1,Köln"] * n_rows]).encode()
     path = saved(tmp_path, start + "2,café\n".encode("cp1252") + "3,Liège\n".encode())

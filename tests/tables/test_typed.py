@@ -162,6 +162,14 @@ def test_a_parquet_folder_is_read_as_pyarrow_reads_it(tmp_path, pattern):
     assert sorted(source.column("year").to_pylist()) == table["year"].to_pylist()
 
 
+def test_a_folder_s_value_keeps_its_zeros_and_yields_to_the_file_s(tmp_path):
+    for code in "007", "12", "__HIVE_DEFAULT_PARTITION__":
+        (folder := tmp_path / "year=1" / f"code={code}").mkdir(parents=True)
+        pq.write_table(pa.table({"year": [1.5]}), folder / "000000_0")
+    found = whole(open_source(find_files("year=1", tmp_path)))
+    assert found == {"year": [1.5] * 3, "code": [None, "007", "12"]}
+
+
 def test_a_named_range_index_is_a_column(tmp_path):
     for start in 10, 30:
         index = pd.RangeIndex(start, start + 20, 2, name="case")
