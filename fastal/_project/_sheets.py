@@ -1,6 +1,7 @@
 """The sheets that people fill in, as they come back."""
 
 import re
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,14 +52,22 @@ def read_sheet(path: Path, key: str, encoding: str | None) -> Sheet:
     sheet = Sheet(path, [], [], [])
     for table, numbers, worksheet, _ in tables:
         where = "" if worksheet is None else f"worksheet {quoted(worksheet)}, "
-        ids, labels = (cells.to_pylist() for cells in table)
+        ids, labels = (list(map(_plain, cells.to_pylist())) for cells in table)
+        texts = {label for label in labels if type(label) is str}
+        headers = {text for text in texts if _is_named(text, LABEL)}
         for number, own, label in zip(numbers.tolist(), ids, labels, strict=True):
-            if _is_named(label, LABEL) and _is_named(own, key):
+            if type(label) is str and label in headers and _is_named(own, key):
                 continue  # Sheets that were pasted together repeat the header.
             sheet.rows.append(f"{where}row {number}")
-            sheet.ids.append(None if own == "" else own)
-            sheet.labels.append(None if label == "" else label)
+            sheet.ids.append(own)
+            sheet.labels.append(label)
     return sheet
+
+
+def _plain(cell: Any) -> Any:
+    if type(cell) is Decimal:  # Arrow holds JSON's longest integers so.
+        return int(cell)
+    return None if cell == "" else cell
 
 
 def _is_named(cell: Any, name: str) -> bool:

@@ -1,6 +1,7 @@
 """A CSV, TSV or text file as columns of raw strings."""
 
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ _BATCH_CHARACTERS = 1 << 24
 def read_delimited(path: Path, data: bytes, known: Known) -> Grid | None:
     """Return the table in these UTF-8 bytes, or None if it has no header."""
     if (layout := find_layout(path, data, known)) is None:
+        if len(data) > MAX_CELL and not re.search(rb"[\r\n]", data[:MAX_CELL]):
+            raise too_long(path, 1)
         return None
     quoting = find_quoting(path, data, layout)
     columns, short = None, list[int]()

@@ -13,11 +13,11 @@ from fastal._tables._files import DELIMITED
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WESTERN = "cp1252"
-#: What Windows and spreadsheets save elsewhere in the world.
-_OTHERS = [
-    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
-    *("koi8-r", "gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"),
-    *("mac-roman", "cp850", "cp866", "iso8859-2", "iso8859-5"),
+#: What Windows, Macs and spreadsheets save besides, in Latin letters and in others.
+_LATIN = ["cp1250", "cp1254", "cp1257", "iso8859-2", "mac-roman", "cp850"]
+_NOT_LATIN = [
+    *("cp1251", "koi8-r", "cp866", "iso8859-5", "cp1253", "cp1255", "cp1256", "cp874"),
+    *("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"),
 ]
 #: With fewer different accents than this, code pages cannot be told apart.
 _TELLING_ACCENTS = 6
@@ -26,8 +26,9 @@ _CHUNK = 1 << 20
 _ASCII = bytes(range(128))
 #: Any of these may be part of a character of several bytes, but for the space.
 _PHRASE = re.compile(rb"[ 0-9@-~\x80-\xff]+")
+#: Other scripts have whole words of high bytes, or the first bytes of Japanese kana.
 _OTHER_SCRIPT = re.compile(
-    rb"(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])|[\x80-\xff]{3}|[\x81\x83]"
+    rb"[\x80-\xff]{3,}|(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])|[\x81-\x83]"
 )
 
 
@@ -38,14 +39,10 @@ def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     """
     data = path.read_bytes()
     sample = _sample(data)
-    offered = [*_UNICODE] if encoding else [*_UNICODE, _WESTERN]
-    is_telling = len(set(sample.translate(None, _ASCII))) >= _TELLING_ACCENTS
-    if not encoding and (is_telling or _OTHER_SCRIPT.search(sample)):
-        offered += _OTHERS
     guess = chardet.detect(
         sample,
         compat_names=False,
-        include_encodings=offered,
+        include_encodings=_UNICODE + ([] if encoding else _code_pages(sample)),
         no_match_encoding="utf-8" if encoding is None else None,
     )["encoding"]
     found = codecs.lookup(guess or encoding or "utf-8").name
@@ -55,6 +52,14 @@ def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     if len(re.findall(rb"[\0-\x08]", head := data[:1000])) > len(head) / 20 + 1:
         raise ValueError(f"{path} is not a text file. Save it as CSV UTF-8.")
     return data, found.removesuffix("-sig")
+
+
+def _code_pages(sample: bytes) -> list[str]:
+    """Return those worth offering: given all, chardet takes "è" for a Russian word."""
+    accents = sample.translate(None, _ASCII)
+    pages = [_WESTERN] + _LATIN * (len(set(accents)) >= _TELLING_ACCENTS)
+    in_words = sum(map(len, _OTHER_SCRIPT.findall(sample)))
+    return pages + _NOT_LATIN * (4 * in_words > len(accents))
 
 
 def _sample(data: bytes) -> bytes:
@@ -117,7 +122,11 @@ def _recoded(path: Path, data: bytes, found: str) -> bytes:
             ) from None
         if not is_utf8:
             parts.append(text.encode(errors="replace"))
-    return (data if is_utf8 else b"".join(parts)).removeprefix(codecs.BOM_UTF8)
+    return (
+        (data if is_utf8 else b"".join(parts))
+        .removeprefix(codecs.BOM_UTF8)
+        .removesuffix(b"\x1a")
+    )
 
 
 def _row_after(path: Path, before: bytes) -> int:

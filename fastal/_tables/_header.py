@@ -101,6 +101,8 @@ def likely_header(head: Sequence[Line]) -> int:
     reach = {at: _reach(head[at]) for at in wide}
     usual = Counter(reach.values()).most_common(1)[0][0]
     first = next(at for at in wide if reach[at] >= usual)
+    if (later := _below_notes(head, first)) is not None:
+        return later
     if not first or (votes := name_votes(head[first:])) > 0:
         return first
     below = counts[first + 1 :]
@@ -120,6 +122,18 @@ def likely_header(head: Sequence[Line]) -> int:
         if is_near and named >= max(usual - 1, 2):
             return at
     return first
+
+
+def _below_notes(head: Sequence[Line], first: int) -> int | None:
+    """Return the header below notes that are as wide as it, if they are set off."""
+    for at in range(first + 1, min(HEAD, (len(head) + 1) // 2)):
+        (above, notes), (number, cells) = head[at - 1], head[at]
+        if number > above + 1 or notes[0][:1] == "#" != cells[0][:1]:
+            is_header = name_votes(head[at:]) > 0 and _count(head[at]) >= _count(
+                head[first]
+            )
+            return at if is_header and name_votes(head[first:at]) <= 0 else None
+    return None
 
 
 def name_votes(lines: Sequence[Line]) -> int:
