@@ -143,7 +143,10 @@ def _is_one_column(
     """Say whether the separator is only punctuation in a column of texts."""
     if len(names := head[at][1]) == 1:
         return True
-    widths = [len(cells) for _, cells in head[at + 1 :]]
+    widths = [
+        len(cells) if any(cells[len(names) :]) else min(len(cells), len(names))
+        for _, cells in head[at + 1 :]
+    ]
     is_even = widths.count(len(names)) >= 0.9 * len(widths)
     votes = _header.name_votes(head[at:])
     top = _QUOTED.sub("x", data[:_SAMPLE].decode(errors="ignore"))
@@ -155,13 +158,13 @@ def _is_one_column(
             return False
         if separator == "\t":
             return 2 * widths.count(1) > len(widths)
-        return not (widths and is_even and votes >= is_prose)
+        return not (votes > 1 or (widths and is_even and votes >= is_prose))
     if len(title := head[0][1]) > 1:
         return False
     if 4 * widths.count(1) > len(widths):
         return True
     if is_prose:
-        return not (is_even and votes > 0)
+        return not (votes > 1 or (is_even and votes > 0))
     if votes > 0 or head[at][0] > head[at - 1][0] + 1:
         return False
     is_title = " " in title[0].strip() or (len(names) > 2 and not votes)

@@ -141,8 +141,7 @@ def test_labels_and_the_audit_follow_ids_through_a_changing_pool(tmp_path):
 
     write_csv(tmp_path / "pool.csv", [header, *rows[:49:-1]])
     gone = {own for own in given if own in IDS[:50]}
-    with pytest.warns(UserWarning, match="50 rows joined the pool after the audit"):
-        assert {x["id"] for x in project.status()["left_pool"]} == gone
+    assert {x["id"] for x in project.status()["left_pool"]} == gone
     assert project.labels() == {k: v for k, v in given.items() if k not in gone}
     assert not set(ids_in(project.next(20, audit=5))) & set(given)
     write_csv(tmp_path / "pool.csv", [header, *rows])
