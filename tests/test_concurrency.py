@@ -2,6 +2,7 @@ import gc
 import multiprocessing
 import os
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +10,7 @@ import psutil
 import pytest
 from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info
 
 import fastal
@@ -88,3 +90,27 @@ def test_a_thousand_rounds_leak_nothing(strategy):
     assert blocks < 400
     # A sanitizer holds on to freed memory, and looks for leaks in its own way.
     assert resident < 4e6 or "asan" in os.environ.get("LD_PRELOAD", "")
+
+
+def test_teaching_and_saving_do_not_wait_for_a_fit(tmp_path):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    class Slow(GaussianNB):
+        def fit(self, X, y):
+            has_begun.set()
+            assert may_end.wait(60)
+            return super().fit(X, y)
+
+    learner = taught(X[:500], y, fastal.UncertaintySampling(), estimator=Slow())
+    with ThreadPoolExecutor(1) as executor:
+        batch = executor.submit(learner.query, 5)
+        assert has_begun.wait(60)
+        learner.teach([100, 101], y[100:102])
+        learner.skip(102)
+        learner.save(tmp_path / "run.json")
+        assert len(learner.labels) == 42
+        assert not batch.done()
+        may_end.set()
+    before = taught(X[:500], y, fastal.UncertaintySampling(), estimator=GaussianNB())
+    assert batch.result().tolist() == before.query(5).tolist()
+    assert learner.model.class_count_.sum() == 42

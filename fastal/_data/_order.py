@@ -10,7 +10,6 @@ from fastal._data._checksum import row_checksums
 from fastal._data._fingerprint import is_cut_short
 from fastal._data._pool import LocalPool, Pool, spread
 from fastal._data._tensors import is_tensor
-from fastal._data._wrap import local_pool
 
 _PROBES = 32
 # Mending a cell or two is no change of order.
@@ -27,7 +26,9 @@ class OrderWatch:
     def __init__(self, X: Any, pool: Pool) -> None:
         self._X, self._pool = X, pool
         self._probes = spread(pool.n_rows, _PROBES)
-        self._is_frame = pool.is_local and hasattr(X, "equals")
+        self._is_frame = pool.is_local and (
+            hasattr(X, "iloc") or nw.dependencies.is_polars_dataframe(X)
+        )
         is_mutable = isinstance(X, np.ndarray | list) or is_tensor(X) or self._is_frame
         self._before: Any = None
         if is_mutable and pool.n_rows and not is_cut_short(X):
@@ -56,11 +57,9 @@ class OrderWatch:
         X = self._X
         if isinstance(X, list):
             return [X[row] for row in self._probes.tolist()]
-        return (
-            X.iloc[self._probes]
-            if hasattr(X, "iloc")
-            else local_pool(X).take(self._probes)
-        )
+        if is_tensor(X):
+            return self._pool.take(self._probes)
+        return (X.iloc if hasattr(X, "iloc") else X)[self._probes]
 
     def _words(self) -> Any:
         return row_checksums(self._rows(), len(self._probes))

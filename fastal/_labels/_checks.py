@@ -77,6 +77,8 @@ def _refuse_gap(label: Any) -> None:
             f"The label {label!r} may be a class, or may mark a row that has no label. "
             f"List the classes in the learner's classes=. If {label!r} is not among "
             "them, it counts as no label."
+            + ' If the labels are amounts, use task="regression".'
+            * (label == -1)
         )
 
 

@@ -33,7 +33,7 @@ from fastal._models import (
 )
 from fastal._pet import bootstrap_counts
 from fastal._selection import Scorer
-from fastal._strategies import BootstrapLV
+from fastal._strategies import BootstrapLV, Need
 from fastal._strategies._base import UNIFORM, is_sampled
 from fastal._validation import Floats
 from fastal.compat._call import Call
@@ -105,7 +105,7 @@ def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
         check_probabilities(clf)
     state = call.state(strategy, clf)
     declared = clf.classes if isinstance(clf, SkactivemlClassifier) else None
-    if declared is None or not state.has_model or strategy._is_own:
+    if declared is None or not state.has_model or Need.MEMBERS in strategy._needs():
         return strategy._source(state)[1]
     # Its clones give a column for each class declared, seen or not.
     classes = np.unique(declared)

@@ -301,7 +301,7 @@ def test_our_strategies_choose_as_in_our_learner(name, n_labels):
 
 
 def test_their_utilities_are_the_learners_scores():
-    learner = fastal.ActiveLearner(X, y=y, random_state=3)
+    learner = fastal.ActiveLearner(X, fastal.BootstrapLV(), y=y, random_state=3)
     strategy = ours.BootstrapLV(selection="top", random_state=3)
     _, utilities = strategy.query(X, y, return_utilities=True)
     assert_array_equal(utilities[0], learner.scores())

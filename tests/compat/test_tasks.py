@@ -39,7 +39,9 @@ def test_bootstrap_lv_with_a_regressor_chooses_as_our_learner_does():
     rows = ours.BootstrapLV(random_state=0).query(
         X, PARTLY, SklearnRegressor(Ridge()), batch_size=5
     )
-    own = fastal.ActiveLearner(X, estimator=Ridge(), y=PARTLY, random_state=0)
+    own = fastal.ActiveLearner(
+        X, fastal.BootstrapLV(), estimator=Ridge(), y=PARTLY, random_state=0
+    )
     assert_array_equal(rows, own.query(5))
 
 

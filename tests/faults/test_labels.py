@@ -9,6 +9,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.frozen import FrozenEstimator
+from sklearn.naive_bayes import GaussianNB
 
 import fastal
 from fastal import ActiveLearner
@@ -42,50 +44,78 @@ def test_nulls_are_no_labels(y):
     assert learner.labels.tolist() == SOME[:10]
 
 
-def test_blanks_and_spellings_are_named():
-    with pytest.warns(UserWarning, match="taken as a class") as caught:
-        ActiveLearner(X, y=["Yes", "No", "yes "] + [""] * 97)
-    spelling, blank = (str(warning.message) for warning in caught)
-    assert "'yes ' is taken as a class apart from 'Yes'" in spelling
-    assert "blank" in blank
+@pytest.mark.parametrize("gap", ["", " ", "\xa0", "nan", "<NA>", "#N/A"])
+@pytest.mark.parametrize("labels", [["a", "b"], [0, 1]])
+def test_a_blank_is_no_label(gap, labels):
+    learner = ActiveLearner(X, fastal.RandomSampling(), y=[*labels, *[gap] * 98])
+    assert learner.labels.tolist() == labels
+    with pytest.raises(ValueError, match=r"missing value.*row 5"):
+        learner.teach(5, gap)
+    learner.run(lambda rows: [gap], budget=1)
+    assert len(learner.skipped_rows) == 1
 
 
 @pytest.mark.parametrize(
-    "label",
-    ["YES", " Yes", "Yes\t", "Yes\xa0", "Yes\u200b", "\uff39es", " ", "nan", "<NA>"],
+    ("classes", "mark"),
+    [
+        ([0, 1], -1),
+        ([0, 1], -1.0),
+        (["a", "b"], "NA"),
+        (["a", "b"], "None"),
+        (["0", "1"], "-1"),
+    ],
 )
-def test_a_doubtful_label_is_named_after_loading_too(label, tmp_path):
+def test_what_may_be_a_gap_or_a_class_needs_the_classes(classes, mark, tmp_path):
+    y = np.array([*classes, *[mark] * 98])
+    with pytest.raises(ValueError, match=r"may be a class.*classes="):
+        ActiveLearner(X, y=y, task="classification")
+    assert ActiveLearner(X, y=y, classes=classes).labels.tolist() == classes
+    assert len(ActiveLearner(X, y=y, classes=[*classes, mark]).labels) == 100
+
+
+@pytest.mark.parametrize("label", ["YES", " Yes", "Yes\xa0", "Yes\u200b", "\uff39es"])
+def test_another_spelling_is_refused_after_loading_too(label, tmp_path):
+    with pytest.raises(ValueError, match="only in case or spacing"):
+        ActiveLearner(X, y=["Yes", label] + [None] * 98)
     ActiveLearner(X, y=["Yes", "No"] + [None] * 98).save(tmp_path / "run.json")
     learner = ActiveLearner.load(tmp_path / "run.json", X)
-    with pytest.warns(UserWarning, match="is taken as a class") as caught:
-        learner.teach([5, 6], [label, label])
-    assert len(caught) == 1
-    assert learner.labels[-1] == label
+    with pytest.raises(ValueError, match="from 'Yes' only in case or spacing"):
+        learner.teach([5, 6], ["No", label])
+    assert learner.labels.tolist() == ["Yes", "No"]
+    learner.teach(0, label)  # correcting its only row changes a class's spelling
+    with pytest.raises(ValueError, match="only in case or spacing"):
+        learner.teach(5, "Yes")
+    ActiveLearner(X, classes=["Yes", label]).teach([0, 1], ["Yes", label])
 
 
-@pytest.mark.parametrize("index", [range(100), [f"id{i}" for i in range(100)]])
-@pytest.mark.parametrize("hold", [pd.Series, pd.DataFrame])
-def test_labels_in_another_order_are_reported(index, hold):
-    frame, y = pd.DataFrame(X, index), hold(np.arange(100) % 2, index)
-    with pytest.warns(UserWarning, match=r"labels\.loc\[X\.index\]"):
-        ActiveLearner(frame, y=y[::-1])
-    learner, rows = ActiveLearner(frame), [7, 2, 5]
-    with pytest.warns(UserWarning, match=r"labels\.loc\[X\.index\[rows\]\]"):
-        learner.teach(rows, y.iloc[sorted(rows)])
-    learner.teach(rows, y.iloc[rows])
-    with pytest.warns(UserWarning, match="another order"):
-        learner.run(lambda rows: y.iloc[rows[::-1]], budget=4, batch_size=4)
+def test_a_frozen_models_classes_are_meant():
+    model = FrozenEstimator(GaussianNB().fit(X, np.sign(X[:, 0] - 0.5).astype(int)))
+    learner = ActiveLearner(X, estimator=model)
+    learner.teach([0, 1], [-1, 1])
+    assert learner.labels.tolist() == [-1, 1]
 
 
-@pytest.mark.parametrize("dtype", [int, float])
-@pytest.mark.parametrize("step", [1, 60])
-def test_prices_are_sent_to_regression(dtype, step):
-    prices = np.random.default_rng(0).integers(100, 900, 100).astype(dtype)
-    learner = ActiveLearner(X, fastal.RandomSampling(), random_state=0)
-    with pytest.warns(UserWarning, match='task="regression"') as caught:
-        learner.run(prices.take, budget=60, batch_size=step)
-    assert len(caught) == 1
-    ActiveLearner(X, task="classification").teach(range(100), prices)
+@pytest.mark.parametrize("span", [(100, 900), (18, 91), (-40, 41)])
+@pytest.mark.parametrize("step", [1, 100])
+def test_amounts_with_no_task_are_refused(span, step, tmp_path):
+    amounts = np.random.default_rng(0).integers(*span, 100).astype(float)
+    ActiveLearner(X, fastal.RandomSampling()).save(path := tmp_path / "run.json")
+    learner = ActiveLearner.load(path, X)
+    with pytest.raises(ValueError, match='task="regression"'):
+        learner.run(amounts.take, budget=100, batch_size=step)
+    known = amounts.clip(0)
+    ActiveLearner(X, task="classification").teach(range(100), known)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("n_classes", [30, 150, 250])
+def test_many_numbered_classes_are_no_amounts(first, n_classes):
+    for seed in range(20):
+        codes = first + np.random.default_rng(seed).integers(n_classes, size=100)
+        learner = ActiveLearner(X)
+        for rows in np.arange(100).reshape(10, 10):
+            learner.teach(rows, codes[rows])
+        assert_array_equal(learner.labels, codes)
 
 
 @pytest.mark.parametrize("hold", [list, pd.Series, pl.Series, pa.array])
@@ -95,7 +125,7 @@ def test_one_long_label_does_not_widen_the_others(hold, tmp_path):
     pool = np.arange(n, dtype=float)[:, None] % 2
     tracemalloc.start()
     try:
-        learner = ActiveLearner(pool, fastal.UncertaintySampling(), y=y)
+        learner = ActiveLearner(pool, fastal.BootstrapLV(), y=y)
         learner.query()
         learner.save(tmp_path / "run.json")
         predicted = ActiveLearner.load(tmp_path / "run.json", pool).predict(pool)

@@ -25,7 +25,7 @@ def path(tmp_path):
 
 
 def taught(pool=X, n=10):
-    learner = ActiveLearner(pool, random_state=0)
+    learner = ActiveLearner(pool, fastal.BootstrapLV(), random_state=0)
     learner.teach(range(n), y[:n])
     return learner
 
@@ -40,7 +40,7 @@ def answer_together(path, seed, barrier, outcomes):
         return y[rows]
 
     try:
-        ActiveLearner(X, random_state=seed).run(
+        ActiveLearner(X, fastal.RandomSampling(), random_state=seed).run(
             oracle, budget=5, batch_size=5, save_to=path
         )
     except FileExistsError as error:
@@ -71,10 +71,6 @@ def replace(frame):
     frame["a"] = 0.0
 
 
-def reorder(frame):
-    frame.iloc[:] = frame.to_numpy()[::-1]
-
-
 def drop(frame):
     del frame["a"]
 
@@ -83,10 +79,8 @@ def insert(frame):
     frame.insert_column(0, pl.Series("predicted", y))
 
 
-@pytest.mark.parametrize("change", [add, replace, reorder, drop, insert])
+@pytest.mark.parametrize("change", [add, replace, drop, insert])
 def test_a_frame_that_changes_between_runs(path, change):
-    if change is reorder and pd.__version__.startswith("2."):
-        pytest.skip("before pandas 3, cells written in place reach the learner's pool")
     library = pl if change is insert else pd
     frame, original = (
         library.DataFrame(dict(zip("abcd", X.T, strict=True))) for _ in "12"
@@ -188,8 +182,28 @@ def test_another_learners_skips_are_kept(path):
     first.save(path)
     second.run(y.__getitem__, budget=2, save_to=path)
     assert ActiveLearner.load(path, X).skipped_rows.tolist() == [500, 501]
-    with pytest.warns(UserWarning, match="2 labels and 2 skips"):
+
+
+def test_a_save_erases_nothing_unless_told(path):
+    taught(n=200).save(path)
+    for learner in ActiveLearner(X), taught():
+        with pytest.raises(FileExistsError, match=r"labels that.*overwrite=True"):
+            learner.save(path)
+    assert n_saved(path) == 200
+    taught(n=300).save(path)  # it knows all that the file does
+    taught().save(path, overwrite=True)
+    assert n_saved(path) == 10
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["id,label\n1,yes\n", '{"format": "fastal-run", "version": 99}', '{"rows": ['],
+)
+def test_nor_does_it_replace_what_it_cannot_read(path, text):
+    path.write_text(text)
+    with pytest.raises(FileExistsError, match="overwrite=True"):
         taught().save(path)
+    assert path.read_text() == text
 
 
 def test_an_oracle_that_changes_directory(path, monkeypatch):

@@ -104,8 +104,9 @@ def test_lengths_and_labelled_rows_are_fetched_once(lengths, counting):
 
 def test_exploring_reads_nothing():
     reads = Counter()
-    rows = fastal.ActiveLearner(counted_parts(reads, 5000), random_state=0).query(9)
-    assert_array_equal(rows, fastal.ActiveLearner(X, random_state=0).query(9))
+    options = {"strategy": fastal.BootstrapLV(), "random_state": 0}
+    rows = fastal.ActiveLearner(counted_parts(reads, 5000), **options).query(9)
+    assert_array_equal(rows, fastal.ActiveLearner(X, **options).query(9))
     assert not reads
 
 
@@ -164,7 +165,9 @@ def test_samples_that_were_fetched_do_not_pile_up(monkeypatch):
     monkeypatch.setattr("fastal._data._dask._SPARE_ROWS", 100)
     strategy = fastal.DiverseBatch(fastal.UncertaintySampling(), oversample=50)
     remote, _ = assert_same_run(da.from_array(X, (7000, -1)), X, y, strategy)
-    assert_array_equal(np.sort(remote._pool._fetched[0]), np.sort(remote.labeled_rows))
+    assert_array_equal(
+        np.sort(remote._work.pool._fetched[0]), np.sort(remote.labeled_rows)
+    )
 
 
 @pytest.mark.parametrize("as_frame", [False, True])

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from sklearn import metrics
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 import fastal
@@ -205,3 +206,64 @@ def test_messages_say_what_to_do():
     ]:
         with pytest.raises(ValueError, match=message):
             learner.estimate(metric, **options)
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["ignores", "buys"], "buys"),
+        (["a", "z"], "z"),
+        ([1, 0], 1),
+        ([1, 2], 1),
+        ([True, False], True),
+    ],
+)
+def test_the_positive_class_is_one_or_else_the_rarer(names, expected):
+    is_rare = X[:, 0] > np.quantile(X[:, 0], 0.85)
+    labels = np.array(names)[is_rare.astype(int)]
+    learner = fastal.ActiveLearner(X, fastal.BootstrapLV(), random_state=0)
+    # As after a search, most of the labels that train are of the rare class.
+    rows = np.append(np.flatnonzero(is_rare)[:50], np.flatnonzero(~is_rare)[:10])
+    learner.teach(rows, labels[rows])
+    found = audit(learner, labels, 60).estimate("recall")
+    assert (
+        found.positive == learner.learning_curve("f1", n_labels=60).positive == expected
+    )
+    assert f"for {expected!r}" in str(found)
+
+
+def test_a_wrapped_search_names_the_positive_class():
+    learner = taught(X, y, fastal.DiverseBatch(fastal.RelevanceSampling(0)))
+    assert audit(learner, y, 30).estimate("recall").positive == 0
+
+
+@pytest.mark.parametrize("how", ["skipped", "left blank", "disputed"])
+@pytest.mark.parametrize("metric", ["accuracy", "recall", "precision", "auc"])
+def test_the_interval_allows_for_hard_rows_without_a_label(how, metric):
+    n_held = 0
+    for seed in range(10):
+        learner = taught(
+            X, y, fastal.RandomSampling(), estimator=GaussianNB(), random_state=seed
+        )
+        predicted, chance = learner.predict(X), learner.predict_proba(X)[:, 1]
+        truth = truths(y == 1, predicted == 1, chance) | {
+            "accuracy": (predicted == y).mean()
+        }
+        rows = learner.audit(200)
+        is_hard = predicted[rows] != y[rows]
+        learner.teach(rows[~is_hard], y[rows[~is_hard]])
+        if how == "skipped":
+            learner.skip(rows[is_hard])
+        for vote in (0, 1) * (how == "disputed"):
+            learner.teach(rows[is_hard], [vote] * is_hard.sum(), by=vote)
+        found = learner.estimate(metric)
+        n_held += found.low <= truth[metric] <= found.high
+    assert n_held >= 9
+
+
+def test_an_audit_that_stops_part_way_is_a_smaller_audit():
+    learner = taught(X, y)
+    rows = learner.audit(200)[:100]
+    learner.teach(rows, y[rows])
+    found = learner.estimate("accuracy")
+    assert found.high - found.low < 0.2

@@ -1,6 +1,7 @@
 """What every strategy promises."""
 
 import pickle
+from inspect import isfunction
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ import fastal
 from fastal import ActiveLearner
 from fastal._kernels import AVAILABLE_ISAS, use_isa
 from fastal._selection import Query, select_by
-from fastal._strategies import Strategy
+from fastal._strategies._base import Strategy, Wrapper
 from tests.arrays import byte_swapped, negative_strides
 from tests.data import table, taught
 from tests.strategies.all import ALL, BY_BATCH, ROWWISE, SEARCHES, name, samples
@@ -152,3 +153,26 @@ def test_a_row_that_the_model_refuses_can_be_left_out(strategy, estimator):
     learner.skip(500)
     clean.skip(500)
     assert_array_equal(learner.scores(), clean.scores())
+
+
+def test_a_wrapper_forwards_the_whole_protocol():
+    protocol = {name for name, it in vars(Strategy).items() if isfunction(it)}
+    assert (
+        {"_needs", "_select", "_target", "_inner"} <= protocol <= vars(Wrapper).keys()
+    )
+
+
+def test_a_wrapped_strategy_is_checked_against_the_task():
+    wrapped = fastal.DiverseBatch(fastal.RelevanceSampling("eggs"))
+    with pytest.raises(ValueError, match="target must be one of"):
+        fastal.ActiveLearner(X, wrapped, classes=["ham", "spam"])
+
+
+@pytest.mark.parametrize("strategy", ALL, ids=name)
+def test_only_the_papers_strategies_bring_another_model(strategy):
+    kind = type(strategy._inner()).__name__
+    expected = {"BootstrapLV": "PET", "QueryByCommittee": "PET", "ACMS": "NeighborVote"}
+    assert (
+        expected.get(kind, "AutoClassifier")
+        in type(taught(X, y, strategy).model).__name__
+    )
