@@ -34,7 +34,7 @@ from fastal._validation import (
 )
 
 _STARTS = {"random": RandomSampling, "furthest_first": CoreSet}
-_CHECKED_ROWS = 1 << 14
+_CHECKED_ROWS, _SAMPLE = 1 << 14, 256
 
 
 def simulate(
@@ -211,10 +211,10 @@ def simulate(
 
 def _check_learners(protocol: Protocol, pool: Pool, orders: list[Positions]) -> None:
     """Check what can be checked before any fit."""
-    row = pool.take(orders[0][:1])
-    protocol.starter(row, 0)
+    sample = pool.take(orders[0][:_SAMPLE])
+    protocol.starter(sample, 0)
     for name in protocol.strategies:
-        protocol.learner(row, name, 0)
+        protocol.learner(sample, name, 0)
     if any(map(transformers_of, protocol.estimators.values())):
         return
     # Inside a repeat, an error would name a row by its place in the shuffle.

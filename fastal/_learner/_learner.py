@@ -358,7 +358,7 @@ class ActiveLearner:
     @property
     def columns(self) -> dict[Any, str]:
         """The kind of each of the pool's columns, as fastal's own models read it."""
-        return dict(self._work.features.schema.kinds)
+        return dict(self._work.schema.kinds)
 
     @property
     def strategy(self) -> Strategy:

@@ -6,8 +6,9 @@ from typing import Any
 
 from sklearn.base import clone
 
-from fastal._data import OrderWatch, PoolFingerprint, as_pool
+from fastal._data import OrderWatch, PoolFingerprint, Schema, as_pool
 from fastal._data._diagnosis import refuse_several_inputs
+from fastal._data._pool_reader import PoolReader
 from fastal._features import PoolFeatures
 from fastal._labels import Task, refuse_index_labels
 from fastal._learner._state import RunState
@@ -15,7 +16,15 @@ from fastal._models import weights_mark
 from fastal._parallel import thread_count
 from fastal._positions import NO_ROWS
 from fastal._selection import Query
-from fastal._strategies import PoolCache, Round, Strategy, admit, check_strategy
+from fastal._strategies import (
+    Auto,
+    Need,
+    PoolCache,
+    Round,
+    Strategy,
+    admit,
+    check_strategy,
+)
 from fastal._validation import Positions, check_positions
 
 
@@ -35,7 +44,7 @@ class Workspace:
     ) -> None:
         thread_count(n_jobs)
         self.seed, self.n_jobs = seed, n_jobs
-        self.columns = None if columns is None else dict(columns)
+        self.columns = dict(columns) if isinstance(columns, Mapping) else columns
         self._weights = b""
         self._adopt_pool(X)
 
@@ -98,6 +107,11 @@ class Workspace:
         return Query(size, self.seed, number, blocked, n_threads, progress)
 
     @property
+    def schema(self) -> Schema:
+        """How the model reads each column, if it is one of fastal's own."""
+        return self.features.as_read_by(self._model).schema
+
+    @property
     def model_classes(self) -> Any:
         """The classes that a frozen model has before any label."""
         return getattr(self.estimator, "classes_", [])
@@ -105,8 +119,13 @@ class Workspace:
     def has_model(self, current: Round) -> bool:
         """Say whether there is a model that can read the pool."""
         # A strategy that reads no rows takes pools that its default model cannot.
-        is_readable = self.strategy._needs() or len(self.pool.shape) == 2
-        return current.has_model and bool(is_readable or self.estimator is not None)
+        if self.estimator is None and not self.strategy._needs():
+            try:
+                admit(Auto(), self.pool, None, current.task)
+                self.features.check_readable_by(self._model)
+            except (TypeError, ValueError):
+                return False
+        return current.has_model
 
     def _adopt_pool(self, X: Any) -> None:
         refuse_several_inputs(X)
@@ -117,5 +136,23 @@ class Workspace:
 
     def _start(self, task: Task, cache: PoolCache) -> None:
         self._model = admit(self.strategy, self.pool, self.estimator, task)
+        self._check_columns()
         self._cache = cache
         self._round = None
+
+    def _check_columns(self) -> None:
+        """Refuse columns that the model cannot read, or would read otherwise."""
+        needs = self.strategy._needs()
+        # A project converts its columns itself for whatever does not go by its schema.
+        if self.columns and not isinstance(self.columns, Schema):
+            reader = type(self._model).__name__
+            if Need.DISTANCES in needs:
+                reader = type(self.strategy).__name__
+            if Need.DISTANCES in needs or not isinstance(self._model, PoolReader):
+                raise ValueError(
+                    f"columns= tells fastal's own models how to read X, but {reader} "
+                    "takes X as it is. Drop or convert those columns in X, or in a "
+                    "Pipeline, and leave columns= out."
+                )
+        if self.columns or needs & (Need.MODEL | Need.RESAMPLES):
+            self.features.check_readable_by(self._model)
