@@ -117,8 +117,6 @@ def _of_one_kind(values: Sequence[Any], kind: type) -> Any:
 def _lists(values: Sequence[list[Any] | None]) -> Any:
     items = column_of([item for value in values if value for item in value])
     lengths = [len(value or ()) for value in values]
-    if items.type == pa.float64() and len(set(lengths) - {0}) == 1:
-        items = items.cast(pa.float32())  # These are vectors, which models read so.
     ends = pa.array(np.cumsum([0, *lengths]), pa.int32())
     is_missing = pa.array([value is None for value in values], pa.bool_())
     return pa.ListArray.from_arrays(ends, items, mask=is_missing)

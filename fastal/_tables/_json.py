@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from fastal._tables._cells import column_of
+from fastal._tables._cells import column_of, is_vector
 from fastal._tables._dialect import TEXT, text_lines
 from fastal._tables._files import check_area
 from fastal._tables._header import Grid, Known
@@ -46,8 +47,18 @@ def read_json(path: Path, data: bytes, known: Known) -> Grid | None:
         # A null where others have an object is no column of its own.
         if name not in parents or values.count(None) < len(values):
             values = [x.strip() or None if type(x) is str else x for x in values]
-            columns[name.encode(errors="replace").decode()] = column_of(values)
+            cells = column_of(values)
+            if folded(name) not in keys:
+                cells = _vectors(cells)
+            columns[name.encode(errors="replace").decode()] = cells
     return Grid(list(columns), list(columns.values()), np.array(numbers, np.int64))
+
+
+def _vectors(cells: Any) -> Any:
+    """Return lists of numbers of one length in the type that models read."""
+    if is_vector(cells.type) and len(cells.value_lengths().drop_null().unique()) == 1:
+        return cells.cast(pa.list_(pa.float32()), safe=False)
+    return cells
 
 
 def _flat_records(

@@ -114,7 +114,7 @@ def test_a_workbook_s_values_keep_their_types(tmp_path):
 
 
 def test_a_sheet_in_json_has_typed_labels(tmp_path):
-    labels = [["a", "b"], {"choices": ["a"]}, 1.125, False, None, "x"]
+    labels = [["a", "b"], [0.1], {"choices": ["a"]}, 1.125, False, None, "x"]
     records = [{"id": n, "label": label} for n, label in enumerate(labels)]
     assert answers(save_lines(tmp_path, records)) == list(enumerate(labels))
 
