@@ -19,11 +19,13 @@ def main(folder: str) -> None:
     # Any Client will do, provided that its workers have fastal installed.
     cluster = LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None)
     with cluster, Client(cluster):
-        learner = fastal.ActiveLearner(dd.read_parquet(folder), random_state=0)
+        learner = fastal.ActiveLearner(
+            dd.read_parquet(folder), fastal.BootstrapLV(), random_state=0
+        )
         learner.run(lambda rows: y[rows], budget=300, batch_size=100)
         batch = learner.query(100)
 
-    local = fastal.ActiveLearner(frame, random_state=0)
+    local = fastal.ActiveLearner(frame, fastal.BootstrapLV(), random_state=0)
     local.run(lambda rows: y[rows], budget=300, batch_size=100)
     print("same batch as in memory:", (batch == local.query(100)).all())
 

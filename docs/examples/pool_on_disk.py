@@ -31,7 +31,9 @@ def label(path: Path) -> None:
 
     # A top-k query reads them all, a block at a time.
     start = time.perf_counter()
-    scanner = fastal.ActiveLearner(X, fastal.UncertaintySampling())
+    scanner = fastal.ActiveLearner(
+        X, fastal.UncertaintySampling(), estimator=fastal.PETClassifier()
+    )
     scanner.teach(learner.labeled_rows, learner.labels)
     rows = scanner.query(5, progress=None)
     print(f"least certain: {rows}, in {time.perf_counter() - start:.3f} s")

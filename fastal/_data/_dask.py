@@ -83,9 +83,6 @@ class DaskPool(Pool):
         local = rows - self._starts[self._starts.searchsorted(rows, "right") - 1]
         return index if self._is_sorted or not np.array_equal(index, local) else None
 
-    def records(self, rows: Positions) -> Any:
-        return local_pool(self.take(rows)).records(np.arange(len(rows)))
-
     @property
     def may_hold_objects(self) -> bool:
         return not self._is_numeric

@@ -59,10 +59,6 @@ class _FramePool(LocalPool):
     def take(self, rows: Positions | slice) -> Any:
         return self._frame[rows].to_native()
 
-    def records(self, rows: Positions) -> Any:
-        block = self._frame[rows]
-        return block.to_list() if self.names is None else block.rows()
-
     @cached_property
     def columns(self) -> Sequence[Column]:
         every = [self._frame] if self.names is None else self._frame.iter_columns()

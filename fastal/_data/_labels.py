@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Set, ValuesView
 from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import narwhals as nw
@@ -98,9 +99,17 @@ def _flat(labels: Any, name: str) -> NDArray[Any]:
         listed = list(labels) if isinstance(labels, ValuesView) else labels
         array = np.array(listed, dtype=object)
     if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
+        are_amounts = any(
+            isinstance(x, Real) and x not in (0, 1) and x == x
+            for x in array.flat[:1000]
+        )
         raise ValueError(
-            f"{name} must hold one label a row, got shape {array.shape}. For several "
-            'tags a row, use task="multilabel".'
+            f"{name} must hold one label a row, got shape {array.shape}. "
+            + (
+                "A learner predicts one class or amount, so make one for each column."
+                if are_amounts
+                else 'For several tags a row, use task="multilabel".'
+            )
         )
     return array.astype(object).ravel() if array.dtype.kind == "T" else array.ravel()
 

@@ -40,13 +40,6 @@ class _PandasPool(LocalPool):
     def index_at(self, rows: Positions | slice) -> Any:
         return self.X.index[rows]
 
-    def records(self, rows: Positions) -> Any:
-        block = self.take(rows)
-        # Cell by cell, a wide frame of plain numbers would take seconds.
-        if (values := block.to_numpy()).dtype.kind in "biuf":
-            return values
-        return block.astype(object).where(block.notna(), None).to_numpy()
-
     @cached_property
     def columns(self) -> Sequence[Column]:
         return [

@@ -40,10 +40,6 @@ class Pool(ABC):
     def take(self, rows: Positions) -> Any:
         """Return these rows."""
 
-    def records(self, rows: Positions) -> Any:
-        """Return these rows as a sparse matrix, or as NumPy's or Python's values."""
-        return self.take(rows)
-
     @property
     @abstractmethod
     def may_hold_objects(self) -> bool:

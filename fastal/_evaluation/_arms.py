@@ -41,6 +41,11 @@ def check_learnable(estimator: Any) -> Any:
     return estimator
 
 
+def has_auto(strategies: dict[str, Strategy]) -> bool:
+    """Say whether ``Auto`` is among the strategies."""
+    return any(isinstance(s._inner(), Auto) for s in strategies.values())
+
+
 def default_models(strategies: dict[str, Strategy], task: Task) -> dict[str, Any]:
     """Give arms that name no model the same one, so that only their rows differ.
 
@@ -50,7 +55,7 @@ def default_models(strategies: dict[str, Strategy], task: Task) -> dict[str, Any
     brought = {name: s._default_model(task) for name, s in strategies.items()}
     votes = [brought[n] for n, s in strategies.items() if isinstance(s._inner(), ACMS)]
     offered = [*votes, *(model for model in brought.values() if model is not None)]
-    is_auto = any(isinstance(s._inner(), Auto) for s in strategies.values())
+    is_auto = has_auto(strategies)
     shared = task.default_model() if is_auto or not offered else offered[0]
 
     def model_of(name: str) -> Any:

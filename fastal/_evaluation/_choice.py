@@ -13,15 +13,14 @@ _NAMES = tuple(name for name, metric in METRICS.items() if metric.measure)
 
 
 def check_metrics(
-    metrics: Any, task: Task, has_test: bool, shares_model: bool
+    metrics: Any, task: Task, has_test: bool, with_bmae: bool
 ) -> dict[str, Metric]:
     """Return the measures asked for, or by default those that suit the simulation."""
     if metrics is None:
         metrics = task.default_metrics
         if not has_test and not task.is_numeric:
             metrics = ["labeling_accuracy"]
-        # Each model is held to its own best estimator, so BMAE cannot compare two.
-        metrics = [name for name in metrics if shares_model or name != "bmae"]
+        metrics = [name for name in metrics if with_bmae or name != "bmae"]
     if isinstance(metrics, str) or not isinstance(metrics, Iterable):
         metrics = [metrics]
     if not isinstance(metrics, Mapping):

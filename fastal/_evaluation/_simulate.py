@@ -13,6 +13,7 @@ from fastal._evaluation._arms import (
     check_arms,
     check_learnable,
     default_models,
+    has_auto,
 )
 from fastal._evaluation._choice import check_metrics
 from fastal._evaluation._repeat import Protocol
@@ -70,12 +71,11 @@ def simulate(
     strategies : dict
         From names to arms. An arm is a strategy, or a pair ``(strategy, estimator)``.
     estimator : estimator, optional
-        The model of every arm that names none. By default, ``Auto`` and
-        ``n_estimators="own"`` have their own. For the other arms, the default is
-        ``PETClassifier()`` or, with ``ACMS`` among the strategies, its
-        nearest-neighbour vote. If several vote differently, each keeps its own, and
-        other strategies get the first one's. Numbers default to ``AutoRegressor``,
-        and tags to ``AutoClassifier``.
+        The model of every arm that names none. By default they all get the same one:
+        Auto's beside ``Auto``; otherwise the vote of ``ACMS`` or a committee's tree, if
+        one of them is among the arms; and otherwise Auto's. An arm with
+        ``n_estimators="own"`` keeps its bag of trees, and several ``ACMS`` arms keep
+        their own votes.
     n_phases : int, default=20
         The number of batches after the start.
     batch_size : int, optional
@@ -92,9 +92,10 @@ def simulate(
         The number of splits.
     metrics : name, function, sequence of those, or dict of functions, optional
         See Notes. For classes the default is the first five there or, with no test
-        set, labelling accuracy. BMAE is then left out if arms have their own models,
-        and AUC, with a warning, if a test set has one class. For numbers it is RMSE,
-        and for tags, average precision, macro F1 and the Brier score.
+        set, labelling accuracy. BMAE is then left out beside ``Auto``, or if arms name
+        their own models, and AUC, with a warning, if a test set has one class. For
+        numbers it is RMSE, and for tags, average precision, macro F1 and the Brier
+        score.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the splits and the learners.
     n_jobs : int, default=-1
@@ -128,7 +129,7 @@ def simulate(
     ``"average_precision"``
         That of the second of two classes. With more classes it is the one-against-rest
         mean, and with tags the micro average.
-    ``"f1_macro"``, ``"rmse"``
+    ``"f1_macro"``, ``"mae"``, ``"rmse"``
         As in scikit-learn.
     ``"found"``
         The share of the pool's targets that have been labelled. The target is that of
@@ -163,14 +164,17 @@ def simulate(
         models |= default_models(others, kind)
     else:
         models |= dict.fromkeys(others, check_learnable(estimator))
-    shares_model = len(others) == len(strategies) or len(strategies) == 1
+    # BMAE holds each model to its own best estimator, so it cannot compare two. And
+    # thirty fits of Auto's model on the whole pool would take longer than all the rest.
+    with_bmae = len(others) == len(strategies) or len(strategies) == 1
+    with_bmae &= estimator is not None or not has_auto(others)
     if not isinstance(start, Strategy):
         start = _STARTS[check_choice(start, "start, if not a strategy,", _STARTS)]()
     n_rows = pool.n_rows
     if max_rows is not None:
         n_rows = min(n_rows, check_count(max_rows, "max_rows", minimum=1))
     n_test = _count_test_rows(test_size, n_rows)
-    measures = check_metrics(metrics, kind, n_test > 0, shares_model)
+    measures = check_metrics(metrics, kind, n_test > 0, with_bmae)
     protocol = Protocol(
         strategies,
         start,

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 import fastal
 from fastal._evaluation._result import Simulation
+from tests.data import table
 
 X = np.random.default_rng(0).normal(size=(300, 4))
 Y = (X[:, 0] + X[:, 1] ** 2 > 1.5) * 1
@@ -93,3 +94,21 @@ def test_label_ratio_recovers_a_known_saving():
     assert result.label_ratio("base", "base") == 1
     assert result.label_ratio("far", "base") == pytest.approx(0.15)
     assert result.label_ratio("base", "far") == pytest.approx(1 / 0.15)
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        ["Auto"],
+        ["Auto", "BootstrapLV"],
+        ["BootstrapLV"],
+        ["ACMS"],
+        ["UncertaintySampling"],
+    ],
+)
+def test_arms_that_name_no_model_start_alike(others):
+    X, y = table(120)
+    arms = {name: getattr(fastal, name)() for name in ["RandomSampling", *others]}
+    options = {"n_phases": 1, "batch_size": 20, "n_repeats": 1, "n_jobs": 1}
+    result = fastal.simulate(X, y, arms, metrics="brier", random_state=0, **options)
+    assert len({curves["brier"][0, 0] for curves in result.curves.values()}) == 1

@@ -184,3 +184,11 @@ def test_declared_classes(tmp_path):
 def test_bad_classes_are_refused(classes):
     with pytest.raises((TypeError, ValueError), match="classes"):
         ActiveLearner(X, classes=classes)
+
+
+@pytest.mark.parametrize("task", [None, "regression"])
+def test_several_columns_of_labels_get_advice_that_fits(task):
+    with pytest.raises(ValueError, match="one for each column"):
+        ActiveLearner(X, y=X[:, :2], task=task)
+    with pytest.raises(ValueError, match="multilabel"):
+        ActiveLearner(X, y=X[:, :2] > 0.5, task=task)

@@ -39,7 +39,7 @@ def fixture_pool():
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_file_of_each_version_opens_whole(form, version):
     file = STORED / f"run_version_{version}.json"
     with pytest.raises(ValueError, match="row 0 differs"):
@@ -51,6 +51,41 @@ def test_a_file_of_each_version_opens_whole(form, version):
     assert repr(learner.strategy) == repr(fastal.BootstrapLV(7, "top", "non"))
     assert learner._work.estimator.min_samples_leaf == 1
     assert (learner._work.seed, learner._state.training.n_first) == (2**64 - 1, 3)
+
+
+def test_version_3_keeps_who_said_what():
+    learner = ActiveLearner.load(STORED / "run_version_3.json", fixture_pool())
+    assert learner.columns["flag"] == "ignore"
+    assert learner.query(1, by="cy").tolist() == [9]
+    learner.teach(9, "oui", by="bo")
+    learner.teach(7, "non", by="bo")
+    assert learner.labels.tolist() == ["non", "non", "1", "peut-être", "oui"]
+
+
+OLD_X = np.column_stack([np.arange(60) * 7 % 13, np.arange(60) * 5 % 11]).astype(float)
+
+
+def test_the_audit_of_version_2_joins_the_record(path):
+    tags = [{tag for tag, x in zip("aé", row, strict=True) if x > 5} for row in OLD_X]
+    path.write_bytes((STORED / "run_version_2_audited.json").read_bytes())
+    drawn = json.loads(path.read_text())["sampling"]["audit"]["rows"]
+    for _ in "as it was", "saved again":
+        learner = ActiveLearner.load(path, OLD_X)
+        found = learner.estimate("accuracy")
+        assert (learner.labels.tolist(), learner.skipped_rows.tolist()) == (
+            tags[:20],
+            [40],
+        )
+        assert [*found.rows, *found.pending] == drawn
+        assert found.labels.tolist() == [tags[row] for row in drawn[:5]]
+        learner.save(path)
+    assert json.loads(path.read_text())["version"] == 3
+
+
+def test_stored_classes_are_meant_whatever_they_look_like():
+    learner = ActiveLearner.load(STORED / "run_version_2_odd_classes.json", OLD_X)
+    learner.teach(range(5, 10), learner.labels)
+    assert learner.labels.tolist() == ["Yes", "yes ", "", "nan", "NA"] * 2
 
 
 @pytest.mark.parametrize("labels", [y, y + 2**62, y == 1, y.astype(str)])
@@ -147,6 +182,9 @@ def test_a_file_cut_anywhere_is_refused(path):
     ("change", "message"),
     [
         ({"version": 4}, "newer fastal"),
+        ({"by": [3] * 40}, "damaged"),
+        ({"labelers": [[]]}, "damaged"),
+        ({"columns": [1]}, "damaged"),
         ({"format": "other"}, "not a saved fastal run"),
         ({"labels": [0]}, "damaged.*length"),
         ({"skipped": [600]}, "damaged.*out of range"),

@@ -7,6 +7,7 @@ from numbers import Number
 from pathlib import PurePath
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import scipy.sparse as sp
 
@@ -25,11 +26,23 @@ def row_digests(pool: Pool, rows: Positions) -> list[str]:
     """Return a short hash of each of these rows."""
     if not len(rows):
         return []
-    block = pool.records(rows)
+    block = _records(pool.take(rows))
     if sp.issparse(block):
         bounds = map(slice, block.indptr[:-1], block.indptr[1:])
         return [_hash(block.indices[at], block.data[at], []) for at in bounds]
     return [_digest(row) for row in block]
+
+
+def _records(block: Any) -> Any:
+    """Return rows as a sparse matrix, or as NumPy's or Python's values."""
+    if hasattr(block, "iloc"):
+        if (values := block.to_numpy()).dtype.kind in "biuf":
+            return values
+        return block.astype(object).where(block.notna(), None).to_numpy()
+    frame = nw.from_native(block, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.Series):
+        return frame.to_list()
+    return frame.rows() if isinstance(frame, nw.DataFrame) else block
 
 
 def _digest(row: Any) -> str:
