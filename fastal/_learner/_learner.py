@@ -9,18 +9,27 @@ from threading import RLock
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from fastal import _measure
 from fastal._data import LocalPool, as_pool
 from fastal._labels import aligned, check_labeler, task_type
 from fastal._learner._choosing import is_drawing, next_audit, next_batch, search_of
 from fastal._learner._loop import Loop, StopReason
+from fastal._learner._measuring import answer, curve, question_of
 from fastal._learner._settling import Settling
 from fastal._learner._state import RunState
+from fastal._learner._stored import arguments_in, describe
+from fastal._learner._teaching import (
+    ORACLE,
+    TEACH,
+    Origin,
+    Y,
+    refuse_whole_rows,
+    with_labels,
+)
 from fastal._learner._workspace import Workspace
-from fastal._measure import Estimate, LearningCurve, Question
+from fastal._measure import Estimate, LearningCurve
 from fastal._models import (
     check_estimator,
     copy_of,
@@ -33,7 +42,7 @@ from fastal._selection import map_blocks, map_rows
 from fastal._storage import _atomic
 from fastal._storage._migrations._runs import upgraded_run
 from fastal._storage._run_file import PathLike, RunFiles, SavedRun, State
-from fastal._strategies import Auto, Need, RandomSampling, Round, Strategy
+from fastal._strategies import Auto, Need, RandomSampling, Strategy
 from fastal._validation import (
     Floats,
     Positions,
@@ -43,9 +52,6 @@ from fastal._validation import (
     resolve_seed,
     warn,
 )
-
-# The keys of a stored learner that are the constructor's arguments.
-_ARGUMENTS = "strategy", "estimator", "random_state", "task", "classes", "columns"
 
 
 class ActiveLearner:
@@ -139,7 +145,7 @@ class ActiveLearner:
         self._lock, self._working, self._saving = RLock(), RLock(), RLock()
         self._adopt(RunState(kind))
         if y is not None:
-            self._record(None, y, "y")
+            self._record(None, y, Y)
 
     def query(
         self,
@@ -194,14 +200,9 @@ class ActiveLearner:
             vote. The majority decides, and a row whose votes tie has no label. All
             answers that name nobody count as one person's.
         """
-        if len(getattr(rows, "shape", ())) > 1 or _holds_rows(rows):
-            raise ValueError(
-                "rows must be one-dimensional: positions in the pool, not the rows "
-                "themselves. To use rows that were labelled elsewhere, stack them into "
-                "the pool, and teach their positions or pass their labels as y."
-            )
+        refuse_whole_rows(rows)
         positions = self._work.positions(rows, ordered=True)
-        self._record(positions, labels, "labels", check_labeler(by))
+        self._record(positions, labels, TEACH, check_labeler(by))
 
     def skip(self, rows: ArrayLike) -> None:
         """Stop offering these rows.
@@ -479,8 +480,8 @@ class ActiveLearner:
         True
         """
         with self._snapshot() as (work, state):
-            question = _question(work, state, metric, positive, confidence)
-            return _answer(question, work, work.round(state))
+            question = question_of(work, state, metric, positive, confidence)
+            return answer(question, work, work.round(state))
 
     def learning_curve(
         self,
@@ -508,13 +509,8 @@ class ActiveLearner:
             ``plot(ax=None)``.
         """
         with self._snapshot() as (work, state):
-            question = _question(work, state, metric, positive, confidence)
-            now = work.round(state)
-            counts = _measure.label_counts(n_labels, now.labels, state.task)
-            points = [_answer(question, work, now.earlier(n)) for n in counts]
-        value, low, high = np.array([[p.value, p.low, p.high] for p in points]).T
-        parts = value, low, high, confidence, question.positive
-        return LearningCurve(metric, np.array(counts), *parts)
+            question = question_of(work, state, metric, positive, confidence)
+            return curve(question, work, work.round(state), n_labels)
 
     def recall_bound(self, confidence: float = 0.95) -> float:
         """Return a share of the targets that has, with this confidence, been found.
@@ -610,7 +606,7 @@ class ActiveLearner:
         loop = Loop(
             partial(self._query, by=by, recall=goal),
             lambda rows: self._work.fingerprint.expecting(rows),
-            partial(self._record, name="The oracle's answer", by=by, may_skip=True),
+            partial(self._record, origin=ORACLE, by=by),
             lambda: None if path is None else self.save(path),
             lambda: goal is not None and self.recall_bound(confidence) >= goal,
             lambda: tol is not None and has_settled(),
@@ -694,7 +690,7 @@ class ActiveLearner:
             "estimator": saved.rebuild("estimator") if estimator is None else estimator,
         }
         with saved.reading():
-            arguments = _arguments(stored)
+            arguments = arguments_in(stored)
         learner = cls(X, n_jobs=n_jobs, **arguments)
         pool, fingerprint = learner._work.pool, learner._work.fingerprint
         if check_pool:
@@ -724,7 +720,7 @@ class ActiveLearner:
     def __setstate__(self, state: State) -> None:
         state = upgraded_run(state)
         ActiveLearner.__init__(
-            self, state["X"], n_jobs=state["n_jobs"], **_arguments(state)
+            self, state["X"], n_jobs=state["n_jobs"], **arguments_in(state)
         )
         self._restore(state)
         self._work.fingerprint.note(self._state.taken(), now=self._work.pool.is_local)
@@ -744,31 +740,15 @@ class ActiveLearner:
         self._state = state
 
     def _record(
-        self,
-        rows: Positions | None,
-        labels: Any,
-        name: str,
-        by: str | None = None,
-        may_skip: bool = False,
+        self, rows: Positions | None, labels: Any, origin: Origin, by: str | None = None
     ) -> None:
         """The one way in for labels. With no ``rows``, there is an entry for each."""
-        if labels is None and may_skip:
-            raise TypeError("The oracle returned None instead of labels.")
-        n_rows, labels = self._work.pool.n_rows, aligned(self._work.pool, rows, labels)
+        pool = self._work.pool
+        labels = aligned(pool, rows, labels)
         with self._lock:
-            state = self._state
-            values, known, task = state.task.read(labels, name, rows, self._checks)
-            _check_entries(known, rows, n_rows, may_skip)
-            taught = (
-                np.flatnonzero(known).astype(np.int64) if rows is None else rows[known]
-            )
-            record = state.record.teach(taught, values, by)
-            if self._checks is not None:
-                self._checks.admit(values.tolist(), record)
-            if may_skip and rows is not None:
-                record = record.skip(rows[~known])
-            self._state = RunState(task, record, state.audit, state.draws)
-        self._work.fingerprint.note(taught if rows is None else rows)
+            parts = rows, labels, by, origin, self._checks, pool.n_rows
+            self._state, taken = with_labels(self._state, *parts)
+        self._work.fingerprint.note(taken)
 
     def _query(
         self,
@@ -804,17 +784,8 @@ class ActiveLearner:
             )
 
     def _describe(self) -> State:
-        """Return all that decides the next batch but the pool, for a file or pickle."""
         with self._lock:
-            work, state = self._work, self._state
-        return {
-            "random_state": work.seed,
-            "strategy": work.strategy,
-            "estimator": work.estimator,
-            "columns": work.columns and list(map(list, work.columns.items())),
-            "task_is_guessed": not self._is_task_declared,
-            **state.describe(work.pool.n_rows),
-        }
+            return describe(self._work, self._state, self._is_task_declared)
 
     def _restore(self, stored: State) -> None:
         self._is_task_declared = not stored.get("task_is_guessed")
@@ -829,58 +800,3 @@ def run_state(learner: ActiveLearner) -> RunState:
 def resume(learner: ActiveLearner, state: RunState) -> None:
     """Give a new learner the state that a project has read from its files."""
     learner._adopt(state)
-
-
-def _arguments(stored: State) -> State:
-    arguments = {name: stored.get(name) for name in _ARGUMENTS}
-    # JSON's keys are all text, and its lists stand for a frame's tuples too.
-    pairs = arguments["columns"] or ()
-    columns = {(*key,) if isinstance(key, list) else key: kind for key, kind in pairs}
-    return arguments | {"columns": columns or None}
-
-
-def _check_entries(
-    known: NDArray[np.bool_], rows: Positions | None, n_rows: int, may_skip: bool
-) -> None:
-    """Refuse too many or too few labels, and a gap where none may be."""
-    if rows is None:
-        if len(known) != n_rows:
-            raise ValueError(
-                f"X and y differ in length: {n_rows} rows and {len(known)} labels. Put "
-                "None or NaN where there is no label."
-            )
-    elif len(known) != len(rows):
-        raise ValueError(
-            f"The oracle gave {len(known)} labels for {len(rows)} rows."
-            if may_skip
-            else f"rows and labels differ in length: {len(rows)} rows and "
-            f"{len(known)} labels."
-        )
-    elif not may_skip and not known.all():
-        raise ValueError(
-            "labels has a missing value (None, NaN, NA or a blank) at index "
-            f"{known.argmin()}, for row {rows[known.argmin()]}. Leave that row out, or "
-            "skip it."
-        )
-
-
-def _holds_rows(rows: Any) -> bool:
-    if not isinstance(rows, list | tuple) or not rows:
-        return False
-    return isinstance(rows[0], list | tuple | dict) or np.ndim(rows[0]) > 0
-
-
-def _question(
-    work: Workspace, state: RunState, metric: str, positive: Any, confidence: float
-) -> Question:
-    if positive is None and (search := search_of(work, state)):
-        positive = search.target
-    known = state.task, state.audit, state.agreed, state.record.skipped
-    question = Question(metric, positive, confidence, *known)
-    return _measure.ask(question, work.model_classes)
-
-
-def _answer(question: Question, work: Workspace, current: Round) -> Estimate:
-    has_none = question.metric == "prevalence" and not work.has_model(current)
-    model = None if has_none else current.predictor()
-    return _measure.estimate(question, model, work.pool, current.n_threads)

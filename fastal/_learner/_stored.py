@@ -1,0 +1,29 @@
+"""The one description of a learner, which its file and its pickle both hold."""
+
+from fastal._learner._state import RunState
+from fastal._learner._workspace import Workspace
+from fastal._storage._run_file import State
+
+# The keys that are the constructor's arguments.
+_ARGUMENTS = "strategy", "estimator", "random_state", "task", "classes", "columns"
+
+
+def describe(work: Workspace, state: RunState, is_task_declared: bool) -> State:
+    """Return all that decides the next batch, but for the pool."""
+    return {
+        "random_state": work.seed,
+        "strategy": work.strategy,
+        "estimator": work.estimator,
+        "columns": work.columns and list(map(list, work.columns.items())),
+        "task_is_guessed": not is_task_declared,
+        **state.describe(work.pool.n_rows),
+    }
+
+
+def arguments_in(stored: State) -> State:
+    """Return the part of a description that the constructor takes."""
+    arguments = {name: stored.get(name) for name in _ARGUMENTS}
+    # JSON's keys are all text, and its lists stand for a frame's tuples too.
+    pairs = arguments["columns"] or ()
+    columns = {(*key,) if isinstance(key, list) else key: kind for key, kind in pairs}
+    return arguments | {"columns": columns or None}
