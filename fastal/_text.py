@@ -4,7 +4,6 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
-from decimal import Decimal
 
 #: What a terminal obeys or a workbook cannot hold. Tabs and line ends are neither.
 CONTROLS = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]"
@@ -14,27 +13,6 @@ PLAIN_NUMBER = r"^[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 
 _CONTROLS = re.compile(CONTROLS)
 _UNSEEN = re.compile("[\u200b\ufeff\u2060]")
-
-
-def number_pattern(mark: str) -> str:
-    """Return a pattern for numbers with this decimal mark, and perhaps thousands."""
-    group = "[{} '\u2019\xa0\u202f]".format("," if mark == "." else ".")
-    whole = f"([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
-    digits = f"({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)"
-    return f"^[-+\u2212]?{digits}([eE][-+]?[0-9]{{1,3}})?$"
-
-
-_NUMBERS = {mark: re.compile(number_pattern(mark)) for mark in ".,"}
-
-
-def readings(cell: str) -> dict[str, Decimal]:
-    """Return the number that a cell holds under each decimal mark that suits it."""
-    return {
-        mark: Decimal(re.sub(f"[^-+0-9eE{mark}]", "", signed).replace(",", "."))
-        for mark, pattern in _NUMBERS.items()
-        if pattern.match(cell)
-        for signed in [cell.replace("\u2212", "-")]
-    }
 
 
 def visible(text: str) -> str:

@@ -50,19 +50,22 @@ def _run(args: Namespace) -> None:
 
         return demo(args.plot)
 
-    from fastal._cli._report import describe
+    from fastal._cli._report import describe, describe_pool
     from fastal._project._project import Project, require_extra
     from fastal._text import one_line
 
     require_extra()
     lines: list[Any]
+    if "columns" in options:
+        options["columns"] = dict(args.columns)
     if command == "simulate":
         from fastal._cli._simulate import simulate_files
 
         lines = simulate_files(args)
     elif command == "init":
-        folder = Project.init(**options).folder
-        lines = [f"Started {folder}. For its first sheet, run: fastal next {folder}"]
+        folder = (project := Project.init(**options)).folder
+        start = f"Started {folder}. For its first sheet, run: fastal next {folder}"
+        lines = [*describe_pool(project._found), "", start]
     elif command == "next":
         lines = [Project(options.pop("folder")).next(**options)]
     elif command == "predict":

@@ -91,13 +91,6 @@ def _init(add: Any) -> None:
         metavar="FILE",
         help="CSV, Parquet, JSON Lines or workbook files, or a pattern in quotes",
     )
-    add(
-        "--classes",
-        nargs="+",
-        action="extend",
-        metavar="NAME",
-        help="the classes or tags that are allowed",
-    )
     add("--label", metavar="COLUMN", help="labels that some rows have already")
     add(
         "--find", metavar="LABEL", help="search for this class; for numbers, max or min"
@@ -116,7 +109,21 @@ def _simulate(add: Any) -> None:
     _shared(add)
 
 
+def _column(text: str) -> tuple[str, str]:
+    name, sign, kind = text.rpartition("=")
+    if not sign:
+        raise argparse.ArgumentTypeError(f"write NAME=KIND, as in {text}=category")
+    return name, kind.strip().lower()
+
+
 def _shared(add: Any) -> None:
+    add(
+        "--classes",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="the classes or tags that are allowed",
+    )
     add("--id", metavar="COLUMN", help="the column that names each row")
     add(
         "--ignore",
@@ -125,6 +132,16 @@ def _shared(add: Any) -> None:
         default=[],
         metavar="COLUMN",
         help="columns that the model must not read",
+    )
+    add(
+        "--column",
+        dest="columns",
+        type=_column,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=KIND",
+        help="read a column as number, category, time, text or vector, or ignore it",
     )
     add(
         "--task",

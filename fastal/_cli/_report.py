@@ -1,12 +1,14 @@
 """A project's status, for people."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
-from fastal._text import count, listed, quoted
+from fastal._text import count, quoted
 
-_MOST = 10
+_MOST, _MOST_COLUMNS = 10, 100
 _COUNTS = {
     "labeled": "labelled",
     "pending": "pending",
@@ -31,17 +33,95 @@ def describe(status: dict[str, Any]) -> list[str]:
             ],
         ),
         _some(
-            "Disputed rows, with their votes:",
-            [f"{quoted(x['id'])}: {listed(x['votes'])}" for x in status["disputes"]],
+            "Missing notes, without which an audit may count as ordinary labels:",
+            status["missing_notes"],
         ),
+        _some(
+            "Disputed rows, with their answers:", _by_row(status["disputed_answers"])
+        ),
+        _some("Answers that were outvoted:", _by_row(status["outvoted"])),
         _some(
             "Answers whose ids are not in the pool, which count if the rows come back:",
             [f"{quoted(x['id'])} in {x['at']}" for x in status["left_pool"]],
         ),
         list(_measures(status)),
+        _some(
+            "The interval is wider because these audit rows have no label:",
+            list(map(_unanswered, status["audit_gaps"])),
+        ),
+        _some(
+            "The bound on recall is held down until these rows have a label:",
+            list(map(_unanswered, status.get("waiting", ()))),
+        ),
         [f"Next: {status['advice']}"],
     ]
     return [line for part in parts if part for line in ["", *part]][1:]
+
+
+def describe_pool(found: dict[str, Any]) -> list[str]:
+    """Return the lines in which ``fastal init`` says how it reads the pool."""
+    settings = found["settings"]
+    files = f" in {found['files']:,} files" * (found["files"] > 1)
+    encodings = " and ".join(found["encodings"])
+    lines = [
+        f"The pool has {count(found['rows'], 'row')}{files}"
+        + f", encoded as {encodings}" * bool(encodings)
+        + "."
+    ]
+    if settings.id is None:
+        lines.append("It has no --id, so its rows are known by their order.")
+    roles = {
+        settings.id: "the id",
+        settings.label: f"the labels of {count(found['labeled'], 'row')}",
+    }
+    if settings.embeddings:
+        lines.append("The model reads the embeddings, and none of the columns.")
+    else:
+        roles |= {name: _reading(entry) for name, entry in settings.columns.items()}
+    names = [name for name in found["names"] if name in roles]
+    if len(names) > _MOST_COLUMNS:
+        kinds = Counter(roles[name] for name in names)
+        usual = {role for role, n in kinds.items() if n > _MOST_COLUMNS // 4}
+        shown = [(name, roles[name]) for name in names if roles[name] not in usual]
+        shown += [(count(kinds[role], "column"), role) for role in sorted(usual)]
+    else:
+        shown = [(name, roles[name]) for name in names]
+    width = min(40, max((len(name) for name, _ in shown), default=0))
+    lines += [""] * bool(shown) + [f"  {k[:80]:<{width}}  {v}" for k, v in shown]
+    if not settings.embeddings:
+        lines += [
+            "",
+            'To read a column in another way, edit "columns" in project.json.',
+        ]
+    return lines
+
+
+def _reading(entry: dict[str, Any]) -> str:
+    if (kind := entry["kind"]) == "ignore":
+        return f"left out: {entry['reason']}"
+    notes = {
+        "with a decimal comma": entry.get("decimal") == ",",
+        "converted to one unit": "sizes" in entry,
+        "in several units": "has_mixed_units" in entry,
+        "month first": entry.get("order") == "mdy",
+        "day or month first": entry.get("order") == "either",
+        f"of length {entry.get('width')}": "width" in entry,
+    }
+    return ", ".join([kind, *(note for note, holds in notes.items() if holds)])
+
+
+def _by_row(answers: list[dict[str, Any]]) -> list[str]:
+    return [
+        f"{quoted(own)}: "
+        + "; ".join(f"{quoted(x['label'])} in {x['at']}" for x in its)
+        for own, its in groupby(answers, lambda answer: str(answer["id"]))
+    ]
+
+
+def _unanswered(row: dict[str, Any]) -> str:
+    if row["at"] is None:
+        return f"{quoted(row['id'])} is on no sheet, and will be offered again"
+    return f"{quoted(row['id'])} is {row['why']} in {row['at']}"
 
 
 def _some(title: str, items: list[str], most: int = _MOST) -> list[str]:
@@ -65,12 +145,13 @@ def _measures(status: dict[str, Any]) -> Iterator[str]:
     if (audit := status["audit"])["rows"]:
         yield f"Audit: {audit['labeled']:,} of {count(audit['rows'], 'row')} labelled."
     for metric, estimate in status["estimates"].items():
-        form = ".4g" if status["task"] == "regression" else ".1%"
+        form = ".4g" if "values" in status else ".1%"
         value, low, high = (
             "unknown" if figure is None else format(figure, form)
             for figure in estimate.values()
         )
-        yield f"  {metric} {value} (95% interval: {low} to {high})"
+        of = f" of {quoted(status['positive'])}" if "positive" in status else ""
+        yield f"  {metric}{of} {value} (95% interval: {low} to {high})"
     if "found" in status:
         bound = math.floor(status["recall_bound"] * 1000) / 1000
         yield (

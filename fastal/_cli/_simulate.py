@@ -6,42 +6,39 @@ from typing import Any
 
 import numpy as np
 
+from fastal._data import Schema
 from fastal._evaluation import simulate
-from fastal._labels import task_type
+from fastal._labels import SKIP, Task, task_type
+from fastal._project._columns import judge, told_kinds
 from fastal._project._create import check_encoding
-from fastal._project._features import open_embeddings, usable_columns
-from fastal._project._labels import SKIP, Labels
-from fastal._project._learning import strategy_named
+from fastal._project._features import Features, open_embeddings
+from fastal._project._state import strategy_named
 from fastal._project._tally import given_labels
-from fastal._strategies import RandomSampling
+from fastal._strategies import RandomSampling, Strategy
 from fastal._tables._files import find_files
 from fastal._tables._open import open_source
 from fastal._text import count
 from fastal._validation import check_count
 
 _MOST_ROWS, _FEWEST_ROWS, _BATCHES = 16_000, 60, 20
-_METRICS = {
-    "classification": ["brier", "accuracy"],
-    "regression": ["rmse"],
-    "multilabel": ["brier", "f1_macro"],
-}
 
 
 def simulate_files(args: Namespace) -> list[str]:
     """Run a strategy and random sampling with one model, and return the report."""
     strategy = strategy_named(args.strategy)
-    X, y = _labelled(args)
+    task = task_type(args.task)()
+    X, y, schema = _labelled(args, task, strategy)
     if args.plot is not None:
         from matplotlib.figure import Figure
     ours = "Auto" if args.strategy == "auto" else type(strategy).__name__
     size = min(50, len(y) * 3 // 4 // (2 * _BATCHES))
     size = max(size, 2) if args.n is None else check_count(args.n, "-n", minimum=1)
-    metrics = _METRICS[args.task]
+    metrics = list(task.replay_metrics)
     result = simulate(
         X,
         y,
         {ours: strategy, "random": RandomSampling()},
-        estimator=task_type(args.task)().default_model(),
+        estimator=task.default_model().set_params(columns=schema),
         task=args.task,
         n_phases=_BATCHES - 1,
         batch_size=size,
@@ -71,8 +68,10 @@ def simulate_files(args: Namespace) -> list[str]:
     return lines
 
 
-def _labelled(args: Namespace) -> tuple[Any, Any]:
-    """Return a sample of the rows that have a label, and those labels."""
+def _labelled(
+    args: Namespace, task: Task, strategy: Strategy
+) -> tuple[Any, Any, Schema]:
+    """Return a sample of the rows that have a label, those labels, and a schema."""
     paths = []
     for pattern in args.pool:
         if not (found := find_files(pattern, Path())):
@@ -81,7 +80,9 @@ def _labelled(args: Namespace) -> tuple[Any, Any]:
     source = open_source(
         paths, args.id, check_encoding(args.encoding), None, label=args.label
     )
-    known = given_labels(source, args.label, Labels(args.task, None))
+    reader = task.cell_reader(args.classes)
+    known = given_labels(source, args.label, reader, is_complete=True)
+    reader.check()
     rows = np.array([row for row, label in known.items() if label != SKIP], np.int64)
     if len(rows) < _FEWEST_ROWS:
         raise ValueError(
@@ -91,16 +92,16 @@ def _labelled(args: Namespace) -> tuple[Any, Any]:
         rng = np.random.default_rng(check_count(args.seed, "--seed"))
         rows = np.sort(rng.choice(rows, _MOST_ROWS, replace=False))
     y = [known[row] for row in rows.tolist()]
-    if args.task == "classification" and len(set(y)) > len(y) / 2:
+    if not (task.is_numeric or task.has_tags) and len(set(y)) > len(y) / 2:
         raise ValueError(
             "Most rows have a label of their own. If the labels are amounts, add "
             "--task regression."
         )
-    if args.embeddings is not None:
-        return open_embeddings(Path(args.embeddings), source.n_rows)[rows], y
-    if not (names := usable_columns(source, [args.id, args.label, *args.ignore])):
-        raise ValueError("No column is left for the model to learn from.")
-    return source.values(rows, names), y
+    vectors = args.embeddings and open_embeddings(Path(args.embeddings), source.n_rows)
+    told = told_kinds(source, args.columns, args.ignore)
+    schema = judge(source, told, [args.id, args.label])
+    features = Features(source, schema, vectors, strategy)
+    return features.take(rows), y, features.schema
 
 
 def _table(result: Any, ours: str, metrics: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._data._labels import check_labels, split_missing
+from fastal._labels._cells import SKIP, ClassCells
 from fastal._labels._checks import LabelChecks
 from fastal._labels._task import Reading, Task
 from fastal._models import (
@@ -61,6 +62,7 @@ class Classification(Task):
     name = "classification"
     metrics = (*OF_PROBABILITIES, "bmae", "log_loss")
     default_metrics = "bmae", "brier", "auc", "log_loss", "accuracy"
+    replay_metrics = "brier", "accuracy"
     doubt_powers = 2, 1
 
     def __init__(self, classes: Any = None) -> None:
@@ -97,6 +99,13 @@ class Classification(Task):
 
     def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return labels, np.unique(labels)
+
+    @staticmethod
+    def cell_reader(classes: Sequence[str] | None) -> ClassCells:
+        return ClassCells(classes)
+
+    def menu(self, classes: Sequence[str] | None) -> list[str]:
+        return [*classes, SKIP] if classes else []
 
     def check_estimator(self, estimator: Any) -> None:
         answers = "predict_proba", "decision_function"

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyRegressor
 
 from fastal._data._targets import read_numbers
+from fastal._labels._cells import NumberCells
 from fastal._labels._checks import LabelChecks
 from fastal._labels._task import Reading, Task
 from fastal._models import (
@@ -28,7 +29,8 @@ class Regression(Task):
     name = "regression"
     is_numeric = True
     metrics = "mae", "rmse", "found"
-    default_metrics = ("rmse",)
+    audit_metrics = "mae", "rmse"
+    default_metrics = replay_metrics = ("rmse",)
     doubt_powers = 0.5, 0.5
 
     def __init__(self, classes: Any = None) -> None:
@@ -57,6 +59,14 @@ class Regression(Task):
 
     def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return labels, labels[:0]
+
+    @staticmethod
+    def cell_reader(classes: Sequence[str] | None) -> NumberCells:
+        return NumberCells(classes)
+
+    def summary(self, labels: Sequence[Any], classes: Sequence[str]) -> dict[str, Any]:
+        figures = np.quantile(labels, [0, 0.5, 1]).tolist() if labels else []
+        return {"values": dict(zip(("min", "median", "max"), figures, strict=False))}
 
     def check_estimator(self, estimator: Any) -> None:
         last = steps_of(unfreeze(estimator))[-1]

@@ -4,6 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fastal._data._labels import check_labels, common_dtype
 from fastal._data._targets import KINDS, TagForm, as_objects, read_tags, tag_matrix
 from fastal._labels._checks import LabelChecks
 from fastal._labels._classification import OF_PROBABILITIES, check_classes, refusal
+from fastal._labels._tag_cells import NO_TAGS, TagCells
 from fastal._labels._task import Reading, Task
 from fastal._models import Model, is_regression
 from fastal._models._auto import AutoClassifier
@@ -28,6 +30,7 @@ class Tags(Task):
     has_tags = True
     metrics = OF_PROBABILITIES
     default_metrics = "average_precision", "f1_macro", "brier"
+    replay_metrics = "brier", "f1_macro"
     # A mean over tags is largest for rows with many tags, so it is trusted less.
     doubt_powers = 1, 0
 
@@ -105,6 +108,22 @@ class Tags(Task):
 
     def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return self.matrix(labels), np.array(self.tags)
+
+    @staticmethod
+    def cell_reader(classes: Sequence[str] | None) -> TagCells:
+        return TagCells(classes)
+
+    def written(self, label: Any) -> str:
+        return "; ".join(sorted(label)) or NO_TAGS[0]
+
+    def summary(self, labels: Sequence[Any], classes: Sequence[str]) -> dict[str, Any]:
+        return super().summary([tag for tags in labels for tag in tags], classes)
+
+    def decided(
+        self, proba: Floats, classes: Sequence[str]
+    ) -> tuple[list[str], NDArray[np.intp]]:
+        patterns, codes = np.unique(proba > 0.5, axis=0, return_inverse=True)
+        return [self.written(compress(classes, on)) for on in patterns], codes.ravel()
 
     def check_estimator(self, estimator: Any) -> None:
         answers = "predict_proba", "decision_function"

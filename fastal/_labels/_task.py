@@ -1,12 +1,14 @@
 """All that differs between kinds of label. No other module compares a task's name."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._labels._cells import CellReader
 from fastal._labels._checks import LabelChecks
 from fastal._models import Model, as_model
 from fastal._validation import Floats, Positions
@@ -33,6 +35,9 @@ class Task(ABC):
     #: The metrics that suit it, and those that ``simulate`` takes by default.
     metrics: ClassVar[tuple[str, ...]]
     default_metrics: ClassVar[tuple[str, ...]]
+    #: What ``fastal status`` estimates from an audit, and ``fastal simulate`` prints.
+    audit_metrics: ClassVar[tuple[str, ...]] = ("accuracy",)
+    replay_metrics: ClassVar[tuple[str, ...]]
     #: ``Auto`` draws rows by their doubt to the first power, and covers them by it to
     #: the second.
     doubt_powers: ClassVar[tuple[float, float]]
@@ -80,6 +85,32 @@ class Task(ABC):
     @abstractmethod
     def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return labels as scikit-learn takes them, and the classes or tags in them."""
+
+    # Labels, as a project's sheets and reports hold them.
+
+    @staticmethod
+    @abstractmethod
+    def cell_reader(classes: Sequence[str] | None) -> CellReader:
+        """Return a reader of label cells, which allows only these classes if any."""
+
+    def written(self, label: Any) -> str:
+        """Return a label as a person would type it."""
+        return str(label)
+
+    def menu(self, classes: Sequence[str] | None) -> list[str]:
+        """Return all that a label cell may hold, if that can be listed."""
+        return []
+
+    def summary(self, labels: Sequence[Any], classes: Sequence[str]) -> dict[str, Any]:
+        """Return what a project's status says of its labels."""
+        counts = Counter(labels)
+        return {"classes": {name: counts[name] for name in classes}}
+
+    def decided(
+        self, proba: Floats, classes: Sequence[str]
+    ) -> tuple[list[str], NDArray[np.intp]]:
+        """Return some labels as written, and which of them each row is given."""
+        return list(classes), proba.argmax(axis=1)
 
     # Models.
 

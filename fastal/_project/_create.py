@@ -1,19 +1,19 @@
 """Starting a project: everything is checked before anything is written."""
 
 import codecs
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from fastal._project._features import usable_columns
-from fastal._project._learning import build_learner
+from fastal._data._guess import ID
+from fastal._data._schema import ROW_NUMBER
+from fastal._labels import task_type
+from fastal._project._columns import entries_of, judge, told_kinds
+from fastal._project._marks import MOST_COLUMNS
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
 from fastal._project._state import State
-from fastal._strategies import Need
-from fastal._text import folded, listed, quoted
-from fastal._validation import warn
+from fastal._text import folded, quoted
 
 
 def check_encoding(name: str | None) -> str | None:
@@ -37,9 +37,16 @@ def check_is_new(folder: Path) -> None:
 
 
 def complete(
-    settings: Settings, folder: Path, ignore: list[str], progress: bool | None
-) -> None:
-    """Check the settings against the pool, and add what only the pool can tell."""
+    settings: Settings,
+    folder: Path,
+    columns: Mapping[str, str],
+    ignore: list[str],
+    progress: bool | None,
+) -> dict[str, Any]:
+    """Check the settings against the pool, and add what only the pool can tell.
+
+    Return what was found in it, for the command to print.
+    """
     _check_options(settings)
     for places in [*settings.pool, *filter(None, [settings.embeddings])]:
         if not files_at(places, folder):
@@ -53,45 +60,33 @@ def complete(
             settings.key = "id"
         if settings.id == settings.label:
             raise ValueError("The id and the label must be two different columns.")
-    settings.columns = usable_columns(source, [settings.id, settings.label, *ignore])
+    told = told_kinds(source, columns, ignore)
+    schema = judge(source, told, [settings.id, settings.label])
+    settings.columns = entries_of(schema)
+    # Columns that are too unique for the model are the best at telling rows apart.
+    marked = [
+        name
+        for j, name in enumerate(schema.names or ())
+        if schema.reading(j).kind != "ignore" or schema.reading(j) in (ID, ROW_NUMBER)
+    ]
+    settings.marked = marked if settings.id is None else marked[:MOST_COLUMNS]
     state = State(folder, settings, source, progress)
-    strategy = build_learner(state).strategy
-    if Need.DISTANCES in strategy._needs():
-        _check_numbers(state)
-    settings.marks = state.features.marks([], state.ids)
-    if settings.id is None:
-        warn(
-            "Without --id, rows are known by their order. Add new rows only at the end "
-            "of the pool, and do not sort it or delete any."
-        )
-    for name in settings.columns:
-        if folded(name) == LABEL and not settings.embeddings:
-            warn(
-                f"The model will read the column {quoted(name)} like any other. If it "
-                "holds labels, start again with --label or --ignore."
-            )
-
-
-def _check_numbers(state: State) -> None:
-    if (settings := state.settings).embeddings:
-        return
-    schema = state.source.values(np.zeros(1, np.int64), settings.columns).schema
-    texts = pa.string(), pa.large_string()
-    if names := [field.name for field in schema if field.type in texts]:
-        raise ValueError(
-            f"The strategy {settings.strategy} compares numbers, but there is text in "
-            f"{listed(names)}. Use --ignore, --embeddings or the default strategy."
-        )
+    state.learner  # noqa: B018 (Making it checks that the strategy suits the rest.)
+    settings.marks, settings.find = state.marks.of(), state.target
+    return {
+        "rows": source.n_rows,
+        "files": len(source.paths),
+        "encodings": sorted(set(source.encodings.values())),
+        "labeled": len(state.tally.labels),
+        "names": source.schema.names,
+        "settings": settings,
+    }
 
 
 def _check_options(settings: Settings) -> None:
     settings.encoding = check_encoding(settings.encoding)
-    if settings.task == "regression":
-        if settings.classes is not None:
-            raise ValueError("Regression has numbers for labels, and takes no classes.")
-        if settings.find not in (None, "max", "min"):
-            raise ValueError("In regression, --find takes max or min.")
-    elif settings.classes is not None and len(settings.classes) < 2:
+    task_type(settings.task).cell_reader(settings.classes)
+    if settings.classes is not None and len(settings.classes) < 2:
         raise ValueError("Name at least two classes, as in --classes yes no.")
     if settings.find is not None and settings.strategy != "auto":
         raise ValueError("--find has its own strategy, so leave out --strategy.")

@@ -1,8 +1,8 @@
 """The pool's ids: checked, and looked up as text."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastal._project._spelling import DIGITS, is_date, respelt, spans_of, style_of
 from fastal._tables._cells import as_text
 from fastal._tables._source import Source
-from fastal._text import PLAIN_NUMBER, folded, quoted, readings
+from fastal._text import PLAIN_NUMBER, folded, listed, quoted
 from fastal._validation import Positions
 
 MAX_ID = 1000
-#: Spreadsheets keep this many digits of a number.
-DIGITS = 15
 _MASKS = np.array([256**n - 1 for n in range(9)], np.uint64)
 
 
@@ -26,6 +25,9 @@ class PoolIds:
 
     def __init__(self, source: Source, name: str | None) -> None:
         self._positions: dict[str, int | None] = {}
+        #: The id that each has now, of those that the pool spells in a new way.
+        self._renamed: dict[str, str] = {}
+        self.are_given, self._file = name is not None, source.paths[0]
         # Short integers are all that a spreadsheet is sure to leave as they are.
         self._are_safe = True
         if name is None:
@@ -62,17 +64,55 @@ class PoolIds:
 
     def find(self, ids: Iterable[str]) -> dict[str, int]:
         """Return the positions of those of these ids that the pool has."""
-        known = self._positions
-        if new := list((wanted := set(ids)) - known.keys()):
+        known, wanted = self._positions, set(ids)
+        if new := list(wanted - known.keys()):
             is_new = pc.is_in(self.text, pa.array(new, pa.large_string()))
             rows = np.flatnonzero(is_new.to_numpy()).tolist()
             known.update(dict.fromkeys(new))
             known.update(zip(self.text.filter(is_new).to_pylist(), rows, strict=True))
         return {own: row for own in wanted if (row := known[own]) is not None}
 
+    def follow(self, earlier: set[str]) -> None:
+        """Match the ids that went out to the pool's, if all were rewritten since.
+
+        An id has simply left the pool if others in its style are still there.
+        """
+        found = self.find(earlier)
+        if not (gone := sorted(earlier - found.keys())) or not self.are_given:
+            return
+        styles = set(map(style_of, found))
+        if not (gone := [own for own in gone if style_of(own) not in styles]):
+            return
+        for old, new in respelt(gone, sorted({*self.resembling({*gone})})).items():
+            if len(new) > 1:
+                raise ValueError(
+                    f"{self._file} no longer has the id {quoted(old)}, which may have "
+                    f"become any of {listed(new, 4)}. Export it with its old ids."
+                )
+            self._renamed |= dict.fromkeys([old], new[0]) if new else {}
+        rows = self.find(self._renamed.values())
+        self._positions |= {old: rows[new] for old, new in self._renamed.items()}
+
     def moved(self, old: Any) -> Positions:
         """Return where each of an earlier pool's ids is now, or -1."""
-        return np.asarray(pc.index_in(old, self.text).fill_null(-1), np.int64)
+        rows = np.array(pc.index_in(old, self.text).fill_null(-1), np.int64)
+        if self._renamed:
+            gone, now = np.flatnonzero(rows < 0), self.text.to_pylist()
+            found = respelt(names := old.take(gone).to_pylist(), now)
+            free = np.setdiff1d(np.arange(len(now)), rows).tolist()
+            place = {now[row]: row for row in free}
+            rows[gone] = [
+                place.pop(found[own][0], -1) if found[own] else -1 for own in names
+            ]
+        return rows
+
+    @cached_property
+    def count_rows(self) -> bool:
+        """Whether the ids go up by one, as they do if each export numbers the rows."""
+        rows = sorted({*range(0, len(self.text), 1 + len(self.text) // 16)})
+        ends = (re.search(r"([0-9]{1,18})(\.0)?$", own) for own in self.at(rows))
+        starts = {x and int(x[1]) - row for row, x in zip(rows, ends, strict=True)}
+        return len(starts) == 1 and None not in starts
 
     @cached_property
     def digest(self) -> str:
@@ -89,6 +129,8 @@ class PoolIds:
         cells = cells - {own for own in found if self._are_safe or not spans_of(own)}
         if not cells:
             return found
+        if any(map(is_date, cells)) and is_date(self.text[0].as_py()):
+            return list(self.text.to_pylist())
         keys = pa.array({*map(folded, cells), *map(str.lower, cells)}, self.text.type)
         found += self.text.filter(pc.is_in(pc.utf8_lower(self.text), keys)).to_pylist()
         if spans := sorted(span for cell in cells for span in spans_of(cell)):
@@ -145,16 +187,3 @@ def _may_repeat(cells: Any) -> bool:
         keys = np.concatenate([_hashes(*chunk) for chunk in _bytes(cells)])
     keys.sort()
     return bool((keys[1:] == keys[:-1]).any())
-
-
-def spans_of(cell: str) -> list[tuple[Decimal, Decimal]]:
-    """Return the ranges of numbers that a spreadsheet may have written as this cell."""
-    spans = []
-    for value in set(readings(cell).values()) if len(cell) < 100 else ():
-        slack = Decimal(0)
-        if "e" in cell.lower():
-            slack = Decimal(5).scaleb(int(value.as_tuple().exponent) - 1)
-        if value.adjusted() >= DIGITS:
-            slack = max(slack, Decimal(1).scaleb(value.adjusted() + 1 - DIGITS))
-        spans.append((value - slack, value + slack) if slack else (value, value))
-    return spans

@@ -4,17 +4,52 @@ import bisect
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from fastal._project._ids import DIGITS, PoolIds, spans_of
-from fastal._project._sheets import Sheet, number_of
-from fastal._text import folded, listed, quoted, readings
+from fastal._project._ids import PoolIds
+from fastal._project._labelers import sheet_number
+from fastal._project._sheets import Sheet, read_sheet
+from fastal._project._spelling import (
+    DIGITS,
+    date_orders,
+    is_date,
+    spans_of,
+    times_of,
+    values_of,
+)
+from fastal._tables._cells import cell_text
+from fastal._text import folded, listed, quoted
+
+#: A sheet with long numbers for ids has each again after this, which keeps it text.
+SPARE = "#"
+_LONG = 10**11
 
 
-def is_fragile(own: str) -> bool:
-    """Say whether an id is a number of which a spreadsheet would lose digits."""
-    return bool(re.fullmatch("[0-9]{12,}", own))
+def spare_name(key: str) -> str:
+    """Return the name of the column that holds those."""
+    return f"{key} (as text)"
+
+
+def read_with_ids(
+    path: Path, key: str, encoding: str | None, offered: set[str]
+) -> Sheet:
+    """Read a sheet with its ids as text, and with any digits that they have lost."""
+    sheet = read_sheet(path, key, encoding)
+    ids = list(map(cell_text, sheet.ids))
+    odd = ids if len(set(ids)) < len(ids) else [x for x in ids if x not in offered]
+    if any(high >= _LONG for cell in odd for _, high in spans_of(cell)):
+        with suppress(ValueError):  # It has no such column.
+            spare = read_sheet(path, spare_name(key), encoding)
+            kept = dict(zip(spare.rows, map(cell_text, spare.ids), strict=True))
+            for index, row in enumerate(sheet.rows):
+                own, spans = kept.get(row, "").removeprefix(SPARE), spans_of(ids[index])
+                if any(low <= x <= high for x in values_of(own) for low, high in spans):
+                    ids[index] = f"'{own}"
+    return sheet._replace(ids=ids)
 
 
 def _is_untouched(own: str) -> bool:
@@ -37,12 +72,24 @@ class _Index:
 
     @cached_property
     def _by_value(self) -> list[tuple[Decimal, str]]:
-        return sorted((v, own) for own in self.ids for v in readings(own).values())
+        return sorted((v, own) for own in self.ids for v in values_of(own))
 
-    def candidates(self, cell: str, *, is_intact: bool) -> set[str]:
+    @cached_property
+    def _by_time(self) -> dict[float, set[str]]:
+        times, orders = defaultdict(set), date_orders(list(self.ids))
+        for own in self.ids:
+            for time in times_of(own, orders):
+                times[time].add(own)
+        return times
+
+    def candidates(
+        self, cell: str, orders: Sequence[str], is_intact: bool = False
+    ) -> set[str]:
         """Return the ids that the cell may stand for, or 8 of them at least."""
+        if cell in self.ids and is_intact:
+            return {cell}
         spans = spans_of(cell.lstrip("'"))
-        if cell in self.ids and (is_intact or not spans or _is_untouched(cell)):
+        if cell in self.ids and (not spans or _is_untouched(cell)):
             return {cell}
         if cell[:1] == "'" and cell[1:] in self.ids:
             return {cell[1:]}
@@ -51,7 +98,55 @@ class _Index:
             first = bisect.bisect_left(self._by_value, low, key=lambda pair: pair[0])
             near = self._by_value[first : first + 8]
             found.update(own for value, own in near if value <= high)
+        if not found and is_date(cell):
+            found.update(*(self._by_time.get(x, ()) for x in times_of(cell, orders)))
         return found
+
+
+class Match(NamedTuple):
+    """The ids that each row of a file may stand for."""
+
+    sheet: Sheet
+    #: That of the sheet of which the file is a copy, or 0.
+    number: int
+    rows: list[list[str]]
+    #: The rows that were not on that sheet.
+    added: set[int]
+    #: Whether the file is, or is named as, one that fastal wrote.
+    is_ours: bool
+
+    def settled(self, labels: Sequence[Any]) -> list[list[str]]:
+        """Return the ids of each row: one if it has an answer, and else any number."""
+        cells = set(self.sheet.ids)
+        for index, (cell, ids) in enumerate(
+            zip(self.sheet.ids, self.rows, strict=True)
+        ):
+            if len(ids) == 1:
+                continue
+            if cell in ids and all(own in cells for own in ids):
+                ids[:] = [cell]
+            elif labels[index] is None:
+                ids[:] = [] if index in self.added else ids
+            elif cell and not ids and not self.is_ours:
+                ids[:] = [cell]  # In a file from elsewhere, it has left the pool.
+            else:
+                raise ValueError(f"{self.sheet.place(index)}: {_fault(cell, ids)}")
+        return self.rows
+
+
+def _fault(cell: str, ids: list[str]) -> str:
+    if not cell:
+        return "it has a label but no id."
+    if not ids:
+        return (
+            f"the id {quoted(cell)} was not on this sheet, and no row has it. If a "
+            "spreadsheet rewrote it, type it again after an apostrophe."
+        )
+    return (
+        f"the id {quoted(cell)} may be any of {listed(ids, 4)}, since spreadsheets "
+        "rewrite numbers and dates. Type the id again after an apostrophe. Sheets made "
+        "with --xlsx keep their ids."
+    )
 
 
 class Matcher:
@@ -66,78 +161,46 @@ class Matcher:
                 self._numbers[own].append(number)
         self._offered = _Index(self._numbers)
 
-    def match(self, sheets: Sequence[Sheet]) -> list[list[list[str]]]:
-        """Return the ids of each row: one if it has an answer, and else any number."""
-        origins = list(map(self._origin, sheets))
-        found = [self._within(*pair) for pair in zip(sheets, origins, strict=True)]
-        rest = {
-            cell
-            for sheet, rows in zip(sheets, found, strict=True)
-            for cell, ids in zip(sheet.ids, rows, strict=True)
-            if cell and not ids
-        }
+    def match(self, sheets: Sequence[Sheet]) -> list[Match]:
+        """Return what the ids in each file may stand for."""
+        matches = list(map(self._within, sheets))
+        rest = {match.sheet.ids[index] for match in matches for index in match.added}
         # The pool is searched once, however many sheets there are.
         wider = _Index([*self._pool.resembling(rest), *self._numbers] if rest else [])
-        for sheet, origin, rows in zip(sheets, origins, found, strict=True):
-            for index, cell in enumerate(sheet.ids):
-                if cell and not rows[index]:
-                    rows[index] = sorted(wider.candidates(cell, is_intact=False))
-                    if not sheet.labels[index] and len(rows[index]) > 1:
-                        rows[index] = []
-                    # In a file from elsewhere, it is a row that has left the pool.
-                    elif origin is None and sheet.labels[index]:
-                        rows[index] = rows[index] or [cell]
-            _settle(sheet, rows)
-        return found
+        for sheet, _, rows, added, _ in matches:
+            orders = date_orders(sheet.ids) if added else ()
+            for index in added:
+                rows[index] = sorted(wider.candidates(sheet.ids[index], orders))
+        return matches
 
-    def _origin(self, sheet: Sheet) -> _Index | None:
-        """Return the ids that went out on the sheet of which this file is a copy."""
-        cells = set(sheet.ids)
-        named = self._offers.get(number_of(sheet.path) or 0)
-        if named is not None and cells <= named.ids:
+    def _origin(self, cells: set[str], named: int, orders: Sequence[str]) -> int:
+        """Return the number of the sheet of which a file is a copy, or 0."""
+        if named in self._offers and cells <= self._offers[named].ids:
             return named
         shared: Counter[int] = Counter()
         for cell in cells:
-            ids = self._offered.candidates(cell, is_intact=False)
+            ids = self._offered.candidates(cell, orders)
             shared.update({number for own in ids for number in self._numbers[own]})
-        if named is not None and 2 * shared[number_of(sheet.path) or 0] >= len(cells):
+        if named in self._offers and 2 * shared[named] >= len(cells):
             return named
         best = shared.most_common(2)
         if not best or (len(best) > 1 and best[0][1] == best[1][1]):
-            return None
-        offer = self._offers[best[0][0]]
-        return offer if 2 * best[0][1] > max(len(cells), len(offer.ids)) else None
+            return 0
+        number, n_shared = best[0]
+        is_most = 2 * n_shared > max(len(cells), len(self._offers[number].ids))
+        return number if is_most else 0
 
-    def _within(self, sheet: Sheet, origin: _Index | None) -> list[list[str]]:
-        if origin is None:
-            return [[] for _ in sheet.ids]
-        cells = set(sheet.ids)
-        is_intact = origin.ids <= cells
-        rows = []
-        for cell in sheet.ids:
-            ids = origin.candidates(cell, is_intact=is_intact)
-            if cell not in ids:
-                ids -= cells  # An id that has its own row did not become this one.
-            rows.append(sorted(ids))
-        return rows
-
-
-def _settle(sheet: Sheet, rows: list[list[str]]) -> None:
-    """Refuse an answer that has no row, or that may be any of several."""
-    cells = set(sheet.ids)
-    for index, (cell, ids) in enumerate(zip(sheet.ids, rows, strict=True)):
-        if cell in ids and all(own in cells for own in ids):
-            ids[:] = [cell]
-        if len(ids) == 1 or not sheet.labels[index]:
-            continue
-        if not cell:
-            cause = "it has a label but no id."
-        elif not ids:
-            cause = f"the id {quoted(cell)} was not on this sheet, and no row has it."
-        else:
-            cause = (
-                f"the id {quoted(cell)} may be any of {listed(ids, 4)}, since "
-                "spreadsheets rewrite numbers. Type the id again after an apostrophe. "
-                "Sheets made with --xlsx keep their ids."
-            )
-        raise ValueError(f"{sheet.place(index)}: {cause}")
+    def _within(self, sheet: Sheet) -> Match:
+        cells, named = set(sheet.ids), sheet_number(sheet.path) or 0
+        orders = () if cells <= self._offered.ids else date_orders(sheet.ids)
+        rows: list[list[str]] = [[] for _ in sheet.ids]
+        if number := self._origin(cells, named, orders):
+            origin = self._offers[number]
+            is_intact = origin.ids <= cells
+            for index, cell in enumerate(sheet.ids):
+                ids = origin.candidates(cell, orders, is_intact)
+                if cell not in ids:
+                    ids -= cells  # An id that has its own row did not become this one.
+                rows[index] = sorted(ids)
+        added = {at for at, cell in enumerate(sheet.ids) if cell and not rows[at]}
+        return Match(sheet, number, rows, added, bool(number) or named in self._offers)

@@ -10,8 +10,13 @@ import pyarrow.parquet as pq
 
 from fastal._project._ids import PoolIds
 from fastal._project._settings import conforms, read_json, write_json
-from fastal._storage._atomic import replace
+from fastal._storage._atomic import make_folder, replace, share
 from fastal._validation import Positions
+
+_WAY_OUT = (
+    "Restore it from a backup, or delete it. It holds no label, but without it an "
+    "audit on its sheet may count as ordinary labels."
+)
 
 
 @dataclass
@@ -21,7 +26,7 @@ class Offer:
     #: In the order chosen. The sheet is shuffled if some are for an audit.
     ids: list[str]
     audit: list[str] = field(default_factory=list)
-    #: How many votes each disputed row had when it was offered again.
+    #: How many answers each disputed row had when it was offered again.
     again: dict[str, int] = field(default_factory=dict)
     marks: list[list[Any]] = field(default_factory=list)
     #: The learner's random draws so far, and the list of ids that they count in.
@@ -38,9 +43,22 @@ class Offers:
         self.by_number = {int(path.stem): _read(path) for path in paths}
         self.by_number = dict(sorted(self.by_number.items()))
 
+    def path(self, number: int) -> Path:
+        """Return where a sheet's note is."""
+        return self._folder / f"{number:04}.json"
+
+    def damaged_draws(self, cause: str) -> ValueError:
+        """Return the error for random draws that cannot be read."""
+        drawn = [str(self.path(n)) for n, x in self.by_number.items() if x.sampling]
+        return ValueError(
+            f"The random draws in {drawn[-1]} {cause}. Restore them from a backup. Or "
+            'set "sampling" to null in that file, which keeps every label, but takes '
+            "the rows that it drew for ordinary ones."
+        )
+
     def add(self, number: int, offer: Offer, ids: PoolIds) -> Path:
         """Write a note, and the pool's ids if it needs them and they are new."""
-        self._folder.mkdir(exist_ok=True)
+        make_folder(self._folder)
         if offer.sampling is not None:
             offer.pool = ids.digest
             if not (path := self._ids_path(offer.pool)).exists():
@@ -52,7 +70,8 @@ class Offers:
                     compression="zstd",
                 )
                 replace(path, data.getvalue())
-        write_json(path := self._folder / f"{number:04}.json", vars(offer))
+                share(path)
+        write_json(path := self.path(number), vars(offer))
         return path
 
     def sampling(self, ids: PoolIds) -> tuple[dict[str, Any], Positions | None] | None:
@@ -66,7 +85,8 @@ class Offers:
             try:
                 old = pq.ParquetFile(path).read()["id"].cast(pa.large_string())
             except (OSError, KeyError, pa.ArrowException):
-                raise ValueError(f"{path} is missing or damaged. Restore it.") from None
+                cause = f"need {path}, which is missing or damaged"
+                raise self.damaged_draws(cause) from None
             return offer.sampling, ids.moved(old)
         return None
 
@@ -75,11 +95,11 @@ class Offers:
 
 
 def _read(path: Path) -> Offer:
-    content = read_json(path)
+    content = read_json(path, _WAY_OUT)
     kinds = {part.name: part.type for part in fields(Offer)}
     if "ids" not in content or not all(
         name in kinds and conforms(value, kinds[name])
         for name, value in content.items()
     ):
-        raise ValueError(f"{path} is damaged. Restore it.")
+        raise ValueError(f"{path} is damaged. {_WAY_OUT}")
     return Offer(**content)

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
+from fastal._labels import Task
 from fastal._progress import progress_bar
-from fastal._project._labels import written
-from fastal._project._learning import build_learner
 from fastal._project._state import State
 from fastal._tables._write import check_kind, write_table
 
@@ -32,23 +30,24 @@ def write_predictions(state: State, path: Path, *, labels: bool) -> None:
 
 
 def _predictions(state: State, with_labels: bool) -> Iterator[pa.Table]:
-    learner, task = build_learner(state), state.settings.task
-    if len({written(label) for label in learner.labels}) < 2:
+    learner, task = state.learner, state.task
+    if not task.can_fit(state.run.training.labels):
         raise ValueError(
             "There is no model until rows have two different labels, not counting the "
             "audit. Run fastal next, and label its sheet."
         )
-    key, names = state.settings.key, np.array(state.classes, object)
+    key, names = state.settings.key, state.tally.classes
     key = "id" if key in ("predicted", *(f"p_{name}" for name in names)) else key
     known, start = state.tally.labels, 0
     with progress_bar(state.progress, state.source.n_rows, "row") as advance:
         for block in state.features.blocks():
             columns = {key: state.ids.text.slice(start, len(block)).cast(pa.string())}
-            if task == "regression":
+            if task.is_numeric:
                 columns["predicted"] = learner.predict(block)
             else:
                 proba = learner.predict_proba(block)
-                columns["predicted"] = _decided(proba, names, task)
+                texts, codes = task.decided(proba, names)
+                columns["predicted"] = pa.array(texts, pa.string()).take(codes)
                 columns |= {f"p_{n}": p for n, p in zip(names, proba.T, strict=True)}
             if with_labels:
                 given = map(known.get, range(start, start + len(block)))
@@ -58,15 +57,7 @@ def _predictions(state: State, with_labels: bool) -> Iterator[pa.Table]:
             advance(len(block))
 
 
-def _decided(proba: Any, names: Any, task: str) -> Any:
-    if task == "classification":
-        return pa.array(names, pa.string()).take(proba.argmax(axis=1))
-    patterns, codes = np.unique(proba > 0.5, axis=0, return_inverse=True)
-    texts = [written(set(names[pattern])) for pattern in patterns]
-    return pa.array(texts, pa.string()).take(codes.ravel())
-
-
-def _given(labels: Any, task: str) -> Any:
-    if task == "regression":
+def _given(labels: Any, task: Task) -> Any:
+    if task.is_numeric:
         return pa.array(labels, pa.float64())
-    return pa.array((None if x is None else written(x) for x in labels), pa.string())
+    return pa.array((x if x is None else task.written(x) for x in labels), pa.string())

@@ -1,14 +1,14 @@
 """The public class. It imports the rest on use, since that needs the extra."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from fastal._extras import require
-from fastal._validation import check_choice, check_count
+from fastal._validation import check_count
 
 if TYPE_CHECKING:
     from fastal._project._state import State
@@ -41,6 +41,9 @@ class Project:
     folder : Path
     """
 
+    #: What ``init`` found in the pool, for the command to print.
+    _found: dict[str, Any]
+
     def __init__(self, folder: PathLike, *, progress: bool | None = None) -> None:
         require_extra()
         from fastal._project._settings import Settings
@@ -56,6 +59,7 @@ class Project:
         *,
         id: str | None = None,
         ignore: str | Iterable[str] = (),
+        columns: Mapping[str, str] | None = None,
         classes: Iterable[Any] | None = None,
         label: str | None = None,
         task: str | None = None,
@@ -79,6 +83,9 @@ class Project:
             The column that names each row. Without it, rows are known by their order.
         ignore : list of str, optional
             Columns that people may read, but the model may not.
+        columns : mapping, optional
+            From a column's name to "number", "category", "time", "text", "vector" or
+            "ignore". It overrides the guess of what the column holds.
         classes : list, optional
             The classes or tags that are allowed, which are kept as text.
         label : str, optional
@@ -106,21 +113,22 @@ class Project:
         """
         require_extra()
         from fastal._project._create import check_is_new, complete
-        from fastal._project._settings import TASKS, Settings, locate
+        from fastal._project._settings import Settings, locate
+        from fastal._storage._atomic import make_folder
 
         check_is_new(folder := Path(folder))
         if not (patterns := _several(pool, "pool")):
             raise ValueError("pool must name at least one file.")
         if not all(isinstance(name, str | os.PathLike) for name in patterns):
             raise TypeError("pool must be the paths of files.")
+        if not isinstance(columns, Mapping | None):
+            raise TypeError("columns must map names to kinds, as {'zip': 'category'}.")
         settings = Settings(
             [locate(pattern, folder) for pattern in patterns],
-            [],
+            {},
             id=id,
             label=label,
-            task=check_choice(
-                "classification" if task is None else task, "task", TASKS
-            ),
+            task=Settings.task if task is None else task,
             classes=None if classes is None else _texts(classes, "classes"),
             find=None if find is None else str(find),
             strategy=strategy,
@@ -128,12 +136,15 @@ class Project:
             encoding=encoding,
             seed=check_count(seed, "seed"),
         )
-        complete(settings, folder, _texts(ignore, "ignore"), progress)
-        (folder / "sheets").mkdir(parents=True, exist_ok=True)
+        ignored = _texts(ignore, "ignore")
+        found = complete(settings, folder, columns or {}, ignored, progress)
+        make_folder(folder / "sheets")
         with _locked(folder):
             check_is_new(folder)
             settings.write(folder)
-        return cls(folder, progress=progress)
+        project = cls(folder, progress=progress)
+        project._found = found
+        return project
 
     def next(self, n: int = 100, *, audit: int = 0, xlsx: bool = False) -> Path:
         """Write a sheet of the rows to label next.
@@ -158,7 +169,7 @@ class Project:
             raise ValueError(f"A sheet has 1 to {MAX_ROWS:,} rows, not {n + audit:,}.")
         with _locked(self.folder):
             state = self._read(for_a_model=True)
-            from fastal._project._learning import write_next
+            from fastal._project._next import write_next
 
             return write_next(state, n, audit, xlsx=xlsx)
 
@@ -245,15 +256,7 @@ def _texts(given: Any, name: str) -> list[str]:
     return list(map(str, _several(given, name)))
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Wait for any other writer. The system frees the lock of one that is killed."""
-    from filelock import FileLock, Timeout
+def _locked(folder: Path) -> AbstractContextManager[None]:
+    from fastal._storage._atomic import locked
 
-    try:
-        with FileLock(folder / ".lock", timeout=_LOCK_SECONDS):
-            yield
-    except Timeout:
-        raise TimeoutError(
-            f"Another command has been writing to {folder} for {_LOCK_SECONDS} seconds."
-        ) from None
+    return locked(folder / "sheets", _LOCK_SECONDS)

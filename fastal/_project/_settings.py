@@ -7,16 +7,17 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, get_args, get_origin
 
+from fastal._storage._atomic import replace, share
+from fastal._storage._migrations._projects import EARLIER_VERSIONS, upgraded_file
 from fastal._tables._files import MAX_SHEET_BYTES, check_size, find_files
 from fastal._tables._open import open_source
 from fastal._tables._source import Source
-from fastal._text import listed, quoted, suggestion
+from fastal._text import quoted, suggestion
 
-NAME, VERSION = "project.json", 1
-TASKS = "classification", "regression", "multilabel"
+NAME, VERSION = "project.json", 2
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, way_out: str) -> dict[str, Any]:
     """Return the contents of one of the project's own files, without its version."""
     check_size(path, path.stat().st_size, MAX_SHEET_BYTES)
     try:
@@ -24,7 +25,9 @@ def read_json(path: Path) -> dict[str, Any]:
         version = content.pop("version")
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         cause = error if isinstance(error, ValueError) else "it has no version"
-        raise ValueError(f"{path} is damaged: {cause}.") from None
+        raise ValueError(f"{path} is damaged: {cause}. {way_out}") from None
+    if version in EARLIER_VERSIONS:
+        return upgraded_file(content)
     if version != VERSION:
         raise ValueError(
             f"{path} has version {version!r}, and this fastal reads version {VERSION}. "
@@ -35,13 +38,18 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     """Write such a file whole or not at all, with a line for each key."""
-    from fastal._storage._atomic import replace  # which brings scikit-learn
+    texts = {key: _dumped(value) for key, value in content.items()}
+    if columns := content.get("columns"):  # People edit these, so each has a line too.
+        lines = (f"    {_dumped(name)}: {_dumped(x)}" for name, x in columns.items())
+        texts["columns"] = "{\n" + ",\n".join(lines) + "\n  }"
+    lines = (f'  "{k}": {v}' for k, v in ({"version": str(VERSION)} | texts).items())
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    replace(path, text.encode(errors="backslashreplace"))
+    share(path)
 
-    lines = (
-        f'  "{key}": {json.dumps(value)}'
-        for key, value in ({"version": VERSION} | content).items()
-    )
-    replace(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+def _dumped(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def locate(pattern: str | os.PathLike[str], folder: Path) -> list[str]:
@@ -74,8 +82,8 @@ class Settings:
 
     #: For each name or pattern, the places to look.
     pool: list[list[str]]
-    #: What the model reads, unless there are embeddings.
-    columns: list[str]
+    #: How each column is read: a reading, only its kind, or None if not yet judged.
+    columns: dict[str, dict[str, Any] | str | None]
     id: str | None = None
     #: The name of the id column in sheets.
     key: str = "row"
@@ -87,6 +95,8 @@ class Settings:
     embeddings: list[str] | None = None
     encoding: str | None = None
     seed: int = 0
+    #: The columns whose cells the marks are checksums of.
+    marked: list[str] = field(default_factory=list)
     marks: list[list[Any]] = field(default_factory=list)
 
     @classmethod
@@ -96,7 +106,7 @@ class Settings:
             raise FileNotFoundError(
                 f"{folder} is not a project: it has no {NAME}. See fastal init."
             )
-        content = read_json(path)
+        content = read_json(path, "Correct it, or restore it from a backup.")
         kinds = {setting.name: setting.type for setting in fields(cls)}
         for name, value in content.items():
             if name not in kinds:
@@ -108,9 +118,7 @@ class Settings:
                 raise ValueError(f"{path}: {quoted(name)} must be of the type {kind}.")
         if not (content.get("pool") and "columns" in content):
             raise ValueError(f"{path} lacks 'pool' or 'columns'.")
-        if (settings := cls(**content)).task not in TASKS:
-            raise ValueError(f"{path}: 'task' must be one of {listed(TASKS)}.")
-        return settings
+        return cls(**content)
 
     def write(self, folder: Path) -> None:
         """Write the settings file."""
@@ -125,7 +133,7 @@ class Settings:
             self.encoding,
             progress,
             label=self.label,
-            columns=self.columns,
+            columns=list(self.columns),
         )
 
     def files(self, places: list[str], folder: Path, setting: str) -> list[Path]:

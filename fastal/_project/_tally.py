@@ -1,29 +1,21 @@
-"""Where every row stands, by all the answers given so far."""
+"""The record of all answers in the files, and where it leaves every row."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastal._labels import SKIP, CellReader, Record, Task, consensus
 from fastal._project._ids import PoolIds
-from fastal._project._labels import SKIP, Labels
-from fastal._project._matching import Matcher
+from fastal._project._matching import Match, Matcher
 from fastal._project._offers import Offer
 from fastal._project._sheets import Sheet
-from fastal._tables._cells import as_text, cell_text
+from fastal._project._votes import POOL, Answer, Ballot, ballot
 from fastal._tables._source import Source
-from fastal._tables._values import NO_NUMBER
 from fastal._text import quoted
-
-
-class Vote(NamedTuple):
-    """One file's answer for one row."""
-
-    answer: Any
-    sheet: Sheet
-    at: int
 
 
 class Tally:
@@ -34,105 +26,152 @@ class Tally:
 
     def __init__(
         self,
-        sheets: Sequence[Sheet],
+        sheets: Sequence[tuple[Sheet, str | None]],
         offers: dict[int, Offer],
         ids: PoolIds,
         given: dict[int, Any],
-        reader: Labels,
+        reader: CellReader,
+        kind: type[Task],
+        source: Source,
     ) -> None:
-        sheets = [
-            sheet._replace(
-                ids=list(map(cell_text, sheet.ids)),
-                labels=list(map(cell_text, sheet.labels)),
-            )
-            for sheet in sheets
-        ]
-        matcher = Matcher(ids, {number: offer.ids for number, offer in offers.items()})
-        self._votes: dict[str, list[Vote]] = defaultdict(list)
+        self._offers, self._given, self._source = offers, given, source
         #: For each file, how many of its rows are answered and how many it has.
         self.progress: dict[str, tuple[int, int]] = {}
-        blank: set[str] = set()
-        for sheet, rows in zip(sheets, matcher.match(sheets), strict=True):
-            blank |= self._count(sheet, rows, reader)
-        offered = [own for offer in offers.values() for own in offer.ids]
-        self.positions = ids.find([*offered, *self._votes, *blank])
-        #: Answers whose ids are not in the pool.
-        self.left = {k: v for k, v in self._votes.items() if k not in self.positions}
-        self.labels = {row: label for row, label in given.items() if label != SKIP}
-        self.skipped = given.keys() - self.labels.keys()
-        self.disputed: dict[int, list[Any]] = {}
-        self.pending: set[int] = set()
+        by_id: dict[str, list[Answer]] = defaultdict(list)
+        blank: dict[str, str] = {}
+        matcher = Matcher(ids, {number: offer.ids for number, offer in offers.items()})
+        matches = matcher.match([sheet for sheet, _ in sheets])
+        for (sheet, by), match in zip(sheets, matches, strict=True):
+            self._read(sheet, by, match, reader, by_id, blank)
+        reader.check()
+        #: The classes or tags, sorted.
+        self.classes = sorted(reader.classes)
+        self.task = kind(self.classes if len(self.classes) > 1 else None)
+
         # The order in which rows were chosen, so that sorting a sheet changes nothing.
-        order = [*offered, *sorted(self.positions)]
-        for own in dict.fromkeys(order):
-            if (row := self.positions.get(own)) is not None:
-                answers = [vote.answer for vote in self._votes.get(own, ())]
-                answers += [given[row]] if row in given else []
-                self._place(row, answers, own in blank, reader)
-        asked = {k: n for offer in offers.values() for k, n in offer.again.items()}
-        waiting = {
-            self.positions.get(own): n for own, n in asked.items() if own in blank
+        offered = [own for offer in offers.values() for own in offer.ids]
+        order = list(dict.fromkeys([*offered, *sorted(by_id.keys() - offered)]))
+        self._positions = positions = ids.find([*order, *blank])
+        #: Answers whose ids are not in the pool.
+        self.left = {own: by_id[own] for own in by_id if own not in positions}
+        #: For each row that a sheet leaves blank, the last place where one does.
+        self.blank = {positions[k]: at for k, at in blank.items() if k in positions}
+        self._answers: dict[int, list[Answer]] = {}
+        for own in order:
+            if own in by_id and own in positions:
+                self._answers.setdefault(positions[own], []).extend(by_id[own])
+        #: The votes on each row that has several answers.
+        self.ballots: dict[int, Ballot] = {}
+        self.record = self._record()
+        agreed = consensus(self.record, self.task)
+        self.labels = dict(
+            zip(agreed.rows.tolist(), agreed.labels.tolist(), strict=True)
+        )
+        self.disputed: list[int] = agreed.disputed.tolist()
+        self.skipped: set[int] = set(self.record.skipped.tolist())
+        self.pending = self.blank.keys() - self._answers.keys() - given.keys()
+
+    def answers(self, row: int) -> list[Answer]:
+        """Return what every file says of a row, the pool included."""
+        found = self._answers.get(row, [])
+        if row not in self._given:
+            return found
+        file, _, line = self._source.place(row).rpartition(", ")
+        return [*found, Answer(self._given[row], POOL, 0, file, line)]
+
+    def unasked(self) -> list[int]:
+        """Return the disputed rows that no sheet is asking about yet."""
+        asked = {
+            self._positions.get(own): n_answers
+            for offer in self._offers.values()
+            for own, n_answers in offer.again.items()
         }
-        #: Disputed rows that no sheet is asking about yet.
-        self.again = [
+        return [
             row
-            for row, votes in self.disputed.items()
-            if waiting.get(row) != len(votes)
-        ]
-        drawn = (own for offer in offers.values() for own in offer.audit)
-        self.audit = [
-            self.positions[own] for own in dict.fromkeys(drawn) if own in self.positions
+            for row in self.disputed
+            if row not in self.blank or asked.get(row) != len(self.answers(row))
         ]
 
-    def is_known(self, row: int) -> bool:
-        """Say whether a row has an answer, or is waiting for one."""
-        kinds = self.labels, self.disputed, self.skipped, self.pending
-        return any(row in kind for kind in kinds)
+    def unknown(self, rows: Iterable[int]) -> list[int]:
+        """Return those of the rows that neither have an answer nor wait for one."""
+        kinds = self._answers, self._given, self.pending
+        return [row for row in rows if not any(row in kind for kind in kinds)]
 
-    def _count(self, sheet: Sheet, rows: list[list[str]], reader: Labels) -> set[str]:
-        """Add a file's votes, and return the ids that it leaves blank."""
-        blank, answered = set(), {}
-        answers = reader.read(sheet.labels, sheet.place)
-        for index, (ids, answer) in enumerate(zip(rows, answers, strict=True)):
-            if answer is None:
-                blank.update(ids)
-            elif ids[0] not in answered:
-                answered[ids[0]] = index
-                self._votes[ids[0]].append(Vote(answer, sheet, index))
-            elif answer != answers[first := answered[ids[0]]]:
+    def _read(
+        self,
+        sheet: Sheet,
+        by: str | None,
+        match: Match,
+        reader: CellReader,
+        by_id: dict[str, list[Answer]],
+        blank: dict[str, str],
+    ) -> None:
+        """Add a file's answers, and the places of the ids that it leaves blank."""
+        labels, file = reader.read(sheet.labels, sheet.place), str(sheet.path)
+        again = self._offers[match.number].again if match.number else {}
+        answered: dict[str, int] = {}
+        seen: set[str] = set()
+        for index, ids in enumerate(match.settled(labels)):
+            seen.update(ids)
+            if (label := labels[index]) is None:
+                blank.update(dict.fromkeys(ids, f"{file}, {sheet.rows[index]}"))
+            elif (first := answered.setdefault(own := ids[0], index)) == index:
+                turn = match.number if own in again else 0
+                by_id[own].append(Answer(label, by, turn, file, sheet.rows[index]))
+            elif label != labels[first]:
                 raise ValueError(
-                    f"{sheet.place(index)}: the id {quoted(ids[0])} has another label "
+                    f"{sheet.place(index)}: the id {quoted(own)} has another label "
                     f"in {sheet.rows[first]}. A file gives a row one label."
                 )
-        self.progress[str(sheet.path)] = len(answered), len(blank | answered.keys())
-        return blank
+        self.progress[file] = len(answered), len(seen)
 
-    def _place(
-        self, row: int, answers: list[Any], is_out: bool, reader: Labels
-    ) -> None:
-        self.labels.pop(row, None)
-        self.skipped.discard(row)
-        if votes := [answer for answer in answers if answer != SKIP]:
-            if (label := reader.verdict(votes)) is None:
-                self.disputed[row] = answers
-            else:
-                self.labels[row] = label
-        elif answers:
-            self.skipped.add(row)
-        elif is_out:
-            self.pending.add(row)
+    def _record(self) -> Record:
+        entries: list[tuple[int, str | None, Any]] = [
+            (row, POOL, label)
+            for row, label in self._given.items()
+            if row not in self._answers and label != SKIP
+        ]
+        skipped = [row for row, label in self._given.items() if label == SKIP]
+        for row in self._answers:
+            if len(answers := self.answers(row)) > 1:
+                self.ballots[row] = ballot(answers, self.task)
+                entries += [(row, *vote) for vote in self.ballots[row].votes.items()]
+            elif answers[0].label != SKIP:
+                entries.append((row, answers[0].by, answers[0].label))
+            if answers[0].label == SKIP:  # The record lets any label beat a skip.
+                skipped.append(row)
+        record = Record()
+        if entries:
+            rows, by, given = zip(*entries, strict=True)
+            labels, _, self.task = self.task.read(list(given), "The sheets")
+            record = Record.of(np.array(rows, np.int64), labels, by)
+        return record.skip(np.array(skipped, np.int64))
 
 
-def given_labels(source: Source, name: str | None, reader: Labels) -> dict[int, Any]:
-    """Return the answers in the pool's own column of labels, by position."""
+def given_labels(
+    source: Source, name: str | None, reader: CellReader, *, is_complete: bool = False
+) -> dict[int, Any]:
+    """Return the answers in the pool's own column of labels, by position.
+
+    ``is_complete`` says that rows are expected to have one.
+    """
     if name is None:
         return {}
-    cells = as_text(source.column(source.name_of(name)))
-    if reader.task == "regression":
-        cells = pc.if_else(pc.match_substring_regex(cells, NO_NUMBER), "", cells)
-    is_filled = pc.not_equal(cells, "")
+    column = source.column(source.name_of(name))
+    is_filled = column.is_valid()
+    if column.type in (pa.string(), pa.large_string()):
+        is_filled = pc.not_equal(column, "").fill_null(False)
     rows = np.flatnonzero(is_filled.to_numpy()).tolist()
-    texts = cells.filter(is_filled).to_pylist()
-    answers = reader.read(texts, lambda index: source.place(rows[index]))
+    cells = column.filter(is_filled)
+    if cells.type == pa.float32():  # whose 0.1 would come out as 0.10000000149
+        cells = cells.cast(pa.string()).cast(pa.float64())
+    cells = cells.to_pylist()
+
+    def place(index: int) -> str:
+        return source.place(rows[index])
+
+    answers = reader.read(cells, place)
+    if not is_complete and len(rows) == source.n_rows and None not in answers:
+        reader.check_column(cells, answers, place)
     pairs = zip(rows, answers, strict=True)
     return {row: answer for row, answer in pairs if answer is not None}

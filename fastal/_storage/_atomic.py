@@ -68,6 +68,33 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.close(folder)
 
 
+def make_folder(path: Path) -> None:
+    """Make a folder and any above it, each shared as ``share`` does."""
+    if not path.parent.is_dir() and path.parent != path:
+        make_folder(path.parent)
+    path.mkdir(exist_ok=True)
+    share(path)
+
+
+def share(path: Path) -> None:
+    """Let whoever may replace a file or folder also change it, whatever the umask."""
+    with suppress(OSError):  # It may be another user's, or on a disk without modes.
+        own, around = path.stat(), path.absolute().parent.stat()
+        # In a folder such as /tmp, people may not replace each other's files.
+        if os.name != "posix" or around.st_mode & stat.S_ISVTX:
+            return
+        writers = around.st_mode & 0o022
+        added = writers * 3 | (writers >> 1) * path.is_dir()
+        if writers & stat.S_IWGRP and own.st_gid != around.st_gid:
+            try:
+                os.chown(path, -1, around.st_gid)
+            except OSError:
+                if not writers & stat.S_IWOTH:
+                    return  # Its own group is not the one that was let in.
+        if added & ~own.st_mode:
+            path.chmod(stat.S_IMODE(own.st_mode) | added)
+
+
 def _beside(path: Path, suffix: str) -> Path:
     return path.with_name(f".{path.name[:50]}.{suffix}")
 

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fastal._data._numerals import number_readings
 from fastal._tables._cells import as_text, cell_text
 from fastal._tables._header import Grid, shape
-from fastal._text import folded, quoted, readings
+from fastal._text import folded, quoted
 
 _Array: TypeAlias = NDArray[Any]
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|totale|итого|合计|合計")
@@ -134,9 +135,9 @@ def _ends_in_total(grid: Grid, rows: _Array) -> bool:
     if len(list(filter(None, texts))) == 1:
         return True
     for cells, text in zip(grid.columns, texts, strict=True):
-        for mark, total in readings(text).items():
+        for mark, total in number_readings(text).items():
             above = as_text(cells.take(rows[:-1])).to_pylist()
-            found = sum(readings(cell).get(mark, 0) for cell in above)
+            found = sum(number_readings(cell).get(mark, 0) for cell in above)
             if total and np.isclose(float(found), float(total), rtol=1e-3):
                 return True
     return False

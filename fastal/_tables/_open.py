@@ -1,7 +1,6 @@
 """Opening a pool, and the source for files that are read whole."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from fastal._tables._header import Known
 from fastal._tables._parquet import ParquetSource
 from fastal._tables._read import FileTable, read_tables
 from fastal._tables._source import Source, aligned, check_has
-from fastal._tables._values import typed
 from fastal._validation import Positions
 
 
@@ -69,15 +67,11 @@ class _WholeSource(Source):
         return self._table.take(rows)
 
     def values(self, rows: Positions, names: list[str]) -> pa.Table:
-        return self._typed.select(names).take(rows)
+        return self._table.select(names).take(rows)
 
     def blocks(self, names: list[str]) -> Iterator[pa.Table]:
-        table = self._typed.select(names)
+        table = self._table.select(names)
         return (table.slice(at, 1 << 16) for at in range(0, len(table), 1 << 16))
-
-    @cached_property
-    def _typed(self) -> pa.Table:
-        return typed(self._table)
 
     def _number(self, row: int, file: int) -> int:
         return int(self._numbers[row])

@@ -6,13 +6,11 @@ import shutil
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 from fastal import Project
 from fastal._tables import _parquet
-from fastal._tables._open import open_source
 from tests.project.helpers import (
     IDS,
     counts,
@@ -124,10 +122,11 @@ def test_json_numbers_keep_their_digits_as_ids(tmp_path):
     rows = [{"id": 10**22 + n, "about": {"x": n}, "v": [n, 0.5]} for n in range(4)]
     (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, rows)))
     project = Project.init(tmp_path / "work", tmp_path / "p.jsonl", id="id")
-    with pytest.warns(UserWarning, match="--xlsx"):
-        header, *body = read_csv(project.next(4))
-    assert header == ["id", "label", "about.x"]
-    assert sorted(body) == [[str(10**22 + n), "", str(n)] for n in range(4)]
+    header, *body = read_csv(project.next(4))
+    assert header == ["id", "label", "about.x", "id (as text)"]
+    assert sorted(x[:3] for x in body) == [
+        [str(10**22 + n), "", str(n)] for n in range(4)
+    ]
 
 
 def test_labels_and_the_audit_follow_ids_through_a_changing_pool(tmp_path):
@@ -150,8 +149,7 @@ def test_labels_and_the_audit_follow_ids_through_a_changing_pool(tmp_path):
 
 def test_without_ids_the_order_is_checked(tmp_path):
     header, *rows = customers()
-    with pytest.warns(UserWarning, match="known by their order"):
-        project = start(tmp_path, [header, *rows[:150]], id=None, ignore="id")
+    project = start(tmp_path, [header, *rows[:150]], id=None, ignore="id")
     given = fill(project.next(10), lambda row: "no")
     write_csv(tmp_path / "pool.csv", [header, *rows], delimiter=";")
     assert project.labels() == given
@@ -210,25 +208,6 @@ def test_the_folder_can_move(tmp_path, with_pool):
         Project(folder).labels()
 
 
-def test_the_model_reads_numbers_and_categories_however_they_are_spelt(tmp_path):
-    if len(pc.utf8_normalize("o\u0308", "NFKC").as_py()) > 1:
-        pytest.skip("this release of Arrow does not compose accents")
-    rows = [
-        ["price", "visits", "town", "vip"],
-        ["1.234,5", "1.838", "Ko\u0308ln", "TRUE"],
-        ["#DIV/0!", "\u22125", "Köln", "true"],
-        ["2,5", "NA", "", "False"],
-    ]
-    path = write_csv(tmp_path / "pool.csv", rows, delimiter=";")
-    source = open_source([path], None, "cp1252")
-    assert source.values(np.arange(3), rows[0]).to_pydict() == {
-        "price": [1234.5, None, 2.5],
-        "visits": [1838, -5, None],
-        "town": ["Köln", "Köln", None],
-        "vip": ["true", "true", "false"],
-    }
-
-
 def test_parquet_columns_of_any_type(tmp_path):
     numbers = np.arange(40)
     columns = {
@@ -244,8 +223,9 @@ def test_parquet_columns_of_any_type(tmp_path):
         "nested": [{"a": n} for n in numbers],
     }
     pq.write_table(pa.table(columns), path := tmp_path / "p.parquet")
-    with pytest.warns(UserWarning, match="cannot read 'ragged', 'nested'"):
-        project = Project.init(tmp_path / "work", path, id="id")
+    project = Project.init(tmp_path / "work", path, id="id", columns={"x": "number"})
+    reasons = project._read().schema.reasons
+    assert reasons.keys() == {"empty", "ragged", "nested"}
     fill(project.next(20))
     project.next(5, xlsx=True)
     scored = read_csv(project.predict(tmp_path / "out.csv"))

@@ -141,10 +141,9 @@ def test_long_ids_are_matched_after_rounding(tmp_path, mangle):
     project = start(
         tmp_path, customers([f"{n}4567890123456789" for n in range(100, 160)])
     )
-    with pytest.warns(UserWarning, match="rounds ids"):
-        path = project.next(10)
+    path = project.next(10)
     header, *rows = filled(path)
-    write_csv(path, [header, *([mangle(row[0]), *row[1:]] for row in rows)])
+    write_csv(path, [header[:2], *([mangle(row[0]), row[1]] for row in rows)])
     assert project.labels() == {row[0]: row[1] for row in rows}
 
 
@@ -221,7 +220,7 @@ def test_text_from_the_pool_stays_text(tmp_path):
         (["3,5", "1.234,5", "1,234", "2.000"], [3.5, 1234.5, 1.234, 2000]),
         (["3.5", "1,234", "1.234", "-1e3"], [3.5, 1234, 1.234, -1000]),
         (["1,234"], "row 2: '1,234' may be 1234 or 1.234"),
-        (["1", "nan"], "row 3: 'nan' is not a number"),
+        (["1", "many"], "row 3: 'many' is not a number"),
     ],
 )
 def test_numbers_follow_their_file_s_decimal_mark(tmp_path, cells, expected):

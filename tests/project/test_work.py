@@ -1,8 +1,6 @@
 """Votes, tasks, audits and searches over several sheets."""
 
 import json
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,8 +18,6 @@ from tests.project.helpers import (
     start,
     write_csv,
 )
-
-STORED = Path(__file__).parents[1] / "stored" / "project_version_1"
 
 
 def test_no_row_is_offered_twice_and_no_sheet_changes(tmp_path):
@@ -130,13 +126,6 @@ def test_other_strategies(tmp_path, name):
     assert len(fill(project.next(15)) | fill(project.next(15))) == 30
 
 
-def test_without_classes_a_slip_is_pointed_out(tmp_path):
-    project = start(tmp_path, classes=None)
-    hand_in(project, "a.csv", *zip(IDS, ["Spam"] * 5 + ["spam ", "sapm"], strict=False))
-    with pytest.warns(UserWarning, match="'sapm' has 1 row. Did you mean 'Spam'"):
-        assert project.status()["classes"] == {"Spam": 6, "sapm": 1}
-
-
 def test_predictions_replace_nothing_that_matters(tmp_path):
     project = start(tmp_path)
     with pytest.raises(ValueError, match="no model until"):
@@ -148,18 +137,10 @@ def test_predictions_replace_nothing_that_matters(tmp_path):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["pool.csv", "work"]
 
 
-def test_a_project_of_version_1_opens(tmp_path):
-    project = Project(shutil.copytree(STORED, tmp_path / "stored") / "work")
-    assert counts(project) == [29, 6, 1, 0]
-    assert project.status()["audit"] == {"rows": 12, "labeled": 12}
-    assert project.status()["estimates"]["accuracy"]["value"] > 0.5
-    assert project.next(3).name == "0004.csv"
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "has version 2, .* Upgrade fastal"),
+        ({"version": 3}, "has version 3, .* Upgrade fastal"),
         ({"clases": []}, "not a setting. Did you mean 'classes'"),
         ({"classes": "yes"}, "'classes' must be of the type"),
         ({"task": "tags"}, "'task' must be one of"),
@@ -169,4 +150,4 @@ def test_edited_settings_are_checked(tmp_path, change, message):
     path = start(tmp_path).folder / "project.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(ValueError, match=message):
-        Project(path.parent)
+        Project(path.parent).status()

@@ -1,0 +1,113 @@
+"""Choosing the rows of the next sheet, and writing it."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from fastal._learner import run_state
+from fastal._project import _sheets
+from fastal._project._columns import entries_of
+from fastal._project._matching import SPARE, spare_name
+from fastal._project._offers import Offer
+from fastal._project._sheets import LABEL
+from fastal._project._spelling import is_fragile
+from fastal._project._state import State
+from fastal._storage._atomic import make_folder, replace, share
+from fastal._tables._cells import as_text, is_vector
+from fastal._tables._files import MAX_SHEET_BYTES
+from fastal._tables._write import sheet_csv, sheet_workbook
+from fastal._text import folded
+
+
+def choose(state: State, size: int, n_audit: int) -> tuple[list[int], Offer]:
+    """Return the rows of the next sheet in the order to show them, and its note."""
+    tally, learner = state.tally, state.learner
+    # Audit rows that are on no sheet: it was deleted, or a kill came before it.
+    audit = tally.unknown(state.run.audit.rows.tolist())
+    again, busy = tally.unasked()[:size], sorted(tally.pending)
+    if n_audit > len(audit):
+        audit += learner.audit(n_audit - len(audit), exclude=busy).tolist()
+    is_long = state.source.n_rows > 10**6 and state.progress
+    fresh = learner.query(size - len(again), exclude=busy, progress=is_long)
+    rows = [*again, *fresh.tolist(), *audit]
+    if not rows:
+        raise ValueError(
+            "No row is left to offer: each has an answer or is on a sheet."
+        )
+    ids, n_answers = state.ids, (len(tally.answers(row)) for row in again)
+    offer = Offer(
+        ids.at(rows),
+        ids.at(audit),
+        dict(zip(ids.at(again), n_answers, strict=True)),
+        state.marks.of(rows),
+        run_state(learner).sampling(state.source.n_rows),
+    )
+    if audit:
+        # People who knew which rows are the test might take more care over those.
+        np.random.default_rng([state.settings.seed, *rows[:8]]).shuffle(rows)
+        # In their drawn order, those above where someone stops are a fair sample.
+        drawn, is_audit = iter(audit), set(audit)
+        rows = [next(drawn) if row in is_audit else row for row in rows]
+    return rows, offer
+
+
+def write_next(state: State, size: int, n_audit: int, *, xlsx: bool) -> Path:
+    """Write the next note and its sheet, and return the sheet's path."""
+    rows, offer = choose(state, size, n_audit)
+    contents = _contents(state, rows)
+    if xlsx:
+        data = sheet_workbook(contents, state.task.menu(state.settings.classes))
+    else:
+        if any(map(is_fragile, offer.ids)):
+            contents[0].append(spare_name(state.settings.key))
+            for line in contents[1:]:
+                line.append(SPARE + line[0])
+        data = sheet_csv(contents)
+    if len(data) > MAX_SHEET_BYTES // 2:
+        raise ValueError(
+            f"A sheet of these {len(rows):,} rows would hold {len(data) / 1e6:,.0f} "
+            "MB, too near the limit to be read back. Ask for fewer rows."
+        )
+    numbers = [*state.offers.by_number, *map(_sheets.number_of, state.paths)]
+    number = 1 + max(filter(None, numbers), default=0)
+    make_folder(folder := state.folder / "sheets")
+    while any(folder.glob(f"{number:04}.*")):
+        number += 1
+    path = folder / f"{number:04}.{'xlsx' if xlsx else 'csv'}"
+    _keep_guesses(state)
+    # A note without its sheet offers nothing, so a kill between the two does no harm.
+    note = state.offers.add(number, offer, state.ids)
+    try:
+        replace(path, data)
+    except OSError:
+        note.unlink()
+        raise
+    share(path)
+    return path
+
+
+def _keep_guesses(state: State) -> None:
+    """Store the kind of any column that had none, so that it stays as it is now."""
+    if None in state.settings.columns.values() and not state.settings.embeddings:
+        state.settings.columns = entries_of(state.schema)
+        with suppress(PermissionError):
+            state.settings.write(state.folder)
+
+
+def _contents(state: State, rows: list[int]) -> list[list[str]]:
+    """Return the header and the rows: the id, an empty label, and the cells to read."""
+    source, settings = state.source, state.settings
+    own = {source.name_of(name) for name in (settings.id, settings.label) if name}
+    table = source.cells(np.array(rows, np.int64))
+    names = [
+        field.name
+        for field in table.schema
+        if not (field.name in own or field.name.startswith("__index_level_"))
+        and not (is_vector(field.type) or "binary" in str(field.type))
+    ]
+    taken = LABEL, folded(settings.key)
+    header = [f"{name} (pool)" if folded(name) in taken else name for name in names]
+    columns = [as_text(table[name]).to_pylist() for name in names]
+    body = zip(state.ids.at(rows), [""] * len(rows), *columns, strict=True)
+    return [[settings.key, LABEL, *header], *map(list, body)]

@@ -1,0 +1,80 @@
+"""From the answers in files to one vote for each person."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from fastal._labels import SKIP, Task
+
+#: Who gave the labels in the pool's own column. No file can name this person.
+POOL = "(the pool)"
+
+
+class Answer(NamedTuple):
+    """What one cell says of one row."""
+
+    label: Any
+    #: The person whom its file names, if any.
+    by: str | None
+    #: The sheet on which the row was put to another vote, or 0 if this is not one.
+    turn: int
+    file: str
+    #: Where in the file, such as "row 7".
+    line: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, {self.line}"
+
+
+class Ballot(NamedTuple):
+    """The votes on one row."""
+
+    #: By each voter's name in the record.
+    votes: dict[str | None, Any]
+    #: The answers behind them, and any that are still in question.
+    standing: list[Answer]
+    #: Those among them in which one person's files differ, if that keeps it undecided.
+    clashing: list[Answer]
+
+
+def ballot(answers: Sequence[Answer], task: Task) -> Ballot:
+    """Return each person's vote on a row, however many files hold it."""
+    answers = [answer for answer in answers if answer.label != SKIP]
+    by_voter: dict[str | None, list[Answer]] = defaultdict(list)
+    for answer in sorted(answers, key=lambda answer: answer.turn):
+        own = by_voter[_voter(answer)]
+        if own and own[0].turn < answer.turn:
+            own.clear()  # Asked again, this person has had the last word.
+        own.append(answer)
+    votes, split = {}, []
+    last_turn = max((answer.turn for answer in answers), default=0)
+    for voter, own in list(by_voter.items()):
+        if all(answer.label == own[0].label for answer in own):
+            votes[voter] = own[0].label
+        elif own[0].turn == last_turn:
+            split.append(own)
+        else:  # The row has been asked about since, and whoever answered decides.
+            del by_voter[voter]
+    standing = [answer for own in by_voter.values() for answer in own]
+    if not split or (len(split) == 1 and _is_moot(split[0], [*votes.values()], task)):
+        return Ballot(votes, standing, [])
+    # Nothing says which copy is the stale one, so the record gets two that tie.
+    first = split[0][0]
+    other = next(answer for answer in split[0] if answer.label != first.label)
+    tie: dict[str | None, Any] = {first.file: first.label, other.file: other.label}
+    return Ballot(tie, standing, [answer for own in split for answer in own])
+
+
+def _voter(answer: Answer) -> str | None:
+    # Whoever fills in a tie-break in place must add a vote, or no tie would ever end.
+    if answer.by is None and answer.turn:
+        return f"(sheet {answer.turn})"
+    return answer.by
+
+
+def _is_moot(own: list[Answer], others: list[Any], task: Task) -> bool:
+    """Say whether the others decide a row, whichever of these answers is meant."""
+    if not others or (label := task.verdict(others)) is None:
+        return False
+    return all(task.verdict([*others, answer.label]) == label for answer in own)
