@@ -62,6 +62,8 @@ SPELLINGS = {
     "percent": lambda x: f"{x}%".replace("-", "\u2212"),
     "unit": lambda x: f" {x} km/h",
     "area": lambda x: f"{x} m²",
+    "code": lambda x: f"USD{x}",
+    "rating": lambda x: f"{x} out of 5",
     "yen": lambda x: f"{x}円",
 }
 
@@ -131,7 +133,7 @@ MONTHS = "janv. févr. mars avril mai juin juillet août sept. oct. nov. décemb
         *["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y-%m-%d", "%d %B %Y"],
         *["%b %d, %Y", "%d-%b-%y", "%m/%d/%y", "%y-%m-%d", "%Y年%m月%d日", "%Y.%m.%d"],
         *["%m/%d/%Y %I:%M %p", "%a, %d %b %Y %H:%M:%S GMT", "%Y-%m-%d %H:%M UTC"],
-        *["%Y년 %m월 %d일", "%d {} %Y"],
+        *["%Y년 %m월 %d일", "%d {} %Y", "%Y年%m月%d日 %H時%M分", "%Y%m%dT%H%M%S"],
     ],
 )
 def test_dates_are_read_however_they_are_spelt(form):
@@ -147,6 +149,7 @@ def test_times_of_day_and_months():
     )
     for cells in (
         ["May 2021", "Jun 2021"],
+        ["May-21", "Jun-21"],
         ["2021-05", "2021-06"],
         ["05/2021", "06/2021"],
     ):
@@ -164,6 +167,8 @@ def test_another_column_settles_the_order_of_day_and_month():
     ("cells", "expected"),
     [
         (["1", "2", "3", "?"] * 50, "number"),
+        (["<=50K", ">50K"] * 50, "category"),
+        (["<0.01", *map(str, AMOUNTS[1:])], "number"),
         (["2", "4", "5more"] * 50, "category"),
         (["1-5", "6-10", "11-20"] * 50, "category"),
         (["may", "jun", "oct"] * 50, "category"),

@@ -20,7 +20,7 @@ _FIELDS = re.compile(r"(?<![\d:])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d.]
 # dateutil would make a date of "1-5" or "7" too.
 _SHAPE = re.compile(
     rf"{_FIELDS.pattern}|\d:\d\d|^[12]\d{{3}} ?[-/.\u5e74\ub144] ?\d\d?(?!\d)"
-    r"|^\d\d?[-/][12]\d{3}$|^\d\d? ?[AaPp][Mm]$"
+    r"|^\d\d?[-/][12]\d{3}$|^\d\d? ?[AaPp][Mm]$|^\d{8}T\d{4}|^\d+ ?h ?\d+ ?m"
 )
 _YEAR_FIRST, _WORD, _DIGIT = map(re.compile, (r"\d{4}", r"[^\W\d_]{3,}", r"\d"))
 # Words between the fields, among them "year", "month" and "day" in East Asia.
@@ -32,6 +32,9 @@ _FILLERS = [
     "\u0433",
     *"\u5e74\u6708\u65e5\ub144\uc6d4\uc77c",
 ]
+_CLOCK_WORDS = "\u6642\u65f6\uc2dc", "\u5206\ubd84", "\u79d2\ucd08"
+# A spreadsheet's "Dec-11" is a month of 2011, where dateutil would see a day.
+_MONTH_AND_YEAR = re.compile(r"([^\W\d_]{3,})(?:-| ?')(\d\d)")
 _LONGEST = 64
 
 
@@ -72,6 +75,8 @@ def _parse(cell: str, order: str, language: str) -> float | None:
     parser = _parser(language)
     if not (_SHAPE.search(cell) or _names_a_month(cell, language)):
         return None
+    if short := _MONTH_AND_YEAR.fullmatch(cell):
+        cell = f"{short[1]} {parser.info.convertyear(int(short[2]))}"
     year_first = order == "ymd" or bool(_YEAR_FIRST.match(cell))
     try:
         moment = parser.parse(
@@ -98,6 +103,10 @@ def _parser(language: str) -> Any:
 
     class Words(parserinfo):
         JUMP = parserinfo.JUMP + _FILLERS
+        HMS = [  # noqa: RUF012
+            (*words, *more)
+            for words, more in zip(parserinfo.HMS, _CLOCK_WORDS, strict=True)
+        ]
         if language != "en":
             MONTHS = _names(language, "months")
             # In Spanish, "mar" is both Tuesday and March.

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -38,7 +38,9 @@ _COMMON_PHRASES = 64
 _GLANCE = 48
 
 _PLAIN_LINES = re.compile(f"(?:{PLAIN['.']}\n)*+")
-_PADDED = re.compile(r"0\d+")
+# Ages and months are padded too, but only to two or three digits.
+_PADDED = re.compile(r"0\d{3,}")
+_DIGIT = re.compile(r"\d")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _IMAGE = re.compile(r"(?i).+\.(jpe?g|png|gif|bmp|tiff?|webp|heic|avif)(\?\S*)?\s*")
 _WORD = re.compile(r"(?<!\w)[^\W\d_]{2,}(?!\w)")
@@ -103,6 +105,8 @@ def guess(column: Column, kind: str | None = None) -> Guess:
         return Guess(EMPTY if kind in (None, "vector") else Reading(kind))
     if kind is not None:
         return _as_told(column, cells, kind)
+    if not cells.typed and not any(map(_DIGIT.search, _some(cells.strings))):
+        return Guess(_words(cells))
     if found := _numbers(cells) or _times(cells):
         return found
     is_listed = as_vector(next(iter(cells.counts))) is not None
@@ -166,22 +170,32 @@ def _numbers(cells: Cells, *, insist: bool = False) -> Guess | None:
 
     sizes = unit_sizes(Counter(amount.after for amount in amounts.values()))
     units = Counter((a.before, "" if sizes else a.after) for a in amounts.values())
-    # Many kinds of money are still money, but "12 Elm St" and "7 Oak Rd" are not.
-    n_units = len({after for _, after in units if after.isalpha() and len(after) != 3})
-    n_units = max(n_units, len({after for _, after in units}) // 4)
-    is_code = len(units) > 1 and (len(fitting) <= _FEW_VALUES or n_units > _FEW_UNITS)
-    if not insist and (is_code or _are_padded_codes(cells) or _are_dates(amounts)):
+    if not insist and (
+        _are_odd_units(units, len(fitting))
+        or _are_padded_codes(cells)
+        or _are_dates(amounts)
+    ):
         return None
     is_mixed = len(units.keys() - {("", "")}) > 1
     return Guess(Reading(decimal=mark, sizes=sizes, has_mixed_units=is_mixed), is_shown)
 
 
+def _are_odd_units(units: Collection[tuple[str, str]], n_values: int) -> bool:
+    """Tell seats such as 12A, or "7 Oak Rd", from amounts in several currencies."""
+    after = {unit for _, unit in units}
+    if len(units) <= 1:
+        return False
+    if n_values <= _FEW_VALUES or (len(after) > 1 and any(map(_DIGIT.search, after))):
+        return True
+    # Currencies are symbols, or codes of three letters.
+    n_words = sum(unit.isalpha() and len(unit) != 3 for unit in after)
+    return max(n_words, len(after) // 4) > _FEW_UNITS
+
+
 def _are_dates(amounts: dict[str, Amount]) -> bool:
-    """Tell "May 2021" and "3 pm" from "USD 2021" and "3 kg"."""
-    worded = _some(
-        [cell for cell, a in amounts.items() if (a.before + a.after).isalpha()]
-    )
-    return bool(worded) and all(read_time(c, "dmy", "en") is not None for c in worded)
+    """Tell "May 2021" and "05/2021" from "USD 2021" and "4.5/5"."""
+    some = _some([cell for cell, a in amounts.items() if a.before or a.after])
+    return 2 * sum(read_time(c, "dmy", "en") is not None for c in some) > len(some)
 
 
 def _are_padded_codes(cells: Cells) -> bool:

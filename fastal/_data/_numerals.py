@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 #: For each decimal mark, a numeral with nothing around it. Arrow reads these too.
@@ -24,14 +24,14 @@ _NO_VALUE = re.compile(
 _IS_PLAIN = {mark: re.compile(pattern).fullmatch for mark, pattern in PLAIN.items()}
 _CURRENCY = "[$\xa2-\xa5\u058f\u060b\u09f3\u0e3f\u17db\u20a0-\u20cf]"
 _AMOUNT = re.compile(
-    rf"""(?:[<>~\u2248\u2264\u2265]=?\ ?)? (?P<sign>[-+])?\ ?
-    (?P<before>[A-Z]{{0,3}}{_CURRENCY} | [A-Z]{{3}}(?=[\d,]+\.\d\d$)
-        | [^\W\d_]{{1,3}}(?:\.|(?=\ )))?\ ?
+    rf"""(?P<bound>[<>~\u2248\u2264\u2265]=?)?\ ? (?P<sign>[-+])?\ ?
+    (?P<before>[A-Z]{{0,3}}{_CURRENCY} | [^\W\d_]{{1,3}}(?:\.|(?=\ ))
+        | (?P<code>[A-Z]{{3}}))?\ ?
     (?P<inner>[-+])?
     (?P<numeral>(?:\d{{1,3}}(?:[\ '\u2019]\d{{3}})+(?:[.,]\d+)? | \d[\d.,]* | \.\d+)
         (?:[eE][-+]?\d{{1,3}})?)
     (?P<last>-$)?\ ?
-    (?P<after>[^\d\s.,:;_+()\[\]-][^\d,:;()\[\]]{{0,14}}(?:(?<=[mt])[23])?)?""",
+    (?P<after>[^\d\s.,:;_+()\[\]-][^,:;()\[\]]{{0,14}})?""",
     re.VERBOSE,
 )
 _SPACES = re.compile("[ '\u2019]")
@@ -97,9 +97,19 @@ def split_amount(cell: str) -> Amount | None:
     is_debit = cell.startswith("(") and cell.endswith(")")  # as accountants write it
     if not (found := _AMOUNT.fullmatch(cell[1:-1] if is_debit else cell)):
         return None
+    if found["code"] and not _is_currency(found["code"]):  # USD5, but not SKU5
+        return None
     is_negative = is_debit or "-" in found.group("sign", "inner", "last")
     numeral = "-" * is_negative + _SPACES.sub("", found["numeral"])
-    return Amount(numeral, found["before"] or "", (found["after"] or "").lower())
+    before = (found["bound"] or "") + (found["before"] or "")
+    return Amount(numeral, before, (found["after"] or "").lower())
+
+
+@cache
+def _is_currency(code: str) -> bool:
+    from babel.numbers import is_currency
+
+    return is_currency(code)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -117,8 +117,10 @@ class LocalPool(Pool):
 
     @property
     def may_hold_objects(self) -> bool:
+        if self.names is not None:
+            return True
         dtype = getattr(self.take(slice(0)), "dtype", None)
-        return self.names is not None or getattr(dtype, "kind", "O") not in "biuf"
+        return getattr(dtype, "kind", "O") not in "biuf"
 
     @property
     def holds_vectors(self) -> bool:

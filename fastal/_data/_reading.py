@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from numbers import Number
 from typing import Any
 
@@ -101,6 +102,8 @@ class Reading:
 
     def text(self, cell: Any) -> str:
         """Return what a cell still is after a file or a container has changed it."""
+        if type(cell) is str and not self.is_literal:
+            return level_name(cell) if self.kind == "category" else cell
         if isinstance(cell, bytes):
             cell = cell.decode(errors="replace")
         elif isinstance(cell, list | np.ndarray):
@@ -110,10 +113,7 @@ class Reading:
             cell = "" if is_missing(cell) else str(int(cell) if is_whole else cell)
         if self.is_literal:
             return cell if cell.strip() else ""
-        if self.kind != "category":
-            return cell
-        cell = unicodedata.normalize("NFKC", cell).strip()
-        return cell.lower() if cell.lower() in ("true", "false") else cell
+        return level_name(cell) if self.kind == "category" else cell
 
     def vectors(self, column: Column) -> NDArray[Any]:
         """Return a matrix, with a row of NaN for each cell that has no vector."""
@@ -152,6 +152,13 @@ def mapped(column: Column, read: Callable[[Any], Any], dtype: Any) -> NDArray[An
     """Return ``read`` of each row's cell, calling it once for each distinct one."""
     codes, cells = column.factorize()
     return np.array(list(map(read, [*cells, None])), dtype)[codes]
+
+
+@lru_cache(maxsize=1 << 12)
+def level_name(cell: str) -> str:
+    """Give one spelling to what differs only by the program that saved it."""
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    return cell.lower() if cell.lower() in ("true", "false") else cell
 
 
 def unit_of(cell: Any) -> str:

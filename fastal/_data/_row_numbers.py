@@ -39,7 +39,7 @@ def candidates(matrix: NDArray[Any]) -> list[int]:
     could = np.flatnonzero((first != second) & (first == np.round(first)))
     if not len(could):
         return []
-    head = np.sort(matrix[:128, could], axis=0)
+    head = np.sort(matrix[:64, could], axis=0)
     return list(could[(head[1:] > head[:-1]).all(axis=0)].tolist())
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,10 +28,12 @@ Overrides: TypeAlias = "Mapping[Any, str] | Schema | None"
 SAMPLE = 4096
 ROW_NUMBER = Reading("ignore", "it numbers the rows")
 
+_FEW_ROWS = 512
 _VERSION = 1
 _MAX_COLUMNS = 2**31
 
 
+@lru_cache(maxsize=8)
 def sample_rows(n_rows: int) -> Positions:
     """Return the same sorted positions each time, in step with no period."""
     if n_rows <= SAMPLE:
@@ -64,9 +66,12 @@ class Schema:
             return cls(
                 1, None, {0: Reading("vector", width=int(np.prod(pool.shape[1:])))}
             )
-        rows, n_columns = sample_rows(pool.n_rows), (*pool.shape, 1)[1]
-        if sp.issparse(getattr(pool, "X", None)) and not columns:
+        n_columns = (*pool.shape, 1)[1]
+        if not columns and _is_plainly_numeric(pool):
             return cls(n_columns, None, {})
+        rows = sample_rows(pool.n_rows)
+        if len(pool.shape) == 1:  # It takes few cells to tell documents from vectors.
+            rows = rows[:: 1 + len(rows) // _FEW_ROWS]
         if isinstance(pool, LocalPool) and len(rows) == pool.n_rows:
             sample = pool
         else:
@@ -251,6 +256,15 @@ def _positions(columns: Any, names: Sequence[Any] | None, n: int) -> dict[int, s
             )
         told |= dict.fromkeys(places.get(key) or [int(key)], kind)
     return told
+
+
+def _is_plainly_numeric(pool: Pool) -> bool:
+    """Tell from a matrix's first rows that none of its columns numbers the rows."""
+    if not isinstance(pool, LocalPool) or len(pool.shape) != 2 or pool.may_hold_objects:
+        return False
+    return sp.issparse(pool.X) or not candidates(
+        local_pool(pool.take(slice(64))).matrix()
+    )
 
 
 def _judge(

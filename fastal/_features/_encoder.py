@@ -1,5 +1,6 @@
 """Rows of any container as views: a table, vectors, and the terms of each text."""
 
+from collections.abc import Container
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -16,13 +17,18 @@ from fastal._features._times import time_numbers, time_width
 from fastal._features._vectors import Direction, find_embedding
 from fastal._storage._state import Plain, State
 
-#: Float32 rows by the view's name: "table", "vectors", "terms", "terms 2" and so on.
-#: Terms are sparse, and the others are dense.
+#: Float32 rows by the view's name. "table" and "vectors" are dense. "terms" is sparse,
+#: and has all the text. Of several text columns, each also has its own: "terms 1"...
 Views: TypeAlias = dict[str, Any]
 
 # A sparse matrix of no more columns is read as the table that it spells.
 _NARROW = 512
 _LAYOUTS = "table", "documents", "sparse"
+
+
+def is_optional(name: str) -> bool:
+    """Tell if a view only repeats a part of another."""
+    return " " in name
 
 
 def view_kind(name: str) -> str:
@@ -34,8 +40,8 @@ class RowEncoder:
     """Turns each column into numbers by its kind, on scales learnt from a sample.
 
     The table has numbers and times, standardised, and a 0/1 column for each level.
-    Vectors are numbers that look like an embedding. Terms are the words of one text
-    column, or a wide sparse matrix. A cell that cannot be read is a gap.
+    Vectors are numbers that look like an embedding. Terms are the words of text
+    columns, or a wide sparse matrix. A cell that cannot be read is a gap.
     """
 
     _in_vector: NDArray[np.bool_]
@@ -73,10 +79,9 @@ class RowEncoder:
             j: OneHot.fit(table.columns[j], reading(j).text) for j in self._category_at
         }
         self._units = {j: OneHot.fit(table.columns[j], unit_of) for j in self._unit_at}
-        self._texts = [
-            TextColumns.fit(self._wide, [j], table)
-            for j in self._wide.positions("text")
-        ]
+        at = self._wide.positions("text")
+        groups = [at, *([j] for j in at)] if len(at) > 1 else [at] * len(at)
+        self._texts = [TextColumns.fit(self._wide, group, table) for group in groups]
         return self
 
     def _find_columns(self) -> None:
@@ -91,8 +96,9 @@ class RowEncoder:
         """The number of columns in each view."""
         if self.layout == "sparse":
             return {"terms": N_TERMS}
-        parts = self._scale, *self._categories.values(), *self._units.values()
-        dense = {"table": sum(p.width for p in parts), "vectors": self._direction.width}
+        one_hots = *self._categories.values(), *self._units.values()
+        n_in_table = self._scale.width + sum(one_hot.width for one_hot in one_hots)
+        dense = {"table": n_in_table, "vectors": self._direction.width}
         terms = {_terms_name(i): N_TERMS for i in range(len(self._texts))}
         return {name: width for name, width in dense.items() if width} | terms
 
@@ -108,8 +114,8 @@ class RowEncoder:
             raise ValueError(f"X must hold documents, got shape {rows.shape}.")
         return rows
 
-    def __call__(self, X: Any) -> Views:
-        """Return the views that this kind of row has."""
+    def __call__(self, X: Any, wanted: Container[str] | None = None) -> Views:
+        """Return the views that this kind of row has, less any text not ``wanted``."""
         table, views = self.table(X), {}
         if self.layout == "sparse":
             left_out = self.schema.positions("ignore")
@@ -122,9 +128,10 @@ class RowEncoder:
             views["table"] = np.hstack(blocks)
         if self._direction.width:
             views["vectors"] = self._direction(_part(numbers, self._in_vector))
-        return views | {
-            _terms_name(i): text(table) for i, text in enumerate(self._texts)
-        }
+        for i, text in enumerate(self._texts):
+            if wanted is None or _terms_name(i) in wanted:
+                views[_terms_name(i)] = text(table)
+        return views
 
     def _numbers(self, table: LocalPool) -> NDArray[Any]:
         """Return the numbers, and then what each time becomes."""
@@ -208,16 +215,14 @@ def plain_geometry(X: Any, schema: Schema | None = None) -> Any:
         X, schema = local_pool(X).take(slice(None)).reshape(len(X), -1), None
     try:
         rows = as_rows(X)
-        views = RowEncoder.fit(schema or Schema.of(rows), rows)(rows)
+        views = RowEncoder.fit(schema or Schema.of(rows), rows)(rows, ["terms"])
     except (TypeError, ValueError):
         return None  # objects that only the user's own estimator can read
-    if "vectors" in views or "table" in views:
-        return views.get("vectors", views.get("table"))
-    return max(views.values(), key=lambda terms: terms.nnz)
+    return next(views[name] for name in ("vectors", "table", "terms") if name in views)
 
 
 def _terms_name(index: int) -> str:
-    return f"terms {index + 1}" if index else "terms"
+    return f"terms {index}" if index else "terms"
 
 
 def _part(numbers: NDArray[Any], chosen: NDArray[np.bool_]) -> NDArray[Any]:

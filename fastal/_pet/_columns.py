@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from fastal._data import LocalPool, Pool, Schema, as_rows, as_table
 from fastal._data._column import Column, Factors, is_missing
 from fastal._data._numeric import Columns
-from fastal._data._reading import Reading
+from fastal._data._reading import level_name
 
 MAX_LEVELS = 2**24  # float32 holds every code
 UNSEEN = -1
 _SAMPLE = 1000
-_CATEGORY = Reading("category")
 
 #: For each categorical column, the code of each of its training values.
 Levels: TypeAlias = dict[int, dict[Any, int]]
@@ -73,7 +72,7 @@ class TreeEncoder:
 
 def _tidied(cell: Any) -> Any:
     """Return a string as its category is spelt, and None for a blank."""
-    return _CATEGORY.text(cell) or None if isinstance(cell, str) else cell
+    return level_name(cell) or None if isinstance(cell, str) else cell
 
 
 def _factors(column: Column, schema: Schema | None) -> Factors:

@@ -17,7 +17,6 @@ from sklearn.svm import LinearSVC
 from fastal._data import Pool, local_pool, spread
 from fastal._features import SAMPLE, RowEncoder
 from fastal._features._encoder import view_kind
-from fastal._features._text import TextColumns
 from fastal._selection import Scorer, map_blocks
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
@@ -39,13 +38,8 @@ class Documents:
 
     def __init__(self, state: Round) -> None:
         pool = state.pool
-        sample, encoder = pool.take(spread(pool.n_rows, SAMPLE)), _encoder(state)
-        # A title and its abstract use the same words, so they make one document.
-        schema, joined = encoder.schema.widened, None
-        if len(at := schema.positions("text")) > 1:
-            joined = TextColumns.fit(schema, at, encoder.table(sample))
-        self._pool, self._read = pool, partial(_terms, encoder, joined)
-        self._sample = self._read(sample)
+        self._pool, self._read = pool, partial(_terms, _encoder(state))
+        self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
         self._common = _column_sums(self._sample)
         n_sampled = self._sample.shape[0]
         if (
@@ -110,8 +104,8 @@ def _encoder(state: Round) -> RowEncoder:
     return state.pool_features.as_read_by(state.estimator).encoder
 
 
-def _terms(encoder: RowEncoder, joined: TextColumns | None, X: Any) -> Any:
-    return joined(encoder.table(X)) if joined else encoder(X)["terms"]
+def _terms(encoder: RowEncoder, X: Any) -> Any:
+    return encoder(X, ["terms"])["terms"]
 
 
 def _score(read: Any, weights: NDArray[np.float32], X: Any) -> Any:

@@ -130,6 +130,9 @@ class AutoEstimator(PoolReader[RowEncoder]):
         if (names := encoder.columns.feature_names) is not None:
             self.feature_names_in_ = names
 
+    def _views(self, X: Any) -> Views:
+        return self._encoder(X, self._experts.views)
+
     def _answer(self, X: Any, width: int, n_threads: int) -> Floats:
         """Return the experts' last ``width`` answers, a block of rows at a time."""
         rows = as_rows(X)
@@ -137,11 +140,11 @@ class AutoEstimator(PoolReader[RowEncoder]):
         cells = 4 * width + min(n_numbers, 4096)
         step = max(64, min(_CHUNK_ROWS, _CHUNK_CELLS // cells))
         if 0 < rows.n_rows <= step:
-            return self._experts(self._encoder(rows))[:, -width:]
+            return self._experts(self._views(rows))[:, -width:]
         out = np.empty((rows.n_rows, width))
 
         def fill(span: slice) -> None:
-            out[span] = self._experts(self._encoder(rows.take(span)))[:, -width:]
+            out[span] = self._experts(self._views(rows.take(span)))[:, -width:]
 
         map_threads(fill, spans(rows.n_rows, step), n_threads)
         return out

@@ -58,9 +58,10 @@ class ClassExperts(Experts):
                     views["table"], codes.astype(float), rng, n_threads
                 )
                 by_trees.append(_pair(self._random.held_out[0]))
-        sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / len(views)
+        n_views = len(self._kernels)
+        sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / n_views
         prior = np.array(
-            [sharp / (2 if by_trees else 1)] * len(views)
+            [sharp / (2 if by_trees else 1)] * n_views
             + [_TREE_WEIGHT / len(by_trees) for _ in by_trees]
         )
         self._weights = np.append(prior, [0] * (2 if len(counts) > 2 else 1))
@@ -129,7 +130,8 @@ class TagExperts(Experts):
         self._shares = (tags.sum(axis=0) + 0.5) / (len(tags) + 1)
         signals = self._signals(self._held_out())
         pairs = np.stack([np.zeros(signals.shape), signals], axis=3)
-        prior = np.array([3.0 / len(views), 0.5 / len(views)] * len(views) + [1.0, 0.0])
+        n_views = len(self._kernels)
+        prior = np.array([3.0 / n_views, 0.5 / n_views] * n_views + [1.0, 0.0])
         self._weights = fit_blend(
             pairs.reshape(len(prior), -1, 2),
             tags.ravel().astype(np.intp),

@@ -1,14 +1,18 @@
 """What the experts for classes, tags and numbers share: a kernel on each view."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Container
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastal._features._encoder import Views, view_kind
+from fastal._features._encoder import Views, is_optional, view_kind
 from fastal._models._auto._ridge import KernelRidge, Start
 from fastal._storage._state import Plain, State
 from fastal._validation import Floats
+
+# Text columns are read as one document, and alone too if that cuts the error this far.
+_CLEARLY = 0.85
 
 
 class Experts(ABC):
@@ -34,9 +38,20 @@ class Experts(ABC):
             name: KernelRidge(X, targets, starts[view_kind(name)], rng)
             for name, X in views.items()
         }
-        errors = [np.square(held - targets).sum() for held in self._held_out()]
+        errors = {
+            name: np.square(kernel.held_out - targets).sum()
+            for name, kernel in self._kernels.items()
+        }
+        for name in filter(is_optional, views):
+            if not errors[name] < _CLEARLY * errors[view_kind(name)]:
+                del self._kernels[name], errors[name]
         #: The place, among the views, of the one that tells the labels best.
-        self._best = int(np.argmin(errors))
+        self._best = int(np.argmin(list(errors.values())))
+
+    @property
+    def views(self) -> Container[str]:
+        """The names of the views that are used."""
+        return self._kernels
 
     @abstractmethod
     def __call__(self, views: Views) -> Floats:
@@ -69,9 +84,10 @@ class Experts(ABC):
                 is_sparse=view_kind(view) == "terms",
             )
             for view, width in widths.items()
+            if not is_optional(view) or experts.has(f"kernel on {view}")
         }
-        state.require(state.value("best", str) in widths, "best")
-        self._best = list(widths).index(state.value("best", str))
+        state.require(state.value("best", str) in self._kernels, "best")
+        self._best = list(self._kernels).index(state.value("best", str))
         self._weights = state.array("weights", float, None)
         n_signals = self._restore(state, widths.get("table", 0), n_outputs)
         known = self.to_state()

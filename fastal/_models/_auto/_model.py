@@ -66,7 +66,7 @@ class AutoModel(Model):
         return True
 
     def features(self, X: Any) -> Any:
-        return self._estimator._experts.geometry(self._estimator._encoder(X))
+        return self._estimator._experts.geometry(self._estimator._views(X))
 
     def reduce(self, X: Any, measure: str, **options: int) -> Floats:
         if measure == "variance":

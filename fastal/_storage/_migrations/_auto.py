@@ -25,7 +25,11 @@ def current_auto(pickled: Plain) -> Plain:
     if "_experts" not in kept:
         return kept
     encoder, experts, tag_type, classes = (kept.pop(name, None) for name in _PRIVATE)
-    state = {"version": 1, "encoder": _encoder(encoder), "model": _experts(experts)}
+    state: Plain = {
+        "version": 1,
+        "encoder": _encoder(encoder),
+        "model": _experts(experts),
+    }
     if classes is not None:
         state["classes"] = plain_labels(classes)
     if state["model"]["task"] == "tags":
