@@ -4,32 +4,23 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import chardet
 
 from fastal._tables._files import DELIMITED
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_WESTERN = "cp1252"
-#: What Windows, Macs and spreadsheets save besides, in Latin letters and in others.
-_LATIN = ["cp1250", "cp1254", "cp1257", "iso8859-2", "mac-roman", "cp850"]
-_NOT_LATIN = [
-    *("cp1251", "koi8-r", "cp866", "iso8859-5", "cp1253", "cp1255", "cp1256", "cp874"),
-    *("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"),
+#: What Windows, Macs and spreadsheets save besides.
+_CODE_PAGES = [
+    *("cp1252", "mac-roman", "cp1250", "cp1254", "cp1251", "koi8-r", "cp1253"),
+    *("cp1255", "cp1256", "cp874", "gb18030", "big5hkscs", "cp932", "cp949"),
 ]
-#: With fewer different accents than this, code pages cannot be told apart.
-_TELLING_ACCENTS = 6
-_SAMPLED_PHRASES = 2000
+# A few accents fit several code pages almost equally, and this one is the commonest.
+_WESTERN, _WESTERN_ODDS = "cp1252", 1.7
 _CHUNK = 1 << 20
 _ASCII = bytes(range(128))
-#: Any of these may be part of a character of several bytes, but for the space.
-_PHRASE = re.compile(rb"[ 0-9@-~\x80-\xff]+")
-#: Other scripts have whole words of high bytes, or the first bytes of Japanese kana.
-_OTHER_SCRIPT = re.compile(
-    rb"[\x80-\xff]{3,}|(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])|[\x81-\x83]"
-)
 
 
 def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
@@ -38,14 +29,19 @@ def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     ``encoding`` is that of a file that is not in Unicode, if the user knows it.
     """
     data = path.read_bytes()
-    sample = _sample(data)
-    guess = chardet.detect(
-        sample,
+    # chardet reads 200 kB, so it passes over a long start that is all ASCII.
+    start = next(_accented(data), (0,))[0]
+    start *= start > 1000 and 0 not in data[:4]
+    guesses = chardet.detect_all(
+        data[start : start + _CHUNK],
+        ignore_threshold=True,
         compat_names=False,
-        include_encodings=_UNICODE + ([] if encoding else _code_pages(sample)),
-        no_match_encoding="utf-8" if encoding is None else None,
-    )["encoding"]
-    found = codecs.lookup(guess or encoding or "utf-8").name
+        include_encodings=_UNICODE + ([] if encoding else _CODE_PAGES),
+        no_match_encoding=None,
+    )
+    found = codecs.lookup(
+        max(guesses, key=_odds)["encoding"] or encoding or "utf-8"
+    ).name
     if not found.startswith("utf"):
         _check_unmixed(path, data, found)
     data = _recoded(path, data, found)
@@ -54,21 +50,8 @@ def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     return data, found.removesuffix("-sig")
 
 
-def _code_pages(sample: bytes) -> list[str]:
-    """Return those worth offering: given all, chardet takes "è" for a Russian word."""
-    accents = sample.translate(None, _ASCII)
-    pages = [_WESTERN] + _LATIN * (len(set(accents)) >= _TELLING_ACCENTS)
-    in_words = sum(map(len, _OTHER_SCRIPT.findall(sample)))
-    return pages + _NOT_LATIN * (4 * in_words > len(accents))
-
-
-def _sample(data: bytes) -> bytes:
-    """Return the phrases that show the encoding, since numbers would drown them."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 0 in data[:2]:
-        return data[:4096]
-    phrases = (x[0] for _, line in _accented(data) for x in _PHRASE.finditer(line))
-    accented = islice((x for x in phrases if not x.isascii()), _SAMPLED_PHRASES)
-    return b"".join(phrase + b" " for phrase in dict.fromkeys(accented))
+def _odds(guess: Any) -> float:
+    return float(guess["confidence"]) * _WESTERN_ODDS ** (guess["encoding"] == _WESTERN)
 
 
 def _accented(data: bytes) -> Iterator[tuple[int, bytes]]:

@@ -44,6 +44,24 @@ def test_one_word_in_a_short_sheet(tmp_path, word, encoding):
     assert answers(path) == [("1", "no"), ("2", word)]
 
 
+def test_names_from_several_western_languages(tmp_path):
+    names = [
+        "Søren Åberg",
+        "José Muñoz",
+        "François Lefèvre",
+        "Jürgen Weiß",
+        "João Araújo",
+    ]
+    path = saved(tmp_path, lines(["name", *names * 40]), encoding="cp1252")
+    assert pool(path)["name"] == names * 40
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "utf-8"])
+def test_the_first_accent_may_come_late(tmp_path, encoding):
+    rows = ["no accent here"] * 30_000 + list(TEXTS[encoding])
+    assert pool(saved(tmp_path, lines(["a", *rows]), encoding=encoding))["a"] == rows
+
+
 def test_italian_is_not_taken_for_another_language(tmp_path):
     texts = ["Non è più così", "Però la qualità è buona", "Perché è già arrivato"]
     assert pool(saved(tmp_path, lines(["a", *texts]), encoding="cp1252"))["a"] == texts
@@ -62,13 +80,12 @@ def test_a_named_encoding_is_not_second_guessed(tmp_path):
 
 
 @pytest.mark.parametrize("named", [None, "cp1252"])
-@pytest.mark.parametrize("sampled", [2, 5000])
+@pytest.mark.parametrize("chunk", [37, 1 << 20])
 @pytest.mark.parametrize("n_rows", [1, 40])
 def test_one_row_in_another_encoding_is_named(
-    tmp_path, monkeypatch, n_rows, sampled, named
+    tmp_path, monkeypatch, n_rows, chunk, named
 ):
-    monkeypatch.setattr(_encoding, "_SAMPLED_PHRASES", sampled)
-    monkeypatch.setattr(_encoding, "_CHUNK", 37)
+    monkeypatch.setattr(_encoding, "_CHUNK", chunk)
     start = lines(["id,label", '0,"two\nlines"', *["1,Köln"] * n_rows]).encode()
     path = saved(tmp_path, start + "2,café\n".encode("cp1252") + "3,Liège\n".encode())
     for read in pool, answers:
