@@ -83,7 +83,7 @@ def _project(folder: Path, n_rows: int, n_sheets: int, has_text_ids: bool) -> Pa
     chosen = rng.choice(n_rows, (n_sheets, 100), replace=False)
     (work / "offers").mkdir()
     for number, rows in enumerate(chosen, 1):
-        note = {"version": 1, "ids": ids.take(rows).cast(pa.string()).to_pylist()}
+        note = {"version": 2, "ids": ids.take(rows).cast(pa.string()).to_pylist()}
         (work / "offers" / f"{number:04}.json").write_text(json.dumps(note))
         score = X[0, rows] * X[1, rows] + X[2, rows] + rng.normal(size=100) / 2
         labels = np.where(score > 0, "yes", "no")

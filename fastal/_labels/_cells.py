@@ -195,7 +195,7 @@ class ClassCells(CellReader):
                 "a spreadsheet cannot keep apart. If they are two classes, rename one. "
                 f"If they are one, {LIST_THEM}, in its longer spelling."
             )
-        self._names[key] = name = " ".join(text.split())
+        self._names[key] = name = unicodedata.normalize("NFC", " ".join(text.split()))
         if value is not None:
             self._numerals[value] = name
         return name

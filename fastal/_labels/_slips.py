@@ -30,10 +30,16 @@ def likely_slip(counts: Mapping[str, int], meant: str | None) -> tuple[str, str]
 def _shortened(name: str) -> set[str]:
     if len(name := folded(name)) > _LONGEST:
         return set()
-    return {name[:at] + name[at + 1 :] for at in range(len(name) + 1)}
+    return {_bare(name), *(name[:at] + name[at + 1 :] for at in range(len(name) + 1))}
+
+
+def _bare(name: str) -> str:
+    return name.strip("*_`\"'.!? ")
 
 
 def _is_slip(rare: str, usual: str, n_classes: int) -> bool:
+    if _bare(rare) == usual:
+        return True
     if re.findall(r"[\d+<>]+", rare) != re.findall(r"[\d+<>]+", usual):
         return False  # level 1 and level 2, or B and B+
     if not re.search(r"[a-z\xe0-\u052f]{2}", usual) or rare[:-1] == usual + " ":

@@ -35,7 +35,12 @@ class Marks:
         self, source: Source, ids: PoolIds, columns: list[str], vectors: Any
     ) -> None:
         self._source, self._ids, self._vectors = source, ids, vectors
-        self._names = list(map(source.name_of, columns))
+        try:
+            self._names = list(map(source.name_of, columns))
+        except ValueError as error:
+            if not ids.are_given:
+                raise ValueError(f"{error} {_ACCEPT}") from None
+            self._names = []  # Ids must do alone, once a column has been dropped.
 
     def of(self, rows: Sequence[int] | None = None) -> list[Mark]:
         """Return the marks of a sheet's rows, or of a few throughout the pool."""
@@ -86,7 +91,8 @@ class Marks:
             raise ValueError(
                 f"{self._source.place(row)} had the id {quoted(own)} and now has "
                 f"{quoted(self._ids.at([row])[0])}, so the labels would lose their "
-                "rows. Export the pool again, with its ids as they were."
+                "rows. Export the pool with its old ids or, if these are other rows, "
+                'set "marked" to [] in project.json.'
             )
 
     def _check_numbering(self, marks: list[Mark], places: dict[str, int]) -> None:

@@ -3,7 +3,7 @@
 import bisect
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
@@ -27,6 +27,7 @@ from fastal._text import folded, listed, quoted
 #: A sheet with long numbers for ids has each again after this, which keeps it text.
 SPARE = "#"
 _LONG = 10**11
+_TOTAL = re.compile("((grand )?totals?|sum|summe|average|mean|count):?")
 
 
 def spare_name(key: str) -> str:
@@ -49,7 +50,9 @@ def read_with_ids(
                 own, spans = kept.get(row, "").removeprefix(SPARE), spans_of(ids[index])
                 if any(low <= x <= high for x in values_of(own) for low, high in spans):
                     ids[index] = f"'{own}"
-    return sheet._replace(ids=ids)
+    has_total = ids and ids[-1] not in offered and _TOTAL.fullmatch(folded(ids[-1]))
+    kept_rows = slice(-1 if has_total else None)
+    return Sheet(path, sheet.rows[kept_rows], ids[kept_rows], sheet.labels[kept_rows])
 
 
 def _is_untouched(own: str) -> bool:
@@ -77,7 +80,7 @@ class _Index:
     @cached_property
     def _by_time(self) -> dict[float, set[str]]:
         times, orders = defaultdict(set), date_orders(list(self.ids))
-        for own in self.ids:
+        for own in filter(is_date, self.ids):
             for time in times_of(own, orders):
                 times[time].add(own)
         return times
@@ -98,7 +101,7 @@ class _Index:
             first = bisect.bisect_left(self._by_value, low, key=lambda pair: pair[0])
             near = self._by_value[first : first + 8]
             found.update(own for value, own in near if value <= high)
-        if not found and is_date(cell):
+        if not found:
             found.update(*(self._by_time.get(x, ()) for x in times_of(cell, orders)))
         return found
 
@@ -114,6 +117,15 @@ class Match(NamedTuple):
     added: set[int]
     #: Whether the file is, or is named as, one that fastal wrote.
     is_ours: bool
+
+    def is_reply(self, again: Collection[str]) -> bool:
+        """Say whether the file is surely from the sheet that asked ``again``.
+
+        One that has only those rows may as well be among those that disputed them.
+        """
+        is_named = sheet_number(self.sheet.path) == self.number
+        own = (ids for at, ids in enumerate(self.rows) if at not in self.added)
+        return is_named or any(x not in again for ids in own for x in ids)
 
     def settled(self, labels: Sequence[Any]) -> list[list[str]]:
         """Return the ids of each row: one if it has an answer, and else any number."""

@@ -56,6 +56,8 @@ def date_orders(cells: Sequence[str]) -> tuple[str, ...]:
 
 def times_of(cell: str, orders: Iterable[str]) -> set[float]:
     """Return the times that a cell may stand for."""
+    if re.fullmatch("[2-6][0-9]{4}", cell):  # A spreadsheet counts days from 1900.
+        return {(int(cell) - 25569) * 86400.0}
     found = (read_time(cell, order, "en") for order in orders if is_date(cell))
     return {time for time in found if time is not None}
 
@@ -82,5 +84,5 @@ def respelt(old: Sequence[str], new: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _keys(own: str, orders: Iterable[str]) -> list[Hashable]:
-    times = (("time", time) for time in times_of(own, orders))
+    times = (("time", time) for time in times_of(own, orders) if is_date(own))
     return [folded(own), *values_of(own), *times]

@@ -6,6 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from fastal._labels import SKIP
 from fastal._project._state import RECALL, State
 from fastal._project._votes import Answer
 from fastal._text import count, quoted
@@ -87,7 +88,8 @@ class Status:
         disputed, outvoted = [], []
         for row, (votes, standing, clashing) in tally.ballots.items():
             if row in tally.labels:
-                lost = [x for x in standing if x.label != tally.labels[row]]
+                kept = SKIP, tally.labels[row]
+                lost = [x for x in tally.answers(row) if x.label not in kept]
                 outvoted += self._listed(row, lost)
             elif standing:
                 disputed += self._listed(row, standing)

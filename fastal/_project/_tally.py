@@ -109,6 +109,7 @@ class Tally:
         """Add a file's answers, and the places of the ids that it leaves blank."""
         labels, file = reader.read(sheet.labels, sheet.place), str(sheet.path)
         again = self._offers[match.number].again if match.number else {}
+        again = again if again and match.is_reply(again) else {}
         answered: dict[str, int] = {}
         seen: set[str] = set()
         for index, ids in enumerate(match.settled(labels)):

@@ -87,6 +87,7 @@ def test_row_numbers_that_were_dealt_out_again_are_refused(tmp_path, form, lost)
         lambda own: date.fromisoformat(own).strftime("%d.%m.%Y"),
         lambda own: date.fromisoformat(own).strftime("%d-%b-%y"),
         "{} 00:00:00".format,
+        lambda own: (date.fromisoformat(own) - date(1899, 12, 30)).days,
     ],
 )
 def test_dates_on_a_sheet_are_matched(tmp_path, change):
@@ -98,7 +99,7 @@ def test_dates_on_a_sheet_are_matched(tmp_path, change):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [(american, "may be any of"), (lambda own: f"4529{own[-1]}", "no row has it")],
+    [(american, "may be any of"), (lambda own: f"Jan-{own[-1]}", "no row has it")],
 )
 def test_dates_that_cannot_be_matched_are_refused(tmp_path, change, message):
     project = start(tmp_path, customers(["2024-01-05", "2024-05-01"]))

@@ -39,6 +39,7 @@ def test_a_mark_for_no_label_is_never_taken_for_a_class(task):
     ("task", "cells", "classes", "expected"),
     [
         (Classification, ["NA", -1.0, "-1"], ["NA", "-1"], ["NA", "-1", "-1"]),
+        (Classification, ["si\u0301", "s\xed"], None, ["s\xed"] * 2),
         (Classification, ["none", "[x]"], None, ["none", "[x]"]),
         (Classification, [1, 1.0, "1,0", True], None, ["1", "1", "1", "true"]),
         (Classification, [1, "1.1"], ["01", "1.10"], ["01", "1.10"]),
@@ -75,6 +76,7 @@ def test_tags_as_other_programs_write_them(classes):
         (Classification, ["Spam"] * 6 + ["spamm"], "slip for 'Spam'"),
         (Classification, ["yes", "no"] * 20 + ["y"], "slip for 'yes'"),
         (Classification, ["not spam"] * 9 + ["not_spam"], "slip"),
+        (Classification, ["yes"] * 9 + ["**yes**"], "slip"),
         (Classification, ["1.1", "1.10"], "row 1: .* same number"),
         (Classification, ["01", 1], "row 1: .* same number"),
         (Classification, [["a", "b"]], "--task multilabel"),
@@ -159,5 +161,7 @@ def test_status_when_no_row_has_a_tag(tmp_path, classes):
 
 def test_a_spreadsheet_s_gaps_leave_rows_pending(tmp_path):
     project = start(tmp_path)
-    hand_in(project, "a.csv", [IDS[0], "NA"], ["Total", "#N/A"], [IDS[1], "yes"])
+    hand_in(
+        project, "a.csv", [IDS[0], "NA"], ["x", "#N/A"], [IDS[1], "yes"], ["Total", 1]
+    )
     assert counts(project) == [1, 1, 0, 0]

@@ -140,3 +140,13 @@ def test_a_person_asked_again_keeps_one_vote(tmp_path):
     assert ids_in(project.next(1)) == IDS[:1]
     hand_in(project, "0002-ann.csv", [IDS[0], "no"])
     assert project.labels() == {IDS[0]: "no"}
+
+
+def test_asking_again_settles_nothing_by_itself(tmp_path):
+    project = start(tmp_path)
+    hand_in(project, "labels.csv", [IDS[0], "no"], [IDS[1], "no"])
+    hand_in(project, "labels (1).csv", [IDS[0], "yes"])
+    path = project.next(1)
+    assert counts(project) == [1, 0, 0, 1]
+    fill(path, lambda row: "no")
+    assert project.labels()[IDS[0]] == "no"

@@ -14,7 +14,7 @@ def upgraded_file(content: dict[str, Any]) -> dict[str, Any]:
     if isinstance(names := content.get("columns"), list):
         # Only the names were stored, so each column's kind has yet to be judged.
         content["columns"] = dict.fromkeys(map(str, names))
-        content["marked"] = names if content.get("id") is None else []
+        content["marked"] = names if content.get("id") is None else names[:64]
     if isinstance(marks := content.get("marks"), list):
         # The rows cannot be marked anew before they are checked, so a fifth entry
         # asks for `earlier_checksums`.
