@@ -216,6 +216,8 @@ def test_declared_categories_are_honoured_in_any_frame():
         np.arange(1.0, N).astype(str),
         np.sort(rng.choice(5 * N, N, replace=False)),
         rng.permutation(N),
+        np.where(np.arange(N) % 9, np.arange(N), np.nan),
+        np.where(np.arange(N) % 9, np.arange(N).astype(str), "NA"),
     ],
 )
 def test_row_numbers_are_left_out(cells):
@@ -254,6 +256,13 @@ def test_the_user_has_the_last_word():
             schema_of(X, columns)
     with pytest.raises(ValueError, match="positions, from 0 to 2"):
         schema_of(X.to_numpy(), {"zip": "text"})
+
+
+def test_a_typed_column_may_come_back_as_text():
+    schema = schema_of(pd.DataFrame({"flag": [True, False], "day": DAYS[:2]}))
+    X = pa.table({"flag": ["TRUE", "False"], "day": ["1970-01-02", ""]})
+    assert_array_equal(schema.numbers(X, "flag"), [1, 0])
+    assert_array_equal(schema.numbers(X, "day"), [86400, np.nan])
 
 
 def test_flat_lists():

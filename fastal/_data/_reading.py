@@ -24,6 +24,7 @@ KINDS = "number", "category", "time", "text", "vector", "image", "ignore"
 # Below this many rows, a loop is quicker than a query.
 _LONG = 512
 _MAX_WIDTH = 1 << 31
+_FLAGS = {"false": 0.0, "true": 1.0}
 _LISTED = re.compile(r"\s*\[([-+0-9.eE,\s]+)\]\s*")
 
 
@@ -133,7 +134,9 @@ class Reading:
 
     def _number(self, cell: Any) -> float | None:
         if isinstance(cell, str) and not self.is_literal:
-            return read_number(cell, self.decimal, self.sizes)
+            number = read_number(cell, self.decimal, self.sizes)
+            # A column of booleans, once it has been through a CSV file.
+            return _FLAGS.get(cell.lower()) if number is None else number
         return as_number(cell)
 
     def _seconds(self, cell: Any) -> float | None:

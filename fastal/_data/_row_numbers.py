@@ -36,11 +36,12 @@ def candidates(matrix: NDArray[Any]) -> list[int]:
     if len(matrix) < FEWEST_ROWS or matrix.dtype.kind == "b":
         return []
     first, second = matrix[:2]
-    could = np.flatnonzero((first != second) & (first == np.round(first)))
-    if not len(could):
+    is_whole = (first == np.round(first)) | np.isnan(first)
+    if not len(could := np.flatnonzero(is_whole & (first != second))):
         return []
-    head = np.sort(matrix[:64, could], axis=0)
-    return list(could[(head[1:] > head[:-1]).all(axis=0)].tolist())
+    head = np.sort(matrix[:64, could], axis=0)  # which puts gaps last
+    rises = (head[1:] > head[:-1]) | np.isnan(head[1:])
+    return list(could[rises.all(axis=0) & np.isfinite(head[FEWEST_ROWS - 1])].tolist())
 
 
 def numbers_rows(values: NDArray[Any], name: Any, rows: Positions, n_rows: int) -> bool:

@@ -10,8 +10,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._data._column import Column
+from fastal._data._column import Column, is_missing
 from fastal._data._guess import ID, Cells, Guess, are_images, guess
+from fastal._data._numerals import is_no_value
 from fastal._data._pool import LocalPool, Pool
 from fastal._data._reading import KINDS, NUMBER, Reading
 from fastal._data._row_numbers import candidates, numbers_rows
@@ -303,6 +304,11 @@ def _may_be_unique(column: Column) -> bool:
     if column.is_real:
         return True
     cells = type(column)(column.values[:32], column.name).cells()
+    cells = [
+        c
+        for c in cells
+        if not (is_no_value(c) if isinstance(c, str) else is_missing(c))
+    ]
     is_fraction = (isinstance(c, str) and "." in c and c[-1] != "0" for c in cells)
     return len(set(cells)) == len(cells) and not any(is_fraction)
 

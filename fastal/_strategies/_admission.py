@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import get_tags
 
-from fastal._data import LocalPool, Pool
+from fastal._data import LocalPool, Pool, Schema
 from fastal._labels import Task
 from fastal._models import (
     check_probabilities,
@@ -81,9 +81,10 @@ def _check_shape(pool: Pool, estimator: Any, needs: Need) -> None:
     """Refuse a pool that a default model could not read."""
     if len(pool.shape) == 2 or (isinstance(pool, LocalPool) and pool.holds_vectors):
         return
-    reads_text = get_tags(estimator).input_tags.string and Need.DISTANCES not in needs
-    if reads_text and len(pool.shape) == 1 and pool.may_hold_objects:
-        return
+    if len(pool.shape) == 1 and pool.may_hold_objects and Need.DISTANCES not in needs:
+        reads_text = get_tags(estimator).input_tags.string
+        if reads_text or Schema.of(pool).kinds_used == {"vector"}:
+            return
     raise ValueError(
         f"X has shape {pool.shape}, not (rows, features). For documents, use "
         "Auto(), or pass a Pipeline that starts with a vectorizer as estimator; "

@@ -167,12 +167,20 @@ def test_a_row_number_in_data_sorted_by_class(kind, model):
     assert clone(model).fit(X, y[order]).score(new, y[order]) > 0.97
 
 
+@pytest.mark.parametrize("strategy", [fastal.Auto(), fastal.BootstrapLV()])
+def test_a_list_of_vectors_that_starts_with_a_gap(strategy):
+    X = [None, *np.outer(SIGNAL[1:], np.ones(4))]
+    learner = fastal.ActiveLearner(X, strategy, random_state=0)
+    learner.teach(range(100), y[:100])
+    assert np.mean(learner.predict(X) == y) > 0.95
+
+
 def test_images_are_refused_unless_something_else_is_there():
     names = [f"photos/{'cat' if label else 'dog'}/{i}.jpg" for i, label in enumerate(y)]
     with pytest.raises(ValueError, match=r"image files.*columns=\{0: 'text'\}"):
         AutoClassifier().fit(names, y)
     with pytest.raises(ValueError, match="image files"):
-        PoolFeatures(as_pool(names), 0).check_readable_by(AutoClassifier())
+        fastal.ActiveLearner(names)
     assert accuracy(names, model=AutoClassifier(columns={0: "text"})) == 1
     model = AutoClassifier().fit(pd.DataFrame({"file": names, "x": SIGNAL}), y)
     assert model.columns_ == {"file": "image", "x": "number"}
@@ -180,9 +188,8 @@ def test_images_are_refused_unless_something_else_is_there():
 
 @pytest.mark.parametrize("form", [list, lambda texts: pd.DataFrame({"text": texts})])
 def test_a_tree_refuses_documents_at_once(form):
-    features = PoolFeatures(as_pool(form(sentences(["a", "b"]))), 0)
     with pytest.raises(ValueError, match="For documents, use Auto"):
-        features.check_readable_by(PETClassifier())
+        fastal.ActiveLearner(form(sentences(["a", "b"])), fastal.BootstrapLV())
 
 
 @pytest.mark.parametrize(

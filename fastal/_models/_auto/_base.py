@@ -79,6 +79,7 @@ class AutoEstimator(PoolReader[RowEncoder]):
             random_state=stored.value("random_state", int | None),
             n_jobs=stored.value("n_jobs", int | None),
         )
+        stored.require(self.n_jobs != 0, "n_jobs")
         self._restore(state)
         return self
 
