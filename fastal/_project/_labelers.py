@@ -21,10 +21,12 @@ _ADDED = re.compile(
     | \uc758?\ ?(\ubcf5)?\uc0ac\ubcf8""",
     re.VERBOSE,
 )
+# A checksum, or the letter of a version, as in 0007b.
+_STAMP = re.compile(r"(?<![^\W_])((?=[a-f]*\d)[0-9a-f]{6,}|\d{4}[a-z])(?![^\W_])")
 # A number tells people apart only after one of these. Elsewhere it counts versions.
 _ROLE = re.compile(
     r"(?<![a-z])(annotator|labell?er|rater|reviewer|coder|judge|expert|user|worker"
-    r"|person|student|reader|screener|[apruw])[-_ ]?0*(\d{1,3})(?!\d)"
+    r"|person|student|reader|screener|[au])[-_ ]?0*(\d{1,3})(?!\d)"
 )
 #: The words that say what a file is or how far it has got, and not whose it is.
 _NOT_NAMES = """
@@ -81,9 +83,10 @@ def _words_of(path: PurePath) -> tuple[str, ...]:
 
 def _words(name: str) -> tuple[str, ...]:
     name = folded(re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", name.replace("acB", "acb")))
-    name = _ADDED.sub(" ", _NUMBER.sub(" ", name, 1))
+    name = _ADDED.sub(" ", _NUMBER.sub(" ", _STAMP.sub(" ", name), 1))
     if role := _ROLE.search(name):
         return (role[1] + role[2],)
+    name = re.sub(r"(?<![^\W\d_])[a-z]\d+", " ", name)  # such as v2 and r3
     words = re.findall(
         r"[^\W\d_]+", re.sub(r"['\u2019]s\b|\d(st|nd|rd|th|t)", " ", name)
     )

@@ -80,6 +80,8 @@ def test_simulate_reports_the_saving(run, tmp_path):
         ("init new --pool pool.csv --id id --embeddings pool.csv", "not a .npy file"),
         ("init new --pool pool.csv --encoding klingon", "no encoding"),
         ("init new --pool pool.csv --id id --strategy coreset", "text in 'town'"),
+        ("init new --pool pool.csv --column x=numbr", "Did you mean 'number'"),
+        ("init new --pool pool.csv --column x", "NAME=KIND"),
         ("next nowhere", "not a project"),
         ("next work -n -1", "at least 0"),
         ("next work -n many", "invalid int"),

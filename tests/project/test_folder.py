@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import zlib
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from tests.project.helpers import (
     fill,
     filled,
     ids_in,
+    read_csv,
     start,
     write_csv,
 )
@@ -41,6 +43,22 @@ def test_a_project_of_version_1_opens(tmp_path):
     now = json.loads(settings.read_text())
     assert (now["version"], now["columns"]["town"]) == (2, {"kind": "category"})
     assert (project.labels(), counts(project)) == (before, [29, 9, 1, 0])
+
+
+def test_a_project_of_version_2_opens(tmp_path):
+    project = stored(2, tmp_path)
+    status = project.status()
+    assert counts(project) == [29, 3, 1, 1]
+    assert status["audit"] == {"rows": 10, "labeled": 10}
+    assert [status[key][0]["id"] for key in ("disputes", "outvoted")] == [
+        "000059",
+        "000058",
+    ]
+    assert project.next(3).name == "0004.csv"
+    rows = read_csv(pool := project.folder.parent / "pool.csv")
+    write_csv(pool, [rows[0], *([a[0], *b[1:]] for a, b in pairwise(rows[1:]))])
+    with pytest.raises(ValueError, match="is not the row that had the id"):
+        project.labels()
 
 
 def test_the_marks_of_version_1_still_guard_the_order(tmp_path):
