@@ -54,7 +54,9 @@ class CellReader(ABC):
 
     def read(self, cells: Sequence[Any], place: Callable[[int], str]) -> list[Any]:
         """Return the answers in one file's cells. ``place`` says where each is."""
-        keys = [cell if type(cell) is str else (repr(cell),) for cell in cells]
+        keys: list[Hashable] = [
+            cell if type(cell) is str else (repr(cell),) for cell in cells
+        ]
         first: dict[Hashable, int] = {}
         for index, key in enumerate(keys):
             first.setdefault(key, index)

@@ -34,9 +34,6 @@ class FilePool(Pool):
         """Yield all rows, a part at a time."""
         return self._source.blocks(self._names)
 
-    def records(self, rows: Positions) -> Any:
-        return local_pool(self.take(rows)).records(np.arange(len(rows)))
-
     @property
     def may_hold_objects(self) -> bool:
         return True
