@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Factors = tuple[NDArray[np.integer[Any]], list[Any]]
 
 TIMES = date, time, timedelta
+_SHORT = 4096
 _UNREADABLE = NotImplementedError, OverflowError, TypeError, ValueError
 
 
@@ -49,6 +50,8 @@ def factorize_list(values: list[Any]) -> Factors:
 
 class Column:
     """A 1-D NumPy array; a subclass holds another library's."""
+
+    _factors: Factors | None = None
 
     def __init__(self, values: Any, name: Any) -> None:
         self.values, self.name = values, name
@@ -87,9 +90,12 @@ class Column:
     def factorize(self) -> Factors:
         """Return the codes and the distinct values, some of which may be missing."""
         try:
-            return self._factorize()
+            codes, cells = self._factors or self._factorize()
         except _UNREADABLE as error:
             raise self.refusal(error) from error
+        # A short table is both judged and read, and its codes take little room.
+        self._factors = (codes, cells) if len(codes) <= _SHORT else None
+        return codes, cells.copy()
 
     def vectors(self) -> NDArray[Any] | None:
         """Return a matrix with a row for each cell, if the cells are vectors."""

@@ -1,6 +1,7 @@
 """Noticing that the user has sorted or shuffled the pool in place."""
 
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import narwhals as nw
@@ -14,6 +15,7 @@ from fastal._data._tensors import is_tensor
 _PROBES = 32
 # Mending a cell or two is no change of order.
 _MENDED_ROWS = 2
+_WITNESSES, _CANDIDATES = 2, 64
 
 
 class OrderWatch:
@@ -33,7 +35,10 @@ class OrderWatch:
         self._before: Any = None
         if is_mutable and pool.n_rows and not is_cut_short(X):
             with suppress(Exception):
-                self._before = self._rows() if self._is_frame else self._words()
+                self._before = (
+                    pool.take(self._probes) if self._is_frame else self._words()
+                )
+                self._witnesses = _most_varied(self._before) if self._is_frame else {}
 
     def check(self) -> None:
         """Refuse to go on if the rows are not where they were."""
@@ -49,12 +54,20 @@ class OrderWatch:
         if len(self._X) < self._pool.n_rows or is_cut_short(self._X):
             return True
         if self._is_frame:
-            return not (now := self._rows()).equals(self._before) and self._moved(now)
+            return not self._witnesses_agree() and self._moved(self._rows(self._X))
         n_changed = np.count_nonzero(self._words() != self._before)
         return bool(n_changed > min(_MENDED_ROWS, len(self._probes) // 4))
 
-    def _rows(self) -> Any:
+    def _witnesses_agree(self) -> bool:
+        """Look at a few columns, since taking rows of all may cost as much as a fit."""
         X = self._X
+        return all(
+            (name is None or name in X.columns)
+            and self._rows(X if name is None else X[name]).equals(cells)
+            for name, cells in self._witnesses.items()
+        )
+
+    def _rows(self, X: Any) -> Any:
         if isinstance(X, list):
             return [X[row] for row in self._probes.tolist()]
         if is_tensor(X):
@@ -62,7 +75,7 @@ class OrderWatch:
         return (X.iloc if hasattr(X, "iloc") else X)[self._probes]
 
     def _words(self) -> Any:
-        return row_checksums(self._rows(), len(self._probes))
+        return row_checksums(self._rows(self._X), len(self._probes))
 
     def _moved(self, now: Any) -> bool:
         """Tell moved rows from columns that were added, dropped or worked on."""
@@ -82,9 +95,17 @@ class OrderWatch:
         return bool(np.isin(row_checksums(after[name], len(now)), every).all())
 
 
-def _columns(frame: Any) -> dict[Any, Any]:
+def _most_varied(frame: Any) -> dict[Any, Any]:
+    """Return the columns of some rows that would best show a change of order."""
+    columns = _columns(frame, _CANDIDATES)
+    variety = {name: len(set(map(repr, c.to_list()))) for name, c in columns.items()}
+    names = sorted(columns, key=lambda name: -variety[name])[:_WITNESSES]
+    return {name: columns[name] for name in names}
+
+
+def _columns(frame: Any, most: int | None = None) -> dict[Any, Any]:
     if len(getattr(frame, "shape", ())) < 2:
         return {None: frame}
     if hasattr(frame, "iloc"):
-        return dict(frame.items())
-    return {c.name: c.to_native() for c in nw.from_native(frame).iter_columns()}
+        return dict(islice(frame.items(), most))
+    return {column.name: column for column in islice(frame.iter_columns(), most)}

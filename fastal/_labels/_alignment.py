@@ -13,7 +13,7 @@ _BY_POSITION = "If they are in the right order as they are, pass labels.to_numpy
 
 def refuse_index_labels(pool: Pool, rows: Any, name: str) -> None:
     """Refuse a frame's index in place of positions, unless the two are the same."""
-    if not nw.dependencies.is_pandas_index(rows) or not len(rows):
+    if not _is_index(rows) or not len(rows):
         return
     positions = np.asarray(rows)
     are_positions = positions.dtype.kind in "iu" and (
@@ -33,7 +33,7 @@ def refuse_index_labels(pool: Pool, rows: Any, name: str) -> None:
 def aligned(pool: Pool, rows: Positions | None, labels: Any) -> Any:
     """Return labels in the order of ``rows``, or of the pool, or refuse them."""
     index = getattr(labels, "index", None)
-    if not nw.dependencies.is_pandas_index(index):
+    if not _is_index(index):
         return labels
     if len(labels) != (pool.n_rows if rows is None else len(rows)):
         return labels  # The caller says so.
@@ -98,6 +98,10 @@ def _refuse_positions() -> None:
         ".loc do. But rows are positions, and the pool's index is not its positions. "
         f"Use truth.iloc[rows], with the rows that query returned. {_BY_POSITION}"
     )
+
+
+def _is_index(value: Any) -> bool:
+    return hasattr(value, "get_indexer")
 
 
 def _is_default(index: Any) -> bool:
