@@ -148,10 +148,10 @@ class Settings:
 
 def conforms(value: Any, kind: Any) -> bool:
     """Say whether a value from JSON has the type of an annotation."""
+    if kind is Any or type(value) is kind:
+        return True
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (list, dict):
         items = value.values() if isinstance(value, dict) else value
         return type(value) is origin and all(conforms(x, parts[-1]) for x in items)
-    if parts:
-        return any(conforms(value, part) for part in parts)
-    return kind is Any or type(value) is kind
+    return any(conforms(value, part) for part in parts)
