@@ -32,11 +32,13 @@ def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     # chardet reads 200 kB, so it passes over a long start that is all ASCII.
     start = next(_accented(data), (0,))[0]
     start *= start > 1000 and 0 not in data[:4]
+    # ASCII fits every code page, and its first bytes show if it is UTF-16.
+    is_plain = data.isascii()
     guesses = chardet.detect_all(
-        data[start : start + _CHUNK],
+        data[start : start + (128 if is_plain else _CHUNK)],
         ignore_threshold=True,
         compat_names=False,
-        include_encodings=_UNICODE + ([] if encoding else _CODE_PAGES),
+        include_encodings=_UNICODE + ([] if encoding or is_plain else _CODE_PAGES),
         no_match_encoding=None,
     )
     found = codecs.lookup(
