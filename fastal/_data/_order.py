@@ -9,7 +9,7 @@ import numpy as np
 
 from fastal._data._checksum import row_checksums
 from fastal._data._fingerprint import is_cut_short
-from fastal._data._pool import LocalPool, Pool, spread
+from fastal._data._pool import Pool, spread
 from fastal._data._tensors import is_tensor
 
 _PROBES = 32
@@ -54,7 +54,12 @@ class OrderWatch:
         if len(self._X) < self._pool.n_rows or is_cut_short(self._X):
             return True
         if self._is_frame:
-            return not self._witnesses_agree() and self._moved(self._rows(self._X))
+            if self._witnesses_agree():
+                return False
+            if self._moved(now := self._rows(self._X)):
+                return True
+            self._before, self._witnesses = now, _most_varied(now)
+            return False
         n_changed = np.count_nonzero(self._words() != self._before)
         return bool(n_changed > min(_MENDED_ROWS, len(self._probes) // 4))
 
@@ -79,20 +84,24 @@ class OrderWatch:
 
     def _moved(self, now: Any) -> bool:
         """Tell moved rows from columns that were added, dropped or worked on."""
-        assert isinstance(self._pool, LocalPool)
-        before, after = _columns(self._before), _columns(now)
+        before, after, whole = map(_columns, (self._before, now, self._X))
+        if len(before) == len(after) and not before.keys() & after.keys():  # renamed
+            before = dict(zip(after, before.values(), strict=True))
+        if hasattr(now, "iloc"):
+            index = self._before.index
+            if not now.index.equals(index) and index.isin(self._X.index).all():
+                return True
         changed, n_varied = [], 0
         for name in before.keys() & after.keys():
             old, new = (row_checksums(c[name], len(now)) for c in (before, after))
             n_varied += len(set(old.tolist())) > 1
             if (old != new).any():
-                changed.append((len(set(old.tolist())), name))
+                changed.append((len(set(old.tolist())), name, old))
         if 2 * len(changed) <= n_varied:
             return False
-        # Cleaning or scaling makes new values, and moving rows makes none.
-        name = max(changed, key=lambda pair: pair[0])[1]
-        every = row_checksums(_columns(self._pool.X)[name], self._pool.n_rows)
-        return bool(np.isin(row_checksums(after[name], len(now)), every).all())
+        # Cleaning or scaling replaces the old values, and moving rows keeps them.
+        _, name, old = max(changed, key=lambda found: found[0])
+        return bool(np.isin(old, row_checksums(whole[name], len(self._X))).all())
 
 
 def _most_varied(frame: Any) -> dict[Any, Any]:

@@ -1,6 +1,6 @@
 """Labels that are not one class a row: numbers, and sets of tags."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -64,7 +64,7 @@ def read_tags(
     labels: Any, name: str, rows: Positions | None, form: TagForm
 ) -> tuple[NDArray[np.object_], NDArray[np.bool_], TagForm]:
     """Return a frozenset for each labelled row, a mask of those, and their form."""
-    if isinstance(labels, Set):
+    if isinstance(labels, Set | Mapping):
         labels = [labels]
     if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
         raise TypeError(
@@ -76,6 +76,9 @@ def read_tags(
     cells = series.to_list() if isinstance(series, nw.Series) else list(labels)
     # Arrow's scalars are buffers, which NumPy would read as bytes.
     cells = [cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells]
+    cells = [
+        _flagged(cell, name) if isinstance(cell, Mapping) else cell for cell in cells
+    ]
     matrix = _listed_matrix(cells, rows)
     # Among sets, [0, 1] is two tags, but [0, 1, 0] can only be a row of a matrix.
     if matrix is not None and (form.kind != "sets" or matrix.shape[1] > 2):
@@ -92,6 +95,19 @@ def read_tags(
     checked = iter(flat.tolist())
     sets = [frozenset(next(checked) for _ in tags) for tags in lists]
     return as_objects(sets), known, TagForm("sets")
+
+
+def _flagged(cell: Mapping[Any, Any], name: str) -> set[Any]:
+    """Return the tags that a mapping marks, or lists under its only key."""
+    values = list(cell.values())
+    if len(values) == 1 and isinstance(values[0], list | tuple | Set):
+        return set(values[0])
+    if not all(np.isscalar(value) and value in (0, 1) for value in values):
+        raise TypeError(
+            f"{name} holds {cell!r:.80}, but tags come as a set for each row, or as a "
+            "mapping from each tag to True or False."
+        )
+    return {tag for tag, is_on in cell.items() if is_on}
 
 
 def as_objects(cells: list[Any]) -> NDArray[np.object_]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastal._labels._alignment import aligned, refuse_index_labels
+from fastal._labels._alignment import aligned, are_paired, refuse_index_labels
 from fastal._labels._cells import SKIP, CellReader
 from fastal._labels._checks import LabelChecks
 from fastal._labels._classification import Classification

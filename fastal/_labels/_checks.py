@@ -1,6 +1,7 @@
 """Classes that nobody declared, and that may not be what the user meant."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -12,10 +13,16 @@ from fastal._labels._record import Record
 # What turning a missing value into text gives. None of these is anybody's class.
 _GAPS = {"", "nan", "NaN", "<NA>", "NaT", "#N/A"}
 # What some programs write for a missing value, and some people use as a class.
-_GAPS_OR_CLASSES = {-1, "-1", "NA", "N/A", "n/a", "None", "NULL", "null", "?"}
+_GAPS_OR_CLASSES = {-1, -99, -100, -999, -9999, "-1", "?", "[]"}
+_GAPS_OR_CLASSES |= {"NA", "N/A", "n/a", "None", "NULL", "null"}
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 # Classes are numbered from 0 or 1, and seldom beyond this.
 _LAST_CODE = 255
+_DECIMAL = re.compile(r"\W*\d[\d.,]*\W*")
+_AS_AMOUNTS = (
+    'pass task="regression", and otherwise task="classification". To keep earlier '
+    "labels, save the run and pass task= to load."
+)
 
 
 class LabelChecks:
@@ -48,6 +55,8 @@ class LabelChecks:
 
     def admit(self, labels: Iterable[Any], record: Record) -> None:
         """Note the classes of a ``teach``, or refuse them. ``record`` has them too."""
+        if self._is_closed:
+            return
         new = [label for label in dict.fromkeys(labels) if label not in self._seen]
         if not new:
             return
@@ -71,19 +80,45 @@ class LabelChecks:
         self._spellings |= spellings
 
 
+def refuse_doubtful_tags(new: Iterable[Any], old: Iterable[Any]) -> None:
+    """Refuse a new tag that may mark a gap or no tag, or may be another's spelling."""
+    spellings = {_spelling(tag): tag for tag in old}
+    for tag in new:
+        other = spellings.setdefault(key := _spelling(tag), tag)
+        if other != tag:
+            cause = f"differs from {other!r} only in case or spacing"
+        elif isinstance(tag, str) and (
+            key == "none" or _plain(tag) in _GAPS | _GAPS_OR_CLASSES
+        ):
+            cause = "may mean that there is none, for which use an empty set"
+        else:
+            continue
+        raise ValueError(
+            f"The tag {tag!r} {cause}. If it is meant, list all tags in classes=."
+        )
+
+
 def _refuse_gap(label: Any) -> None:
     if (_plain(label) if isinstance(label, str) else label) in _GAPS_OR_CLASSES:
         raise ValueError(
             f"The label {label!r} may be a class, or may mark a row that has no label. "
-            f"List the classes in the learner's classes=. If {label!r} is not among "
-            "them, it counts as no label."
+            f"List the classes in classes=, for a new learner or for load. If "
+            f"{label!r} is not among them, it counts as no label."
             + ' If the labels are amounts, use task="regression".'
-            * (label == -1)
+            * isinstance(label, int)
         )
 
 
 def _refuse_amounts(labels: Any) -> None:
-    if labels.dtype.kind != "i" or (n := len(distinct := np.unique(labels))) < 20:
+    if (n := len(distinct := np.unique(labels))) < 20:
+        return
+    if labels.dtype.kind != "i":
+        numerals = [text for text in distinct.tolist() if _DECIMAL.fullmatch(text)]
+        if n >= 30 and len(numerals) == n > 0.75 * len(labels):
+            raise ValueError(
+                f"The labels are {n:,} different numbers held as text, such as "
+                f"{numerals[0]!r}. If they are amounts, {_AS_AMOUNTS}"
+            )
         return
     low, high = int(distinct[0]), int(distinct[-1])
     if low < -1 or high > _LAST_CODE:
@@ -94,9 +129,7 @@ def _refuse_amounts(labels: Any) -> None:
     if are_amounts:
         raise ValueError(
             f"The labels are {n:,} different numbers from {low:,} to {high:,}, which "
-            'look more like amounts than classes. Make the learner with task="'
-            'regression" if they are amounts, or task="classification" if not, and '
-            "teach it these and any earlier labels (labeled_rows and labels)."
+            f"look more like amounts than classes. If they are, {_AS_AMOUNTS}"
         )
 
 
@@ -105,4 +138,7 @@ def _plain(text: str) -> str:
 
 
 def _spelling(label: Any) -> Any:
-    return _plain(label).casefold() if isinstance(label, str) else label
+    if not isinstance(label, str):
+        return label
+    # A column with gaps turns 1 into 1.0.
+    return re.sub(r"^(-?\d+)\.0$", r"\1", _plain(label).casefold())

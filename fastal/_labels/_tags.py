@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fastal._data._labels import check_labels, common_dtype
 from fastal._data._targets import KINDS, TagForm, as_objects, read_tags, tag_matrix
-from fastal._labels._checks import LabelChecks
+from fastal._labels._checks import LabelChecks, refuse_doubtful_tags
 from fastal._labels._classification import OF_PROBABILITIES, check_classes, refusal
 from fastal._labels._tag_cells import NO_TAGS, TagCells
 from fastal._labels._task import Reading, Task
@@ -76,11 +76,16 @@ class Tags(Task):
             row = np.flatnonzero(known)[at[0]] if len(sets) else 0
             row = row if rows is None or row >= len(rows) else rows[row]
             raise refusal(name, row, new[0], np.array(ours.columns))
+        if checks is not None and not form.is_matrix:
+            refuse_doubtful_tags(new, ours.columns)
         form = ours if ours.kind else form
         columns = [*ours.columns, *new]
         if not form.is_matrix and self.classes is None:
             columns.sort()
         return Reading(sets, known, self._with(form._replace(columns=(*columns,))))
+
+    def label_checks(self, meant: Sequence[Any], declared: bool) -> LabelChecks:
+        return LabelChecks(meant, is_closed=True, may_be_amounts=False)
 
     def present(self, labels: NDArray[Any]) -> Any:
         if not self.form.is_matrix:
@@ -93,6 +98,7 @@ class Tags(Task):
 
     def restore(self, state: dict[str, Any]) -> Reading:
         kind, columns, dtype = (state["tags"][key] for key in TagForm._fields)
+        columns = columns if self.classes is None else self.tags
         form = TagForm(
             check_choice(kind, "The tags' kind", ("", *KINDS)),
             tuple(check_classes(columns).tolist() if columns else ()),

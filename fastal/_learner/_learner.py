@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from fastal._data import LocalPool, as_pool
-from fastal._labels import aligned, check_labeler, task_type
+from fastal._labels import aligned, are_paired, check_labeler, task_type
 from fastal._learner._choosing import is_drawing, next_audit, next_batch, search_of
 from fastal._learner._loop import Loop, StopReason
 from fastal._learner._measuring import answer, curve, question_of
@@ -22,6 +22,7 @@ from fastal._learner._state import RunState
 from fastal._learner._stored import arguments_in, describe
 from fastal._learner._teaching import (
     ORACLE,
+    PAIRED,
     TEACH,
     Origin,
     Y,
@@ -202,7 +203,8 @@ class ActiveLearner:
         """
         refuse_whole_rows(rows)
         positions = self._work.positions(rows, ordered=True)
-        self._record(positions, labels, TEACH, check_labeler(by))
+        origin = PAIRED if are_paired(rows, labels) else TEACH
+        self._record(positions, labels, origin, check_labeler(by))
 
     def skip(self, rows: ArrayLike) -> None:
         """Stop offering these rows.
@@ -659,6 +661,8 @@ class ActiveLearner:
         n_jobs: int | None = -1,
         appended: bool = False,
         check_pool: bool = True,
+        task: str | None = None,
+        classes: ArrayLike | None = None,
     ) -> Self:
         """Resume a saved run, with the same next batch.
 
@@ -679,6 +683,9 @@ class ActiveLearner:
         check_pool : bool, default=True
             With False, the labels go to the same positions of ``X``, whatever it holds.
             Use it when rows have kept their places, but columns or values have changed.
+        task, classes : optional
+            Used in place of the saved ones, as when a label has been refused because
+            it could be meant in two ways. The saved labels must suit them.
 
         Returns
         -------
@@ -691,7 +698,12 @@ class ActiveLearner:
         }
         with saved.reading():
             arguments = arguments_in(stored)
+        given = {"task": task, "classes": classes}
+        arguments |= {name: value for name, value in given.items() if value is not None}
         learner = cls(X, n_jobs=n_jobs, **arguments)
+        if task is not None or classes is not None:
+            learner._state.task.restore(stored)  # A misfit is not the file's fault.
+            stored["task_is_guessed"] = False
         pool, fingerprint = learner._work.pool, learner._work.fingerprint
         if check_pool:
             saved.check_pool(pool, fingerprint, appended)
@@ -736,6 +748,8 @@ class ActiveLearner:
         meant = state.task.known_classes(
             state.record.answers.labels, self._work.model_classes
         )
+        if search := search_of(self._work, state):
+            meant = [*meant, search.target]
         self._checks = state.task.label_checks(meant, self._is_task_declared)
         self._state = state
 
@@ -744,7 +758,7 @@ class ActiveLearner:
     ) -> None:
         """The one way in for labels. With no ``rows``, there is an entry for each."""
         pool = self._work.pool
-        labels = aligned(pool, rows, labels)
+        labels = labels if origin.is_paired else aligned(pool, rows, labels)
         with self._lock:
             parts = rows, labels, by, origin, self._checks, pool.n_rows
             self._state, taken = with_labels(self._state, *parts)
@@ -788,6 +802,7 @@ class ActiveLearner:
             return describe(self._work, self._state, self._is_task_declared)
 
     def _restore(self, stored: State) -> None:
+        self._files.note_start(stored)
         self._is_task_declared = not stored.get("task_is_guessed")
         self._adopt(RunState.restored(stored, self._state.task, self._work.pool.n_rows))
 

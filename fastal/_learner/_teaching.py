@@ -19,9 +19,12 @@ class Origin:
     name: str
     #: Whether a row with no label is skipped. Otherwise only ``y`` may have gaps.
     skips_gaps: bool = False
+    #: Whether they are a column beside their rows, so that their index says nothing.
+    is_paired: bool = False
 
 
 Y, TEACH, ORACLE = Origin("y"), Origin("labels"), Origin("The oracle's answer", True)
+PAIRED = Origin("labels", is_paired=True)
 
 
 def with_labels(
@@ -80,7 +83,7 @@ def _check_entries(
         )
     elif not may_skip and not known.all():
         raise ValueError(
-            "labels has a missing value (None, NaN, NA or a blank) at index "
+            "labels has a missing value (such as None, NaN, a blank or -1) at index "
             f"{known.argmin()}, for row {rows[known.argmin()]}. Leave that row out, or "
             "skip it."
         )

@@ -57,6 +57,8 @@ class Estimate:
             notes.append(f"for {self.positive!r}")
         if self.n_skipped:
             notes.append(f"{self.n_skipped:,} audit rows skipped")
+        if self.n_pending:
+            notes.append(f"{self.n_pending:,} audit rows unlabelled")
         if self.n_unreached:
             notes.append(f"{self.n_unreached:,} rows joined after the audit")
         return f"{value} ({'; '.join(notes)})"

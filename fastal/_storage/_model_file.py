@@ -13,7 +13,7 @@ from fastal._storage._atomic import replacing
 from fastal._storage._state import Plain
 
 _FORMAT, _INDEX, _ARRAY = "fastal model", "model.json", "$array"
-_ZIP_START = b"PK\x03\x04"
+_ZIP_START, _NAME_AT = b"PK\x03\x04", 30
 _DAMAGE = (
     *(zipfile.BadZipFile, EOFError, OSError, NotImplementedError, RuntimeError),
     *(KeyError, MemoryError, OverflowError, TypeError, ValueError),
@@ -32,12 +32,24 @@ def write_model(path: str | os.PathLike[str], state: Plain) -> None:
 
     index = json.dumps({"format": _FORMAT} | state, default=name_array, indent=1)
     target = Path(os.path.realpath(os.path.expanduser(path)))
+    if target.is_file() and target.stat().st_size and not _is_model(target):
+        raise FileExistsError(
+            f"{target} is not a model file, and may hold labels or data. Save the "
+            "model to another path, or delete that file."
+        )
     with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_INDEX), index)
         for number, array in enumerate(arrays, 1):
             entry = zipfile.ZipInfo(f"{number}.npy")
             with archive.open(entry, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def _is_model(path: Path) -> bool:
+    # The first entry's name stands at a fixed place, even in a file that is cut short.
+    with path.open("rb") as file:
+        start = file.read(_NAME_AT + len(_INDEX))
+    return start.startswith(_ZIP_START) and start[_NAME_AT:] == _INDEX.encode()
 
 
 def read_model(path: str | os.PathLike[str]) -> Plain:

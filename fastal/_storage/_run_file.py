@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -33,6 +33,7 @@ _REMEDY = (
     "Pass the same rows and columns, in the same order. If every row has kept its "
     "position, load(..., check_pool=False) takes the labels all the same."
 )
+_ANSWER_KEYS = "rows", "labels", "by", "labelers"
 _ELSEWHERE = (
     "save to another path: this learner has kept all of its own labels. "
     "save(path, overwrite=True) replaces the file."
@@ -62,13 +63,21 @@ def encode(state: State, shape: tuple[int, ...], summary: RowChecksums) -> bytes
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
-def _answers(state: State) -> set[tuple[int, str | None, str]]:
+def _answers(state: State) -> set[tuple[int, str | None, Hashable]]:
     """Return each answer's row, labeller and label, in the form that a file gives."""
     rows, labels, by = (
         json.loads(_dump(state.get(k))) for k in ("rows", "labels", "by")
     )
     names = map(state["labelers"].__getitem__, by or [0] * len(rows))
-    return set(zip(rows, names, map(repr, labels), strict=True))
+    return set(zip(rows, names, map(_hashable, labels), strict=True))
+
+
+def _hashable(label: Any) -> Hashable:
+    return tuple(label) if isinstance(label, list) else label
+
+
+def _audited(state: State) -> set[int]:
+    return set((state.get("sampling") or {}).get("audit", {}).get("rows", ()))
 
 
 class SavedRun:
@@ -181,6 +190,11 @@ class RunFiles:
 
     def __init__(self) -> None:
         self._seen: dict[Path, bytes] = {}
+        self._start: State | None = None
+
+    def note_start(self, state: State) -> None:
+        """Learn what the learner was restored from, which any copy may still hold."""
+        self._start = {key: state.get(key) for key in _ANSWER_KEYS}
 
     def note(self, saved: SavedRun) -> None:
         """Learn that the learner knows all that this file holds."""
@@ -202,19 +216,27 @@ class RunFiles:
             return NO_ROWS
         state = describe()
         known, skips = _answers(state), [state["skipped"], state["rows"]]
+        # What it has corrected or forgotten since is no news.
+        if self._start is not None:
+            known |= _answers(self._start)
         if data := self._seen.get(path):
-            # What it has corrected or forgotten since is no news.
             before = SavedRun(path, data)
             known |= _answers(before.state)
             skips.append(before.skipped)
         with saved.reading():
-            n_labels = len(_answers(saved.state) - known)
-        if n_labels:
-            raise FileExistsError(
-                f"{path} holds {n_labels:,} labels that this learner lacks. Resume "
-                f"with ActiveLearner.load, or {_ELSEWHERE}"
-            )
+            answers, audited = _answers(saved.state), _audited(saved.state)
         is_ours = saved.may_be_of(fingerprint)
+        # Equal labels at equal positions of another pool are other labels.
+        is_foreign = not is_ours and path not in self._seen and self._start is None
+        lacking: dict[str, set[Any]] = {
+            "labels": answers if is_foreign else answers - known,
+            "audit rows": audited - _audited(state),
+        }
+        for what in filter(lacking.get, lacking):
+            raise FileExistsError(
+                f"{path} holds {len(lacking[what]):,} {what} that this learner lacks. "
+                f"Resume with ActiveLearner.load, or {_ELSEWHERE}"
+            )
         return without(saved.skipped, np.concatenate(skips)) if is_ours else NO_ROWS
 
     def _changed(self, path: Path) -> SavedRun | None:

@@ -96,7 +96,7 @@ def _doubt(state: Round) -> Scorer | None:
     if not state.has_model:
         return None
     if not state.task.is_numeric:
-        return state.scoring_model().scorer("margin", sampled=True)
+        return state.chooser().scorer("margin", sampled=True)
     model = state.ensemble()
     return None if model is None else model.scorer("variance", sampled=True)
 

@@ -145,7 +145,7 @@ class _Seeding:
 
     def _fetch(self, rows: Positions) -> Gradients:
         pool: Any = self._state.pool
-        model = self._state.scoring_model()
+        model = self._state.chooser()
         block = (pool.stored if model.reads_stored and pool.is_local else pool.take)(
             rows
         )
@@ -154,7 +154,7 @@ class _Seeding:
 
 
 def _scan(state: Round, query: Query, measure: Callable[[Gradients], Floats]) -> Floats:
-    model = state.scoring_model()
+    model = state.chooser()
     scorer = Scorer(
         partial(_measure, model, measure),
         sampled=True,

@@ -110,7 +110,7 @@ class RelevanceSampling(RowwiseStrategy):
         return state.pool, self._scorer(state)
 
     def _scorer(self, state: Round) -> Scorer:
-        model = state.scoring_model()
+        model = state.chooser()
         if not state.task.is_numeric:
             names = state.task.columns(model)
             return model.by_blocks(partial(_affinity, model, names.index(self.target)))

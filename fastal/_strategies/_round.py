@@ -142,11 +142,9 @@ class Round:
         """Return that estimator, ready to score blocks of the pool."""
         return self.per_round(Round.predictor, lambda: self.task.model(self.fitted()))
 
-    def scoring_model(self) -> Model:
+    def chooser(self) -> Model:
         """Return the predictor to choose rows by, with a warning if it is constant."""
-        return self.per_round(
-            Round.scoring_model, lambda: self._watched(self.predictor())
-        )
+        return self.per_round(Round.chooser, lambda: self._watched(self.predictor()))
 
     def committee(self, size: int) -> Model:
         """Return ``size`` clones fitted on bootstrap samples of the labelled rows."""
@@ -227,7 +225,13 @@ class Round:
         if is_frozen(self.estimator):
             return self.estimator
         if not len(self.rows):
-            raise NotFittedError("There is no model yet: teach some labels first.")
+            n_ties = len(self.agreed.disputed)
+            raise NotFittedError(
+                f"There is no model yet: the votes on all {n_ties:,} rows tie. "
+                "Ask another person, with query(by=)."
+                if n_ties
+                else "There is no model yet: teach some labels first."
+            )
         model = seeded_clone(self._held(), self.rng(_MODEL))
         with naming_the_row(X := self.pool.take(self.rows), self.rows):
             return self.task.fit(model, X, self.labels.copy())

@@ -62,7 +62,7 @@ class ScoreSampling(RowwiseStrategy):
             check_number(self.upper_bound, "upper_bound")
 
     def _scorer(self, state: Round) -> Scorer:
-        predictor = state.scoring_model()
+        predictor = state.chooser()
         return Scorer(
             partial(_apply, self.score, predictor),
             is_sampled(self.selection),

@@ -62,7 +62,7 @@ class UncertaintySampling(RowwiseStrategy):
 
     def _scorer(self, state: Round) -> Scorer:
         sampled = is_sampled(self.selection)
-        scorer = state.scoring_model().scorer(self.measure, sampled=sampled)
+        scorer = state.chooser().scorer(self.measure, sampled=sampled)
         if scorer.bound is None or self.power == 1:
             return scorer
         power = float(self.power)
@@ -86,7 +86,7 @@ class WeightedUncertaintySampling(RowwiseStrategy):
         return Need.MODEL | Need.CLASSES | Need.PROBABILITIES
 
     def _scorer(self, state: Round) -> Scorer:
-        return state.scoring_model().scorer("least_confident", sampled=True)
+        return state.chooser().scorer("least_confident", sampled=True)
 
 
 def _raised(score: Callable[[Any], Floats], power: float, X: Any) -> Floats:

@@ -192,3 +192,54 @@ def test_several_columns_of_labels_get_advice_that_fits(task):
         ActiveLearner(X, y=X[:, :2], task=task)
     with pytest.raises(ValueError, match="multilabel"):
         ActiveLearner(X, y=X[:, :2] > 0.5, task=task)
+
+
+def test_a_run_can_be_told_its_classes_or_task_later(tmp_path):
+    learner = ActiveLearner(X)
+    learner.teach([0, 1], ["EU", "ASIA"])
+    learner.save(path := tmp_path / "run.json")
+    with pytest.raises(ValueError, match=r"^labels gives row 1 the label 'ASIA'"):
+        ActiveLearner.load(path, X, classes=["EU", "NA"])
+    learner = ActiveLearner.load(path, X, classes=["EU", "ASIA", "NA"])
+    learner.teach(2, "NA")
+    assert learner.labels.tolist() == ["EU", "ASIA", "NA"]
+    ActiveLearner(X, y=[300, 450] + [None] * 98).save(path, overwrite=True)
+    learner = ActiveLearner.load(path, X, task="regression")
+    learner.teach(2, 0.5)
+    learner.save(path)
+    assert ActiveLearner.load(path, X).labels.tolist() == [300, 450, 0.5]
+
+
+def test_a_searchs_target_is_meant():
+    learner = ActiveLearner(X, fastal.RelevanceSampling(-1), y=[-1, 1] + [None] * 98)
+    assert learner.labels.tolist() == [-1, 1]
+
+
+def test_numerals_are_not_taken_for_many_classes():
+    with pytest.raises(ValueError, match='task="regression"'):
+        ActiveLearner(X, y=[f"${x:.2f}" for x in 100 * X[:, 0]])
+    with pytest.raises(ValueError, match=r"'1\.0' differs from '1'"):
+        ActiveLearner(X).teach([0, 1], ["1", "1.0"])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [{"choices": ["bug"]}, {"choices": []}],
+        [{"bug": True, "bill": False}, {"bug": 0, "bill": 0}],
+    ],
+)
+def test_tags_in_mappings(cells):
+    learner = ActiveLearner(X, task="multilabel")
+    learner.teach([0, 1], cells)
+    assert learner.labels.tolist() == [{"bug"}, set()]
+
+
+@pytest.mark.parametrize(
+    "cell", [{"Bug "}, {""}, {"NA"}, {"none", "bug"}, {"bug": 0.7}]
+)
+def test_no_tag_is_invented(cell):
+    learner = ActiveLearner(X, task="multilabel")
+    learner.teach([0], [{"bug"}])
+    with pytest.raises((TypeError, ValueError), match="tag"):
+        learner.teach([1], [cell])

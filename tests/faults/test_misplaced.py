@@ -12,6 +12,8 @@ import fastal
 from fastal import ActiveLearner
 from tests.data import documents, table
 
+pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")
+
 X, y = table(200)
 FRAME, TRUTH = pd.DataFrame(X, columns=list("abcdef")), pd.Series(y)
 SHUFFLED = FRAME.sample(frac=1, random_state=0)
@@ -66,9 +68,14 @@ def test_labels_of_other_rows_are_refused():
 def test_labels_in_another_order_are_aligned(pool, labels, hold):
     expected = labels[pool.index].to_numpy()
     assert_array_equal(learner_of(pool, y=hold(labels)).labels, expected)
-    learner = learner_of(pool)
-    learner.teach(ROWS, hold(labels[pool.index[ROWS]].sort_index()))
-    assert_array_equal(learner.labels, expected[ROWS])
+
+
+def test_a_batchs_labels_in_another_order():
+    learner = learner_of(SHUFFLED)
+    learner.teach(ROWS, ITS_TRUTH.iloc[ROWS[::-1]])
+    assert_array_equal(learner.labels, ITS_TRUTH.iloc[ROWS])
+    with pytest.raises(ValueError, match="another order"):
+        learner_of(FRAME).teach(ROWS, TRUTH.iloc[ROWS[::-1]])
 
 
 @pytest.mark.parametrize(
@@ -89,6 +96,34 @@ def test_labels_by_position_pass(pool, labels):
         lambda rows: pd.Series(labels.to_numpy()[rows]), budget=200, batch_size=200
     )
     assert_array_equal(learner.labels, labels.to_numpy()[learner.labeled_rows])
+
+
+@pytest.mark.parametrize(
+    "labels", [ITS_TRUTH, SHUFFLED.a * 10, ITS_TRUTH.map("c{}".format)]
+)
+@pytest.mark.parametrize("reset", ["pool", "labels"])
+def test_an_index_that_was_reset_on_one_side_is_not_gone_by(reset, labels):
+    pool = SHUFFLED.reset_index(drop=True) if reset == "pool" else SHUFFLED
+    labels = labels.reset_index(drop=True) if reset == "labels" else labels
+    with pytest.raises(ValueError, match=r"probably reset.*to_numpy"):
+        learner_of(pool, y=labels)
+
+
+@pytest.mark.parametrize("pool", [FRAME, SHUFFLED, X])
+@pytest.mark.parametrize("n", [20, 200])
+def test_the_columns_of_a_table_of_answers_stay_paired(pool, n):
+    rows = np.random.default_rng(0).permutation(n)
+    answers = pd.DataFrame({"row": rows, "label": y[rows]}).sort_values("label")
+    learner = learner_of(pool)
+    for _, part in answers.groupby(answers.row % 2):
+        learner.teach(part.row, part.label)
+    learner.teach(answers.row, answers.label)
+    assert_array_equal(learner.labels, y[learner.labeled_rows])
+
+
+def test_the_labels_of_another_part_of_the_table_are_refused():
+    with pytest.raises(ValueError, match="has the index"):
+        learner_of(SHUFFLED[:100], y=ITS_TRUTH[100:])
 
 
 def test_beside_an_array_a_shuffled_index_is_ambiguous():
@@ -160,3 +195,6 @@ def test_work_on_a_frames_columns_is_no_reordering():
     frame["seen"] = np.arange(200)
     frame.index = frame.index + 5
     assert_array_equal(learner.query(5), batch)
+    frame.sort_values("text", inplace=True, ignore_index=True)
+    with pytest.raises(ValueError, match="in place"):
+        learner.query()

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -281,3 +282,38 @@ def test_a_file_that_another_program_holds_for_a_moment(path, monkeypatch):
         path.stat().st_ino,
         path.parent.stat().st_ino,
     ]
+
+
+def test_a_stale_learner_does_not_erase_an_audit(path):
+    (first := taught()).save(path)
+    stale = ActiveLearner.load(path, X)
+    first.audit(50)
+    first.save(path)
+    with pytest.raises(FileExistsError, match="50 audit rows"):
+        stale.save(path)
+
+
+def test_equal_labels_of_another_pool_are_not_erased(path):
+    taught().save(path)
+    with pytest.raises(FileExistsError, match="10 labels"):
+        taught(X + 1).save(path)
+
+
+def test_a_correction_may_replace_the_learners_own_earlier_files(path):
+    (learner := taught()).save(path)
+    learner.save(backup := path.with_name("backup.json"))
+    copies = pickle.loads(pickle.dumps(learner)), ActiveLearner.load(path, X)
+    for copy, target in zip(copies, [path, backup], strict=True):
+        copy.teach(0, 1 - y[0])
+        copy.save(target)
+        assert ActiveLearner.load(target, X).labels[0] == 1 - y[0]
+
+
+def test_a_model_replaces_only_a_model(path):
+    taught().save(path)
+    model = fastal.AutoClassifier().fit(X[:20], y[:20])
+    with pytest.raises(FileExistsError, match="not a model file"):
+        model.save(path)
+    assert n_saved(path) == 10
+    for _ in range(2):
+        model.save(path.with_suffix(".fastal"))

@@ -156,7 +156,7 @@ def test_the_wrong_pool_is_refused(path):
         (texts, [sorted(texts), [text.upper() for text in texts]]),
     ]
     for pool, others in wrong_pools:
-        taught(pool, y, fastal.RandomSampling()).save(path)
+        taught(pool, y, fastal.RandomSampling()).save(path, overwrite=True)
         for other in others:
             with pytest.raises(ValueError, match="not the pool"):
                 ActiveLearner.load(path, other)

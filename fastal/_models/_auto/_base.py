@@ -52,8 +52,8 @@ class AutoEstimator(PoolReader[RowEncoder]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `load_model` opens.
 
-        The file holds only arrays and JSON values. It replaces any file at ``path``,
-        whole or not at all.
+        The file holds only arrays and JSON values. It replaces a model file at
+        ``path``, whole or not at all, and refuses to replace any other file.
 
         Parameters
         ----------
