@@ -134,6 +134,7 @@ MONTHS = "janv. févr. mars avril mai juin juillet août sept. oct. nov. décemb
         *["%b %d, %Y", "%d-%b-%y", "%m/%d/%y", "%y-%m-%d", "%Y年%m月%d日", "%Y.%m.%d"],
         *["%m/%d/%Y %I:%M %p", "%a, %d %b %Y %H:%M:%S GMT", "%Y-%m-%d %H:%M UTC"],
         *["%Y년 %m월 %d일", "%d {} %Y", "%Y年%m月%d日 %H時%M分", "%Y%m%dT%H%M%S"],
+        *["%d.%m.%Y.", "%Y_%m_%d", "%G-W%V-%u", "%Y. %m. %d."],
     ],
 )
 def test_dates_are_read_however_they_are_spelt(form):
@@ -141,6 +142,94 @@ def test_dates_are_read_however_they_are_spelt(form):
     found, seconds = read(["never", *cells[1:]])
     assert found == "time"
     assert_array_equal(seconds, [np.nan] + [day.timestamp() for day in DAYS[1:]])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *["%Y:%m:%d %H:%M:%S", "%d/%b/%Y:%H:%M:%S +0000", "%Y-%m-%d-%H.%M.%S"],
+        *["%d.%m.%Y %H.%M", "%d-%b-%y %I.%M.%S.000000 %p", "%m/%d/%Y %I:%M:%S %p"],
+        *["%d/%m/%Y %H:%M", "%B %d, %Y at %I:%M%p", "%H:%M %m/%d/%Y"],
+    ],
+)
+def test_moments_as_exports_write_them(form):
+    moments = [day + timedelta(minutes=7 * i) for i, day in enumerate(DAYS)]
+    found, seconds = read([moment.strftime(form) for moment in moments])
+    assert found == "time"
+    assert_array_equal(seconds, [moment.timestamp() for moment in moments])
+
+
+@pytest.mark.parametrize("serial", [int, str])
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+def test_a_spreadsheets_serial_numbers_among_dates(share, serial):
+    start = datetime(1899, 12, 30, tzinfo=UTC)
+    cells = [
+        serial((day - start).days) if i < share * N else f"{day:%d/%m/%Y}"
+        for i, day in enumerate(DAYS)
+    ]
+    assert_array_equal(read(cells, pd.DataFrame)[1], [d.timestamp() for d in DAYS])
+
+
+def test_weeks_spans_and_whole_prices():
+    assert np.diff(read(["2021-W32", "2021-W33"])[1]) == 7 * 86400
+    assert_array_equal(
+        read(["7 days 08:56:01", "-1 days +23:00:00"])[1], [636961, -3600]
+    )
+    assert_array_equal(
+        read(["3.185,-", "€ 12,-", "9,- €"], other=["2,5"] * 3)[1], [3185, 12, 9]
+    )
+
+
+def read_anew(before, cells, frame=pa.table):
+    return schema_of(pd.DataFrame({"c": before})).numbers(frame({"c": cells}), "c")
+
+
+@pytest.mark.parametrize(
+    ("before", "cell", "expected"),
+    [
+        (["0.5 kg", "2 kg"], "500 g", 0.5),
+        (["0.5 kg", "2 kg"], "500", 500),
+        (["0.5 kg", "2 kg"], "2 l", np.nan),
+        ([f"{i} kg" for i in range(20)] + ["light", "heavy"] * 5, "500 g", 0.5),
+        (["$250K", "$90K"], "$0.25M", 250),
+        (["$250K", "$90K"], "$900", 0.9),
+        ([1.5, 2.0], "$1.2k", 1200),
+        ([1.5, 2.0], "3 m", 3),
+        (["190,5", "2,25"], "190.5", 190.5),
+        (["190,5", "2,25"], "1.125", 1125),
+        (DAYS, "01/25/1970", 24 * 86400),
+    ],
+)
+def test_a_new_cell_in_another_spelling(before, cell, expected):
+    assert_allclose(read_anew(before, [cell]), [expected])
+    assert_allclose(read_anew(before, [cell, str(before[0])] * N)[0], expected)
+
+
+@pytest.mark.parametrize(
+    ("before", "cells"),
+    [
+        (DAYS, ["07/01/2020"]),
+        (DAYS, [f"{day:%m/%d/%Y}" for day in DAYS]),
+        ([f"{day:%d/%m/%Y}" for day in DAYS], [f"{day:%m/%d/%Y}" for day in DAYS]),
+        (["0.5 kg", "2 kg"], [f"{i} l" for i in range(N)]),
+        (pd.period_range("2020", periods=9, freq="D"), [18262]),
+    ],
+)
+def test_a_new_spelling_that_cannot_be_converted_is_refused(before, cells):
+    with pytest.raises(ValueError, match="Column 'c' has"):
+        read_anew(before, cells)
+
+
+def test_periods_that_arrow_has_made_numbers_are_refused():
+    X = pd.DataFrame({"c": pd.period_range("2020", periods=N, freq="D")})
+    with pytest.raises(ValueError, match="Column 'c' has"):
+        schema_of(X).numbers(pa.Table.from_pandas(X), "c")
+
+
+def test_a_vector_of_another_length_is_refused():
+    X = pd.DataFrame({"c": [np.zeros(2), *rng.random((99, 3))]})
+    with pytest.raises(TypeError, match=r"Column 'c'.*one length, 3"):
+        schema_of(X).numbers(X, "c")
 
 
 def test_times_of_day_and_months():
@@ -191,6 +280,12 @@ def test_another_column_settles_the_order_of_day_and_month():
         ([f"ขอคืนเงิน{i}" for i in range(N)], "text"),
         ([f"환불해 주세요{i}" for i in range(N)], "text"),
         ([["red", "blue"], [], None] * 50, "text"),
+        ([("red", f"c{i}") for i in range(N)], "text"),
+        ([{"red", "blue"}, set()] * 50, "text"),
+        ([f"དངུལ་སྐྱོན{i}" for i in range(N)], "text"),
+        ([f"{i:05d}" for i in rng.integers(200, size=N)], "number"),
+        ([f"{i:05d}" for i in rng.integers(1000, 1200, size=N)], "category"),
+        ([f"icon{i % 3}.png" for i in range(N)], "category"),
         ([f"cats/{i}.JPG" for i in range(N)], "image"),
         ([None, *rng.random((N - 1, 3))], "vector"),
         (["", *map(str, rng.random((N - 1, 3)).tolist())], "vector"),
@@ -215,7 +310,11 @@ def test_declared_categories_are_honoured_in_any_frame():
         np.arange(10**6, 10**6 + N).astype(str),
         np.arange(1.0, N).astype(str),
         np.sort(rng.choice(5 * N, N, replace=False)),
-        rng.permutation(N),
+        np.r_[:300, 299 : N - 1],
+        np.arange(N) // 2,
+        np.r_[:250, : N - 250],
+        [f"No. {i}" for i in range(N)],
+        [f"{i}." for i in range(N)],
         np.where(np.arange(N) % 9, np.arange(N), np.nan),
         np.where(np.arange(N) % 9, np.arange(N).astype(str), "NA"),
     ],
@@ -231,14 +330,35 @@ def test_row_numbers_are_left_out(cells):
 def test_row_numbers_of_a_large_pool():
     n = 2_000_000
     X = np.c_[np.arange(n), rng.permutation(n), np.sort(rng.integers(n // 4, size=n))]
-    assert list(schema_of(X).kinds.values()) == ["ignore", "ignore", "number"]
+    assert list(schema_of(X).kinds.values()) == ["ignore", "number", "number"]
+    kinds = schema_of(pd.DataFrame(X, columns=list("abc"))).kinds
+    assert kinds == {"a": "ignore", "b": "ignore", "c": "number"}
+
+
+@pytest.mark.parametrize(
+    "name", ["id", "userId", "level_0", "__index_level_0__", "row_count", "Unnamed: 0"]
+)
+def test_a_name_gives_a_row_number_away(name):
+    split = rng.permutation(2 * N)[:N]
+    huge = 10**17 + np.arange(N)
+    for cells in split, np.r_[split[1:], split[-1]], huge, huge.astype(str):
+        assert kind(cells, name) == "ignore"
+    assert kind(np.sort(rng.integers(N // 2, size=N)), name) == "ignore"
+    assert kind(rng.integers(N // 2, size=N), name) == "number"
+
+
+def test_shuffled_whole_numbers_are_kept_unless_they_are_a_frames_range():
+    for name in "x", "position", "Alter", "house_price_index":
+        assert kind(rng.permutation(N + 9)[:N], name) == "number"
+    assert kind(rng.permutation(N)) == kind(1 + rng.permutation(N)) == "ignore"
+    assert schema_of(np.c_[rng.permutation(N), NOISE]).kinds[0] == "number"
 
 
 def test_a_sorted_measurement_is_kept():
     assert kind(np.sort(rng.integers(18, 90, N))) == "number"
     assert kind(np.sort(rng.integers(20_000, 900_000, N))) == "number"
     assert kind(np.sort(AMOUNTS)) == kind(np.arange(1900, 2020)) == "number"
-    assert kind(np.arange(N), "day") == kind(np.arange(N), "depth_m") == "number"
+    assert kind(np.arange(N) % 100) == kind(1_600_000_000 + np.arange(N)) == "number"
 
 
 def test_the_user_has_the_last_word():

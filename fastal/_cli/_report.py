@@ -102,7 +102,7 @@ def _reading(entry: dict[str, Any]) -> str:
     notes = {
         "with a decimal comma": entry.get("decimal") == ",",
         "converted to one unit": "sizes" in entry,
-        "in several units": "has_mixed_units" in entry,
+        "with several units or words": "units" in entry,
         "month first": entry.get("order") == "mdy",
         "day or month first": entry.get("order") == "either",
         f"of length {entry.get('width')}": "width" in entry,

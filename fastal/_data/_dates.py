@@ -9,14 +9,38 @@ from functools import cache, lru_cache
 from typing import Any
 
 #: The order of day, month and year in a date such as 03/05/21. With "either", no cell
-#: has shown whether the day or the month comes first.
-ORDERS = "dmy", "mdy", "ymd", "either"
+#: has shown whether the day or the month comes first. With "none", no cell was
+#: written in that way.
+ORDERS = "dmy", "mdy", "ymd", "either", "none"
 #: Those whose names of months are looked for. Babel supplies the names.
 LANGUAGES = "en de fr es it pt nl sv da nb pl cs tr id ru uk".split()  # noqa: SIM905
 
 _EPOCH = datetime(1970, 1, 1)
-_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
-_FIELDS = re.compile(r"(?<![\d:])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d.])")
+_CLOCK = re.compile(
+    r"(?:(-?\d+) days?,? \+?)?(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
+)
+_DAY_AND_CLOCK = re.compile(
+    r"([^:]{6,}) ([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AP])M)?"
+)
+# After a date, 10.37.14 is a time of day.
+_FIELDS = re.compile(
+    r"(?<![\d:])(?<![-/.]\d\d[- ])(?<!\d{4} )"
+    r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\.?\d)"
+)
+# What exports write and dateutil misreads, and how to respell it.
+_RESPELLINGS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in [
+        (r"^(\d{4})[:_](\d\d)[:_](\d\d)(?!\d)", r"\1-\2-\3"),  # EXIF
+        (r"(/\d{4}):", r"\1 "),  # a web server's log
+        (r"^(\d+[-./]\w+[-./]\d+)[- ](\d\d?)\.(\d\d)\.(\d\d)", r"\1 \2:\3:\4"),
+        (r"^(\d+[-./]\w+[-./]\d+) (\d\d?)\.(\d\d)$", r"\1 \2:\3"),
+        (r"(\d)\.$", r"\1"),
+    ]
+]
+_WEEK = re.compile(r"\d{4}-W\d\d(-\d)?")
+# A spreadsheet counts days from 1900. These are its numbers for 1970 and 2064.
+_SERIALS = 25_569, 60_000
 # dateutil would make a date of "1-5" or "7" too.
 _SHAPE = re.compile(
     rf"{_FIELDS.pattern}|\d:\d\d|^[12]\d{{3}} ?[-/.\u5e74\ub144] ?\d\d?(?!\d)"
@@ -60,18 +84,46 @@ def iso_seconds(cell: str) -> float | None:
     return None
 
 
+def serial_seconds(days: float | None) -> float | None:
+    """Return the seconds of a number that could be a spreadsheet's date."""
+    if days is None or not _SERIALS[0] <= days <= _SERIALS[1]:
+        return None
+    return (days - _SERIALS[0]) * 86_400
+
+
+def orders_of(cell: str) -> set[str]:
+    """Return which of "dmy" and "mdy" suit a cell, if the order matters to it."""
+    found = None if _YEAR_FIRST.match(cell) else _FIELDS.search(cell)
+    if not found or int(found[1]) == int(found[3]):
+        return set()
+    months = {"dmy": found[3], "mdy": found[1]}
+    return {order for order, month in months.items() if 1 <= int(month) <= 12}
+
+
 def read_time(cell: str, order: str, language: str) -> float | None:
     """Return a cell's seconds since 1970, in UTC unless it gives an offset."""
-    if (seconds := iso_seconds(cell)) is not None:
+    if (seconds := iso_seconds(cell)) is not None or len(cell) > _LONGEST:
         return seconds
-    return _parse(cell, order, language) if len(cell) <= _LONGEST else None
+    # dateutil is slow, so it is asked once for each day and not for each moment.
+    if found := _DAY_AND_CLOCK.fullmatch(cell):
+        day, hour, minute, second, half = found.groups()
+        if (start := _parse(day, order, language)) is not None:
+            hours = int(hour) % 12 + 12 * (half == "P") if half else int(hour)
+            return start + 3600 * hours + 60 * int(minute) + float(second or 0)
+    return _parse(cell, order, language)
 
 
 @lru_cache(maxsize=1 << 16)
 def _parse(cell: str, order: str, language: str) -> float | None:
     cell = unicodedata.normalize("NFKC", cell).strip()
+    for pattern, plain in _RESPELLINGS:
+        cell = pattern.sub(plain, cell)
     if clock := _CLOCK.fullmatch(cell):  # which may be a span of over 24 hours
-        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3] or 0)
+        days, hours, minutes, seconds = map(float, clock.groups("0"))
+        return 86_400 * days + 3600 * hours + 60 * minutes + seconds
+    if _WEEK.fullmatch(cell):
+        with suppress(ValueError):
+            return typed_seconds(date.fromisoformat(cell))
     parser = _parser(language)
     if not (_SHAPE.search(cell) or _names_a_month(cell, language)):
         return None

@@ -9,16 +9,32 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastal._data._column import Column, is_missing
-from fastal._data._dates import language_of, order_of, read_time, typed_seconds
+from fastal._data._dates import (
+    language_of,
+    order_of,
+    read_time,
+    serial_seconds,
+    typed_seconds,
+)
 from fastal._data._numerals import (
+    OTHER_MARK,
     PLAIN,
     Amount,
+    is_currency,
     is_no_value,
+    main_unit,
     parse_numeral,
     split_amount,
     unit_sizes,
 )
-from fastal._data._reading import NUMBER, Reading, as_vector, is_number
+from fastal._data._reading import (
+    NUMBER,
+    Reading,
+    as_number,
+    as_vector,
+    is_number,
+    unit_of,
+)
 
 EMPTY = Reading("ignore", "it is empty")
 ID = Reading("ignore", "nearly every row has its own value, like an id")
@@ -32,7 +48,7 @@ _FEW_VALUES = 12
 _FEW_WORDS = _FEW_UNITS = 3
 # Fewer cells cannot show that values never repeat.
 _FEWEST_FOR_ID = 20
-# Phrases are categories if this many of them make up most of a column.
+# Phrases and codes are categories if this many of them make up most of a column.
 _COMMON_PHRASES = 64
 # So many cells are enough to rule a kind out, or to confirm a slow parser's.
 _GLANCE = 48
@@ -40,13 +56,14 @@ _GLANCE = 48
 _PLAIN_LINES = re.compile(f"(?:{PLAIN['.']}\n)*+")
 # Ages and months are padded too, but only to two or three digits.
 _PADDED = re.compile(r"0\d{3,}")
+_VERSION = re.compile(r"\d\.\d\d?\.\d\d")
 _DIGIT = re.compile(r"\d")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _IMAGE = re.compile(r"(?i).+\.(jpe?g|png|gif|bmp|tiff?|webp|heic|avif)(\?\S*)?\s*")
 _WORD = re.compile(r"(?<!\w)[^\W\d_]{2,}(?!\w)")
-# Scripts with few or no spaces: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
+# Scripts with few or no spaces: Thai to Burmese, Khmer, kana, Han and Hangul.
 _UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]"
+    "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]"
 )
 
 
@@ -69,8 +86,15 @@ class Cells:
             if n and (cell.strip() if isinstance(cell, str) else not is_missing(cell))
         }
         self.total = sum(self.counts.values())
+        self.has_gaps = self.total < len(codes)
         self.strings = [cell for cell in self.counts if isinstance(cell, str)]
         self.typed = [cell for cell in self.counts if not isinstance(cell, str)]
+
+    @property
+    def are_few(self) -> bool:
+        """Whether a few values that recur make up most of the column."""
+        repeated = sorted((n for n in self.counts.values() if n > 1), reverse=True)
+        return sum(repeated[:_COMMON_PHRASES]) >= _MOST * self.total
 
     def share(self, test: Callable[[Any], Any]) -> float:
         """Return the share of rows whose cell passes."""
@@ -107,12 +131,24 @@ def guess(column: Column, kind: str | None = None) -> Guess:
         return _as_told(column, cells, kind)
     if not cells.typed and not any(map(_DIGIT.search, _some(cells.strings))):
         return Guess(_words(cells))
-    if found := _numbers(cells) or _times(cells):
+    if found := _numbers(cells):
+        # Numbers beside written dates may be a spreadsheet's own numbers for them.
+        has_serials = cells.share(_is_serial) > 0.2 and not all(
+            map(_is_serial, cells.counts)
+        )
+        return (has_serials and _times(cells)) or found
+    if found := _times(cells):
         return found
     is_listed = as_vector(next(iter(cells.counts))) is not None
     if is_listed and (reading := _nested(column, None)).kind == "vector":
         return Guess(reading)
-    return Guess(_words(cells))
+    if (reading := _words(cells)) == ID and isinstance(next(iter(cells.counts)), tuple):
+        return Guess(_nested(column, None))
+    return Guess(reading)
+
+
+def _is_serial(cell: Any) -> bool:
+    return serial_seconds(as_number(cell)) is not None
 
 
 def _as_told(column: Column, cells: Cells, kind: str) -> Guess:
@@ -168,16 +204,40 @@ def _numbers(cells: Cells, *, insist: bool = False) -> Guess | None:
     if not (fitting and (insist or cells.are_mostly(fitting, others))):
         return None
 
-    sizes = unit_sizes(Counter(amount.after for amount in amounts.values()))
+    after = Counter(amount.after for amount in amounts.values())
+    sizes = unit_sizes(after)
     units = Counter((a.before, "" if sizes else a.after) for a in amounts.values())
     if not insist and (
         _are_odd_units(units, len(fitting))
+        or (_are_lettered(units) and cells.are_few)
         or _are_padded_codes(cells)
         or _are_dates(amounts)
     ):
         return None
-    is_mixed = len(units.keys() - {("", "")}) > 1
-    return Guess(Reading(decimal=mark, sizes=sizes, has_mixed_units=is_mixed), is_shown)
+    unit = (
+        main_unit(after)
+        if sizes
+        else max(sorted(after), key=after.__getitem__, default="")
+    )
+    reading = Reading(decimal=mark, sizes=sizes, unit=unit)
+    # One odd cell, such as "<0.01" or "unknown", needs no level of its own.
+    n_units = sum(20 * n > len(amounts) for n in units.values())
+    words = [c for c in others if cells.counts[c] > max(1, cells.total / 200)]
+    has_gaps = cells.has_gaps or len(fitting) + len(others) < len(cells.counts)
+    if max(n_units, len(units.keys() - {("", "")}), len(words) + has_gaps) > 1:
+        counts: Counter[str] = Counter()
+        for cell in *fitting, *words:
+            counts[unit_of(cell)] += cells.counts[cell]
+        ranked = sorted(counts, key=lambda unit: (-counts[unit], unit))
+        reading = replace(reading, units=ranked[:_COMMON_PHRASES])
+    return Guess(reading, is_shown)
+
+
+def _are_lettered(units: Collection[tuple[str, str]]) -> bool:
+    """Tell if letters name something, as in BA 101 or 7A, and are not just a unit."""
+    before = {unit.rstrip(".") for unit, _ in units}
+    is_named = any(unit.isalpha() and not is_currency(unit) for unit in before)
+    return is_named or len({unit for _, unit in units if unit}) > 1
 
 
 def _are_odd_units(units: Collection[tuple[str, str]], n_values: int) -> bool:
@@ -199,17 +259,19 @@ def _are_dates(amounts: dict[str, Amount]) -> bool:
 
 
 def _are_padded_codes(cells: Cells) -> bool:
-    """Tell if zeros lead whole numbers, as in postcodes or ids and not in amounts."""
+    """Tell if zeros lead whole numbers, as in postcodes and not in amounts."""
     if not any(map(_PADDED.fullmatch, cells.strings)):
         return False
-    n_distinct = len(cells.counts)
-    is_whole = cells.share(lambda cell: str(cell).isdigit()) > _MOST
-    return is_whole and (n_distinct == cells.total or 2 * n_distinct <= cells.total)
+    if cells.share(lambda cell: str(cell).isdigit()) <= _MOST:
+        return False
+    # Amounts are padded because some of them are small.
+    n_small = sum(len(cell.lstrip("0")) < 3 for cell in cells.strings if cell.isdigit())
+    recurs = 2 * len(cells.counts) <= cells.total
+    return recurs and (cells.are_few or n_small <= _FEW_WORDS)
 
 
 def _suits(numeral: str, mark: str) -> bool:
-    other = "," if mark == "." else "."
-    if other not in numeral:
+    if OTHER_MARK[mark] not in numeral:
         return numeral.count(mark) <= 1
     return parse_numeral(numeral, mark) is not None
 
@@ -236,16 +298,23 @@ def _times(cells: Cells, *, insist: bool = False) -> Guess | None:
     fitting = [cell for cell in cells.typed if typed_seconds(cell) is not None]
     if not fitting and all(read_time(c, "dmy", language) is None for c in some):
         return None
+    if not insist and any(map(_VERSION.fullmatch, some)) and cells.are_few:
+        return None
     order = order_of(strings)
-    reading = Reading("time", order=order or "dmy", language=language)
+    is_shown = order not in (None, "either")
+    reading = Reading(
+        "time", order=order or "none", is_order_shown=is_shown, language=language
+    )
     unread = {c for c in some if read_time(c, reading.order, language) is None}
     if unread:  # Only then is it worth parsing them all.
         unread = {c for c in strings if read_time(c, reading.order, language) is None}
     others = [*unread, *(cell for cell in cells.typed if typed_seconds(cell) is None)]
     fitting += [cell for cell in strings if cell not in unread]
+    fitting += filter(_is_serial, others)
+    others = [cell for cell in others if not _is_serial(cell)]
     is_most = cells.share(set(fitting).__contains__) > _MOST
     if insist or is_most or cells.are_mostly(fitting, others):
-        return Guess(reading, order not in (None, "either"))
+        return Guess(reading, is_shown)
     return None
 
 
@@ -258,15 +327,16 @@ def are_images(cells: Cells) -> bool:
 
 
 def _words(cells: Cells) -> Reading:
+    if cells.are_few:
+        return Reading("category")
     if are_images(cells):
         return Reading("image")
-    repeated = sorted((n for n in cells.counts.values() if n > 1), reverse=True)
-    if sum(repeated[:_COMMON_PHRASES]) < _MOST * cells.total:
-        # Two words that often recur are a name, such as that of a town.
-        recurs = 2 * sum(repeated) > cells.total
-        if cells.share(lambda cell: _count_words(cell) >= 2 + recurs) > 0.4:
-            return Reading("text", recurs=recurs)
-    if 5 * sum(repeated) > cells.total or cells.total < _FEWEST_FOR_ID:
+    n_repeated = sum(n for n in cells.counts.values() if n > 1)
+    # Two words that often recur are a name, such as that of a town.
+    recurs = 2 * n_repeated > cells.total
+    if cells.share(lambda cell: _count_words(cell) >= 2 + recurs) > 0.4:
+        return Reading("text", recurs=recurs)
+    if 5 * n_repeated > cells.total or cells.total < _FEWEST_FOR_ID:
         return Reading("category")
     return ID
 
@@ -284,13 +354,15 @@ def _nested(column: Column, kind: str | None) -> Reading:
     """Return the reading of cells that are lists, or the like."""
     cells = [cell for cell in column.cells() if not _is_gap(cell)]
     vectors = list(map(as_vector, cells[:: -(-len(cells) // 256) or 1]))
-    widths = {None if vector is None else len(vector) for vector in vectors}
-    if kind in (None, "vector") and len(widths) == 1 and (width := widths.pop()):
-        return Reading("vector", width=width)
+    widths = Counter(0 if vector is None else len(vector) for vector in vectors)
+    # A stray cell must not cost the column. One of another length is refused when read.
+    for width, n in widths.most_common(1):
+        if kind in (None, "vector") and width and n > _MOST * len(vectors):
+            return Reading("vector", width=width)
     if kind is not None:
         raise _misfit(column, kind, cells[0] if cells else None)
-    is_listed = (isinstance(cell, str | list | np.ndarray) for cell in cells)
-    if cells and all(is_listed) and all(isinstance(c[0], str) for c in cells):
+    is_listed = (isinstance(c, str | list | tuple | set | np.ndarray) for c in cells)
+    if cells and all(is_listed) and all(isinstance(next(iter(c)), str) for c in cells):
         return Reading("text")  # such as keywords
     if any(map(is_number, cells)):  # A stray cell must not cost a column of numbers.
         column.numbers()  # which names it
@@ -302,6 +374,6 @@ def _nested(column: Column, kind: str | None) -> Reading:
 def _is_gap(cell: Any) -> bool:
     if isinstance(cell, str):
         return is_no_value(cell)
-    if isinstance(cell, list | tuple | np.ndarray):
+    if isinstance(cell, list | tuple | set | np.ndarray):
         return not getattr(cell, "ndim", 1) or not len(cell)
     return not hasattr(cell, "__len__") and is_missing(cell)

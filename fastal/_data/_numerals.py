@@ -16,6 +16,7 @@ from typing import NamedTuple
 PLAIN = {
     mark: f"-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]{{1,3}})?" for mark in ".,"
 }
+OTHER_MARK = {".": ",", ",": "."}
 
 _NO_VALUE = re.compile(
     r"(?i)|[-\u2013\u2014?.]+|n[/.]?a\.?|na[nt]|<na>|null|none|\\n|[-+]?inf(inity)?"
@@ -35,6 +36,8 @@ _AMOUNT = re.compile(
     re.VERBOSE,
 )
 _SPACES = re.compile("[ '\u2019]")
+_NO_CENTS = re.compile(r"(?<=\d[.,])--?(?!\S)")  # 3.185,-
+_AS_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
 _LONGEST = 400
 # India groups digits by twos.
 _LOCALES = {".": ("en_US", "en_IN"), ",": ("de_DE",)}
@@ -93,34 +96,44 @@ def split_amount(cell: str) -> Amount | None:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell)
         cell = cell.replace("\u2212", "-").replace("\u2013", "-")
-    cell = cell.strip()
+    cell = (_NO_CENTS.sub("00", cell) if "-" in cell else cell).strip()
     is_debit = cell.startswith("(") and cell.endswith(")")  # as accountants write it
     if not (found := _AMOUNT.fullmatch(cell[1:-1] if is_debit else cell)):
         return None
-    if found["code"] and not _is_currency(found["code"]):  # USD5, but not SKU5
+    bound, sign, before, code, inner, numeral, last, after = found.groups("")
+    if code and not is_currency(code):  # USD5, but not SKU5
         return None
-    is_negative = is_debit or "-" in found.group("sign", "inner", "last")
-    numeral = "-" * is_negative + _SPACES.sub("", found["numeral"])
-    before = (found["bound"] or "") + (found["before"] or "")
-    return Amount(numeral, before, (found["after"] or "").lower())
+    is_negative = is_debit or "-" in (sign, inner, last)
+    numeral = "-" * is_negative + _SPACES.sub("", numeral)
+    return Amount(numeral, bound + before, after.lower())
 
 
 @cache
-def _is_currency(code: str) -> bool:
-    from babel.numbers import is_currency
+def is_currency(code: str) -> bool:
+    """Tell if a code is a currency's, as USD is."""
+    from babel import numbers
 
-    return is_currency(code)
+    return numbers.is_currency(code)
 
 
-@lru_cache(maxsize=1 << 16)
 def parse_numeral(numeral: str, mark: str) -> Decimal | None:
     """Return a numeral's value, unless its marks do not suit this decimal mark."""
+    # Babel is slow, and past a leading zero its verdict is the same for any digits.
+    shape = numeral[:2] + numeral[2:].encode().translate(_AS_ONES).decode()
+    if not _is_numeral(shape, mark):
+        return None
+    return Decimal(numeral.replace(OTHER_MARK[mark], "").replace(mark, "."))
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_numeral(numeral: str, mark: str) -> bool:
     from babel.numbers import parse_decimal
 
     for locale in _LOCALES[mark]:
         with suppress(ValueError, ArithmeticError):
-            return parse_decimal(numeral, locale, strict=True)
-    return None
+            parse_decimal(numeral, locale, strict=True)
+            return True
+    return False
 
 
 def number_readings(cell: str, *, units: bool = False) -> dict[str, Decimal]:
@@ -136,26 +149,53 @@ def number_readings(cell: str, *, units: bool = False) -> dict[str, Decimal]:
     return {mark: value for mark, value in found.items() if value is not None}
 
 
-def read_number(cell: str, mark: str, sizes: Mapping[str, float]) -> float | None:
-    """Return the amount in a cell, times the size of its unit if that is listed."""
+def read_number(
+    cell: str, mark: str, sizes: Mapping[str, float], unit: str | None = None
+) -> float | None:
+    """Return the amount in a cell, times the size of its unit if that is listed.
+
+    Given the column's one ``unit``, any other is converted to it, or else gives None.
+    """
     if _IS_PLAIN[mark](cell):
         return float(cell.replace(",", "."))
     if (amount := split_amount(cell)) is None:
         return None
-    value = parse_numeral(amount.numeral, mark)
-    return None if value is None else float(value) * sizes.get(amount.after, 1)
+    if (value := parse_numeral(amount.numeral, mark)) is None:
+        value = parse_numeral(amount.numeral, OTHER_MARK[mark])
+    size: float | None = sizes.get(amount.after, 1)
+    if unit not in (None, amount.after) and amount.after not in sizes:
+        size = _conversion(amount.after, unit, bool(amount.before))
+    return None if value is None or size is None else float(value) * size
+
+
+@lru_cache(maxsize=1 << 10)
+def _conversion(unit: str, to: str, is_money: bool) -> float | None:
+    """Return the size of one unit in another, or None if they may differ in measure."""
+    # Beside a bare number, m and b are millions and billions only of money.
+    if not is_money and {unit, to} in ({"", "m"}, {"", "b"}):
+        return 1
+    for family in _families():
+        if unit in family and to in family:
+            return family[unit] / family[to]
+    are_words = unit[:1].isalpha() and to[:1].isalpha()
+    return None if are_words and unit.rstrip("s.") != to.rstrip("s.") else 1
+
+
+@cache
+def _families() -> list[dict[str, float]]:
+    found = [dict(zip(names.split(" "), s, strict=True)) for names, s in _FAMILIES]
+    return [{f"{k}s": size for k, size in f.items() if k[1:]} | f for f in found]
+
+
+def main_unit(units: Counter[str]) -> str:
+    """Return the unit to which the others are converted."""
+    return "" if "" in units else max(sorted(units), key=units.__getitem__, default="")
 
 
 def unit_sizes(units: Counter[str]) -> dict[str, float]:
     """Return how to convert these units to one of them, if they measure one thing."""
-    for names, sizes in _FAMILIES if len(units) > 1 else ():
-        family = dict(zip(names.split(" "), sizes, strict=True))
-        family = {
-            f"{name}s": size for name, size in family.items() if name[1:]
-        } | family
+    for family in _families() if len(units) > 1 else ():
         if all(unit in family for unit in units):
-            base = family[
-                "" if "" in units else max(sorted(units), key=units.__getitem__)
-            ]
+            base = family[main_unit(units)]
             return {unit: size / base for unit, size in family.items() if unit}
     return {}

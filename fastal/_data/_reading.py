@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
@@ -15,8 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._data._column import Column, is_missing, is_vector
-from fastal._data._dates import LANGUAGES, ORDERS, iso_seconds, read_time, typed_seconds
-from fastal._data._numerals import PLAIN, read_number, split_amount
+from fastal._data._dates import (
+    LANGUAGES,
+    ORDERS,
+    iso_seconds,
+    orders_of,
+    read_time,
+    serial_seconds,
+    typed_seconds,
+)
+from fastal._data._numerals import PLAIN, is_no_value, read_number, split_amount
 from fastal._validation import Floats
 
 KINDS = "number", "category", "time", "text", "vector", "image", "ignore"
@@ -24,6 +32,9 @@ KINDS = "number", "category", "time", "text", "vector", "image", "ignore"
 # Below this many rows, a loop is quicker than a query.
 _LONG = 512
 _MAX_WIDTH = 1 << 31
+# So many cells in another spelling are slips, and more are another export.
+_SLIPS = 3
+_GLANCE = 64
 _FLAGS = {"false": 0.0, "true": 1.0}
 _LISTED = re.compile(r"\s*\[([-+0-9.eE,\s]+)\]\s*")
 
@@ -38,10 +49,15 @@ class Reading:
     decimal: str = "."
     #: The size of each unit that follows a number, if the column has several.
     sizes: Mapping[str, float] = field(default_factory=dict)
-    #: Whether numbers have units that cannot be converted, such as two currencies.
-    has_mixed_units: bool = False
+    #: The unit that follows the numbers, or to which the others are converted.
+    unit: str = ""
+    #: Units that cannot be converted, such as two currencies, and words that often
+    #: stand for a number. The commonest is first.
+    units: list[str] = field(default_factory=list)
     #: One of ``ORDERS``, or "seconds" for times that are written as numbers.
     order: str = "dmy"
+    #: Whether the column's own cells showed that order.
+    is_order_shown: bool = False
     #: That of the names of months.
     language: str = "en"
     #: Whether most texts recur, so that a model without words can take them as levels.
@@ -50,6 +66,11 @@ class Reading:
     width: int = 1
     #: Whether text is taken exactly as it is, and only Python's own forms are parsed.
     is_literal: bool = False
+
+    @property
+    def has_mixed_units(self) -> bool:
+        """Whether a model needs each cell's ``unit_of`` as well as its number."""
+        return bool(self.units)
 
     def to_json(self) -> dict[str, Any]:
         """Return the kind, and whatever else is not the default."""
@@ -68,19 +89,20 @@ class Reading:
             and reading.language in LANGUAGES
             and 1 <= reading.width <= (_MAX_WIDTH if reading.kind == "vector" else 1)
             and all(map(math.isfinite, reading.sizes.values()))
+            and all(type(unit) is str for unit in reading.units)
         ):
             raise ValueError(f"{stored!r:.200} is not a way to read a column")
         return reading
 
     def numbers(self, column: Column) -> NDArray[Any]:
         """Return amounts, or times in seconds, with NaN for any cell that is none."""
-        if column.is_real and not (self.kind == "time" and self.is_literal):
-            return column.numbers()
         if self.kind == "time" and self.order != "seconds":
-            return mapped(column, self._seconds, float)
+            return self._parsed(column, self._seconds)
+        if column.is_real:
+            return column.numbers()
         strings = None if self.is_literal or len(column.values) < _LONG else column.text
         if strings is None:
-            return mapped(column, self._number, float)
+            return self._parsed(column, self._number)
         # Plain numerals are nearly all of a file, and its own library casts them.
         is_plain = strings.str.contains(f"^{PLAIN[self.decimal]}$").fill_null(False)
         others = np.flatnonzero(~is_plain.to_numpy())
@@ -91,8 +113,55 @@ class Reading:
         values[is_plain.to_numpy()] = plain.cast(nw.Float64).to_numpy()
         if len(others):
             rest = Column(np.array(strings[others].to_list(), object), column.name)
-            values[others] = mapped(rest, self._number, float)
+            values[others] = (
+                mapped(rest, self._number, float)
+                if len(plain)
+                else self._parsed(rest, self._number)
+            )
         return values
+
+    def _parsed(self, column: Column, read: Callable[[Any], Any]) -> Floats:
+        """Return each cell's value, unless the column is now spelt in another way."""
+        codes, cells = column.factorize()
+        values = np.array([*map(read, cells), None], float)
+        if not self.is_literal:
+            if self.kind == "time":
+                self._check_order(column, cells)
+            if np.isnan(values).all():
+                self._check_unread(column, cells[:_GLANCE])
+        return values[codes]
+
+    def _check_order(self, column: Column, cells: list[Any]) -> None:
+        odd: list[str] = []
+        if self.order == "none":
+            odd = [c for c in cells if isinstance(c, str) and len(orders_of(c)) > 1]
+        elif self.is_order_shown and self.order in ("dmy", "mdy"):
+            suited = {c: orders_of(c) for c in cells[:_GLANCE] if isinstance(c, str)}
+            odd = [
+                c for c, orders in suited.items() if orders and self.order not in orders
+            ]
+            if len(odd) <= _SLIPS or {self.order} in suited.values():
+                return
+        if odd:
+            raise ValueError(
+                f"Column {column.name!r} has dates such as {odd[0]!r:.60}, unlike "
+                "those that it had before, so day cannot be told from month. Give the "
+                "column a date type, or write its dates like 2023-01-28."
+            )
+
+    def _check_unread(self, column: Column, cells: list[Any]) -> None:
+        if self.kind == "time":
+            odd = [cell for cell in cells if is_number(cell) and cell == cell]
+        else:
+            odd = [
+                cell for cell in cells if isinstance(cell, str) and split_amount(cell)
+            ]
+        if len(odd) > (0 if column.is_real else _SLIPS):
+            before = "times" if self.kind == "time" else self.unit or "numbers"
+            raise ValueError(
+                f"Column {column.name!r} has cells such as {odd[0]!r:.60}, and it had "
+                f"{before} before. Convert the column to that form."
+            )
 
     def texts(self, column: Column) -> NDArray[np.object_]:
         """Return a string for each row, which is empty for a gap."""
@@ -109,6 +178,9 @@ class Reading:
             cell = cell.decode(errors="replace")
         elif isinstance(cell, list | np.ndarray):
             cell = ", ".join(map(self.text, cell))
+        elif isinstance(cell, tuple | Set) and not self.is_literal:
+            words = map(self.text, cell)
+            cell = ", ".join(words if isinstance(cell, tuple) else sorted(words))
         elif not isinstance(cell, str):
             is_whole = isinstance(cell, float) and cell.is_integer()
             cell = "" if is_missing(cell) else str(int(cell) if is_whole else cell)
@@ -134,17 +206,20 @@ class Reading:
 
     def _number(self, cell: Any) -> float | None:
         if isinstance(cell, str) and not self.is_literal:
-            number = read_number(cell, self.decimal, self.sizes)
+            unit = None if self.units and unit_of(cell) in self.units else self.unit
+            number = read_number(cell, self.decimal, self.sizes, unit)
             # A column of booleans, once it has been through a CSV file.
             return _FLAGS.get(cell.lower()) if number is None else number
         return as_number(cell)
 
     def _seconds(self, cell: Any) -> float | None:
-        if not isinstance(cell, str):
-            return typed_seconds(cell)
         if self.is_literal:
-            return iso_seconds(cell)
-        return read_time(cell, self.order, self.language)
+            return iso_seconds(cell) if isinstance(cell, str) else typed_seconds(cell)
+        if isinstance(cell, str):
+            seconds = read_time(cell, self.order, self.language)
+        else:
+            seconds = typed_seconds(cell)
+        return serial_seconds(as_number(cell)) if seconds is None else seconds
 
 
 #: The reading of nearly every column of a wide table.
@@ -161,13 +236,17 @@ def mapped(column: Column, read: Callable[[Any], Any], dtype: Any) -> NDArray[An
 def level_name(cell: str) -> str:
     """Give one spelling to what differs only by the program that saved it."""
     cell = unicodedata.normalize("NFKC", cell).strip()
+    if cell.isdigit():  # A reader of CSV files makes 1037 of the postcode 01037.
+        return cell.lstrip("0") or "0"
     return cell.lower() if cell.lower() in ("true", "false") else cell
 
 
 def unit_of(cell: Any) -> str:
-    """Return what stands around a cell's number."""
-    amount = split_amount(cell) if isinstance(cell, str) else None
-    return "" if amount is None else amount.before + amount.after
+    """Return what stands around a cell's number, or in place of it."""
+    if not isinstance(cell, str) or is_no_value(cell):
+        return ""
+    amount = split_amount(cell)
+    return level_name(cell) if amount is None else amount.before + amount.after
 
 
 def as_number(cell: Any) -> float | None:

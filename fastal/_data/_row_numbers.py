@@ -1,7 +1,7 @@
 """Telling a column that numbers the rows from one that measures something.
 
-Sorting tells nothing, since data is often sorted by a real measurement. What gives a
-row number away is that no value repeats, where chance would have repeated many.
+To drop a measurement is the worse error. So whole numbers are row numbers only if their
+name says so, if they count the rows in order, or if they are a frame's 0 to n - 1.
 """
 
 import re
@@ -13,16 +13,18 @@ from numpy.typing import NDArray
 from fastal._validation import Positions
 
 FEWEST_ROWS = 16
-# The repeats that chance must be expected to give, in a sorted column and in another.
-_REPEATS_IF_SORTED, _REPEATS = 7, 12
-_YEARS = 1500, 2200
-_ID_NAME = re.compile(r"\b(id|idx|index|key|row|rowid|rownum|serial|unnamed 0)$")
-# One row for each day or each depth is also without repeats.
-_MEASURE_NAME = re.compile(
-    r"\b(year|yr|quarter|month|week|day|date|hour|minute|second|time|timestamp|period"
-    r"|age|tenure|duration|depth|height|length|width|distance|altitude|size|area|weight"
-    r"|mass|dose|temp|temperature|pressure|speed|frequency|wavelength|angle|price|cost"
-    r"|amount|income|salary|score|rank|level|percent|percentile|quantity|count)s?\b"
+#: The rows that ``candidates`` looks at.
+HEAD = 64
+# The repeats that chance must be expected to give a sorted measurement.
+_REPEATS = 7
+# The rows that may share an id, and so the files that may have been joined.
+_SHARED = 4
+# Years, dates such as 20210813, and seconds since 1970.
+_TIMES = (1500, 2200), (19000101, 22000101), (9e8, 2.2e9)
+_EXACT = 2**53
+_ID_NAME = re.compile(
+    r"\b(id|idx|key|serial|row ?(id|no|nr|num|number|count|index)?|unnamed 0)$"
+    r"|^(index|level 0|index level \d)$"
 )
 
 
@@ -35,35 +37,53 @@ def candidates(matrix: NDArray[Any]) -> list[int]:
     """Return the few columns of a matrix that could number its rows."""
     if len(matrix) < FEWEST_ROWS or matrix.dtype.kind == "b":
         return []
-    first, second = matrix[:2]
+    first = matrix[0]
     is_whole = (first == np.round(first)) | np.isnan(first)
-    if not len(could := np.flatnonzero(is_whole & (first != second))):
+    is_huge = np.isfinite(first) & (first.astype(np.float64) >= _EXACT)
+    could = np.flatnonzero(is_whole & (first != matrix[FEWEST_ROWS - 1]) | is_huge)
+    if not len(could):
         return []
-    head = np.sort(matrix[:64, could], axis=0)  # which puts gaps last
-    rises = (head[1:] > head[:-1]) | np.isnan(head[1:])
-    return list(could[rises.all(axis=0) & np.isfinite(head[FEWEST_ROWS - 1])].tolist())
+    head = matrix[:HEAD, could]
+    ordered = np.sort(head, axis=0)  # which puts gaps last
+    n_repeats = (ordered[1:] == ordered[:-1]).sum(axis=0)
+    rises = (head == ordered).all(axis=0)
+    is_filled = np.isfinite(ordered[FEWEST_ROWS - 1])
+    return list(could[((n_repeats <= 1) | rises | is_huge[could]) & is_filled].tolist())
 
 
 def numbers_rows(values: NDArray[Any], name: Any, rows: Positions, n_rows: int) -> bool:
-    """Tell if the values, those of a random sample of rows, are row numbers or ids."""
-    if not candidates(values[:, None]):
-        return False
-    values = values.astype(np.float64)
+    """Tell if the values, those of a random sample of rows, are row numbers or ids.
+
+    The name is None unless the pool is a frame.
+    """
     is_known = np.isfinite(values)
     values, rows = values[is_known], rows[is_known]
-    if (values != np.round(values)).any() or len(np.unique(values)) < len(values):
+    if len(values) < FEWEST_ROWS or (values != np.round(values)).any():
         return False
-    words, span = _words(name), np.ptp(values) + 1
-    if _MEASURE_NAME.search(words) and not words.endswith(" id"):
+    low, high = float(values.min()), float(values.max())
+    # Taking away the least keeps integers apart that floats cannot tell apart.
+    values = (values - values.min() if low > 0 else values).astype(np.float64)
+    span, n_distinct = np.ptp(values) + 1, len(np.unique(values))
+    steps = np.diff(values)
+    steps *= np.sign(np.sign(steps).sum())
+    is_wide = _SHARED * span >= n_rows
+    if name is not None and _ID_NAME.search(_words(name)):
+        is_in_order = is_wide and np.mean(steps >= 0) > 0.95
+        return bool(is_in_order or n_distinct >= 0.99 * len(values) or low >= _EXACT)
+    if any(first <= low and high <= last for first, last in _TIMES):
         return False
-    if _ID_NAME.search(words) and not words.endswith(" index"):
+    # A counter may stall or start again, and may give each number to a few rows.
+    if is_wide and np.mean(steps == np.diff(rows)) > 0.95:
         return True
-    if _YEARS[0] <= values.min() and values.max() <= _YEARS[1]:
-        return False
-    steps = np.diff(values) * np.sign(values[-1] - values[0])
-    is_sorted = bool((steps > 0).all())
-    if len(values) ** 2 / (2 * span) >= (_REPEATS_IF_SORTED if is_sorted else _REPEATS):
+    if any(np.ptp(k * values - rows) < k for k in range(2, _SHARED + 1)):
         return True
-    # The sample of a very large pool is too thin for repeats.
-    keeps_pace = span <= 4 * n_rows and (steps >= np.diff(rows)).all()
-    return len(values) < n_rows and bool(keeps_pace or abs(span / n_rows - 1) < 0.002)
+    if (steps > 0).all():
+        # The sample of a very large pool is too thin for repeats.
+        keeps_pace = span <= _SHARED * n_rows and (steps >= np.diff(rows)).all()
+        is_thin = len(values) < n_rows
+        return bool(
+            len(values) ** 2 / (2 * span) >= _REPEATS or (is_thin and keeps_pace)
+        )
+    unseen = 8 * (n_rows / len(values) - 1)  # what a sample may miss at the two ends
+    is_range = low >= 0 and high <= n_rows and n_rows - unseen <= span <= n_rows
+    return bool(name is not None and is_range and n_distinct == len(values))

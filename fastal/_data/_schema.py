@@ -10,12 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from fastal._data._column import Column, is_missing
+from fastal._data._column import Column
 from fastal._data._guess import ID, Cells, Guess, are_images, guess
-from fastal._data._numerals import is_no_value
 from fastal._data._pool import LocalPool, Pool
 from fastal._data._reading import KINDS, NUMBER, Reading
-from fastal._data._row_numbers import candidates, numbers_rows
+from fastal._data._row_numbers import HEAD, candidates, numbers_rows
 from fastal._data._vectors import WidenedPool
 from fastal._data._wrap import as_rows, as_table, local_pool
 from fastal._text import listed, suggestion
@@ -264,7 +263,7 @@ def _is_plainly_numeric(pool: Pool) -> bool:
     if not isinstance(pool, LocalPool) or len(pool.shape) != 2 or pool.may_hold_objects:
         return False
     return sp.issparse(pool.X) or not candidates(
-        local_pool(pool.take(slice(64))).matrix()
+        local_pool(pool.take(slice(HEAD))).matrix()
     )
 
 
@@ -283,11 +282,14 @@ def _judge(
     if len(sample.shape) == 1 and not told and (found := _documents(columns[0])):
         return {0: found}
     readings = _agree({j: guess(column, told.get(j)) for j, column in columns.items()})
+    names = sample.names or [None] * n_columns
     numbering = [
         j
         for j, reading in readings.items()
-        if reading.kind == "number" and j not in told and _may_be_unique(columns[j])
-        if numbers_rows(reading.numbers(columns[j]), columns[j].name, rows, n_rows)
+        if reading.kind == "number"
+        and j not in told
+        and _may_count(columns[j], reading)
+        if numbers_rows(reading.numbers(columns[j]), names[j], rows, n_rows)
     ]
     # Where nothing else is left, even a count or the letters of a name may tell.
     n_ignored = sum(reading.kind == "ignore" for reading in readings.values())
@@ -299,18 +301,10 @@ def _judge(
     return {j: reading for j, reading in readings.items() if reading != NUMBER}
 
 
-def _may_be_unique(column: Column) -> bool:
-    """Rule out, without parsing them, most columns of numerals."""
-    if column.is_real:
-        return True
-    cells = type(column)(column.values[:32], column.name).cells()
-    cells = [
-        c
-        for c in cells
-        if not (is_no_value(c) if isinstance(c, str) else is_missing(c))
-    ]
-    is_fraction = (isinstance(c, str) and "." in c and c[-1] != "0" for c in cells)
-    return len(set(cells)) == len(cells) and not any(is_fraction)
+def _may_count(column: Column, reading: Reading) -> bool:
+    """Rule out most columns by their first cells, without parsing the rest."""
+    head = type(column)(column.values[:HEAD], column.name)
+    return bool(candidates(reading.numbers(head)[:, None]))
 
 
 def _documents(column: Column) -> Reading | None:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from fastal._data import LocalPool, Pool, Schema, as_rows, as_table
 from fastal._data._column import Column, Factors, is_missing
 from fastal._data._numeric import Columns
-from fastal._data._reading import level_name
+from fastal._data._reading import Reading, level_name, mapped, unit_of
 
 MAX_LEVELS = 2**24  # float32 holds every code
 UNSEEN = -1
 _SAMPLE = 1000
+_REACH = 50  # The arcsinh of 1e20 is less.
 
 #: For each categorical column, the code of each of its training values.
 Levels: TypeAlias = dict[int, dict[Any, int]]
@@ -82,8 +83,18 @@ def _factors(column: Column, schema: Schema | None) -> Factors:
 
 def _numbers(column: Column, schema: Schema | None, j: int) -> NDArray[Any]:
     if schema and (reading := schema.widened.reading(j)).kind in ("number", "time"):
-        return reading.numbers(column)
+        numbers = reading.numbers(column)
+        return _by_unit(numbers, column, reading) if reading.units else numbers
     return column.numbers()
+
+
+def _by_unit(numbers: NDArray[Any], column: Column, reading: Reading) -> NDArray[Any]:
+    """Order cells by unit and then by amount, so that a tree can test both."""
+    starts = {unit: 2 * _REACH * i for i, unit in enumerate(reading.units)}
+    units = mapped(column, unit_of, object)
+    amounts = np.arcsinh(numbers.astype(float)).clip(1 - _REACH, _REACH - 1)
+    amounts[np.isnan(amounts) & (units != "")] = 0  # a word in place of a number
+    return amounts + np.array([starts.get(unit, np.nan) for unit in units])
 
 
 def check_readable(schema: Schema, categorical_features: Any) -> None:
