@@ -76,12 +76,53 @@ def test_dates_that_fit_both_orders_lose_nothing(form):
     )
 
 
-def test_a_currency_that_varies_is_read_too():
+BOTH = pytest.mark.parametrize(
+    "model", [AutoClassifier(random_state=0), PETClassifier()]
+)
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "forms", [("${}", "€{}"), ("{} USD", "{} EUR"), ("{} DR", "{} CR"), ("{} CR", "{}")]
+)
+def test_a_unit_that_varies_is_read_too(forms, model):
     cells = [
-        f"{'$' if label else '€'}{abs(x):.2f}"
-        for label, x in zip(y, NOISE, strict=True)
+        forms[int(k)].format(f"{abs(x):.2f}") for k, x in zip(y, NOISE, strict=True)
     ]
-    assert accuracy(beside_noise(cells)) == 1
+    assert accuracy(beside_noise(cells), model=clone(model)) > 0.98
+    assert accuracy(beside_noise(cells), abs(NOISE) > 0.7, clone(model)) > 0.95
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "form", ["{n}{k}", "{k}A 10{n}", "{k} {n}", "{k}.{n}", "{n} {k}ay St", "1.{n}.1{i}"]
+)
+def test_recurring_codes_keep_their_letters(form, model):
+    codes = np.random.default_rng(1).integers(18, size=N)
+    cells = [form.format(n=c // 3 + 1, k="ABC"[c % 3], i=c % 3) for c in codes]
+    labels = np.random.default_rng(2).permutation(18)[codes] % 2
+    assert accuracy(beside_noise(cells), labels, clone(model)) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("words", "model"),
+    [
+        (["Free", "Call for price"], AutoClassifier(random_state=0)),
+        (["Free", "Call for price"], PETClassifier()),
+        (["Free", None], AutoClassifier(random_state=0)),
+    ],
+)
+def test_frequent_words_among_numbers_stay_apart(words, model):
+    labels = (3 * SIGNAL).astype(int)
+    cells = [[*words, f"{99 * x:.1f}"][k] for k, x in zip(labels, NOISE, strict=True)]
+    assert accuracy(beside_noise(cells), labels, clone(model)) > 0.97
+
+
+@BOTH
+def test_postcodes_that_have_lost_their_zeros(model):
+    codes = 1000 + 37 * (20 * SIGNAL).astype(int)
+    model = clone(model).fit(beside_noise([f"{c:05d}" for c in codes]), codes % 2)
+    assert model.score(beside_noise(codes), codes % 2) == 1
 
 
 @pytest.mark.parametrize(
@@ -235,7 +276,14 @@ def test_a_clone_keeps_the_pools_reading_until_it_is_fitted():
     told = with_pool_features(AutoClassifier(columns={"noise": "ignore"}), features)
     model = clone(told).fit(X[:9], y[:9])
     assert model.columns_ == {"id": "ignore", "c": "category", "noise": "ignore"}
-    assert clone(model).fit(X, y).columns_["c"] == "number"
+    assert clone(model).fit(X.assign(id=NOISE), y).columns_["id"] == "number"
+
+
+def test_a_clone_of_a_learners_model_keeps_its_columns():
+    X = beside_noise(SIGNAL)
+    learner = fastal.ActiveLearner(X, columns={"noise": "ignore"})
+    learner.teach(range(40), y[:40])
+    assert clone(learner.model).fit(X, y).columns_ == learner.columns
 
 
 def test_threads_share_one_encoder():

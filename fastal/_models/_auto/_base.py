@@ -205,7 +205,10 @@ def _as_kinds(columns: Any) -> Any:
 def with_pool_features(estimator: Any, features: PoolFeatures) -> Any:
     """Return a learner's copy of its estimator, told how the whole pool is read."""
     if isinstance(estimator, AutoEstimator):
-        return estimator._with_pool_reading(features.as_read_by(estimator).encoder)
+        features = features.as_read_by(estimator)
+        # As a parameter, the learner's word outlasts the fit, and reaches a clone.
+        estimator.columns = _as_kinds(features.columns)
+        return estimator._with_pool_reading(features.encoder)
     if isinstance(estimator, PoolReader):
         return estimator._with_pool_reading(features.schema)
     return estimator
