@@ -17,6 +17,8 @@ from fastal._text import PLAIN_NUMBER, folded, listed, quoted
 from fastal._validation import Positions
 
 MAX_ID = 1000
+# As in 17, 17.0 and doc_0017.txt.
+_LAST_NUMBER = re.compile(r"([0-9]{1,18})(\.0|\.[^\W\d]\w*|\D*)$")
 _MASKS = np.array([256**n - 1 for n in range(9)], np.uint64)
 
 
@@ -110,7 +112,7 @@ class PoolIds:
     def count_rows(self) -> bool:
         """Whether the ids go up by one, as they do if each export numbers the rows."""
         rows = sorted({*range(0, len(self.text), 1 + len(self.text) // 16)})
-        ends = (re.search(r"([0-9]{1,18})(\.0)?$", own) for own in self.at(rows))
+        ends = map(_LAST_NUMBER.search, self.at(rows))
         starts = {x and int(x[1]) - row for row, x in zip(rows, ends, strict=True)}
         return len(starts) == 1 and None not in starts
 

@@ -1,6 +1,7 @@
 """Ids that a spreadsheet or a new export has rewritten."""
 
 from datetime import date, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -114,3 +115,12 @@ def test_long_ids_survive_being_rounded_to_one_number(tmp_path, form):
     rows = filled(path := project.next(20))
     write_csv(path, renamed(rows, lambda own: form.format(float(own))))
     assert project.labels() == {row[0]: row[1] for row in rows[1:]}
+
+
+def test_numbered_file_names_that_were_dealt_out_again_are_refused(tmp_path):
+    header, *rows = customers([f"doc_{n:04}.txt" for n in range(200)])
+    project = start(tmp_path, [header, *rows])
+    moved = [[own[0], *row[1:]] for own, row in pairwise(rows)]
+    write_csv(tmp_path / "pool.csv", [header, *moved])
+    with pytest.raises(ValueError, match="is not the row that had the id"):
+        project.labels()
