@@ -92,7 +92,9 @@ def _headings(
     if (has_space := _match(first, r"\s"))[~is_alone].any():
         return np.asarray(is_alone & is_rule)
     are_ids = _match(first, r"\d")[~is_alone].all()
-    is_apart = follows_gap | (is_short & are_ids) | _match(first, r"\s\S+\s")
+    # Of two cells, one is often empty.
+    is_phrase = _match(first, r"\s\S+\s") & (is_short | (len(grid.columns) > 2))
+    is_apart = follows_gap | (is_short & are_ids) | is_phrase
     return np.asarray(is_alone & (is_rule | (has_space & is_apart)))
 
 

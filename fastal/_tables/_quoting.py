@@ -113,7 +113,7 @@ def _fill(data: bytes, layout: Layout) -> float:
 
 def _hides_rows(path: Path, data: bytes, layout: Layout) -> bool:
     """Say whether what seems a cell of several lines is really several rows."""
-    separator = layout.separator
+    separator, gaps = layout.separator, len(layout.names) - 1
     # A program that encloses a separator anywhere is one that quotes.
     if not (fill := _fill(data, layout)):
         return False
@@ -129,7 +129,8 @@ def _hides_rows(path: Path, data: bytes, layout: Layout) -> bool:
             has_ids = len(shapes := set(map(shape, firsts))) == 1 and "0" in min(shapes)
             if fill == 1 and (has_ids or len(lines) > 3 or separator == "\t"):
                 return True
-            is_doubtful = len(lines) > 3 and (has_ids or separator == "\t")
+            is_full = any(line.count(separator) >= gaps for line in lines[1:-1])
+            is_doubtful = is_full and len(lines) > 3 and (has_ids or separator == "\t")
         if is_doubtful:
             raise ValueError(
                 f"{path}, row {number}: a quotation mark there makes one cell of "

@@ -120,6 +120,17 @@ def test_a_sheet_s_rows_may_be_longer_or_shorter_than_its_header(tmp_path):
         answers(saved(tmp_path, "id,label,x\n1,3,5,\n"))
 
 
+def test_a_cell_may_hold_the_lines_of_a_narrower_table(tmp_path):
+    text = 'id,label,log\n1,no,"a\n2,b\n3,c\n4,d"\n5,yes,e\n'
+    assert answers(saved(tmp_path, text)) == [("1", "no"), ("5", "yes")]
+
+
+def test_a_phrase_beside_an_empty_cell_is_a_row(tmp_path):
+    towns = ["Rome", "Bonn", "Rio de Janeiro", "Nice", "Oslo", "Frankfurt am Main"]
+    rows = [f"{town},{'' if ' ' in town else len(town)}" for town in towns]
+    assert pool(saved(tmp_path, lines(["town,x", *rows])))["town"] == towns
+
+
 @pytest.mark.parametrize("id", [None, "id"])
 def test_the_limit_on_rows_above_the_header_is_named(tmp_path, id):
     table = ["id,label", *(f"{n},no" for n in range(20))]
