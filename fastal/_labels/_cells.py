@@ -31,7 +31,11 @@ LIST_THEM = 'list all classes with --classes, or as "classes" in project.json'
 
 # Only programs write these, and only for a missing value.
 _GAP = re.compile(r"na[nt]|<na>|\\n|#n/a|#[a-z/0]+[!?]")
-_MINUS_ONE = re.compile(r"-1([.,]0+)?")
+# These stand in for a label that is still to come, unless they are classes.
+_STAND_IN = re.compile(
+    r"-(1|9+)([.,]0+)?|to[-_ ]?do|tbd"
+    r"|(un|not[-_ ](yet[-_ ])?)(labell?ed|annotated|reviewed|screened)"
+)
 # A numeral as a spreadsheet or a data frame writes it back, unlike 01 and 1.10.
 _REWRITTEN = re.compile(r"-?(0|[1-9][0-9]*)([.,]([0-9]*[1-9]|00?))?")
 _ONE_WAY = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")
@@ -51,6 +55,15 @@ class CellReader(ABC):
     def classes(self) -> list[str]:
         """The classes or tags that are allowed, or else those read so far."""
         return []
+
+    @property
+    def accepted(self) -> list[str]:
+        """Cells that hold all the names that are meant as written."""
+        return []
+
+    def accept(self, cells: Iterable[Any], *, but_gaps: bool = False) -> None:
+        """Take these cells at their word, however like a gap or a slip they look."""
+        return
 
     def read(self, cells: Sequence[Any], place: Callable[[int], str]) -> list[Any]:
         """Return the answers in one file's cells. ``place`` says where each is."""
@@ -110,6 +123,8 @@ class ClassCells(CellReader):
         self._counts: Counter[str] = Counter()
         self._places: dict[str, str] = {}
         self._target: str | None = None
+        #: For each name that is meant as written, a cell that holds it.
+        self._accepted: dict[str, str] = {}
         for name in classes or ():
             self._check_name(name)
             if other := self._names.get(folded(name), self._numerals.get(_value(name))):
@@ -122,7 +137,34 @@ class ClassCells(CellReader):
 
     @property
     def classes(self) -> list[str]:
-        return list(dict.fromkeys(self._names.values()))
+        # An accepted slip is no class once its cells have been corrected.
+        unused = self._meant() - self._counts.keys() - {self._target}
+        names = dict.fromkeys(self._names.values())
+        return [name for name in names if self._is_closed or name not in unused]
+
+    @property
+    def accepted(self) -> list[str]:
+        return list(dict.fromkeys(self._accepted.values()))
+
+    def accept(self, cells: Iterable[Any], *, but_gaps: bool = False) -> None:
+        for cell in dict.fromkeys(map(_written, cells)):
+            for text in self._parts(cell):
+                if (key := folded(text)) in self._accepted:
+                    continue
+                if but_gaps and (_may_be_gap(key) or listed_in(text) == []):
+                    continue
+                if twin := self._numerals.get(_value(key)):
+                    self._names[key] = twin
+                if key in self._names or not self._is_closed:
+                    self._name(text)
+                    self._accepted[key] = cell
+
+    def _meant(self) -> set[str]:
+        return {self._names[key] for key in self._accepted}
+
+    def _parts(self, cell: str) -> list[str]:
+        """Return the names in a cell that is taken at its word."""
+        return [] if folded(cell) in ("", SKIP) else [cell]
 
     def target(self, name: str) -> str:
         self._target = self._name(name)
@@ -131,7 +173,9 @@ class ClassCells(CellReader):
     def check(self) -> None:
         if self._is_closed:
             return
-        values, n = [*self._numerals], self._counts.total()
+        meant = self._meant()
+        values = [value for value, name in self._numerals.items() if name not in meant]
+        n = self._counts.total()
         if len(values) >= max(20, min(0.75 * n, 200), 0.9 * len(self._counts)) and any(
             value != value.to_integral() or abs(value) > 255 for value in values
         ):
@@ -140,7 +184,7 @@ class ClassCells(CellReader):
                 'amounts, use --task regression, which is "task" in project.json. If '
                 f"not, {LIST_THEM}."
             )
-        if slip := likely_slip(self._counts, self._target):
+        if slip := likely_slip(self._counts, {self._target, *meant}):
             rare, usual = slip
             raise ValueError(
                 f"{self._places[rare]}: {quoted(rare)} looks like a slip for "
@@ -152,8 +196,8 @@ class ClassCells(CellReader):
             raise ValueError(f"{quoted(name)} cannot be a class.")
 
     def _answer(self, cell: Any) -> Any:
-        if isinstance(cell, str) and folded(cell) in self._names:
-            return self._name(cell)
+        if folded(text := _written(cell)) in self._names:
+            return self._name(text)
         if (items := listed_in(cell)) is None:
             return None if self._is_gap(text := text_of(cell)) else self._name(text)
         if len(items) > 1:
@@ -166,7 +210,7 @@ class ClassCells(CellReader):
     def _is_gap(self, text: str) -> bool:
         """Say whether text stands for no label, or refuse it if nothing can tell."""
         key = folded(text)
-        if key in self._names or not (is_no_value(key) or _MINUS_ONE.fullmatch(key)):
+        if key in self._names or not _may_be_gap(key):
             return False
         if _value(key) in self._numerals:
             return False
@@ -288,6 +332,19 @@ def _value(name: str) -> Any:
     if len(name) < 30 and re.match(PLAIN_NUMBER, name := name.strip()):
         return next(iter(number_readings(name).values()), None)
     return None
+
+
+def _may_be_gap(key: str) -> bool:
+    return is_no_value(key) or bool(_STAND_IN.fullmatch(key))
+
+
+def _written(cell: Any) -> str:
+    """Return a cell as text, which is empty unless it holds one value."""
+    if cell is None or isinstance(cell, list | tuple | dict) or cell != cell:
+        return ""
+    if isinstance(cell, date | time | timedelta):
+        return str(cell)
+    return text_of(cell)
 
 
 def text_of(cell: Any) -> str:

@@ -8,8 +8,9 @@ from fastal._text import folded, quoted
 
 NO_TAGS = "none", "-"
 _BETWEEN = re.compile(r"[;,|\n]")
-# As in bill#bug and "#bill #bug", but not in C# or issue#12.
-_HASH = re.compile(r"(?<=\w)#(?=[^\W\d])|\s+(?=#\w)")
+# As in bill#bug and "#bill #bug", but not in C# or issue#12. Chinese and Japanese
+# keyboards have their own commas. A class that is listed may hold any of these.
+_WITHIN = re.compile(r"(?<=\w)#(?=[^\W\d])|\s+(?=#\w)|[\uff1b\uff0c\u3001]")
 _FLAG = re.compile(r"[01](\.0*)?|true|false")
 
 
@@ -30,7 +31,8 @@ class TagCells(ClassCells):
         super().check()
         for tag in () if self._is_closed else self._counts:
             parts = re.split(r"\s*[/+&:#]\s*|\s+(?:and\s+)?", folded(tag))
-            if len(parts) > 1 and all(part in self._names for part in parts):
+            is_several = len(parts) > 1 and all(part in self._names for part in parts)
+            if is_several and folded(tag) not in self._accepted:
                 raise ValueError(
                     f"{self._places[tag]}: {quoted(tag)} looks like several tags. Put "
                     f"semicolons between them or, if it is one, {LIST_THEM}."
@@ -42,7 +44,14 @@ class TagCells(ClassCells):
         if _BETWEEN.search(name):
             raise ValueError(f"The tag {quoted(name)} holds a separator of tags.")
 
+    def _parts(self, cell: str) -> list[str]:
+        is_plain = folded(cell) not in (SKIP, *NO_TAGS)
+        return list(filter(folded, _BETWEEN.split(cell))) if is_plain else []
+
     def _answer(self, cell: Any) -> frozenset[str] | None:
+        parts = self._parts(cell) if self._accepted and isinstance(cell, str) else []
+        if parts and all(folded(part) in self._accepted for part in parts):
+            return frozenset(map(self._name, parts))
         is_known = isinstance(cell, str) and folded(cell) in self._names
         items = None if is_known else listed_in(cell, bare=True)
         texts = map(text_of, [cell] if items is None else items)
@@ -65,7 +74,7 @@ class TagCells(ClassCells):
         return [
             tag
             for part in _BETWEEN.split(text)
-            for tag in ([part] if folded(part) in self._names else _HASH.split(part))
+            for tag in ([part] if folded(part) in self._names else _WITHIN.split(part))
             if folded(tag)
         ]
 

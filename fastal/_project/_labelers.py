@@ -1,6 +1,7 @@
 """Whose answers a file in ``sheets/`` holds, going by its folder and its name."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
@@ -62,7 +63,7 @@ def labelers_of(paths: Sequence[Path], folder: Path) -> list[str | None]:
     Taking two people for one only makes a dispute, whereas taking a copy for a person
     could outvote a correction. So "ann" and "ann second thoughts" are one person.
     """
-    found = [_words_of(path.relative_to(folder)) for path in paths]
+    found = _names([path.relative_to(folder) for path in paths])
     known = set(found)
 
     def shortest(words: tuple[str, ...]) -> tuple[str, ...]:
@@ -76,9 +77,22 @@ def labelers_of(paths: Sequence[Path], folder: Path) -> list[str | None]:
     return [" ".join(shortest(words)) or None for words in found]
 
 
-def _words_of(path: PurePath) -> tuple[str, ...]:
-    parts = *reversed(path.parts[:-1]), path.stem
-    return next(filter(None, map(_words, parts)), ())
+def _names(paths: Sequence[PurePath]) -> list[tuple[str, ...]]:
+    """Return the name on each file's folder, or on the file if people share that."""
+    pairs = [
+        (next(filter(None, map(_words, path.parts[-2::-1])), ()), _words(path.stem))
+        for path in paths
+    ]
+    inside, n_folders = defaultdict(set), Counter(own for _, own in set(pairs))
+    for outer, own in pairs:
+        inside[outer].add(own)
+    # As with pilot/0001-ann.csv, beside pilot/0001-bob.csv or 0001-ann.csv.
+    shared = {
+        outer
+        for outer, names in inside.items()
+        if all(names) and (len(names) > 1 or n_folders[min(names)] > 1)
+    }
+    return [own if outer in shared else outer or own for outer, own in pairs]
 
 
 def _words(name: str) -> tuple[str, ...]:

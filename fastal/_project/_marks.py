@@ -142,9 +142,11 @@ class Marks:
             ]
             read = self._texts if part == 2 else self._embeddings
             block = read([rows[at] for at in own])
-            sums = earlier_checksums(block) if scheme else _checksums(block)
+            sums: list[Any] = (
+                earlier_checksums(block) if scheme else [[x] for x in _checksums(block)]
+            )
             for at, now in zip(own, sums, strict=True):
-                fits[at] = now == marks[at][part] if block.shape[1] else None
+                fits[at] = marks[at][part] in list(now) if block.shape[1] else None
         return fits
 
     def _texts(self, rows: Sequence[int]) -> Any:

@@ -1,6 +1,7 @@
 """Choosing the rows of the next sheet, and writing it."""
 
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -88,11 +89,15 @@ def write_next(state: State, size: int, n_audit: int, *, xlsx: bool) -> Path:
 
 
 def _keep_guesses(state: State) -> None:
-    """Store the kind of any column that had none, so that it stays as it is now."""
-    if None in state.settings.columns.values() and not state.settings.embeddings:
-        state.settings.columns = entries_of(state.schema)
+    """Store what the settings left open, so that it stays as it is now."""
+    settings = copy(state.settings)
+    if None in settings.columns.values() and not settings.embeddings:
+        settings.columns = entries_of(state.schema)
+    if settings.accepted is None:
+        settings.accepted = state.accepted
+    if settings != state.settings:
         with suppress(PermissionError):
-            state.settings.write(state.folder)
+            settings.write(state.folder)
 
 
 def _contents(state: State, rows: list[int]) -> list[list[str]]:

@@ -95,6 +95,10 @@ class Settings:
     embeddings: list[str] | None = None
     encoding: str | None = None
     seed: int = 0
+    #: Whether the pool's rows and cells are taken as they stand, with none tidied.
+    verbatim: bool = False
+    #: Labels that are meant as written, or None for all that the files now hold.
+    accepted: list[str] | None = field(default_factory=list)
     #: The columns whose cells the marks are checksums of.
     marked: list[str] = field(default_factory=list)
     marks: list[list[Any]] = field(default_factory=list)
@@ -134,6 +138,7 @@ class Settings:
             progress,
             label=self.label,
             columns=list(self.columns),
+            verbatim=self.verbatim,
         )
 
     def files(self, places: list[str], folder: Path, setting: str) -> list[Path]:

@@ -18,7 +18,7 @@ from fastal._project._matching import read_with_ids
 from fastal._project._offers import Offers
 from fastal._project._settings import NAME, Settings
 from fastal._project._sheets import sheet_files
-from fastal._project._tally import Tally, given_labels
+from fastal._project._tally import Tally, given_labels, label_cells
 from fastal._strategies import Strategy
 from fastal._tables._files import PARQUET
 from fastal._tables._source import Source
@@ -84,10 +84,6 @@ class State:
         self.marks = Marks(source, self.ids, settings.marked, self._vectors)
         self.marks.check(marks)
 
-        reader = kind.cell_reader(settings.classes)
-        #: What a search looks for.
-        self.target = None if settings.find is None else reader.target(settings.find)
-        given = given_labels(self.source, settings.label, reader)
         sheets, is_long = [], len(self.paths) > _MANY_SHEETS
         with progress_bar(is_long and progress, len(self.paths), "sheet") as advance:
             for path in self.paths:
@@ -95,6 +91,15 @@ class State:
                     read_with_ids(path, settings.key, settings.encoding, offered)
                 )
                 advance(1)
+        reader = kind.cell_reader(settings.classes)
+        #: What a search looks for.
+        self.target = None if settings.find is None else reader.target(settings.find)
+        reader.accept(settings.accepted or ())
+        if settings.accepted is None:
+            reader.accept(label_cells(source, settings.label)[1], but_gaps=True)
+            reader.accept(label for sheet in sheets for label in sheet.labels)
+        self.accepted = reader.accepted
+        given = given_labels(self.source, settings.label, reader)
         named = list(
             zip(sheets, labelers_of(self.paths, folder / "sheets"), strict=True)
         )

@@ -149,6 +149,20 @@ class Tally:
         return record.skip(np.array(skipped, np.int64))
 
 
+def label_cells(source: Source, name: str | None) -> tuple[list[int], list[Any]]:
+    """Return the filled rows of the pool's own column of labels, and their cells."""
+    if name is None:
+        return [], []
+    column = source.column(source.name_of(name))
+    is_filled = column.is_valid()
+    if column.type in (pa.string(), pa.large_string()):
+        is_filled = pc.not_equal(column, "").fill_null(False)
+    cells = column.filter(is_filled)
+    if cells.type == pa.float32():  # whose 0.1 would come out as 0.10000000149
+        cells = cells.cast(pa.string()).cast(pa.float64())
+    return np.flatnonzero(is_filled.to_numpy()).tolist(), cells.to_pylist()
+
+
 def given_labels(
     source: Source, name: str | None, reader: CellReader, *, is_complete: bool = False
 ) -> dict[int, Any]:
@@ -156,17 +170,7 @@ def given_labels(
 
     ``is_complete`` says that rows are expected to have one.
     """
-    if name is None:
-        return {}
-    column = source.column(source.name_of(name))
-    is_filled = column.is_valid()
-    if column.type in (pa.string(), pa.large_string()):
-        is_filled = pc.not_equal(column, "").fill_null(False)
-    rows = np.flatnonzero(is_filled.to_numpy()).tolist()
-    cells = column.filter(is_filled)
-    if cells.type == pa.float32():  # whose 0.1 would come out as 0.10000000149
-        cells = cells.cast(pa.string()).cast(pa.float64())
-    cells = cells.to_pylist()
+    rows, cells = label_cells(source, name)
 
     def place(index: int) -> str:
         return source.place(rows[index])

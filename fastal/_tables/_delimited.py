@@ -36,14 +36,16 @@ def read_delimited(path: Path, data: bytes, known: Known) -> Grid | None:
         if len(data) > MAX_CELL and not re.search(rb"[\r\n]", data[:MAX_CELL]):
             raise too_long(path, 1)
         return None
-    quoting = find_quoting(path, data, layout)
+    # Rows that are known by their order must not move.
+    is_fixed = known.verbatim and known.id is None
+    quoting = Quoting.STANDARD if is_fixed else find_quoting(path, data, layout)
     columns, short = None, list[int]()
     if len(data) - layout.start > _ARROW_BYTES and quoting is not Quoting.LOOSE:
         columns = _regular_columns(data, layout, quoting)
     if columns is None:
         rows = _rows(path, data, layout, quoting, known)
         columns, short = _columns(path, rows, len(layout.names))
-    if data.find(b'="', layout.start) >= 0:
+    if not known.verbatim and data.find(b'="', layout.start) >= 0:
         # This is how exports make a spreadsheet keep an id's zeros.
         columns = [
             pc.replace_substring_regex(cells, '^="([^"]*)"$', r"\1")
@@ -99,7 +101,8 @@ def _rows(
     """Yield the rows, none with more cells than the header."""
     separator, width, number = layout.separator, len(layout.names), layout.number
     style = csv.QUOTE_NONE if quoting is Quoting.NONE else csv.QUOTE_MINIMAL
-    rows = reader(text_lines(data, layout.start), separator, quoting=style)
+    lines = text_lines(data, layout.start)
+    rows = reader(lines, separator, quoting=style, skipinitialspace=not known.verbatim)
     label = None
     if known.is_sheet and separator != "\t":
         label = list(map(folded, layout.names)).index(folded(known.label or ""))

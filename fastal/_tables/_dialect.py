@@ -44,11 +44,14 @@ def text_lines(data: bytes, start: int = 0) -> io.TextIOWrapper:
 def reader(lines: Any, separator: str, **options: Any) -> Any:
     """Return the rows of these lines, as the csv module splits them."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, **options)
+    options.setdefault("skipinitialspace", True)
+    return csv.reader(lines, delimiter=separator, **options)
 
 
 def find_layout(path: Path, data: bytes, known: Known) -> Layout | None:
     """Return a file's layout, or None if it has no header that will do."""
+    if known.verbatim and (layout := _stored_layout(data, known)):
+        return layout
     separator = _separator(path, data, known)
     head, ends = _head(data, separator, known)
     if (at := _header.named_header(head, known)) is None:
@@ -60,6 +63,18 @@ def find_layout(path: Path, data: bytes, known: Known) -> Layout | None:
     _header.check_depth(path, head, at)
     number, names = head[at]
     return Layout(separator if names[1:] else NO_SEPARATOR, names, number, ends[number])
+
+
+def _stored_layout(data: bytes, known: Known) -> Layout | None:
+    """Return the layout that gives the known columns, however unlike names they are."""
+    named = (name for name in known.columns if not re.fullmatch(r"column \d+", name))
+    wanted = known.keys | set(map(folded, named))
+    for separator in SEPARATORS if wanted - known.keys else ():
+        head, ends = _head(data, separator, known)
+        for number, names in head[: _header.HEAD]:
+            if names[1:] and wanted <= set(map(folded, names)):
+                return Layout(separator, names, number, ends[number])
+    return None
 
 
 def _separator(path: Path, data: bytes, known: Known) -> str:
@@ -127,8 +142,9 @@ def _head(data: bytes, separator: str, known: Known) -> tuple[list[Line], list[i
             yield line
 
     def rows() -> Iterator[Line]:
+        split = reader(counted(), separator, skipinitialspace=not known.verbatim)
         with suppress(csv.Error):  # The body's reader will name the row.
-            for number, cells in enumerate(reader(counted(), separator), 1):
+            for number, cells in enumerate(split, 1):
                 ends.append(end)
                 # Neither Excel's line nor a fence from a chat is part of the table.
                 if number > 1 or not re.match(r"sep=.?$|```\w*$", "".join(cells)):

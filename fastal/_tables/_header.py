@@ -31,6 +31,8 @@ class Known(NamedTuple):
     columns: Sequence[str] = ()
     #: A sheet needs its id and label columns, and no other matters.
     is_sheet: bool = False
+    #: Every filled row is data, even on a hidden worksheet, and no cell is unescaped.
+    verbatim: bool = False
 
     @property
     def keys(self) -> set[str]:

@@ -24,6 +24,7 @@ def open_source(
     *,
     label: str | None = None,
     columns: Sequence[str] = (),
+    verbatim: bool = False,
 ) -> "Source":
     """Open Parquet files, or read files of any other kind.
 
@@ -34,7 +35,7 @@ def open_source(
         raise ValueError("A pool's files must all be Parquet, or none of them.")
     if kinds == {True}:
         return ParquetSource(paths, progress)
-    return _WholeSource(paths, Known(id, label, columns), encoding)
+    return _WholeSource(paths, Known(id, label, columns, verbatim=verbatim), encoding)
 
 
 class _WholeSource(Source):

@@ -88,7 +88,7 @@ def _pool_columns(path: Path, grid: Grid, known: Known) -> tuple[dict[str, Any],
         counts += (is_filled := _trim(path, grid, index))
         if name.strip() or is_filled.any():
             wanted.append(index)
-    is_kept = data_rows(path, grid, counts)
+    is_kept = counts > 0 if known.verbatim else data_rows(path, grid, counts)
     columns: dict[str, Any] = {}
     for index in wanted:
         name = grid.names[index].strip() or f"column {index + 1}"

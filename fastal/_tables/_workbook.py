@@ -1,4 +1,4 @@
-"""A workbook's visible worksheets as typed columns."""
+"""A workbook's worksheets as typed columns."""
 
 import re
 import warnings
@@ -25,7 +25,7 @@ _ESCAPE = re.compile("_x(00[01][0-9A-F])_", re.IGNORECASE)
 def read_workbook(path: Path, known: Known, limit: int) -> list[Grid]:
     """Return each worksheet that is a sheet, or the one that is the pool."""
     found = []
-    for title, rows in _worksheets(path, limit):
+    for title, rows in _worksheets(path, limit, known):
         lines = ((number, list(map(cell_text, cells))) for number, cells in rows)
         if head := _header.first_lines(lines, known):
             found.append((title, rows, head, _header.named_header(head, known)))
@@ -60,8 +60,10 @@ def _grid(
     return Grid(names, columns, numbers, rows[0][0], title)
 
 
-def _worksheets(path: Path, limit: int) -> Iterator[tuple[str, list[_Row]]]:
-    """Yield the title and the filled rows of each worksheet that people can see."""
+def _worksheets(
+    path: Path, limit: int, known: Known
+) -> Iterator[tuple[str, list[_Row]]]:
+    """Yield the title and the filled rows of each worksheet that counts."""
     import openpyxl
 
     with _unreadable(path), zipfile.ZipFile(path) as archive:
@@ -72,7 +74,9 @@ def _worksheets(path: Path, limit: int) -> Iterator[tuple[str, list[_Row]]]:
     with closing(book):
         left = MAX_CELLS
         for sheet in book.worksheets:
-            if sheet.sheet_state != "visible":
+            # Hiding a worksheet says that it is not the pool, but withdraws no label.
+            is_hidden = sheet.sheet_state != "visible"
+            if is_hidden and not (known.is_sheet or known.verbatim):
                 continue
             sheet.reset_dimensions()  # Some programs state them wrongly.
             rows = []
@@ -80,13 +84,14 @@ def _worksheets(path: Path, limit: int) -> Iterator[tuple[str, list[_Row]]]:
                 for number, row in enumerate(sheet.iter_rows(), 1):
                     if (left := left - len(row) - 1) < 0:
                         break
-                    if (cells := list(map(_value, row))).count(None) < len(cells):
+                    cells = [_value(cell, known.verbatim) for cell in row]
+                    if cells.count(None) < len(cells):
                         rows.append((number, cells))
             if left < 0:
                 raise ValueError(
                     f"{path} has more than the limit of {MAX_CELLS:,} cells."
                 )
-            yield sheet.title, rows
+            yield sheet.title + " (hidden)" * is_hidden, rows
 
 
 @contextmanager
@@ -103,10 +108,10 @@ def _unreadable(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _value(cell: Any) -> Any:
+def _value(cell: Any, verbatim: bool) -> Any:
     value = cell.value
     if isinstance(value, str):
-        if "_x00" in value:
+        if "_x00" in value and not verbatim:
             value = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
         return value.replace("\r\n", "\n").replace("\r", "\n").strip() or None
     if isinstance(value, datetime) and value.time() == time():

@@ -13,6 +13,7 @@ from tests.project.helpers import IDS, counts, customers, fill, hand_in, start
 
 GAPS = ["#N/A", "nan", "<NA>", "[]", [], "{}", "#REF!", float("nan"), " "]
 DOUBTFUL = ["NA", "n/a", "None", "NULL", "-1", "-1.0", -1, -1.0, "-", "."]
+DOUBTFUL += [-999, "unlabeled", "Not yet reviewed", "TODO"]
 BOTH = frozenset({"bill", "bug"})
 
 
@@ -49,6 +50,9 @@ def test_a_mark_for_no_label_is_never_taken_for_a_class(task):
         (Regression, [Decimal("1.125"), "NA", "[]", -1], None, [1.125, None, None, -1]),
         (Regression, ["$1,234.50", "$2,000", "3"], None, [1234.5, 2000, 3]),
         (Tags, ["c#; issue#12"], None, [{"c#", "issue#12"}]),
+        (Tags, ["a\uff1bb", "a\u3001b"], None, [{"a", "b"}] * 2),
+        (Tags, ["a\uff0cb"], ["a\uff0cb", "c"], [{"a\uff0cb"}]),
+        (Classification, ["cat"] * 20 + ["car"], None, ["cat"] * 20 + ["car"]),
         (Tags, ["a#b", "a#c"], ["a#b", "a", "c"], [{"a#b"}, {"a", "c"}]),
         (Tags, ["None", "-", [], "[]", "set()"], None, [set()] * 5),
     ],
@@ -73,6 +77,7 @@ def test_tags_as_other_programs_write_them(classes):
     ("task", "cells", "message"),
     [
         (Classification, ["yes"] * 200 + ["yse"], "row 200: .* for 'yes'.* --classes"),
+        (Classification, ["yes"] * 30 + ["yas"], "slip for 'yes'"),
         (Classification, ["Spam"] * 6 + ["spamm"], "slip for 'Spam'"),
         (Classification, ["yes", "no"] * 20 + ["y"], "slip for 'yes'"),
         (Classification, ["not spam"] * 9 + ["not_spam"], "slip"),
@@ -108,6 +113,7 @@ def test_cells_are_refused(task, cells, message):
         ("typical", "atypical"),
         ("ham", "spam"),
         ("level 1", "level 2"),
+        ("stage II", "stage III"),
         ("type_a", "type_b"),
         ("A", "B"),
         ("AB", "AB+"),

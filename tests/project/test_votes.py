@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,7 +53,10 @@ NAMES = {
         "ann/0007.csv",
         "ann/old/0007-whatever.csv",
         "returned/0007-ann.csv",
+        "pilot/0007-ann.csv",
+        "london/0007-ann.csv",
     ],
+    "eve": ["pilot/0007-eve.csv"],
     "jan": ["0007-jan.csv"],
     "\u738b\u4f1f": ["0007-\u738b\u4f1f.csv"],
     "rater1": ["0007-rater1.csv", "Rater 01/0007.csv"],
@@ -64,6 +68,20 @@ def test_whom_a_file_names():
     expected = {name: by for by, names in NAMES.items() for name in names}
     found = labelers_of([Path("s", name) for name in expected], Path("s"))
     assert dict(zip(expected, found, strict=True)) == expected
+
+
+def test_a_hidden_worksheet_keeps_its_labels_and_outvotes_none(tmp_path):
+    project, book = start(tmp_path), openpyxl.Workbook()
+    (hidden := book.create_sheet("done")).sheet_state = "hidden"
+    for sheet, own in (book.active, IDS[0]), (hidden, IDS[1]):
+        sheet.append(["id", "label"])
+        sheet.append([own, "yes"])
+    book.save(path := project.folder / "sheets" / "ann.xlsx")
+    assert project.labels() == dict.fromkeys(IDS[:2], "yes")
+    book.active.append([IDS[1], "no"])
+    book.save(path)
+    with pytest.raises(ValueError, match=r"'done \(hidden\)'.* another label"):
+        project.labels()
 
 
 def label_of(answers):

@@ -136,7 +136,8 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
     book.save(path := tmp_path / "p.xlsx")
     labels = ["a\nb", "c\nd", "_x0041_"]
     assert pool(path, "id") == {"id": ["000123", "0045", "1.5"], "label": labels}
-    assert answers(path) == list(zip(["000123", "0045", 1.5], labels, strict=True))
+    shown = list(zip(["000123", "0045", 1.5], labels, strict=True))
+    assert answers(path) == [*((n, "old") for n in range(9)), *shown]
 
 
 def test_a_total_leaves_a_workbook_s_numbers_as_numbers(tmp_path):
