@@ -11,7 +11,7 @@ import fastal
 from fastal._models import Gradients, as_model
 from tests.data import table, taught
 from tests.linear.test_torch import X, learner_of, network, nn, remote, torch, y
-from tests.strategies.all import ALL
+from tests.strategies.all import ALL, name
 
 
 def compiled_in_place(module):
@@ -108,7 +108,7 @@ def large():
     return np.tile(rows, 5), labels
 
 
-@pytest.mark.parametrize("strategy", ALL, ids=repr)
+@pytest.mark.parametrize("strategy", ALL, ids=name)
 def test_a_device_is_called_from_one_thread(strategy, large):
     rows, labels = large
     for estimator in None, LogisticRegression():
