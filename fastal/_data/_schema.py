@@ -260,11 +260,12 @@ def _positions(columns: Any, names: Sequence[Any] | None, n: int) -> dict[int, s
 
 def _is_plainly_numeric(pool: Pool) -> bool:
     """Tell from a matrix's first rows that none of its columns numbers the rows."""
-    if not isinstance(pool, LocalPool) or len(pool.shape) != 2 or pool.may_hold_objects:
+    if len(pool.shape) != 2 or pool.may_hold_objects:
         return False
-    return sp.issparse(pool.X) or not candidates(
-        local_pool(pool.take(slice(HEAD))).matrix()
-    )
+    if isinstance(pool, LocalPool) and sp.issparse(pool.X):
+        return True
+    head = local_pool(pool.take(np.arange(min(HEAD, pool.n_rows))))
+    return head.names is None and not candidates(head.matrix())
 
 
 def _judge(

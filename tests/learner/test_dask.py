@@ -98,8 +98,8 @@ def test_lengths_and_labelled_rows_are_fetched_once(lengths, counting):
     learner.query(3)
     learner.teach([19_000], [1])
     learner.query(3)
-    # Two scans of each, and one fetch from the first and the last.
-    assert [reads[index] - counting for index in range(4)] == [3, 2, 2, 3]
+    # Two scans of each, and a fetch from the first and the last, and a look at the top.
+    assert [reads[index] - counting for index in range(4)] == [4, 2, 2, 3]
 
 
 def test_exploring_reads_nothing():

@@ -13,7 +13,7 @@ def test_twenty_rounds_on_a_table_as_it_is_read(data_dir, name, least):
     frame = pd.read_csv(path)
     X, y = frame.drop(columns=["class", "target"]), frame["target"].to_numpy()
     learners = [
-        fastal.ActiveLearner(pool, random_state=0)
+        fastal.ActiveLearner(pool, fastal.BootstrapLV(), random_state=0)
         for pool in (X, pl.read_csv(path).drop("class", "target"))
     ]
     for learner in learners:

@@ -147,7 +147,7 @@ class AutoEstimator(PoolReader[RowEncoder]):
         def fill(span: slice) -> None:
             out[span] = self._experts(self._views(rows.take(span)))[:, -width:]
 
-        map_threads(fill, spans(rows.n_rows, step), n_threads)
+        map_threads(fill, spans(rows.n_rows, step), rows.threads(n_threads))
         return out
 
     def _to_state(self) -> Plain:
