@@ -262,10 +262,8 @@ def _is_plainly_numeric(pool: Pool) -> bool:
     """Tell from a matrix's first rows that none of its columns numbers the rows."""
     if len(pool.shape) != 2 or pool.may_hold_objects:
         return False
-    if isinstance(pool, LocalPool) and sp.issparse(pool.X):
-        return True
     head = local_pool(pool.take(np.arange(min(HEAD, pool.n_rows))))
-    return head.names is None and not candidates(head.matrix())
+    return sp.issparse(head.X) or (head.names is None and not candidates(head.matrix()))
 
 
 def _judge(
