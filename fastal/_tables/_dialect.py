@@ -60,6 +60,8 @@ def find_layout(path: Path, data: bytes, known: Known) -> Layout | None:
         at = _header.likely_header(head)
         if _is_one_column(path, data, head, at, separator, known):
             return _one_column(path, data, known)
+        if not known.columns:
+            _header.check_is_header(path, head[at:])
     _header.check_depth(path, head, at)
     number, names = head[at]
     return Layout(separator if names[1:] else NO_SEPARATOR, names, number, ends[number])

@@ -168,6 +168,30 @@ def check_depth(path: Path, head: Sequence[Line], at: int) -> None:
         )
 
 
+def check_is_header(path: Path, lines: Sequence[Line]) -> None:
+    """Refuse a first row that is plainly data, which would be lost as a header."""
+    number, names = lines[0]
+    cells = [name.strip() for name in names[:200]]
+    votes = [
+        name_votes([(n, row[at : at + 1]) for n, row in lines[:30]])
+        for at in range(len(cells))
+    ]
+    # Numbers that name columns, such as years or wavelengths, come in order.
+    figures = list(filter(_FIGURE.fullmatch, cells))
+    keys = [list(map(int, re.findall(r"\d{1,18}", figure))) for figure in figures]
+    is_series = len(keys) > 2 and sorted(keys) in (keys, keys[::-1])
+    n_data = -name_votes(lines) - len(figures) * is_series
+    if (
+        figures
+        and max(votes) <= 0
+        and 2 * n_data > len(cells) - len(figures) * is_series
+    ):
+        raise ValueError(
+            f"{path}, row {number}: it holds values like those below it, and no names. "
+            "Add a first row that names the columns."
+        )
+
+
 def _count(line: Line) -> int:
     return sum(bool(cell.strip()) for cell in line[1])
 

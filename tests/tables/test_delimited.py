@@ -180,3 +180,23 @@ def test_one_emoji_costs_no_memory(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * path.stat().st_size
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["5.1,3.5,1.4,0.2,setosa", "4.9,3.0,1.4,0.3,setosa", "7.0,3.2,4.7,1.4,other"],
+        ["39,Private,77516,Male", "50,Private,83311,Male", "38,State,215646,Female"],
+    ],
+)
+def test_a_row_of_data_is_not_taken_for_the_header(tmp_path, rows):
+    with pytest.raises(ValueError, match=r"row 1: it holds values.*names the columns"):
+        pool(saved(tmp_path, lines(rows)))
+
+
+@pytest.mark.parametrize(
+    "header", ["0,1,2,3", "2021,2020,2019,2018", "size,2,1,3", "400.5,401,402.5,410"]
+)
+def test_numbers_may_name_columns(tmp_path, header):
+    path = saved(tmp_path, lines([header, "5,3,1,8", "4,3,9,7", "7,3,4,1"]))
+    assert list(pool(path)) == header.split(",")
