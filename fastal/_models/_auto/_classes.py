@@ -77,13 +77,19 @@ class ClassExperts(Experts):
             bend = self._weights[len(prior) + 1 :]
             np.maximum(bend, -own[self._best] / 2, out=bend)
 
-    def __call__(self, views: Views) -> Floats:
+    def others(self, views: Views, votes: list[Floats]) -> list[Floats]:
         by_trees = [self._pets.reduce(views["table"], "proba")] if self._pets else []
         if self._random:
             by_trees.append(_pair(self._random(views["table"])[0]))
-        logits = blend(self._signals(self._votes(views), by_trees), self._weights)
+        return by_trees
+
+    def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        logits = blend(self._signals(votes, others), self._weights)
         proba: Floats = softmax(logits, axis=1)
         return proba
+
+    def targets(self, labels: NDArray[np.intp]) -> Floats:
+        return np.eye(len(self._shares))[labels]
 
     def to_state(self) -> Plain:
         state: Plain = super().to_state() | {"shares": self._shares}
@@ -139,8 +145,8 @@ class TagExperts(Experts):
             np.maximum(prior / 2, 0.5),
         )
 
-    def __call__(self, views: Views) -> Floats:
-        proba: Floats = expit(blend(self._signals(self._votes(views)), self._weights))
+    def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        proba: Floats = expit(blend(self._signals(votes), self._weights))
         return proba
 
     def to_state(self) -> Plain:

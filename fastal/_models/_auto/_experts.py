@@ -53,9 +53,25 @@ class Experts(ABC):
         """The names of the views that are used."""
         return self._kernels
 
-    @abstractmethod
     def __call__(self, views: Views) -> Floats:
         """Return probabilities, or a column of predictions and one of their spread."""
+        votes = self._votes(views)
+        return self.blended(votes, self.others(views, votes))
+
+    def others(self, views: Views, votes: list[Floats]) -> list[Floats]:
+        """Return all that the blend needs but the kernels' votes, a row for each row.
+
+        Between two fits, the strategy keeps these and updates only the votes.
+        """
+        return []
+
+    @abstractmethod
+    def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        """Return the answers for rows with these votes, and change no argument."""
+
+    def targets(self, labels: Any) -> Floats:
+        """Return what the kernels would be fitted to, for codes, tags or numbers."""
+        return np.asarray(labels, np.float64)
 
     def geometry(self, views: Views) -> Any:
         """Return rows in the space where those with like labels lie close together."""

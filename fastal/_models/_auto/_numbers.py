@@ -114,10 +114,17 @@ class NumberExperts(Experts):
         ratios = abs(errors) / np.sqrt(variance + self._noise)
         self._stretch = np.quantile(ratios, min(1, 0.9 + 0.9 / len(y))) / _NORMAL_90
 
-    def __call__(self, views: Views) -> Floats:
-        votes = self._votes(views)
+    def others(self, views: Views, votes: list[Floats]) -> list[Floats]:
         guide = _guide(views, votes)
-        answers, variance = self._each(votes, self._trees(guide), self._mender(guide))
+        return [*self._trees(guide), *self._mender(guide)]
+
+    def targets(self, labels: Floats) -> Floats:
+        z = self._scale(labels)
+        return np.column_stack([z, (self._scale.invert(z) - self._center) / self._unit])
+
+    def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        by_trees, by_mender = (others[0], others[1]), (others[2], others[3])
+        answers, variance = self._each(votes, by_trees, by_mender)
         spread = self._unit * self._stretch * np.sqrt(variance + self._noise)
         mean = self._center + self._unit * blend(answers, self._weights)
         return np.column_stack([mean, spread])

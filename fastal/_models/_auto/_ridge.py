@@ -42,6 +42,8 @@ class KernelRidge:
             rows = rng.permutation(len(gaps))[:_TUNING_ROWS]
             weights, ridge = _tune(X[rows], gaps[rows], self._gamma, start)
             self._scales = np.sqrt(weights).astype(np.float32)
+        #: The noise of a label, which the strategy needs to add more between fits.
+        self.ridge = ridge
         X = self.scaled(X)
         is_exact = len(gaps) <= EXACT
         self._centers = X if is_exact else X[rng.permutation(len(gaps))[:LANDMARKS]]
