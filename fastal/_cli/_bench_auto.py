@@ -9,10 +9,12 @@ import numpy as np
 
 import fastal.reference as reference
 from fastal._features._text import count_terms
+from fastal._kernels import isa, update
 from fastal._models._auto._herding import herd
 from fastal._models._auto._trees import grow_random
 from fastal._neighbors._similarity import Similarity
 from fastal.reference import _auto as twin
+from fastal.reference._update import add_label
 
 
 def works() -> Iterator[tuple[str, Callable[[ModuleType, int], Callable[[], Any]]]]:
@@ -28,7 +30,9 @@ def works() -> Iterator[tuple[str, Callable[[ModuleType, int], Callable[[], Any]
         similar = twin.similarities(few, X[:1500], 1)
         return twin.herd(similar[:, :500], y, similar[:, 500:].max(axis=1), 100)
 
+    ours, theirs = _one_more_label(X[:2048], X[-2000:])
     pairs = {
+        "Auto's update, 2,000 labels x 2,048 rows": (ours, theirs),
         "Auto's similarities, 4,000 x 500 x 32": (
             partial(Similarity(few, 1), X),
             partial(twin.similarities, X, few, 1),
@@ -45,6 +49,25 @@ def works() -> Iterator[tuple[str, Callable[[ModuleType, int], Callable[[], Any]
     }
     for name, pair in pairs.items():
         yield name, partial(_side, pair)
+
+
+def _one_more_label(candidates: Any, labeled: Any) -> list[Callable[[], Any]]:
+    """Return the kernel's call and the twin's, which add the last labelled row."""
+    n, similar = len(labeled) - 1, Similarity(candidates, 1)(labeled)
+    gram = Similarity(labeled, 1)(labeled)
+    factor = np.linalg.cholesky(gram + np.eye(n + 1, dtype=np.float32))
+    scratch = np.empty_like(gram[0]), np.empty_like(similar[0])
+
+    def add(by_twin: bool) -> Any:
+        factor[n], votes = gram[n], np.zeros((len(candidates), 2))
+        arrays = factor, n, 1.0, similar, np.ones((1, 2)), votes
+        if by_twin:
+            add_label(*arrays)
+        else:
+            update.add_label(isa(), *arrays, *scratch)
+        return votes
+
+    return [partial(add, False), partial(add, True)]
 
 
 def _side(pair: Any, module: ModuleType, n_jobs: int) -> Any:
