@@ -1,26 +1,24 @@
 """Auto: sample by doubt, then spread the batch."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastal._data import local_pool, naming_the_row
+from fastal._data import naming_the_row
 from fastal._features import plain_geometry
 from fastal._models._auto import herd, narrow, with_answers
-from fastal._parallel import map_threads, single_threaded_blas, spans
-from fastal._selection import Query, Scorer, score_all, select
-from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights
+from fastal._parallel import single_threaded_blas
+from fastal._selection import Query
+from fastal._strategies._base import Need, Strategy
 from fastal._strategies._copies import first_fresh, more_fresh
+from fastal._strategies._doubt import SHORTLIST, Weighing, all_weights, drawn, sample
 from fastal._strategies._round import Round
+from fastal._strategies._steps import small_batch
 from fastal._validation import Floats, Positions
 
-#: A query scores at most this many rows, or 8 for each row of a larger batch.
-CANDIDATES = 12_288
-_SHORTLIST, _OVERSAMPLE = 600, 4
+_OVERSAMPLE = 4
 # The time to spread a batch grows with its square, so larger ones are dealt in groups.
 _GROUP = 256
-_CHUNK, _CHUNK_BYTES = CANDIDATES // 2, 1 << 25
 
 
 class Auto(Strategy):
@@ -31,10 +29,11 @@ class Auto(Strategy):
     or ``AutoRegressor``; any other estimator works too.
 
     A query draws a shortlist of about 600 rows, favouring those that the model doubts.
-    From it, each pick is the row that best stands for doubtful rows that are not yet
-    near a labelled or picked one; in regression, the row that most narrows their
-    spread. Until there is a model, all rows count as equally doubtful. No copy of a
-    labelled or picked row is offered while other rows are left.
+    With two classes, half are drawn by doubt of their label and half by doubt of their
+    rank. From the shortlist, each pick is the row that best stands for doubtful rows
+    that are not yet near a labelled or picked one; in regression, the row that most
+    narrows their spread. Until there is a model, all rows count as equally doubtful. No
+    copy of a labelled or picked row is offered while other rows are left.
 
     Notes
     -----
@@ -42,6 +41,11 @@ class Auto(Strategy):
     batch, so its cost does not grow with the pool. On a larger pool, the batch is
     therefore not the one that scoring every row would give. ``ActiveLearner.scores``
     gives every row's weight in the draw.
+
+    With Auto's own model, small batches (up to 16 rows, from 512 labels on) take
+    milliseconds. The model that chooses them is fitted in full whenever the labels have
+    grown by 3 to 6%, and is updated in between. A resumed run still gives the same
+    batch, and ``ActiveLearner.model`` is always a fit on all labels.
 
     References
     ----------
@@ -64,64 +68,26 @@ class Auto(Strategy):
         return Need.MODEL
 
     def _scores(self, state: Round, query: Query) -> Floats:
-        if (doubt := _doubt(state)) is None:
-            return score_all(equal_weights(state), UNIFORM, query)
-        return score_all(state.pool, doubt, query) ** state.task.doubt_powers[0]
+        return all_weights(state, query)
 
     def _select(self, state: Round, query: Query) -> Positions:
-        n_left = state.pool.n_rows - len(query.blocked)
-        size = min(n_left, max(CANDIDATES, 8 * query.size))
-        draw = replace(query, size=size, progress=False)
-        rows = np.sort(select(equal_weights(state), UNIFORM, draw))
-        doubts = _doubts(state, rows, query.n_threads)
-        to_draw, to_cover = state.task.doubt_powers
-        variates = state.rng().standard_exponential(size)
-        order = np.lexsort((variates, -(doubts**to_draw) / variates))
-        rows, doubts = rows[order], doubts[order]
+        if (batch := small_batch(state, query)) is not None:
+            return batch
+        rows, scores = sample(state, query)
+        weights = Weighing.of(state, scores)(scores)
+        order, _ = drawn(weights.draw, state.rng())
+        rows, to_cover = rows[order], weights.cover[order]
         if state.space is None:
             return rows[: query.size]
 
-        fresh = first_fresh(state, rows, max(_SHORTLIST, _OVERSAMPLE * query.size))
+        fresh = first_fresh(state, rows, max(SHORTLIST, _OVERSAMPLE * query.size))
         if len(fresh) < query.size:
             # Nearly all rows are copies, so any that are not have to be looked for.
             picks = rows[fresh]
-            if size < n_left:
+            if len(rows) + len(query.blocked) < state.pool.n_rows:
                 picks = more_fresh(state, query, picks)
             return np.concatenate([picks, rows[~np.isin(rows, picks)]])[: query.size]
-        return _spread(state, rows[fresh], doubts[fresh] ** to_cover, query.size)
-
-
-def _doubt(state: Round) -> Scorer | None:
-    """Return the margin's uncertainty or a regressor's variance, if there is one."""
-    if not state.has_model:
-        return None
-    if not state.task.is_numeric:
-        return state.chooser().scorer("margin", sampled=True)
-    model = state.ensemble()
-    return None if model is None else model.scorer("variance", sampled=True)
-
-
-def _doubts(state: Round, rows: Positions, n_threads: int) -> Floats:
-    """Return some rows' doubts, as shares of the largest. The chunks never vary."""
-    if (doubt := _doubt(state)) is None:
-        return np.ones(len(rows))
-    source: Any = state.pool
-    places = rows
-    if not state.pool.is_local:
-        source, places = local_pool(state.pool.take(rows)), np.arange(len(rows))
-
-    def score(span: slice) -> Floats:
-        block = (source.stored if doubt.stored else source.take)(places[span])
-        with naming_the_row(block, rows[span]):
-            return np.asarray(doubt.score(block), np.float64)
-
-    chunks = spans(len(rows), min(_CHUNK, _CHUNK_BYTES // source.row_bytes + 1))
-    doubts = np.concatenate(
-        map_threads(score, chunks, doubt.threads(source.threads(n_threads)))
-    )
-    for at in np.flatnonzero(~np.isfinite(doubts))[:1]:
-        raise doubt.refusal(rows[at], doubts[at])
-    return doubts.clip(0) / (doubts.max() or 1)
+        return _spread(state, rows[fresh], to_cover[fresh], query.size)
 
 
 def _spread(state: Round, rows: Positions, weights: Floats, size: int) -> Positions:

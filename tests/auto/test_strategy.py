@@ -139,3 +139,23 @@ def test_it_beats_its_own_model_on_random_rows(data_dir):
         curve(arm, shuffled)[1, 2:].mean() for arm in ("auto", "auto-random")
     )
     assert ours < random
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_tags_are_not_spent_on_one_kind_of_row_in_a_small_pool(size):
+    kinds = "a crash", "a refund", "a crash and refund"
+    X = [f"ticket {i} is about {kinds[i % 3]}" for i in range(300)]
+    y = np.resize([[1, 0], [0, 1], [1, 1]], (300, 2))
+    learner = labelled(X, y, 30 // size, size, task="multilabel")
+    assert np.bincount(learner.labeled_rows % 3).max() <= 20
+    assert_array_equal(learner.predict(X), y)
+
+
+def test_the_draw_favours_rows_near_a_rare_class_share_as_well_as_near_a_half():
+    X = np.random.default_rng(0).normal(size=(4000, 1))
+    y = X[:, 0] + np.random.default_rng(1).logistic(size=4000) / 2 > 2
+    learner = ActiveLearner(X, Auto(), estimator=LogisticRegression(), random_state=0)
+    learner.teach(range(1000), y[:1000])
+    proba, weights = learner.predict_proba(X[1000:])[:, 1], learner.scores()[1000:]
+    surest, usual, even = (abs(proba - p).argmin() for p in (0, proba.mean(), 0.5))
+    assert min(weights[usual], weights[even]) > 0.2 > 100 * weights[surest]
