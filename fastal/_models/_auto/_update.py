@@ -50,7 +50,7 @@ class RunningAnswers:
             assert self._classes is not None
             # A lone tag is fitted as two classes.
             y = y[:, 0] if y.ndim == 2 else self._classes.searchsorted(y)
-        views, targets = self._encoder(X, self._votes), self._experts.targets(y)
+        views, targets = self._encoder(X, self._experts.views), self._experts.targets(y)
         for name, votes in self._votes.items():
             votes.add(views[name], targets)
         return self._experts.geometry(views)
