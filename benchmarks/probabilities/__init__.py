@@ -1,0 +1,1 @@
+"""How good Auto's probabilities are: beside other models, and after chosen labels."""
