@@ -1,4 +1,4 @@
-"""Print Auto's error beside a default forest's on each shape, and fail if far behind."""
+"""Print Auto's error beside a default forest's on each shape. Fail if far behind."""
 
 import argparse
 import sys
@@ -32,7 +32,7 @@ def main() -> None:
             kept(folder, (name, seed), partial(losses, shape, seed, "forest"))
             for seed in options.seeds
         ]
-        n_behind += (behind := is_behind(ours, theirs))
+        n_behind += (behind := is_behind(shape, ours, theirs))
         a, b = np.mean(ours), np.mean(theirs)
         ratio = f"{a / b:.2f}" if b else ""
         ratio = f"**{ratio or 'behind'}**" if behind else ratio

@@ -35,13 +35,16 @@ def losses(shape: Shape, seed: int, model: str) -> list[float]:
     return gaps.reshape(_TEST_ROWS, -1).mean(axis=1).tolist()
 
 
-def is_behind(ours: Any, theirs: Any) -> bool:
+def is_behind(shape: Shape, ours: Any, theirs: Any) -> bool:
     """Tell if our mean loss passes ``MOST`` times theirs, beyond noise.
 
-    Each has a row for each seed. Noise is two standard errors over the test rows.
+    Each has a row for each seed. Noise is two standard errors over the test rows. For
+    classes and tags it is also one row in as many as were labelled, since no model can
+    place a threshold more finely than the labelled rows lie.
     """
     excess = np.ravel(ours) - MOST * np.ravel(theirs)
-    return bool(excess.mean() > 2 * excess.std() / np.sqrt(len(excess)))
+    grain = (shape.task != "amounts") / shape.n_labels
+    return bool(excess.mean() - grain > 2 * excess.std() / np.sqrt(len(excess)))
 
 
 def _chosen(X: Any, y: Any, n_labels: int, seed: int) -> Any:

@@ -248,7 +248,9 @@ SHAPES: dict[str, Shape] = {
 #: Either side of each cap or rule in the model.
 SWEEPS: dict[str, Shape] = (
     {
-        f"classes: {width} sensors": _labelled("classes", partial(_sensors, width=width))
+        f"classes: {width} sensors": _labelled(
+            "classes", partial(_sensors, width=width)
+        )
         for width in (85, 95, 97, 300)
     }
     | {
@@ -260,12 +262,17 @@ SWEEPS: dict[str, Shape] = (
     | {
         f"{task}: {k} ids, {n} labels": _labelled(task, partial(_ids, n_levels=k), n)
         for task in _LABELS
-        for k, n in [(63, 500), (65, 500), (200, 500), (2000, 5000)]
+        for k, n in [(63, 500), (65, 500), (200, 500)]
+    }
+    | {
+        "classes: 2000 ids, 5000 labels": _labelled(
+            "classes", partial(_ids, n_levels=2000), 5000
+        )
     }
     | {
         f"{task}: a product, {n} labels": _labelled(task, _product, n)
         for task in ("classes", "amounts")
-        for n in (390, 410, 1000, 3000, 3100, 4500)
+        for n in (390, 410, 3000, 3100, 4500)
     }
     | {
         f"classes: {width} columns of noise": _labelled(

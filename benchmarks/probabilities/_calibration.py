@@ -42,7 +42,9 @@ def pool_of(data: Path, name: str, seed: int) -> tuple[Any, NDArray[Any]]:
         X = pd.read_csv(data / "as-published" / "bank.csv", sep=";")
         y = 1 * (X.pop("y") == "yes").to_numpy()
     else:
-        X, y = (read_labelled if name in _NOT_TABLES.split() else read_table)(data, name)
+        X, y = (read_labelled if name in _NOT_TABLES.split() else read_table)(
+            data, name
+        )
     rows = np.random.default_rng(seed).permutation(len(y))[:_POOL_ROWS]
     if isinstance(X, pd.DataFrame):
         return X.iloc[rows].reset_index(drop=True), y[rows]

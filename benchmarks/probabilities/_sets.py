@@ -13,14 +13,36 @@ from sklearn import datasets
 Table = tuple[Any, NDArray[Any]]
 
 # Auto's constants are chosen on the first half with seed 0, and never on the second.
-TUNED = (
-    "abalone car german kr-vs-kp pendigits yeast hypothyroid cancer "
-    "linear waves sphere moons blobs"
-).split()
-HELD_OUT = (
-    "adult breast-cancer-w connect-4 contraceptive letter-a optdigits sick-euthyroid "
-    "solar-flare softmax scales rings clusters friedman"
-).split()
+TUNED = [
+    "abalone",
+    "car",
+    "german",
+    "kr-vs-kp",
+    "pendigits",
+    "yeast",
+    "hypothyroid",
+    "cancer",
+    "linear",
+    "waves",
+    "sphere",
+    "moons",
+    "blobs",
+]
+HELD_OUT = [
+    "adult",
+    "breast-cancer-w",
+    "connect-4",
+    "contraceptive",
+    "letter-a",
+    "optdigits",
+    "sick-euthyroid",
+    "solar-flare",
+    "softmax",
+    "scales",
+    "rings",
+    "clusters",
+    "friedman",
+]
 # The others keep their original classes.
 _TWO_CLASSES = "abalone", "solar-flare"
 _N_ROWS = 3000

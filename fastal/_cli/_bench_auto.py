@@ -12,7 +12,7 @@ from fastal._features._text import count_terms
 from fastal._kernels import isa, update
 from fastal._models._auto._herding import herd
 from fastal._models._auto._trees import grow_random
-from fastal._neighbors._similarity import Similarity
+from fastal._neighbors._similarity import Similarity, Votes
 from fastal.reference import _auto as twin
 from fastal.reference._update import add_label
 
@@ -26,9 +26,11 @@ def works() -> Iterator[tuple[str, Callable[[ModuleType, int], Callable[[], Any]
         " ".join(words) for words in rng.integers(9999, size=(200, 50)).astype(str)
     ]
 
+    similar, weights = X.reshape(-1, 2000), X.reshape(-1, 2000)[:2]
+
     def cover() -> Any:
-        similar = twin.similarities(few, X[:1500], 1)
-        return twin.herd(similar[:, :500], y, similar[:, 500:].max(axis=1), 100)
+        near = twin.similarities(few, X[:1500], 1)
+        return twin.herd(near[:, :500], y, near[:, 500:].max(axis=1), 100)
 
     ours, theirs = _one_more_label(X[:2048], X[-2000:])
     pairs = {
@@ -36,6 +38,10 @@ def works() -> Iterator[tuple[str, Callable[[ModuleType, int], Callable[[], Any]
         "Auto's similarities, 4,000 x 500 x 32": (
             partial(Similarity(few, 1), X),
             partial(twin.similarities, X, few, 1),
+        ),
+        "Auto's votes, 64 x 2,000 x 2": (
+            partial(Votes(weights), similar, np.empty((64, 2))),
+            partial(twin.votes, similar, weights),
         ),
         "Auto's herding, 100 of 500": (partial(herd, few, y, X[500:1500], 100), cover),
         "Auto's random tree, 500 x 32": (

@@ -1,10 +1,12 @@
 """Categories as 0/1 columns."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastal._data._column import Column
 from fastal._data._reading import mapped
@@ -41,6 +43,19 @@ class OneHot:
             column, lambda c: self._codes.get(self._level_of(c), -1), np.intp
         )
         return self._marks[codes]
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the column may have more levels than have a 0/1 column."""
+        return len(self._codes) == MAX_LEVELS
+
+    def keys(self, column: Column) -> NDArray[np.int64]:
+        """Return a number for each row's level, even one that the sample lacked."""
+
+        def key(cell: Any) -> int:
+            return zlib.crc32(self._level_of(cell).encode("utf-8", "replace"))
+
+        return mapped(column, key, np.int64)
 
     def to_state(self) -> Plain:
         return {"levels": list(self._codes)}

@@ -14,12 +14,15 @@ from fastal._features._categories import OneHot
 from fastal._features._numbers import Scale
 from fastal._features._text import N_TERMS, TextColumns, folded_counts
 from fastal._features._times import time_numbers, time_width
-from fastal._features._vectors import Direction, find_embedding
+from fastal._features._vectors import Direction, find_embedding, have_one_length
 from fastal._storage._state import Plain, State
 
 #: Float32 rows by the view's name. "table" and "vectors" are dense. "terms" is sparse,
 #: and has all the text. Of several text columns, each also has its own: "terms 1"...
+#: Vectors may be measurements after all, so ``WHOLE`` is the table with them in it.
+#: ``LEVELS`` alone is no space: it has a key for each category of many levels.
 Views: TypeAlias = dict[str, Any]
+WHOLE, LEVELS = "table whole", "levels keys"
 
 # A sparse matrix of no more columns is read as the table that it spells.
 _NARROW = 512
@@ -32,7 +35,7 @@ def is_optional(name: str) -> bool:
 
 
 def view_kind(name: str) -> str:
-    """Return "table", "vectors" or "terms"."""
+    """Return "table", "vectors", "terms" or "levels"."""
     return name.partition(" ")[0]
 
 
@@ -47,6 +50,7 @@ class RowEncoder:
     _in_vector: NDArray[np.bool_]
     _scale: Scale
     _direction: Direction
+    _vector_scale: Scale | None = None
     _categories: dict[int, OneHot]
     _units: dict[int, OneHot]
     _texts: list[TextColumns]
@@ -74,7 +78,9 @@ class RowEncoder:
         numbers = self._numbers(table)
         self._in_vector = find_embedding(numbers)
         self._scale = Scale.fit(numbers[:, ~self._in_vector])
-        self._direction = Direction.fit(numbers[:, self._in_vector])
+        self._direction = Direction.fit(vectors := numbers[:, self._in_vector])
+        if not have_one_length(vectors):
+            self._vector_scale = Scale.fit(vectors)
         self._categories = {
             j: OneHot.fit(table.columns[j], reading(j).text) for j in self._category_at
         }
@@ -99,6 +105,9 @@ class RowEncoder:
         one_hots = *self._categories.values(), *self._units.values()
         n_in_table = self._scale.width + sum(one_hot.width for one_hot in one_hots)
         dense = {"table": n_in_table, "vectors": self._direction.width}
+        if self._vector_scale:
+            dense[WHOLE] = n_in_table + self._vector_scale.width
+        dense[LEVELS] = sum(one_hot.is_full for one_hot in self._categories.values())
         terms = {_terms_name(i): N_TERMS for i in range(len(self._texts))}
         return {name: width for name, width in dense.items() if width} | terms
 
@@ -115,7 +124,7 @@ class RowEncoder:
         return rows
 
     def __call__(self, X: Any, wanted: Container[str] | None = None) -> Views:
-        """Return the views that this kind of row has, less any text not ``wanted``."""
+        """Return the views that this kind of row has, less spares not ``wanted``."""
         table, views = self.table(X), {}
         if self.layout == "sparse":
             left_out = self.schema.positions("ignore")
@@ -128,6 +137,15 @@ class RowEncoder:
             views["table"] = np.hstack(blocks)
         if self._direction.width:
             views["vectors"] = self._direction(_part(numbers, self._in_vector))
+        if self._vector_scale and (wanted is None or WHOLE in wanted):
+            blocks.append(self._vector_scale(_part(numbers, self._in_vector)))
+            views[WHOLE] = np.hstack(blocks)
+        full = {
+            j: one_hot for j, one_hot in self._categories.items() if one_hot.is_full
+        }
+        if full and (wanted is None or LEVELS in wanted):
+            keys = [one_hot.keys(table.columns[j]) for j, one_hot in full.items()]
+            views[LEVELS] = np.column_stack(keys)
         for i, text in enumerate(self._texts):
             if wanted is None or _terms_name(i) in wanted:
                 views[_terms_name(i)] = text(table)
@@ -149,6 +167,8 @@ class RowEncoder:
         state = {"schema": self.schema.to_json(), "owner": self.columns.owner}
         if self.layout == "sparse":
             return state | {"layout": self.layout}
+        if self._vector_scale:
+            state["vector_scale"] = self._vector_scale.to_state()
         return state | {
             "layout": self.layout,
             "in_vector": self._in_vector,
@@ -183,6 +203,10 @@ class RowEncoder:
             state.part("scale"), len(in_vector) - n_in_vector
         )
         self._direction = Direction.from_state(state.part("direction"), n_in_vector)
+        if state.has("vector_scale"):
+            self._vector_scale = Scale.from_state(
+                state.part("vector_scale"), n_in_vector
+            )
         categories, units = state.parts("categories"), state.parts("units")
         state.require(len(categories) == len(self._category_at), "categories")
         state.require(len(units) == len(self._unit_at), "units")

@@ -33,15 +33,21 @@ def find_embedding(numbers: NDArray[Any]) -> NDArray[np.bool_]:
     moving = np.flatnonzero(alike & (spreads > usual / 8))
     if len(moving) < _FEWEST_DIMENSIONS * 0.9:
         return none
-    lengths = np.linalg.norm(values[:, alike], axis=1)
     # Unrelated measurements correlate only by chance, with a mean square of 1 / n.
     some = moving[:: -(-len(moving) // 128)]
     squares = (
         np.atleast_2d(np.corrcoef(values[:, some].T))[np.triu_indices(len(some), 1)]
         ** 2
     )
-    is_unit = lengths.std() < 0.01 * lengths.mean()
+    is_unit = have_one_length(values[:, alike])
     return alike if is_unit or squares.mean() > 1 / (len(values) - 1) + 0.003 else none
+
+
+def have_one_length(vectors: NDArray[Any]) -> bool:
+    """Tell if rows were scaled to one length, as measurements never are."""
+    lengths = np.linalg.norm(_finite(vectors.astype(np.float64)), axis=1)
+    lengths = lengths[lengths > 0]
+    return bool(not len(lengths) or lengths.std() < 0.01 * lengths.mean())
 
 
 def _finite(values: Floats) -> Floats:

@@ -17,6 +17,12 @@ def gaussian(
     row_terms: NDArray[np.float32],
     column_terms: NDArray[np.float32],
 ) -> None: ...
+def vote(
+    isa: int,
+    similar: NDArray[np.float32],
+    weights: NDArray[np.float32],
+    out: NDArray[np.float64],
+) -> None: ...
 def herd(
     isa: int,
     similar: NDArray[np.float32],
@@ -36,6 +42,7 @@ def grow_random(
     numbers: NDArray[np.float64],
     work: NDArray[np.int32],
     scratch: NDArray[np.float64],
+    sharp: bool = False,
 ) -> int: ...
 def add_out_of_bag(
     columns: NDArray[np.float32],

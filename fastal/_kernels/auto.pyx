@@ -10,6 +10,7 @@ cdef extern from "auto/auto.h" nogil:
         const float *values
         const double *targets
         int64_t n_rows, n_features, n_tried, min_split
+        int sharp
     ctypedef struct fa_nodes:
         int64_t *feature
         int64_t *left
@@ -23,6 +24,9 @@ cdef extern from "auto/auto.h" nogil:
     )
     void fa_gaussian(
         int, float *, int64_t, int64_t, float, const float *, const float *
+    )
+    void fa_vote(
+        int, const float *, int64_t, int64_t, const float *, int64_t, double *
     )
     void fa_herd(
         int, const float *, int64_t, int64_t, const float *, float *, float *, int64_t,
@@ -68,6 +72,17 @@ def gaussian(
         )
 
 
+def vote(
+    int isa, const float[:, ::1] similar, const float[:, ::1] weights,
+    double[:, ::1] out,
+):
+    with nogil:
+        fa_vote(
+            isa, &similar[0, 0], similar.shape[0], similar.shape[1], &weights[0, 0],
+            weights.shape[0], &out[0, 0],
+        )
+
+
 def herd(
     int isa, const float[:, ::1] similar, const float[::1] weights, float[::1] covered,
     float[::1] gains, int64_t[::1] picks,
@@ -82,12 +97,12 @@ def herd(
 def grow_random(
     const float[:, ::1] columns, const double[::1] targets, int32_t[::1] rows,
     int64_t n_tried, int64_t min_split, uint64_t seed, int64_t[:, ::1] links,
-    double[:, ::1] numbers, int32_t[::1] work, double[::1] scratch,
+    double[:, ::1] numbers, int32_t[::1] work, double[::1] scratch, bint sharp=False,
 ):
     """Fill the features, left and right children; the thresholds and values."""
     cdef fa_training data = fa_training(
         &columns[0, 0], &targets[0], columns.shape[1], columns.shape[0], n_tried,
-        min_split,
+        min_split, sharp,
     )
     cdef fa_nodes out = fa_nodes(
         &links[0, 0], &links[1, 0], &links[2, 0], &numbers[0, 0], &numbers[1, 0]
@@ -105,7 +120,9 @@ def add_out_of_bag(
     int64_t[::1] feature, double[::1] threshold, int64_t[::1] left, int64_t[::1] right,
     const int64_t[::1] value_row, double[:, ::1] values, double[:, ::1] sums,
 ):
-    cdef fa_training data = fa_training(&columns[0, 0], NULL, columns.shape[1], 0, 0, 0)
+    cdef fa_training data = fa_training(
+        &columns[0, 0], NULL, columns.shape[1], 0, 0, 0, 0
+    )
     cdef fa_nodes tree
     cdef int64_t index, at = 0
     with nogil:

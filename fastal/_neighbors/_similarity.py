@@ -17,6 +17,8 @@ Singles: TypeAlias = NDArray[np.float32]
 LANES = 16
 # A block of similarities is made and used while it is in the second-level cache.
 _BLOCK_CELLS = 1 << 17
+# A product works on 16 columns at a time, which for so few is mostly waste.
+_FEW_VOTES = 6
 
 
 def squared_lengths(X: Any) -> Singles:
@@ -73,6 +75,20 @@ class Product:
 
 def _parts(X: Any) -> Any:
     return X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.astype(float)
+
+
+class Votes:
+    """Sums of a block of similarities, by each row of weights."""
+
+    def __init__(self, weights: Singles) -> None:
+        self._weights = weights
+        self._product = Product(weights) if len(weights) > _FEW_VOTES else None
+
+    def __call__(self, block: Singles, out: NDArray[np.float64]) -> None:
+        if self._product:
+            out[:] = self._product(block)[:, : self._product.size]
+        else:
+            kernel.vote(isa(), block, self._weights, out)
 
 
 class Similarity:

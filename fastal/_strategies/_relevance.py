@@ -103,7 +103,9 @@ class RelevanceSampling(RowwiseStrategy):
         if not (hits := state.task.hits(state.labels, self.target)).any():
             return equal_weights(state), UNIFORM
         is_ours = type(state.estimator) is AutoClassifier
-        if is_ours and state.per_pool(are_documents, partial(are_documents, state)):
+        if is_ours and state.per_round(
+            are_documents, partial(are_documents, state, hits)
+        ):
             return state.per_round(_screening, partial(_screening, state, hits))
         if hits.all():
             state = state.per_round(_with_others, partial(_with_others, state))

@@ -17,6 +17,8 @@ from sklearn.svm import LinearSVC
 from fastal._data import Pool, local_pool, spread
 from fastal._features import SAMPLE, RowEncoder
 from fastal._features._encoder import view_kind
+from fastal._models._auto import view_errors
+from fastal._parallel import single_threaded_blas
 from fastal._selection import Scorer, map_blocks
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
@@ -31,6 +33,12 @@ _SMOOTHING, _PROFILE_WEIGHT = 0.15, 0.75
 _BLANK_BONUS, _FEW_TERMS = 1.75, 3
 # The terms of a pool are kept from round to round, if they take no more than this.
 _KEPT_BYTES = 1 << 29
+# Text is the bulk of a row if it has so many terms for each other column.
+_TERMS_A_COLUMN = 25
+# The other reading must cut the held-out error this far, on at least so many targets.
+_CLEARLY, _FEWEST_TARGETS = 0.85, 3
+# The most targets, and the most other rows, that it is tried on.
+_TRIED = 200
 
 
 class Documents:
@@ -95,9 +103,34 @@ def _machine(terms: Any, hits: NDArray[np.bool_]) -> Floats:
     return weights
 
 
-def are_documents(state: Round) -> bool:
-    """Say whether all that the pool holds is text, or counts of terms."""
-    return set(map(view_kind, _encoder(state).widths)) == {"terms"}
+def are_documents(state: Round, hits: NDArray[np.bool_]) -> bool:
+    """Say whether to rank by the text alone, given which labelled rows are targets.
+
+    Beside other columns, the bulk of a row decides until the labels say otherwise.
+    """
+    encoder = _encoder(state)
+    kinds = set(map(view_kind, encoder.widths))
+    if "terms" not in kinds or kinds == {"terms"}:
+        return "terms" in kinds
+    is_bulk = state.per_pool(_is_mostly_text, partial(_is_mostly_text, state))
+    if min(hits.sum(), (~hits).sum()) < _FEWEST_TARGETS:
+        return is_bulk
+    at = np.append(np.flatnonzero(hits)[-_TRIED:], np.flatnonzero(~hits)[-_TRIED:])
+    with single_threaded_blas():
+        views = encoder(state.pool.take(state.rows[at]), ["terms"])
+        errors = view_errors(views, hits[at], np.random.default_rng(0))
+    by_text, by_others = errors.pop("terms"), min(errors.values())
+    return (
+        by_others >= _CLEARLY * by_text if is_bulk else by_text < _CLEARLY * by_others
+    )
+
+
+def _is_mostly_text(state: Round) -> bool:
+    encoder, pool = _encoder(state), state.pool
+    terms = _terms(encoder, pool.take(spread(pool.n_rows, 256)))
+    n_others = sum(k not in ("text", "ignore") for k in encoder.schema.kinds.values())
+    has_bulk = terms.nnz >= _TERMS_A_COLUMN * n_others * terms.shape[0]
+    return bool(has_bulk) and "vectors" not in encoder.widths
 
 
 def _encoder(state: Round) -> RowEncoder:

@@ -25,6 +25,11 @@ def similarities(X: NDArray[Any], centers: NDArray[Any], gamma: float) -> NDArra
     return np.exp(-gamma * squares).clip(2.0**-24, 1)
 
 
+def votes(similar: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:
+    """Return each row's sum of similarities times each row of weights."""
+    return similar.astype(np.float64) @ weights.T.astype(np.float64)
+
+
 def herd(
     similar: NDArray[Any], weights: NDArray[Any], covered: NDArray[Any], size: int
 ) -> list[int]:
@@ -53,6 +58,7 @@ def random_tree(
     n_tried: int,
     min_split: int,
     seed: int,
+    sharp: bool = False,
 ) -> list[tuple[int, float, int, float]]:
     """Return each node's feature, threshold, left child (or -1) and mean target."""
     draws, features = _fractions(seed), list(range(X.shape[1]))
@@ -65,7 +71,9 @@ def random_tree(
             features[k], features[other] = features[other], features[k]
             values = X[own, features[k]]
             low, high = float(values.min()), float(values.max())
-            if low < high:
+            if low < high and sharp:
+                cuts.append((_binned_gain(values, y[own] - mean), features[k], low))
+            elif low < high:
                 cut = float(np.float32(low + next(draws) * (high - low)))
                 left = values <= (cut := cut if cut < high else low)
                 total = ((y[own] - mean) * left).cumsum()[-1]
@@ -76,9 +84,29 @@ def random_tree(
             nodes.append((0, 0.0, -1, mean))
             continue
         _, feature, cut = max(cuts, key=lambda found: found[0])
+        if sharp:
+            cut = _sharpest(X[own, feature], y[own] - mean)
         nodes.append((feature, cut, len(spans), mean))
         spans += [own[X[own, feature] <= cut], own[X[own, feature] > cut]]
     return nodes
+
+
+def _binned_gain(values: NDArray[np.float32], gaps: NDArray[np.float64]) -> float:
+    n_bins, above = min(len(values), 32), values - np.float64(values.min())
+    bins = (above * (n_bins / above.max())).astype(int).clip(max=n_bins - 1)
+    sums, sizes = np.bincount(bins, gaps).cumsum(), np.bincount(bins).cumsum()[:-1]
+    return float((sums[:-1] ** 2 / (sizes * (len(values) - sizes))).max())
+
+
+def _sharpest(values: NDArray[np.float32], gaps: NDArray[np.float64]) -> float:
+    order, sizes = values.argsort(kind="stable"), np.arange(1, len(values))
+    values, gains = (
+        values[order],
+        gaps[order].cumsum()[:-1] ** 2 / (sizes * sizes[::-1]),
+    )
+    best = np.where(values[:-1] < values[1:], gains, -1).argmax()
+    low, high = float(values[best]), float(values[best + 1])
+    return middle if (middle := float(np.float32((low + high) / 2))) < high else low
 
 
 def _term(kind: int, word: int) -> int:

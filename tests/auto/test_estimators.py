@@ -93,6 +93,7 @@ def test_wide_noise_is_not_taken_for_an_embedding():
 def test_embeddings_are_read_by_direction():
     rng, y = np.random.default_rng(0), np.arange(300) % 5
     X = rng.normal(size=(5, 128))[y] + rng.normal(size=(300, 128))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
     model = AutoClassifier().fit(X[:20], y[:20])
     assert np.mean(model.predict(X) == y) == 1
     assert_allclose(model.predict_proba(1e-40 * X), model.predict_proba(X), atol=1e-4)

@@ -13,7 +13,7 @@ from fastal._kernels import auto as kernel
 from fastal._kernels import isa as current_isa
 from fastal._kernels import use_isa
 from fastal._models._auto import _design, _ridge, _trees, narrow
-from fastal._neighbors._similarity import Similarity
+from fastal._neighbors._similarity import Similarity, Votes
 from fastal.reference import _auto as twin
 
 seeds = st.integers(0, 2**32)
@@ -46,6 +46,17 @@ def test_similarities_match_the_twin(isa, seed, n_rows, n_centers, width):
         assert_array_equal(Similarity(centers, gamma)(X[::-1])[::-1], found)
 
 
+@given(seeds, st.integers(1, 9), st.integers(1, 5), st.integers(1, 8))
+def test_votes_match_the_twin(isa, seed, n_rows, n_groups, n_votes):
+    rng, (found, plain) = np.random.default_rng(seed), np.empty((2, n_rows, n_votes))
+    similar, weights = (rng.random((n, 16 * n_groups), "f4") for n in (n_rows, n_votes))
+    Votes(weights)(similar, found)
+    assert_allclose(found, twin.votes(similar, weights), rtol=1e-5)
+    with use_isa("portable"):
+        Votes(weights)(similar, plain)
+    assert_array_equal(found, plain)
+
+
 @given(seeds, st.integers(1, 50))
 def test_herding_matches_the_twin(isa, seed, n):
     # Small whole numbers add up exactly, so ties must fall alike too.
@@ -58,8 +69,9 @@ def test_herding_matches_the_twin(isa, seed, n):
     assert picks.tolist() == expected
 
 
+@pytest.mark.parametrize("sharp", [False, True])
 @given(seeds, st.integers(1, 60), st.integers(1, 20), st.sampled_from([2, 5, 1000]))
-def test_random_trees_match_the_twin(seed, n_rows, width, n_values):
+def test_random_trees_match_the_twin(sharp, seed, n_rows, width, n_values):
     rng = np.random.default_rng(seed)
     X = rng.integers(n_values, size=(n_rows, width)).astype("f4")
     y, counts = (
@@ -67,9 +79,10 @@ def test_random_trees_match_the_twin(seed, n_rows, width, n_values):
         rng.integers(3, size=(1, n_rows), dtype="i4"),
     )
     counts[0, 0] = 1
-    nodes = _trees.grow_random(X, y, counts, np.array([seed]), 1)
+    nodes = _trees.grow_random(X, y, counts, np.array([seed]), 1, sharp=sharp)
     rows = np.arange(n_rows).repeat(counts[0])
-    expected = twin.random_tree(X, y, rows, _trees._MOST_TRIED, _trees._MIN_SPLIT, seed)
+    settings = _trees._MOST_TRIED, _trees._MIN_SPLIT, seed, sharp
+    expected = twin.random_tree(X, y, rows, *settings)
     parts = nodes["feature"], nodes["threshold"], nodes["left"], nodes["values"][:, 0]
     assert_array_equal(np.column_stack(parts), expected)
 
@@ -93,9 +106,10 @@ def test_terms_match_the_twin(documents):
     assert counted == twin.count_terms(documents)
 
 
-def ridge_of(X, y):
+def ridge_of(X, y, mass=None):
     start = _ridge.Start(1.0, 0.1)
-    return _ridge.KernelRidge(X, y[:, None], start, np.random.default_rng(0))
+    mass = np.ones(len(y)) if mass is None else mass
+    return _ridge.KernelRidge(X, y[:, None], mass, start, np.random.default_rng(0))
 
 
 def test_held_out_values_are_those_of_a_fit_without_the_row():

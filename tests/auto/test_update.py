@@ -52,7 +52,9 @@ def added(as_rows=np.asarray):
     X = rng.normal(size=(300, 4)).astype("f4")
     X[210] = X[205] = X[3]
     targets, rows = np.sin(X[:, :2] + X[:, 2:], dtype=float), as_rows(X)
-    kernel = _ridge.KernelRidge(rows[:200], targets[:200], _ridge.Start(1, 0.1), rng)
+    kernel = _ridge.KernelRidge(
+        rows[:200], targets[:200], np.ones(200), _ridge.Start(1, 0.1), rng
+    )
     votes = RunningVotes(kernel, rows[200:], 200, 30)
     votes.add(rows[200:220], targets[200:220])
     votes.add(rows[220:230], targets[220:230])
@@ -202,7 +204,7 @@ def test_steps_fit_seldom_and_the_model_has_every_label(monkeypatch):
     fits = spy(monkeypatch, AutoEstimator, "_fit")
     learner = started(X, y, None, 256)
     learner.run(lambda rows: y[rows], budget=20)
-    assert [call[2] for call in fits] == [256, 272]
+    assert [len(call[2]) for call in fits] == [256, 272]
     at_once = ActiveLearner(X, random_state=0)
     at_once.teach(learner.labeled_rows, learner.labels)
     assert_array_equal(learner.predict_proba(X), at_once.predict_proba(X))

@@ -44,29 +44,35 @@ def answers(objects):
 
 def later_answers(objects):
     """Return the same for the objects that came with 0.2.0."""
-    found = objects["audited"].estimate("accuracy")
     return {
         "classifier": objects["classifier"].predict_proba(NOTES),
         "regressor": objects["regressor"].predict(NOTES, return_std=True),
-        "tagger": objects["tagger"].predict_proba(NOTES),
         "booster": objects["booster"].predict(X),
-        "audited": [found.low, found.high],
         "estimate": objects["estimate"].value,
     }
 
 
-def later_objects():
+def _tagger():
     options = {"task": "multilabel", "random_state": 0}
     tagger = fastal.ActiveLearner(NOTES, fastal.Auto(), **options)
     tagger.teach(range(40), TAGS[:40])
+    return tagger
+
+
+def _audited():
     audited = fastal.ActiveLearner(X, fastal.Auto(), random_state=0)
     audited.teach(range(20), y[:20])
     audited.teach(rows := audited.audit(20), y[rows])
+    return audited
+
+
+def later_objects():
+    audited = _audited()
     booster = HistGradientBoostingRegressor(max_iter=3).fit(X, AMOUNTS)
     return {
         "classifier": fastal.AutoClassifier().fit(NOTES, y),
         "regressor": fastal.AutoRegressor().fit(NOTES, AMOUNTS),
-        "tagger": tagger,
+        "tagger": _tagger(),
         "booster": fastal.compile_trees(booster),
         "audited": audited,
         "estimate": audited.estimate("accuracy"),
@@ -112,6 +118,15 @@ def test_pickles_open_whole(release, tmp_path):
     # Auto's fit uses LAPACK in single precision, which rounds by the processor.
     for name, answer in (later_answers(objects) if release != "0.1.0" else {}).items():
         assert_allclose(answer, expected[name], atol=1e-3, err_msg=name)
+    if release != "0.1.0":
+        # A pickled learner holds labels and no model, so today's model is fitted.
+        tagger = objects["tagger"]
+        assert_array_equal(tagger.labels, TAGS[:40])
+        assert_array_equal(tagger.predict_proba(NOTES), _tagger().predict_proba(NOTES))
+        old, new = (
+            one.estimate("accuracy") for one in (objects["audited"], _audited())
+        )
+        assert_allclose([old.low, old.high], [new.low, new.high], atol=0.01)
     assert_array_equal(objects["learner"].labels, y[:20])
     assert objects["learner"].skipped_rows.tolist() == [30]
     for strategy in objects["strategies"]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,7 +14,13 @@ from fastal._data._pool_reader import PoolReader
 from fastal._data._schema import hashable_name, plain_name
 from fastal._features import SAMPLE, PoolFeatures, RowEncoder, Views
 from fastal._features._encoder import check_readable
-from fastal._models._auto._experts import Experts
+from fastal._models._auto._experts import Experts, Lesson
+from fastal._models._auto._weights import (
+    as_mass,
+    as_repeats,
+    checked_weights,
+    in_one_form,
+)
 from fastal._parallel import map_threads, single_threaded_blas, spans, thread_count
 from fastal._storage._migrations._auto import current_auto
 from fastal._storage._model_file import write_model
@@ -96,13 +103,11 @@ class AutoEstimator(PoolReader[RowEncoder]):
             Schema.of(rows, self.columns), sample, type(self).__name__
         )
 
-    def _fit(
-        self,
-        X: Any,
-        n_labels: int,
-        make: Callable[[Views, np.random.Generator, int], Experts],
-    ) -> Self:
-        rows = as_rows(X)
+    def _weighed(
+        self, X: Any, labels: NDArray[Any], sample_weight: ArrayLike | None
+    ) -> tuple[Any, NDArray[Any], Floats]:
+        """Check a fit's sizes. Return the rows that count, their labels and weights."""
+        rows, n_labels = as_rows(X), len(labels)
         for size, name in zip(rows.shape, ["sample", "feature"], strict=False):
             if not size:
                 raise ValueError(
@@ -113,11 +118,29 @@ class AutoEstimator(PoolReader[RowEncoder]):
             raise ValueError(
                 f"X and y differ in length: {rows.n_rows} rows and {n_labels} labels."
             )
+        if (weights := checked_weights(sample_weight, n_labels)) is None:
+            return rows, labels, np.ones(n_labels)
+        kept, weights = as_repeats(weights)
+        return as_rows(rows.take(kept)), labels[kept], weights
+
+    def _fit(
+        self,
+        rows: Any,
+        labels: NDArray[Any],
+        weights: Floats,
+        make: Callable[[Lesson, NDArray[Any]], Experts],
+    ) -> Self:
         rng = np.random.default_rng(resolve_seed(self.random_state))
         # More threads would change LAPACK's rounding, and so a seed's batch.
         with single_threaded_blas():
             encoder = self._encoder_for(rows)
-            experts = make(encoder(rows), rng, thread_count(self.n_jobs))
+            views, mass = encoder(rows), as_mass(weights)
+            # A learner's rows stay in the order taught.
+            if self._pool_reading is None:
+                order, mass = in_one_form(views, labels, weights)
+                views, labels = {k: X[order] for k, X in views.items()}, labels[order]
+            lesson = Lesson(views, mass, rng, thread_count(self.n_jobs))
+            experts = make(lesson, labels)
         self._hold(encoder, experts)
         return self._with_pool_reading(None)
 

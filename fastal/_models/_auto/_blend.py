@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import nnls
 from scipy.special import log_softmax
 
 from fastal._validation import Floats
@@ -9,33 +10,49 @@ from fastal._validation import Floats
 _MOST_CELLS = 200_000
 
 
+def some_rows(usable: NDArray[np.bool_], n_cells: int) -> NDArray[np.intp]:
+    """Return as many of the usable rows as a blend needs, at so many cells a row."""
+    rows = np.flatnonzero(usable)
+    if (n_rows := _MOST_CELLS // n_cells + 1) < len(rows):
+        return np.sort(np.random.default_rng(0).choice(rows, n_rows, replace=False))
+    return rows
+
+
 def fit_blend(
-    signals: Floats, codes: NDArray[np.intp], prior: Floats, spread: Floats
+    signals: Floats,
+    codes: NDArray[np.intp],
+    mass: Floats,
+    prior: Floats,
+    spread: Floats,
+    lowest: Floats,
 ) -> Floats:
     """Return the weights whose blend of ``signals``, as logits, best gives ``codes``.
 
     ``signals`` has shape (experts, rows, classes). Each weight has a normal prior,
-    which rules while labels are few. Newton's method finds the optimum.
+    which rules while labels are few, and a lowest value. Newton's method finds the
+    optimum.
     """
-    if (n_rows := _MOST_CELLS // signals.shape[2] + 1) < len(codes):
-        rows = np.random.default_rng(0).choice(len(codes), n_rows, replace=False)
-        signals, codes = signals[:, rows], codes[rows]
-    right = signals[:, np.arange(len(codes)), codes].sum(axis=1)
+    everyone = np.arange(len(codes))
+    right = signals[:, everyone, codes] @ mass
+    # With the rows last, sums over a few classes are fast.
+    signals = np.ascontiguousarray(signals.transpose(0, 2, 1))
     flat = signals.reshape(len(prior), -1)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(blend(signals, weights), axis=1)
+        logs = log_softmax((weights @ flat).reshape(signals.shape[1:]), axis=0)
         penalty = np.square((weights - prior) / spread).sum() / 2
-        return penalty - logs[np.arange(len(codes)), codes].sum(), logs
+        return penalty - logs[codes, everyone] @ mass, logs
 
     weights = prior
     least, logs = loss(weights)
-    for _ in range(20):
-        weighted = signals * np.exp(logs)
-        means = weighted.sum(axis=2)
+    for _ in range(30):
+        weighted = signals * (np.exp(logs) * mass)
+        means = weighted.sum(axis=1)
         slope = means.sum(axis=1) - right + (weights - prior) / spread**2
-        curve = weighted.reshape(flat.shape) @ flat.T - means @ means.T
-        move = np.linalg.solve(curve + np.diag(spread**-2), slope)
+        curve = weighted.reshape(flat.shape) @ flat.T - means / mass @ means.T
+        root = np.linalg.cholesky(curve + np.diag(spread**-2))
+        aim = root.T @ (weights - lowest) - np.linalg.solve(root, slope)
+        move = weights - lowest - nnls(root.T, aim, maxiter=1000)[0]
         if move @ slope < 1e-2:
             break
         while (tried := loss(weights - move))[0] > least and abs(move).max() > 1e-9:

@@ -1,20 +1,18 @@
 """The experts for classes and for tags, blended into calibrated probabilities."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, softmax
 
 from fastal._features._encoder import Views
-from fastal._forest import Forest
-from fastal._models._auto._blend import blend, fit_blend
-from fastal._models._auto._experts import Experts
+from fastal._models._auto._blend import blend, fit_blend, some_rows
+from fastal._models._auto._experts import Experts, Lesson, trial_errors
+from fastal._models._auto._linear import Logistic
 from fastal._models._auto._ridge import Start
-from fastal._models._auto._trees import (
-    RandomTrees,
-    forest_from_state,
-    forest_state,
-    pet_bag,
-)
+from fastal._models._auto._trees import Bag, RandomTrees
 from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
@@ -23,67 +21,104 @@ STARTS = {
     "vectors": Start(1.6, 0.12),
     "terms": Start(1.2, 0.1),
 }
-# Every leaf holds a probability for each class.
-_MOST_TREE_CLASSES = 32
 # Added to the trees' probabilities over all classes, so that no 0 rules a class out.
 _FLOOR = 0.04
 # The blend's prior: the kernels' weight for two classes, the trees', and their spread.
 _KERNEL_WEIGHT, _TREE_WEIGHT, _SPREAD = 3.0, 0.8, 0.4
 
 
-class ClassExperts(Experts):
-    """A kernel on each view, and trees on the table."""
+# The lowest value of a weight that may have either sign.
+_FREE = -100.0
+
+
+class _PairOfTrees:
+    """Regression trees on the second of two classes, as some stored models have."""
+
+    def __init__(self, trees: RandomTrees) -> None:
+        self._trees, self.to_state = trees, trees.to_state
+
+    def __call__(self, X: Any) -> Floats:
+        second = self._trees(X)[0]
+        return np.column_stack([1 - second, second]).clip(0, 1)
+
+    @classmethod
+    def from_state(cls, state: State, width: int, n_outputs: int) -> "_PairOfTrees":
+        state.require(n_outputs == 2, "trees")
+        return cls(RandomTrees.from_state(state, width))
+
+
+_BAGS: dict[str, Callable[..., Any]] = {
+    "bagged trees": Bag.of_best_cuts,
+    "random bag": Bag.of_random_cuts,
+}
+# The experts on the table, in the order of their weights.
+_STORED: dict[str, Any] = {
+    "bagged trees": Bag,
+    "random trees": _PairOfTrees,
+    "random bag": Bag,
+    "logistic": Logistic,
+}
+
+
+class _ShareExperts(Experts):
+    """What classes and tags share: experts on the table that give probabilities."""
+
+    _shares: Floats
+    _on_table: dict[str, Any]
+
+    def _others(self, views: Views, votes: list[Floats]) -> list[Floats]:
+        return [expert(views[self._table]) for expert in self._on_table.values()]
+
+    def to_state(self) -> Plain:
+        state: Plain = super().to_state() | {"shares": self._shares}
+        state["experts"] |= {k: v.to_state() for k, v in self._on_table.items()}
+        return state
+
+    def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
+        self._shares, experts = (
+            state.array("shares", float, n_outputs),
+            state.part("experts"),
+        )
+        state.require((self._shares > 0).all(), "shares")
+        self._on_table = {
+            name: kind.from_state(experts.part(name), table_width, n_outputs)
+            for name, kind in _STORED.items()
+            if table_width and experts.has(name)
+        }
+        return len(self._kernels) + len(self._on_table)
+
+
+class ClassExperts(_ShareExperts):
+    """A kernel on each view, and trees and a linear model on the table."""
 
     task = "classes"
 
-    def __init__(
-        self,
-        views: Views,
-        codes: NDArray[np.intp],
-        rng: np.random.Generator,
-        n_threads: int,
-    ) -> None:
-        counts = np.bincount(codes)
-        self._shares = counts / len(codes)
-        targets = 1.0 * (codes[:, None] == range(len(counts)))
-        super().__init__(views, targets, STARTS, rng)
-        self._pets: Forest | None = None
-        self._random: RandomTrees | None = None
-        by_trees = []
-        if "table" in views and 1 < len(counts) <= _MOST_TREE_CLASSES:
-            self._pets, held_out = pet_bag(views["table"], codes, rng, n_threads)
-            by_trees.append(held_out)
-            if len(counts) == 2:
-                self._random = RandomTrees(
-                    views["table"], codes.astype(float), rng, n_threads
-                )
-                by_trees.append(_pair(self._random.held_out[0]))
-        n_views = len(self._kernels)
-        sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / n_views
+    def __init__(self, lesson: Lesson, codes: NDArray[np.intp]) -> None:
+        counts, mass = np.bincount(codes), lesson.mass
+        self._shares = np.bincount(codes, mass) / mass.sum()
+        wanted = _BAGS | {"logistic": Logistic} if len(counts) > 1 else {}
+        votes, self._on_table = self._fit(lesson, self.targets(codes), STARTS, wanted)
+        others = [expert.held_out for expert in self._on_table.values()]
+        sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / len(votes)
         prior = np.array(
-            [sharp / (2 if by_trees else 1)] * n_views
-            + [_TREE_WEIGHT / len(by_trees) for _ in by_trees]
+            [sharp / (2 if others else 1)] * len(votes)
+            + [_TREE_WEIGHT / len(others) for _ in others]
         )
         self._weights = np.append(prior, [0] * (2 if len(counts) > 2 else 1))
         # Held out, a class's only row is of a class that the model has never seen.
-        if (usable := counts[codes] > 1).any():
-            signals = self._signals(self._held_out(), by_trees)[:, usable]
+        if len(rows := some_rows(counts[codes] > 1, len(counts))):
+            signals = self._signals(*([a[rows] for a in x] for x in (votes, others)))
             spread = _SPREAD * np.append(2 * prior, [1, 8])[: len(self._weights)]
-            self._weights = fit_blend(signals, codes[usable], self._weights, spread)
             # Too few labels can make an expert seem worse than chance.
-            own = self._weights[: len(prior)]
-            np.maximum(own, 0.05 * prior, out=own)
+            lowest = np.append(0.05 * prior, [_FREE] * 2)[: len(spread)]
+            self._weights = fit_blend(
+                signals, codes[rows], mass[rows], self._weights, spread, lowest
+            )
             # The square of a vote must not turn the order of votes round.
             bend = self._weights[len(prior) + 1 :]
-            np.maximum(bend, -own[self._best] / 2, out=bend)
+            np.maximum(bend, -self._weights[self._best] / 2, out=bend)
 
-    def others(self, views: Views, votes: list[Floats]) -> list[Floats]:
-        by_trees = [self._pets.reduce(views["table"], "proba")] if self._pets else []
-        if self._random:
-            by_trees.append(_pair(self._random(views["table"])[0]))
-        return by_trees
-
-    def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
+    def _blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
         logits = blend(self._signals(votes, others), self._weights)
         proba: Floats = softmax(logits, axis=1)
         return proba
@@ -91,77 +126,69 @@ class ClassExperts(Experts):
     def targets(self, labels: NDArray[np.intp]) -> Floats:
         return np.eye(len(self._shares))[labels]
 
-    def to_state(self) -> Plain:
-        state: Plain = super().to_state() | {"shares": self._shares}
-        if self._pets:
-            state["experts"]["bagged trees"] = forest_state(self._pets)
-        if self._random:
-            state["experts"]["random trees"] = self._random.to_state()
-        return state
-
     def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
-        self._shares = state.array("shares", float, n_outputs)
-        state.require((self._shares > 0).all(), "shares")
-        experts, self._pets, self._random = state.part("experts"), None, None
-        if experts.has("bagged trees"):
-            stored = experts.part("bagged trees")
-            self._pets = forest_from_state(stored, table_width, n_outputs)
-        if experts.has("random trees") and n_outputs == 2:
-            self._random = RandomTrees.from_state(
-                experts.part("random trees"), table_width
-            )
-        n_by_trees = bool(self._pets) + bool(self._random)
-        return len(self._kernels) + n_by_trees + 1 + (n_outputs > 2)
+        return super()._restore(state, table_width, n_outputs) + 1 + (n_outputs > 2)
 
-    def _signals(self, votes: list[Floats], by_trees: list[Floats]) -> Floats:
+    def _signals(self, votes: list[Floats], others: list[Floats]) -> Floats:
         floor = _FLOOR / len(self._shares)
-        logs = [np.log(proba + floor) for proba in by_trees]
+        logs = [np.log(proba + floor) for proba in others]
         usual = np.broadcast_to(np.log(self._shares), votes[0].shape)
         # Among many classes, a vote's worth is not in proportion to its size.
         bent = [votes[self._best].clip(0) ** 2] if len(self._shares) > 2 else []
         return np.array([*votes, *logs, usual, *bent])
 
 
-def _pair(second: Floats) -> Floats:
-    return np.column_stack([1 - second, second]).clip(0, 1)
+def view_errors(
+    views: Views, hits: NDArray[np.bool_], rng: np.random.Generator
+) -> dict[str, float]:
+    """Return how badly each view tells some rows from the others, when held out."""
+    return trial_errors(
+        views, hits[:, None].astype(float), np.ones(len(hits)), STARTS, rng
+    )
 
 
-class TagExperts(Experts):
-    """A kernel on each view for all tags at once, with one calibration for them all."""
+class TagExperts(_ShareExperts):
+    """A kernel on each view and trees on the table, with one blend for all tags."""
 
     task = "tags"
 
-    def __init__(self, views: Views, tags: Floats, rng: np.random.Generator) -> None:
-        super().__init__(views, tags, STARTS, rng)
-        self._shares = (tags.sum(axis=0) + 0.5) / (len(tags) + 1)
-        signals = self._signals(self._held_out())
+    def __init__(self, lesson: Lesson, tags: Floats) -> None:
+        mass, n_tags = lesson.mass, tags.shape[1]
+        self._shares = (mass @ tags + 0.5) / (len(tags) + 1)
+        votes, self._on_table = self._fit(lesson, tags, STARTS, _BAGS)
+        rows = some_rows(np.ones(len(tags), bool), 2 * n_tags)
+        others = [expert.held_out[rows] for expert in self._on_table.values()]
+        signals = self._signals([vote[rows] for vote in votes], others)
         pairs = np.stack([np.zeros(signals.shape), signals], axis=3)
-        n_views = len(self._kernels)
-        prior = np.array([3.0 / n_views, 0.5 / n_views] * n_views + [1.0, 0.0])
+        share = 1 / len(votes) / (2 if others else 1)
+        own = [3.0 * share, 0.5 * share] * len(votes) + [0.4] * len(others)
+        prior = np.array([*own, 1.0, 0.0])
         self._weights = fit_blend(
             pairs.reshape(len(prior), -1, 2),
-            tags.ravel().astype(np.intp),
+            tags[rows].ravel().astype(np.intp),
+            mass[rows].repeat(n_tags),
             prior,
             np.maximum(prior / 2, 0.5),
+            np.array([_FREE] * 2 * len(votes) + [0] * len(others) + [_FREE] * 2),
         )
 
-    def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
-        proba: Floats = expit(blend(self._signals(votes), self._weights))
+    def _blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        proba: Floats = expit(blend(self._signals(votes, others), self._weights))
         return proba
 
-    def to_state(self) -> Plain:
-        return super().to_state() | {"shares": self._shares}
-
     def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
-        self._shares = state.array("shares", float, n_outputs)
-        state.require(((self._shares > 0) & (self._shares < 1)).all(), "shares")
-        return 2 * len(self._kernels) + 2
+        n_experts = super()._restore(state, table_width, n_outputs)
+        state.require((self._shares < 1).all(), "shares")
+        return n_experts + len(self._kernels) + 2
 
-    def _signals(self, votes: list[Floats]) -> Floats:
+    def _signals(self, votes: list[Floats], others: list[Floats]) -> Floats:
         # A rare tag's votes are small, so they also count on their own scale.
         units = np.sqrt(self._shares * (1 - self._shares))
         signals = []
         for vote in votes:
             signals += [vote - self._shares, (vote - self._shares) / units]
+        for proba in others:
+            drawn_in = (proba + _FLOOR * self._shares) / (1 + _FLOOR)
+            signals.append(logit(drawn_in) - logit(self._shares))
         base = [np.broadcast_to(x, votes[0].shape) for x in (logit(self._shares), 1.0)]
         return np.array(signals + base)

@@ -23,9 +23,10 @@ from fastal._validation import Floats
 class AutoClassifier(ClassifierMixin, AutoEstimator):
     """A classifier that gets the most from few labels, with nothing to prepare or tune.
 
-    It blends kernel ridge regression with bagged trees, and calibrates the blend on
-    their held-out predictions. It reads a frame with gaps, categories, dates, ids and
-    free text; a dense or sparse matrix; embeddings; or a list of documents.
+    It blends kernel ridge regression with bagged trees and logistic regression, and
+    calibrates the blend on their held-out predictions. It reads a frame with gaps,
+    categories, dates, ids and free text; a dense or sparse matrix; embeddings; or a
+    list of documents.
 
     Parameters
     ----------
@@ -59,7 +60,7 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
     ['spam']
     """
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
 
         Parameters
@@ -68,6 +69,10 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
             The training rows. NaN, None and infinity are gaps.
         y : array-like of shape (n_rows,) or (n_rows, n_tags)
             A class for each row, or a 0/1 matrix of tags.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts. A row of weight 0 is left out. Small whole
+            numbers, of which the least is 1, count as repeats. Of other weights only
+            the ratios matter.
 
         Returns
         -------
@@ -75,20 +80,24 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         """
         as_rows(X)  # what is wrong with X is said first
         if (tags := _as_tags(y)) is not None:
-            return self._fit_tags(X, tags)
+            return self._fit_tags(X, tags, sample_weight)
         classes, codes = encode_labels(y, self)
-        self._fit(X, len(codes), lambda v, *rest: ClassExperts(v, codes, *rest))
-        self.classes_ = classes
+        rows, codes, weights = self._weighed(X, codes, sample_weight)
+        present, codes = np.unique(codes, return_inverse=True)
+        self._fit(rows, codes, weights, ClassExperts)
+        self.classes_ = classes[present]
         return self
 
-    def _fit_tags(self, X: Any, tags: NDArray[Any]) -> Self:
+    def _fit_tags(
+        self, X: Any, tags: NDArray[Any], sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Fit on a 0/1 matrix, which for a learner may have a single column."""
-        marks = tags.astype(np.float64)
+        rows, marks, weights = self._weighed(X, tags.astype(np.float64), sample_weight)
         if tags.shape[1] == 1 and np.ptp(marks):
-            codes = marks[:, 0].astype(np.intp)  # Two classes also get trees.
-            self._fit(X, len(tags), lambda v, *rest: ClassExperts(v, codes, *rest))
+            codes = marks[:, 0].astype(np.intp)  # Two classes have more experts.
+            self._fit(rows, codes, weights, ClassExperts)
         else:
-            self._fit(X, len(tags), lambda v, rng, _: TagExperts(v, marks, rng))
+            self._fit(rows, marks, weights, TagExperts)
         self.classes_, self._tag_type = np.arange(tags.shape[1]), tags.dtype
         return self
 
@@ -177,7 +186,8 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
 
     It blends kernel ridge regression with randomised trees, by their held-out
     predictions. It reads what ``AutoClassifier`` reads. Skewed targets are fitted on a
-    logarithmic scale as well, and far outliers are drawn in.
+    logarithmic scale as well, and far outliers are drawn in unless the rows predict
+    them.
 
     Parameters
     ----------
@@ -209,7 +219,7 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
     True
     """
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
 
         Parameters
@@ -218,6 +228,10 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
             The training rows. NaN, None and infinity are gaps.
         y : array-like of shape (n_rows,)
             A finite number for each.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts. A row of weight 0 is left out. Small whole
+            numbers, of which the least is 1, count as repeats. Of other weights only
+            the ratios matter.
 
         Returns
         -------
@@ -231,7 +245,7 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
             y, ensure_2d=False, dtype=np.float64, ensure_min_samples=0, input_name="y"
         )
         known = column_or_1d(y, warn=True)
-        return self._fit(X, len(known), lambda v, *rest: NumberExperts(v, known, *rest))
+        return self._fit(*self._weighed(X, known, sample_weight), NumberExperts)
 
     def _restore(self, state: State) -> None:
         encoder = RowEncoder.from_state(state.part("encoder"))

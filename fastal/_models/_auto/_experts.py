@@ -1,18 +1,31 @@
 """What the experts for classes, tags and numbers share: a kernel on each view."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Container
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from fastal._features._encoder import Views, is_optional, view_kind
-from fastal._models._auto._ridge import KernelRidge, Start
+from fastal._features._encoder import LEVELS, WHOLE, Views, is_optional, view_kind
+from fastal._models._auto._levels import LevelEffects
+from fastal._models._auto._ridge import TUNING_ROWS, KernelRidge, Start
+from fastal._parallel import map_threads
 from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
-# Text columns are read as one document, and alone too if that cuts the error this far.
+# A second reading of some columns is kept if it cuts the error this far.
 _CLEARLY = 0.85
+
+
+class Lesson(NamedTuple):
+    """All that a fit is given, but the labels."""
+
+    views: Views
+    #: How much each row counts. The mean is 1.
+    mass: Floats
+    rng: np.random.Generator
+    n_threads: int
 
 
 class Experts(ABC):
@@ -27,31 +40,60 @@ class Experts(ABC):
     task: ClassVar[str]
     _weights: Floats
 
-    def __init__(
+    _levels: LevelEffects | None = None
+
+    def _fit(
         self,
-        views: Views,
+        lesson: Lesson,
         targets: Floats,
         starts: dict[str, Start],
-        rng: np.random.Generator,
-    ) -> None:
-        self._kernels = {
-            name: KernelRidge(X, targets, starts[view_kind(name)], rng)
+        on_table: dict[str, Callable[..., Any]],
+    ) -> tuple[list[Floats], dict[str, Any]]:
+        """Fit the kernels, and beside them any experts that need only the table.
+
+        Return the held-out votes, and those experts.
+        """
+        views, mass, rng, n_threads = lesson
+        fits = {
+            name: partial(KernelRidge, X, targets, mass, starts[view_kind(name)])
             for name, X in views.items()
+            if name != LEVELS
         }
+        if WHOLE in fits:
+            # Vectors may predict better as columns of the table than as directions.
+            dense = {v: views[v] for v in ("table", "vectors", WHOLE) if v in views}
+            tried = trial_errors(dense, targets, mass, starts, rng)
+            if not tried.pop(WHOLE) < _CLEARLY * min(tried.values()):
+                del fits[WHOLE]
+        jobs: dict[str, Callable[..., Any]] = dict(fits)
+        if (table := _table_among(fits)) in views:
+            for name, fit in on_table.items():
+                jobs[name] = partial(fit, views[table], targets, mass)
+        # Each has a generator of its own, so the order in which they run is no matter.
+        seeded = list(zip(jobs.values(), rng.spawn(len(jobs)), strict=True))
+        done = map_threads(lambda job: job[0](job[1]), seeded, n_threads)
+        others = dict(zip(jobs, done, strict=True))
+        self._kernels: dict[str, KernelRidge] = {v: others.pop(v) for v in fits}
         errors = {
-            name: np.square(kernel.held_out - targets).sum()
+            name: (mass @ np.square(kernel.held_out - targets)).sum()
             for name, kernel in self._kernels.items()
         }
-        for name in filter(is_optional, views):
-            if not errors[name] < _CLEARLY * errors[view_kind(name)]:
+        for name in filter(is_optional, fits):
+            if name != WHOLE and not errors[name] < _CLEARLY * errors[view_kind(name)]:
                 del self._kernels[name], errors[name]
         #: The place, among the views, of the one that tells the labels best.
         self._best = int(np.argmin(list(errors.values())))
+        votes = [kernel.held_out for kernel in self._kernels.values()]
+        if LEVELS in views:
+            gaps = targets - votes[self._best]
+            self._levels = LevelEffects(views[LEVELS], gaps, mass)
+            votes = self._mended(votes, self._levels.held_out)
+        return votes, others
 
     @property
     def views(self) -> Container[str]:
         """The names of the views that are used."""
-        return self._kernels
+        return [*self._kernels, *[LEVELS] * bool(self._levels)]
 
     def __call__(self, views: Views) -> Floats:
         """Return probabilities, or a column of predictions and one of their spread."""
@@ -63,11 +105,24 @@ class Experts(ABC):
 
         Between two fits, the strategy keeps these and updates only the votes.
         """
-        return []
+        if not self._levels:
+            return self._others(views, votes)
+        effects = self._levels(views[LEVELS])
+        return [*self._others(views, self._mended(votes, effects)), effects]
 
-    @abstractmethod
     def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
         """Return the answers for rows with these votes, and change no argument."""
+        if not self._levels:
+            return self._blended(votes, others)
+        return self._blended(self._mended(votes, others[-1]), others[:-1])
+
+    @abstractmethod
+    def _others(self, views: Views, votes: list[Floats]) -> list[Floats]:
+        """Return the answers of this task's own experts."""
+
+    @abstractmethod
+    def _blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        """Return the blend of the votes and those answers."""
 
     def targets(self, labels: Any) -> Floats:
         """Return what the kernels would be fitted to, for codes, tags or numbers."""
@@ -80,6 +135,8 @@ class Experts(ABC):
 
     def to_state(self) -> Plain:
         experts = {f"kernel on {v}": k.to_state() for v, k in self._kernels.items()}
+        if self._levels:
+            experts["level effects"] = self._levels.to_state()
         best = list(self._kernels)[self._best]
         return {
             "task": self.task,
@@ -100,12 +157,17 @@ class Experts(ABC):
                 is_sparse=view_kind(view) == "terms",
             )
             for view, width in widths.items()
-            if not is_optional(view) or experts.has(f"kernel on {view}")
+            if view != LEVELS
+            and (not is_optional(view) or experts.has(f"kernel on {view}"))
         }
+        if experts.has("level effects"):
+            self._levels = LevelEffects.from_state(
+                experts.part("level effects"), widths.get(LEVELS, 0), n_outputs
+            )
         state.require(state.value("best", str) in self._kernels, "best")
         self._best = list(self._kernels).index(state.value("best", str))
         self._weights = state.array("weights", float, None)
-        n_signals = self._restore(state, widths.get("table", 0), n_outputs)
+        n_signals = self._restore(state, widths.get(self._table, 0), n_outputs)
         known = self.to_state()
         unknown = state.values.keys() - known
         for name in unknown | (experts.values.keys() - known["experts"]):
@@ -117,8 +179,33 @@ class Experts(ABC):
     def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
         """Take all but the kernels from a state. Return the number of weights."""
 
-    def _held_out(self) -> list[Floats]:
-        return [kernel.held_out for kernel in self._kernels.values()]
+    @property
+    def _table(self) -> str:
+        """The name of the view that trees read, if there is one."""
+        return _table_among(self._kernels)
+
+    def _mended(self, votes: list[Floats], effects: Floats) -> list[Floats]:
+        return [v + effects if i == self._best else v for i, v in enumerate(votes)]
 
     def _votes(self, views: Views) -> list[Floats]:
         return [kernel(views[name]) for name, kernel in self._kernels.items()]
+
+
+def _table_among(names: Container[str]) -> str:
+    return WHOLE if WHOLE in names else "table"
+
+
+def trial_errors(
+    views: Views,
+    targets: Floats,
+    mass: Floats,
+    starts: dict[str, Start],
+    rng: np.random.Generator,
+) -> dict[str, float]:
+    """Return the held-out error of a kernel on each view, from a few of the rows."""
+    rows, errors = rng.permutation(len(mass))[:TUNING_ROWS], {}
+    targets, mass = targets[rows], mass[rows]
+    for name, X in views.items():
+        kernel = KernelRidge(X[rows], targets, mass, starts[view_kind(name)], rng)
+        errors[name] = float((mass @ np.square(kernel.held_out - targets)).sum())
+    return errors

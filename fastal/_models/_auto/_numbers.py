@@ -1,13 +1,13 @@
 """The experts for regression, blended into a prediction and its spread."""
 
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy.optimize import nnls
 
 from fastal._features._encoder import Views
 from fastal._models._auto._blend import blend
-from fastal._models._auto._experts import Experts
+from fastal._models._auto._experts import Experts, Lesson
 from fastal._models._auto._ridge import Start
 from fastal._models._auto._trees import RandomTrees
 from fastal._neighbors._similarity import Singles
@@ -26,6 +26,11 @@ _NORMAL_90 = 1.645
 _PULL = 5.0
 # Every row's variance gets this share of the mean one, so that none is near 0.
 _SHARED_NOISE = 0.5
+# Past this many times the median error, an error counts by its size, not its square.
+_LARGE = 3.0
+# A kernel on plain targets is kept within so many errors of one on straightened ones.
+_LEEWAY = 1.0
+_OPTIONAL = "leeway", "floor", "ceiling"
 
 
 class Straightener:
@@ -87,54 +92,68 @@ class NumberExperts(Experts):
 
     task = "numbers"
 
-    def __init__(
-        self, views: Views, y: Floats, rng: np.random.Generator, n_threads: int
-    ) -> None:
-        self._scale = Straightener(y)
-        z = self._scale(y)
-        tamed = self._scale.invert(z)
-        self._center, self._unit = tamed.mean(), tamed.std() or 1.0
-        plain = (tamed - self._center) / self._unit
-        super().__init__(views, np.column_stack([z, plain]), STARTS, rng)
-        votes = self._held_out()
-        guide = _guide(views, votes)
-        self._trees = RandomTrees(guide, plain, rng, n_threads)
-        self._mender = RandomTrees(guide, z - votes[self._best][:, 0], rng, n_threads)
-        answers, variance = self._each(
-            votes, self._trees.held_out, self._mender.held_out
-        )
+    #: Stored models may lack these.
+    _sharp: RandomTrees | None = None
+    _leeway = np.inf
+    _floor, _ceiling = -np.inf, np.inf
 
-        # Least squares with no negative weight.
-        equal = np.full(len(answers), 1 / len(answers))
-        pull = np.sqrt(_PULL * np.square(blend(answers, equal) - plain).mean() + 1e-12)
-        system = np.vstack([answers.T, pull * np.eye(len(equal))])
-        self._weights = nnls(system, np.append(plain, pull * equal))[0]
-        errors = (y - self._center) / self._unit - blend(answers, self._weights)
+    def __init__(self, lesson: Lesson, y: Floats) -> None:
+        views, mass, rng, n_threads = lesson
+        self._scale = Straightener(y)
+        tamed = self._scale.invert(self._scale(y))
+        self._center, self._unit = tamed.mean(), tamed.std() or 1.0
+        targets, raw = self.targets(y), (y - self._center) / self._unit
+
+        # Far targets may be real, so one expert sees them as they are.
+        def sharp(X: Singles, _: Floats, *rest: Any) -> RandomTrees:
+            return RandomTrees(X, raw, *rest, sharp=True)
+
+        votes, on_table = self._fit(lesson, targets, STARTS, {"sharp trees": sharp})
+        self._sharp = on_table.get("sharp trees")
+        missed = targets[:, 0] - votes[self._best][:, 0]
+        self._leeway = _LEEWAY * float(np.sqrt(np.square(missed).mean()))
+        guide = self._guide(views, votes)
+        self._trees = RandomTrees(guide, targets[:, 1], mass, rng, n_threads)
+        self._mender = RandomTrees(guide, missed, mass, rng, n_threads)
+        others = [*self._trees.held_out, *self._mender.held_out]
+        others += [self._sharp.held_out[0]] if self._sharp else []
+        answers, variance = self._each(votes, others)
+
+        self._weights = _mean_weights(answers, raw, mass, bool(self._sharp))
+        # Where no label has crossed 0, no prediction does.
+        if y.min() >= 0:
+            self._floor = 0.0
+        if y.max() <= 0:
+            self._ceiling = 0.0
+        errors = raw - blend(answers, self._weights)
         self._noise = _SHARED_NOISE * variance.mean() + 1e-12
         ratios = abs(errors) / np.sqrt(variance + self._noise)
         self._stretch = np.quantile(ratios, min(1, 0.9 + 0.9 / len(y))) / _NORMAL_90
 
-    def others(self, views: Views, votes: list[Floats]) -> list[Floats]:
-        guide = _guide(views, votes)
-        return [*self._trees(guide), *self._mender(guide)]
+    def _others(self, views: Views, votes: list[Floats]) -> list[Floats]:
+        guide = self._guide(views, votes)
+        sharp = [self._sharp(views[self._table])[0]] if self._sharp else []
+        return [*self._trees(guide), *self._mender(guide), *sharp]
 
     def targets(self, labels: Floats) -> Floats:
         z = self._scale(labels)
         return np.column_stack([z, (self._scale.invert(z) - self._center) / self._unit])
 
-    def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
-        by_trees, by_mender = (others[0], others[1]), (others[2], others[3])
-        answers, variance = self._each(votes, by_trees, by_mender)
+    def _blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        answers, variance = self._each(votes, others)
         spread = self._unit * self._stretch * np.sqrt(variance + self._noise)
         mean = self._center + self._unit * blend(answers, self._weights)
-        return np.column_stack([mean, spread])
+        return np.column_stack([mean.clip(self._floor, self._ceiling), spread])
 
     def to_state(self) -> Plain:
         state: Plain = super().to_state() | {"scale": self._scale.to_state()}
         state["experts"]["random trees"] = self._trees.to_state()
         state["experts"]["residual trees"] = self._mender.to_state()
-        names = "center", "unit", "noise", "stretch"
-        return state | {name: float(getattr(self, f"_{name}")) for name in names}
+        if self._sharp:
+            state["experts"]["sharp trees"] = self._sharp.to_state()
+        names = "center", "unit", "noise", "stretch", *_OPTIONAL
+        numbers = {name: float(getattr(self, f"_{name}")) for name in names}
+        return state | {name: x for name, x in numbers.items() if np.isfinite(x)}
 
     def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
         self._scale = Straightener.from_state(state.part("scale"))
@@ -145,19 +164,60 @@ class NumberExperts(Experts):
         experts, width = state.part("experts"), table_width + len(self._kernels)
         self._trees = RandomTrees.from_state(experts.part("random trees"), width)
         self._mender = RandomTrees.from_state(experts.part("residual trees"), width)
-        return 2 * len(self._kernels) + 2
+        if table_width and experts.has("sharp trees"):
+            stored = experts.part("sharp trees")
+            self._sharp = RandomTrees.from_state(stored, table_width)
+        for name in filter(state.has, _OPTIONAL):
+            setattr(self, f"_{name}", state.number(name))
+        return 2 * len(self._kernels) + 2 + bool(self._sharp)
 
-    def _each(
-        self, votes: list[Floats], by_trees: Moments, by_mender: Moments
-    ) -> Moments:
+    def _each(self, votes: list[Floats], others: list[Floats]) -> Moments:
         """Return each expert's answers, standardised, and a measure of their doubt."""
-        bent = [vote[:, 0] for vote in votes] + [votes[self._best][:, 0] + by_mender[0]]
-        answers = [(self._scale.invert(z) - self._center) / self._unit for z in bent]
-        table = np.array([*answers, *(vote[:, 1] for vote in votes), by_trees[0]])
-        return table, by_trees[1] + table.var(axis=0)
+        by_trees, variance, by_mender, _, *by_sharp = others
+
+        def plain(z: Floats) -> Floats:
+            return (self._scale.invert(z) - self._center) / self._unit
+
+        mended = votes[self._best][:, 0] + by_mender
+        direct = [vote[:, 1] for vote in votes]
+        if self._leeway < np.inf:
+            # A few large targets would otherwise shake every small prediction.
+            bounds = plain(mended - self._leeway), plain(mended + self._leeway)
+            direct = [x.clip(np.minimum(*bounds), np.maximum(*bounds)) for x in direct]
+        bent = [plain(z) for z in (*(vote[:, 0] for vote in votes), mended)]
+        table = np.array([*bent, *direct, by_trees])
+        return np.vstack([table, *by_sharp]), variance + table.var(axis=0)
+
+    def _guide(self, views: Views, votes: list[Floats]) -> Singles:
+        """Return what the trees see: the table, and the kernels' answers."""
+        parts = [views[self._table]] if self._table in views else []
+        return np.hstack(parts + [vote[:, :1] for vote in votes], dtype=np.float32)
 
 
-def _guide(views: Views, votes: list[Floats]) -> Singles:
-    """Return what the trees see: the table, and the kernels' answers."""
-    parts = [views["table"]] if "table" in views else []
-    return np.hstack(parts + [vote[:, :1] for vote in votes], dtype=np.float32)
+def _mean_weights(
+    answers: Floats, y: Floats, mass: Floats, last_is_raw: bool
+) -> Floats:
+    """Return weights that sum to 1, with none negative, and least Huber loss."""
+    usual = np.ones(len(answers))
+    usual[
+        -1
+    ] = not last_is_raw  # One wild label can ruin it, so it must earn its weight.
+    weights = usual = usual / usual.sum()
+    misses = (answers - y).T
+    for _ in range(8):
+        sizes = abs(misses @ weights) + 1e-9
+        large = _LARGE * np.median(sizes)
+        counted = np.minimum(1, large / sizes)
+        pull = np.sqrt(_PULL) * min(large, np.sqrt((counted * sizes**2).mean()))
+        system = np.vstack(
+            [
+                misses * np.sqrt(mass * counted)[:, None],
+                pull * (np.eye(len(usual)) - usual[:, None]),
+            ]
+        )
+        # The loss is homogeneous, so asking for a sum near 1 settles only the scale.
+        system /= np.linalg.norm(system @ weights) + pull
+        aim = np.append(np.zeros(len(system)), 1)
+        weights = nnls(np.vstack([system, np.ones(len(usual))]), aim, maxiter=1000)[0]
+        weights /= weights.sum()
+    return weights

@@ -5,14 +5,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.linalg as la
 
-from fastal._neighbors._similarity import Product, Similarity, Singles, total_variance
+from fastal._neighbors._similarity import Similarity, Singles, Votes, total_variance
+from fastal._parallel import spans
 from fastal._storage._state import Plain, State, plain_rows
 from fastal._validation import Floats
 
 #: With more labels than this, only ``LANDMARKS`` of them vote.
 EXACT, LANDMARKS = 3072, 1536
 
-_TUNING_ROWS, _STEPS = 400, 8
+TUNING_ROWS, _STEPS = 400, 8
+_TILE = 192
 # The prior's spread, for the logarithm of the ridge.
 _RIDGE_PRIOR = 2.0
 
@@ -32,14 +34,19 @@ class KernelRidge:
     """Fits every column of the targets at once, and tells each row's held-out value."""
 
     def __init__(
-        self, X: Any, targets: Floats, start: Start, rng: np.random.Generator
+        self,
+        X: Any,
+        targets: Floats,
+        mass: Floats,
+        start: Start,
+        rng: np.random.Generator,
     ) -> None:
-        self._mean = targets.mean(axis=0)
+        self._mean = mass @ targets / mass.sum()
         gaps = targets - self._mean
         self._scales: Singles | None = None
         self._gamma, ridge = start.reach / (2 * total_variance(X)), start.ridge
         if start.freedom:
-            rows = rng.permutation(len(gaps))[:_TUNING_ROWS]
+            rows = rng.permutation(len(gaps))[:TUNING_ROWS]
             weights, ridge = _tune(X[rows], gaps[rows], self._gamma, start)
             self._scales = np.sqrt(weights).astype(np.float32)
         #: The noise of a label, which the strategy needs to add more between fits.
@@ -47,14 +54,14 @@ class KernelRidge:
         X = self.scaled(X)
         is_exact = len(gaps) <= EXACT
         self._centers = X if is_exact else X[rng.permutation(len(gaps))[:LANDMARKS]]
-        self._prepared: tuple[Similarity, Product] | None = None
+        self._prepared: tuple[Similarity, Votes] | None = None
         similarity = Similarity(self._centers, self._gamma)
         if is_exact:
-            self._weights, errors = _solve(similarity(X), gaps, ridge)
+            self._weights, errors = _solve(similarity(X), gaps, ridge / mass)
         else:
             among = similarity(self._centers)
             self._weights, errors = _solve_by_landmarks(
-                among, similarity(X), gaps, ridge
+                among, similarity(X), gaps, mass, ridge
             )
         self.held_out: Floats = targets - errors
 
@@ -94,15 +101,15 @@ class KernelRidge:
             similarity = Similarity(self._centers, self._gamma)
             weights = np.zeros((len(self._mean), similarity.width), np.float32)
             weights[:, : similarity.size] = self._weights.T
-            self._prepared = similarity, Product(weights)
+            self._prepared = similarity, Votes(weights)
         similarity, vote = self._prepared
-        out = np.empty((X.shape[0], vote.size))
+        out = np.empty((X.shape[0], len(self._mean)))
         for span, block in similarity.blocks(self.scaled(X)):
-            out[span] = vote(block)[:, : vote.size]
+            vote(block, out[span])
         return out + self._mean
 
 
-def _solve(gram: Singles, gaps: Floats, ridge: float) -> tuple[Floats, Floats]:
+def _solve(gram: Singles, gaps: Floats, ridge: Any) -> tuple[Floats, Floats]:
     """Return the weights and, from the same factor, the leave-one-out errors."""
     inverse = inverse_factor(gram, ridge)
     weights = inverse.T @ (inverse @ gaps.astype(inverse.dtype))
@@ -110,10 +117,13 @@ def _solve(gram: Singles, gaps: Floats, ridge: float) -> tuple[Floats, Floats]:
 
 
 def _solve_by_landmarks(
-    among: Singles, similar: Singles, gaps: Floats, ridge: float
+    among: Singles, similar: Singles, gaps: Floats, mass: Floats, ridge: float
 ) -> tuple[Floats, Floats]:
     """Nystrom's method: ridge regression on whitened similarities to the landmarks."""
     whiten = inverse_factor(among, 1e-3).astype(np.float32)
+    roots = np.sqrt(mass, dtype=np.float32)[:, None]
+    similar *= roots
+    gaps = gaps * roots
     features = la.blas.strmm(1, whiten, similar.T, lower=1, overwrite_b=1)
     gram = la.blas.ssyrk(1, features, lower=1).astype(np.float64)
     gram[np.diag_indices_from(gram)] += max(ridge, 1e-6 * len(gaps))
@@ -121,21 +131,43 @@ def _solve_by_landmarks(
     features = la.blas.strsm(1, root, features, lower=1, overwrite_b=1)
     loadings = features @ gaps.astype(np.float32)
     leverage = np.einsum("ij,ij->j", features, features).clip(max=0.99)
-    errors = (gaps - features.T @ loadings) / (1 - leverage[:, None])
+    errors = (gaps - features.T @ loadings) / (1 - leverage[:, None]) / roots
     return whiten.T @ la.solve_triangular(root, loadings, "T", lower=True), errors
 
 
-def inverse_factor(gram: Singles, ridge: float) -> Any:
-    """Return the inverse of the lower Cholesky factor of ``gram`` plus the ridge."""
-    dtype = np.float32 if ridge > 1e-5 * len(gram) else np.float64
+def inverse_factor(gram: Singles, ridge: Any) -> Any:
+    """Return the inverse of the lower Cholesky factor of ``gram`` plus the ridge.
+
+    The ridge is one number, or one for each row.
+    """
+    dtype = np.float32 if np.mean(ridge) > 1e-5 * len(gram) else np.float64
+    diagonal = np.broadcast_to(ridge, len(gram))
+    while (inverse := _invert(gram, 1 + diagonal, dtype)) is None:
+        # Rounding has made copies look more than alike.
+        diagonal = 4 * diagonal + 1e-9
+    return inverse
+
+
+def _invert(gram: Singles, diagonal: Floats, dtype: Any) -> Any:
+    """Work by tiles, since NumPy's products release the GIL and SciPy's LAPACK not."""
     potrf, trtri = la.get_lapack_funcs(["potrf", "trtri"], dtype=dtype)
-    while True:
-        matrix = gram.astype(dtype).T
-        np.fill_diagonal(matrix, 1 + ridge)
-        factor, failed = potrf(matrix, lower=1, overwrite_a=1)
-        if not failed:
-            return trtri(factor, lower=1, overwrite_c=1)[0]
-        ridge *= 4  # rounding has made copies look more than alike
+    inverse, tiles = np.zeros(gram.shape, dtype), list(spans(len(gram), _TILE))
+    for count, own in enumerate(tiles):
+        rows, at = gram[own, : own.stop].astype(dtype), own.start
+        factor, product = np.empty((2, len(rows), at), dtype)
+        for tile in tiles[:count]:
+            known = inverse[tile, : tile.stop]
+            np.matmul(rows[:, : tile.stop], known.T, out=factor[:, tile])
+        np.fill_diagonal(rows[:, at:], diagonal[own])
+        corner, failed = potrf(rows[:, at:] - factor @ factor.T, lower=1)
+        if failed:
+            return None
+        inverse[own, own] = corner = trtri(corner, lower=1, overwrite_c=1)[0]
+        for tile in tiles[:count]:
+            known = inverse[tile.start : at, tile]
+            np.matmul(factor[:, tile.start :], known, out=product[:, tile])
+        np.matmul(-corner, product, out=inverse[own, :at])
+    return inverse
 
 
 def _tune(X: Singles, gaps: Floats, gamma: float, start: Start) -> tuple[Floats, float]:

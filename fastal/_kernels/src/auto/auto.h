@@ -15,6 +15,11 @@ void fa_standardize(int isa, const void *values, int is_double, int64_t n_rows, 
 void fa_gaussian(int isa, float *dots, int64_t n_rows, int64_t stride, float scale,
                  const float *row_terms, const float *column_terms);
 
+/* Gives each row's dot product with each of `n_votes` rows of weights. Both kinds of row
+ * are padded to `stride`, a multiple of 16. For a few votes this beats a matrix product. */
+void fa_vote(int isa, const float *similar, int64_t n_rows, int64_t stride, const float *weights,
+             int64_t n_votes, double *out);
+
 /* Picks `size` of `n` rows, each adding most to the sum of weights[j] * covered[j], where
  * a pick raises covered[j] to its similarity with row j. Rows of `similar` are `stride`
  * apart, and it and both vectors are padded with zeros to 16 values. `gains` is scratch. */
@@ -27,6 +32,7 @@ typedef struct {
     const double *targets;
     int64_t n_rows, n_features;
     int64_t n_tried, min_split; /* cuts tried at a node; the fewest rows that are split */
+    int sharp;                  /* whether cuts are searched for, and not drawn */
 } fa_training;
 
 typedef struct {
@@ -35,7 +41,7 @@ typedef struct {
 } fa_nodes;
 
 /* Grows an extremely randomised regression tree on `n` of the rows, which it reorders.
- * There is room for 2 n nodes, `work` holds 4 n + n_features numbers and `scratch` 2 n.
+ * There is room for 2 n nodes, `work` holds 4 n + n_features numbers and `scratch` 3 n.
  * Returns the number of nodes. */
 int64_t fa_grow_random(const fa_training *data, int32_t *rows, int64_t n, uint64_t seed,
                        const fa_nodes *out, int32_t *work, double *scratch);

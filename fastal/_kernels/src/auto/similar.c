@@ -21,6 +21,11 @@ void fa_gaussian(int isa, float *dots, int64_t n_rows, int64_t stride, float sca
     FA_PICK(isa, gaussian)(dots, n_rows, stride, scale, row_terms, column_terms);
 }
 
+void fa_vote(int isa, const float *similar, int64_t n_rows, int64_t stride, const float *weights,
+             int64_t n_votes, double *out) {
+    FA_PICK(isa, vote)(similar, n_rows, stride, weights, n_votes, out);
+}
+
 void fa_herd(int isa, const float *similar, int64_t n, int64_t stride, const float *weights,
              float *covered, float *gains, int64_t size, int64_t *picks) {
     FA_PICK(isa, herd)(similar, n, stride, weights, covered, gains, size, picks);

@@ -45,6 +45,35 @@ static void FA(gaussian)(float *dots, int64_t n_rows, int64_t stride, float scal
     }
 }
 
+/* Two votes share each load. Sixteen running sums give the same bits at any width. */
+static void FA(vote)(const float *similar, int64_t n_rows, int64_t stride, const float *weights,
+                     int64_t n_votes, double *out) {
+    for (int64_t i = 0; i < n_rows; i++, similar += stride, out += n_votes) {
+        for (int64_t k = 0; k < n_votes; k += 2) {
+            const int64_t next = k + 1 < n_votes ? k + 1 : k;
+            vfloat first[16 / FA_LANES], second[16 / FA_LANES];
+            FA_EACH(v, 16 / FA_LANES) first[v] = second[v] = vf_set(0);
+            for (int64_t j = 0; j < stride; j += 16) {
+                FA_EACH(v, 16 / FA_LANES) {
+                    const int64_t at = j + v * FA_LANES;
+                    const vfloat x = vf_load(similar + at);
+                    first[v] = vf_add(first[v], vf_mul(x, vf_load(weights + k * stride + at)));
+                    second[v] = vf_add(second[v], vf_mul(x, vf_load(weights + next * stride + at)));
+                }
+            }
+            float parts[2][16];
+            FA_EACH(v, 16 / FA_LANES) {
+                vf_store(parts[0] + v * FA_LANES, first[v]);
+                vf_store(parts[1] + v * FA_LANES, second[v]);
+            }
+            double totals[2] = {0, 0};
+            for (int j = 0; j < 16; j++) totals[0] += parts[0][j], totals[1] += parts[1][j];
+            out[k] = totals[0];
+            out[next] = totals[1];
+        }
+    }
+}
+
 FA_INLINE float FA(gain)(const float *similar, int64_t stride, const float *weights,
                          const float *covered) {
     vfloat sums[16 / FA_LANES];

@@ -1,4 +1,6 @@
 /* Extremely randomised regression trees (Geurts, Ernst and Wehenkel, 2006). */
+#include <stdlib.h>
+
 #include "auto/auto.h"
 
 /* SplitMix64, as a fraction of 1. */
@@ -14,6 +16,31 @@ typedef struct {
     float threshold;
     double gain;
 } cut;
+
+#define BINS 32
+
+/* Returns the most gain of any cut between evenly spaced bins, which needs no sort. */
+static double binned_gain(const float *values, int64_t n, const double *gaps, float low,
+                          float high) {
+    const int n_bins = n < BINS ? (int)n : BINS;
+    const double scale = n_bins / ((double)high - low);
+    double sums[BINS], sum = 0, most = 0;
+    int64_t sizes[BINS], n_left = 0;
+    for (int bin = 0; bin < n_bins; bin++) sums[bin] = 0, sizes[bin] = 0;
+    for (int64_t i = 0; i < n; i++) {
+        int bin = (int)(((double)values[i] - low) * scale);
+        bin = bin < n_bins ? bin : n_bins - 1;
+        sums[bin] += gaps[i];
+        sizes[bin]++;
+    }
+    for (int bin = 0; bin < n_bins - 1; bin++) {
+        sum += sums[bin];
+        n_left += sizes[bin];
+        const double gain = sum * sum / (double)(n_left * (n - n_left));
+        most = gain > most ? gain : most;
+    }
+    return most;
+}
 
 /* Tries one random cut in each of `n_tried` features that vary. `gaps` has the targets
  * less their mean, so a cut's gain follows from the sum on its left. */
@@ -34,6 +61,11 @@ static cut best_cut(const fa_training *data, const int32_t *rows, int64_t n, con
         }
         if (low == high) continue;
         tried++;
+        if (data->sharp) {
+            const double gain = binned_gain(values, n, gaps, low, high);
+            if (gain > best.gain) best = (cut){feature, low, gain};
+            continue;
+        }
         float threshold = (float)(low + draw(state) * ((double)high - low));
         threshold = threshold < high ? threshold : low;
         double sum = 0;
@@ -47,6 +79,34 @@ static cut best_cut(const fa_training *data, const int32_t *rows, int64_t n, con
         if (gain > best.gain) best = (cut){feature, threshold, gain};
     }
     return best;
+}
+
+typedef struct {
+    float value;
+    int32_t place;
+} entry;
+
+/* Ties go by place, so that every C library gives the same order. */
+static int by_value(const void *first, const void *second) {
+    const entry *a = first, *b = second;
+    return a->value != b->value ? (a->value > b->value ? 1 : -1) : a->place - b->place;
+}
+
+/* Returns the column's threshold of most gain, halfway between two of its values. */
+static float sharpest(const float *column, const int32_t *rows, int64_t n, const double *gaps,
+                      entry *sorted) {
+    for (int32_t i = 0; i < n; i++) sorted[i] = (entry){column[rows[i]], i};
+    qsort(sorted, (size_t)n, sizeof *sorted, by_value);
+    double sum = 0, most = -1;
+    int64_t best = 1;
+    for (int64_t i = 1; i < n; i++) {
+        sum += gaps[sorted[i - 1].place];
+        const double gain = sum * sum / (double)(i * (n - i));
+        if (sorted[i - 1].value < sorted[i].value && gain > most) most = gain, best = i;
+    }
+    const float low = sorted[best - 1].value, high = sorted[best].value;
+    const float middle = (float)(((double)low + high) / 2);
+    return middle < high ? middle : low;
 }
 
 int64_t fa_grow_random(const fa_training *data, int32_t *rows, int64_t n_rows, uint64_t seed,
@@ -73,10 +133,12 @@ int64_t fa_grow_random(const fa_training *data, int32_t *rows, int64_t n_rows, u
         if (!varies || n < data->min_split) continue;
         for (int64_t i = 0; i < n; i++) gaps[i] -= out->value[node];
         float *values = (float *)(moved + n_rows);
-        const cut best = best_cut(data, own, n, gaps, values, features, &seed);
+        cut best = best_cut(data, own, n, gaps, values, features, &seed);
         if (best.feature < 0) continue;
 
         const float *column = data->values + best.feature * data->n_rows;
+        if (data->sharp)
+            best.threshold = sharpest(column, own, n, gaps, (entry *)(scratch + 2 * n_rows));
         int32_t n_left = 0, n_right = 0;
         for (int64_t i = 0; i < n; i++) {
             const int32_t row = own[i], goes_left = column[row] <= best.threshold;
