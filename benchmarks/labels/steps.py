@@ -15,8 +15,8 @@ from benchmarks.labels._arms import errors
 from benchmarks.labels._sets import Split, split
 from fastal._strategies import _steps
 
-SETS = "letter-vowel kr-vs-kp adult trec6 diamonds kin8nm goemotions"
-COUNTS = range(128, 321, 32)
+SETS = "letter-vowel trec6 diamonds goemotions"
+COUNTS = range(128, 257, 32)
 
 
 def loss(shuffled: Split, n_rows: int, arm: str) -> float:

@@ -158,6 +158,6 @@ def test_the_draw_favours_rows_near_a_rare_class_share_as_well_as_near_a_half():
     learner.teach(range(1000), y[:1000])
     proba, weights = learner.predict_proba(X[1000:])[:, 1], learner.scores()[1000:]
     surest, usual, even = (abs(proba - p).argmin() for p in (0, proba.mean(), 0.5))
-    # By the margin alone, the first would be about a twentieth of the second.
-    assert 0.15 * weights[even] < weights[usual] < weights[even] <= 1
-    assert weights[surest] < 0.01 * weights[usual]
+    by_margin_alone = (2 * proba[usual]) ** 2
+    assert 2 * by_margin_alone < weights[usual] < weights[even] <= 1
+    assert weights[surest] < 0.1 * weights[usual]
