@@ -19,6 +19,7 @@ LANES = 16
 _BLOCK_CELLS = 1 << 17
 # A product works on 16 columns at a time, which for so few is mostly waste.
 _FEW_VOTES = 6
+_STRIP = 512
 
 
 def squared_lengths(X: Any) -> Singles:
@@ -118,3 +119,14 @@ class Similarity:
         for span, block in self.blocks(X):
             out[span] = block[:, : self.size]
         return out
+
+
+def lower_similarities(X: Any, gamma: float) -> Singles:
+    """Return the rows' similarities to one another, at least below the diagonal."""
+    n_rows = X.shape[0]
+    if sp.issparse(X):  # laying these out by column costs more than it would save
+        return Similarity(X, gamma)(X)
+    out = np.zeros((n_rows, n_rows), np.float32)
+    for span in spans(n_rows, _STRIP):
+        out[span.start :, span] = Similarity(X[span], gamma)(X[span.start :])
+    return out

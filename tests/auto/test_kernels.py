@@ -124,6 +124,17 @@ def test_held_out_values_are_those_of_a_fit_without_the_row():
     assert_allclose(ridge_of(X, y).held_out[:, 0] - y.mean(), expected, atol=1e-4)
 
 
+def test_foreseen_values_are_those_of_a_fit_on_the_rows_before():
+    rng = np.random.default_rng(0)
+    X, y, mass = rng.random((600, 3), "f4"), rng.random(600), rng.random(600) + 0.5
+    gram = twin.similarities(1.0 * X, X, 1 / (2 * X.var(axis=0).sum()))
+    gram, mean = gram + np.diag(0.1 / mass), np.average(y, weights=mass)
+    found = ridge_of(X, y, mass).foreseen[:, 0] - mean
+    for n in 1, 128, 599:
+        expected = gram[n, :n] @ np.linalg.solve(gram[:n, :n], y[:n] - mean)
+        assert_allclose(found[n], expected, atol=1e-3)
+
+
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_landmarks_come_close_to_the_exact_fit(form, monkeypatch):
     rng = np.random.default_rng(0)

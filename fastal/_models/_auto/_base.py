@@ -136,10 +136,10 @@ class AutoEstimator(PoolReader[RowEncoder]):
             encoder = self._encoder_for(rows)
             views, mass = encoder(rows), as_mass(weights)
             # A learner's rows stay in the order taught.
-            if self._pool_reading is None:
+            if not (in_order := self._pool_reading is not None):
                 order, mass = in_one_form(views, labels, weights)
                 views, labels = {k: X[order] for k, X in views.items()}, labels[order]
-            lesson = Lesson(views, mass, rng, thread_count(self.n_jobs))
+            lesson = Lesson(views, mass, rng, thread_count(self.n_jobs), in_order)
             experts = make(lesson, labels)
         self._hold(encoder, experts)
         return self._with_pool_reading(None)

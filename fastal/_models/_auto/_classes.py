@@ -11,6 +11,7 @@ from fastal._features._encoder import Views
 from fastal._models._auto._blend import blend, fit_blend, some_rows
 from fastal._models._auto._experts import Experts, Lesson, trial_errors
 from fastal._models._auto._linear import Logistic
+from fastal._models._auto._link import Link
 from fastal._models._auto._ridge import Start
 from fastal._models._auto._trees import Bag, RandomTrees
 from fastal._storage._state import Plain, State
@@ -29,6 +30,10 @@ _KERNEL_WEIGHT, _TREE_WEIGHT, _SPREAD = 3.0, 0.8, 0.4
 
 # The lowest value of a weight that may have either sign.
 _FREE = -100.0
+# Among many classes, a vote's worth grows more slowly once it passes this.
+_KNEE = 0.07
+# How far the rows' order may move the blend's sharpness, and the power that damps it.
+_MOST_MOVED, _TRUST = 1.4, 0.8
 
 
 class _PairOfTrees:
@@ -92,10 +97,14 @@ class ClassExperts(_ShareExperts):
     """A kernel on each view, and trees and a linear model on the table."""
 
     task = "classes"
+    #: Stored models without it bend a vote by its square.
+    _knee: float | None = None
+    _link: Link | None = None
 
     def __init__(self, lesson: Lesson, codes: NDArray[np.intp]) -> None:
         counts, mass = np.bincount(codes), lesson.mass
         self._shares = np.bincount(codes, mass) / mass.sum()
+        self._knee = _KNEE
         wanted = _BAGS | {"logistic": Logistic} if len(counts) > 1 else {}
         votes, self._on_table = self._fit(lesson, self.targets(codes), STARTS, wanted)
         others = [expert.held_out for expert in self._on_table.values()]
@@ -108,34 +117,81 @@ class ClassExperts(_ShareExperts):
         # Held out, a class's only row is of a class that the model has never seen.
         if len(rows := some_rows(counts[codes] > 1, len(counts))):
             signals = self._signals(*([a[rows] for a in x] for x in (votes, others)))
-            spread = _SPREAD * np.append(2 * prior, [1, 8])[: len(self._weights)]
+            spread = _SPREAD * np.append(2 * prior, [1, 2])[: len(self._weights)]
             # Too few labels can make an expert seem worse than chance.
-            lowest = np.append(0.05 * prior, [_FREE] * 2)[: len(spread)]
+            lowest = np.append(0.05 * prior, [_FREE, 0])[: len(spread)]
             self._weights = fit_blend(
                 signals, codes[rows], mass[rows], self._weights, spread, lowest
             )
-            # The square of a vote must not turn the order of votes round.
-            bend = self._weights[len(prior) + 1 :]
-            np.maximum(bend, -self._weights[self._best] / 2, out=bend)
+            if len(counts) == 2:
+                logits = blend(signals, self._weights)
+                self._link = Link.fit(logits, codes[rows], mass[rows], self._shares)
+        factor = self._sharpening(votes, codes, mass) if lesson.in_order else 1.0
+        if self._link:
+            self._link = self._link.sharpened(factor)
+        else:
+            self._weights = self._weights * factor
+
+    def _sharpening(
+        self, votes: list[Floats], codes: NDArray[np.intp], mass: Floats
+    ) -> float:
+        """Return the factor that undoes what choosing the rows did to held-out votes.
+
+        Later rows were chosen in the light of a row's label, so its held-out vote is
+        unlike a new row's. Its vote by the rows before it has no such bias. The kernels
+        give both, and so show how much sharper the second may be.
+        """
+        is_late = np.arange(len(codes)) >= len(codes) // 4
+        is_late[np.unique(codes, return_index=True)[1]] = False
+        rows, foreseen = some_rows(is_late, len(self._shares)), []
+        for vote, kernel in zip(votes, self._kernels.values(), strict=True):
+            if kernel.foreseen is None or not len(rows):
+                return 1.0
+            foreseen.append(vote + (kernel.foreseen - kernel.held_out))
+        weights = np.delete(self._weights, len(votes) + np.arange(len(self._on_table)))
+
+        def sharpness(some: list[Floats]) -> float:
+            logits = blend(self._signals([vote[rows] for vote in some], []), weights)
+            usual = np.broadcast_to(np.log(self._shares), logits.shape)
+            prior, lowest = np.array([1.0, 0]), np.array([0.2, _FREE])
+            signals = np.array([logits, usual])
+            found = fit_blend(
+                signals, codes[rows], mass[rows], prior, np.ones(2), lowest
+            )
+            return float(found[0])
+
+        factor = (sharpness(foreseen) / sharpness(votes)) ** _TRUST
+        return float(np.clip(factor, 1 / _MOST_MOVED, _MOST_MOVED))
 
     def _blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
         logits = blend(self._signals(votes, others), self._weights)
-        proba: Floats = softmax(logits, axis=1)
+        proba: Floats = softmax(self._link(logits) if self._link else logits, axis=1)
         return proba
 
     def targets(self, labels: NDArray[np.intp]) -> Floats:
-        return np.eye(len(self._shares))[labels]
+        return np.asarray(labels[:, None] == np.arange(len(self._shares)), float)
+
+    def to_state(self) -> Plain:
+        optional = {"knee": self._knee, "link": self._link and dict(vars(self._link))}
+        return super().to_state() | {k: v for k, v in optional.items() if v}
 
     def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
+        if state.has("link") and n_outputs == 2:
+            self._link = Link.from_state(state.part("link"))
+        if state.has("knee"):
+            self._knee = state.number("knee")
+            state.require(self._knee > 1e-6, "knee")
         return super()._restore(state, table_width, n_outputs) + 1 + (n_outputs > 2)
 
     def _signals(self, votes: list[Floats], others: list[Floats]) -> Floats:
         floor = _FLOOR / len(self._shares)
         logs = [np.log(proba + floor) for proba in others]
         usual = np.broadcast_to(np.log(self._shares), votes[0].shape)
-        # Among many classes, a vote's worth is not in proportion to its size.
-        bent = [votes[self._best].clip(0) ** 2] if len(self._shares) > 2 else []
-        return np.array([*votes, *logs, usual, *bent])
+        signals, best = [*votes, *logs, usual], votes[self._best]
+        if len(self._shares) > 2:
+            knee = self._knee
+            signals.append(np.arcsinh(best / knee) if knee else best.clip(0) ** 2)
+        return np.array(signals)
 
 
 def view_errors(

@@ -26,6 +26,8 @@ class Lesson(NamedTuple):
     mass: Floats
     rng: np.random.Generator
     n_threads: int
+    #: Whether the rows are a learner's, in the order in which they were taught.
+    in_order: bool
 
 
 class Experts(ABC):
@@ -53,7 +55,7 @@ class Experts(ABC):
 
         Return the held-out votes, and those experts.
         """
-        views, mass, rng, n_threads = lesson
+        views, mass, rng, n_threads, _ = lesson
         fits = {
             name: partial(KernelRidge, X, targets, mass, starts[view_kind(name)])
             for name, X in views.items()

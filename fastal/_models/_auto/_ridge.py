@@ -5,7 +5,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.linalg as la
 
-from fastal._neighbors._similarity import Similarity, Singles, Votes, total_variance
+from fastal._neighbors._similarity import (
+    Similarity,
+    Singles,
+    Votes,
+    lower_similarities,
+    total_variance,
+)
 from fastal._parallel import spans
 from fastal._storage._state import Plain, State, plain_rows
 from fastal._validation import Floats
@@ -14,7 +20,12 @@ from fastal._validation import Floats
 EXACT, LANDMARKS = 3072, 1536
 
 TUNING_ROWS, _STEPS = 400, 8
-_TILE = 192
+_TILE = 128
+# A reach and ridge that suit the tuning rows best say little about many more rows.
+_SEARCHED_ROWS = 1000
+# Factors for gamma and the ridge, in opposite pairs. A wider kernel needs less ridge.
+_STRIDES = ((0.4, 0.2), (2.5, 5.0)), ((1.0, 0.25), (1.0, 4.0))
+_MOST_STRIDES, _WORTH_A_STRIDE, _LEAST_RIDGE = 3, 0.99, 1e-4
 # The prior's spread, for the logarithm of the ridge.
 _RIDGE_PRIOR = 2.0
 
@@ -49,16 +60,24 @@ class KernelRidge:
             rows = rng.permutation(len(gaps))[:TUNING_ROWS]
             weights, ridge = _tune(X[rows], gaps[rows], self._gamma, start)
             self._scales = np.sqrt(weights).astype(np.float32)
+            if len(gaps) <= _SEARCHED_ROWS:
+                some = self.scaled(X[rows]), gaps[rows]
+                self._gamma, ridge = _search(*some, self._gamma, ridge)
         #: The noise of a label, which the strategy needs to add more between fits.
         self.ridge = ridge
         X = self.scaled(X)
         is_exact = len(gaps) <= EXACT
         self._centers = X if is_exact else X[rng.permutation(len(gaps))[:LANDMARKS]]
         self._prepared: tuple[Similarity, Votes] | None = None
-        similarity = Similarity(self._centers, self._gamma)
+        #: Each row's value by only the rows before it, where all rows vote.
+        self.foreseen: Floats | None = None
         if is_exact:
-            self._weights, errors = _solve(similarity(X), gaps, ridge / mass)
+            self._weights, errors, surprises = _solve(
+                lower_similarities(X, self._gamma), gaps, ridge / mass
+            )
+            self.foreseen = targets - surprises
         else:
+            similarity = Similarity(self._centers, self._gamma)
             among = similarity(self._centers)
             self._weights, errors = _solve_by_landmarks(
                 among, similarity(X), gaps, mass, ridge
@@ -109,11 +128,12 @@ class KernelRidge:
         return out + self._mean
 
 
-def _solve(gram: Singles, gaps: Floats, ridge: Any) -> tuple[Floats, Floats]:
-    """Return the weights and, from the same factor, the leave-one-out errors."""
+def _solve(gram: Singles, gaps: Floats, ridge: Any) -> tuple[Floats, Floats, Floats]:
+    """Return the weights, and each row's error by all others and by those before it."""
     inverse = inverse_factor(gram, ridge)
-    weights = inverse.T @ (inverse @ gaps.astype(inverse.dtype))
-    return weights, weights / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+    news = inverse @ gaps.astype(inverse.dtype)
+    weights, sureness = inverse.T @ news, np.einsum("ij,ij->j", inverse, inverse)
+    return weights, weights / sureness[:, None], news / inverse.diagonal()[:, None]
 
 
 def _solve_by_landmarks(
@@ -138,7 +158,7 @@ def _solve_by_landmarks(
 def inverse_factor(gram: Singles, ridge: Any) -> Any:
     """Return the inverse of the lower Cholesky factor of ``gram`` plus the ridge.
 
-    The ridge is one number, or one for each row.
+    Only the lower triangle is read. The ridge is one number, or one for each row.
     """
     dtype = np.float32 if np.mean(ridge) > 1e-5 * len(gram) else np.float64
     diagonal = np.broadcast_to(ridge, len(gram))
@@ -153,13 +173,14 @@ def _invert(gram: Singles, diagonal: Floats, dtype: Any) -> Any:
     potrf, trtri = la.get_lapack_funcs(["potrf", "trtri"], dtype=dtype)
     inverse, tiles = np.zeros(gram.shape, dtype), list(spans(len(gram), _TILE))
     for count, own in enumerate(tiles):
-        rows, at = gram[own, : own.stop].astype(dtype), own.start
+        rows, at = gram[own, : own.stop].astype(dtype, copy=False), own.start
         factor, product = np.empty((2, len(rows), at), dtype)
         for tile in tiles[:count]:
             known = inverse[tile, : tile.stop]
             np.matmul(rows[:, : tile.stop], known.T, out=factor[:, tile])
-        np.fill_diagonal(rows[:, at:], diagonal[own])
-        corner, failed = potrf(rows[:, at:] - factor @ factor.T, lower=1)
+        np.fill_diagonal(corner := rows[:, at:].copy(), diagonal[own])
+        corner -= factor @ factor.T
+        corner, failed = potrf(corner, lower=1)
         if failed:
             return None
         inverse[own, own] = corner = trtri(corner, lower=1, overwrite_c=1)[0]
@@ -168,6 +189,31 @@ def _invert(gram: Singles, diagonal: Floats, dtype: Any) -> Any:
             np.matmul(factor[:, tile.start :], known, out=product[:, tile])
         np.matmul(-corner, product, out=inverse[own, :at])
     return inverse
+
+
+def _search(
+    X: Singles, gaps: Floats, gamma: float, ridge: float
+) -> tuple[float, float]:
+    """Return the gamma and ridge of least held-out error, by strides from these.
+
+    The likelihood finds which columns matter, but it takes classes for normal noise.
+    """
+
+    def error(at: tuple[float, float]) -> float:
+        return float(np.square(_solve(Similarity(X, at[0])(X), gaps, at[1])[1]).sum())
+
+    best, least = (gamma, ridge), error((gamma, ridge))
+    for strides in _STRIDES:
+        for by_gamma, by_ridge in strides:
+            start = best
+            for _ in range(_MOST_STRIDES):
+                tried = best[0] * by_gamma, max(best[1] * by_ridge, _LEAST_RIDGE)
+                if not (found := error(tried)) < _WORTH_A_STRIDE * least:
+                    break
+                best, least = tried, found
+            if best != start:
+                break
+    return best
 
 
 def _tune(X: Singles, gaps: Floats, gamma: float, start: Start) -> tuple[Floats, float]:

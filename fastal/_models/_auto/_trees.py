@@ -15,8 +15,8 @@ from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
 _TREES, _FEWEST_TREES = 48, 16
-# Past this many labels in all trees together, there are fewer trees.
-_TREE_ROWS = 200_000
+# Past this many labels, the number of trees falls with their square root.
+_TREE_ROWS = 800
 # A random tree's share of the rows, the fewest that it splits, and its cuts a node.
 _IN_BAG, _MIN_SPLIT, _MOST_TRIED = 0.75, 3, 16
 # The most numbers in all of a bag's leaves. Past that, leaves hold more rows.
@@ -27,7 +27,7 @@ _NODES = "sizes feature threshold left right left_share value_row values"
 
 
 def _tree_count(n_rows: int) -> int:
-    return min(_TREES, max(_FEWEST_TREES, _TREE_ROWS // n_rows))
+    return min(_TREES, max(_FEWEST_TREES, int(_TREES * (_TREE_ROWS / n_rows) ** 0.5)))
 
 
 def forest_state(forest: Forest) -> Plain:
@@ -78,7 +78,10 @@ class Bag:
         mixtures = rng.normal(size=(len(counts), targets.shape[1])) @ targets.T
         seeds = rng.integers(2**63, size=len(counts))
         fewest = max(_MIN_SPLIT, 3 * _leaf_rows(counts, targets.shape[1]) - 1)
-        nodes = grow_random(X, mixtures, counts, seeds, 1, fewest)
+        # Beside trees of the best cuts, these add more by being more random.
+        nodes = grow_random(
+            X, mixtures, counts, seeds, 1, fewest, most_tried=_MOST_TRIED // 2
+        )
         return cls._filled(nodes, X, targets, counts)
 
     @classmethod
@@ -189,6 +192,7 @@ def grow_random(
     n_threads: int,
     min_split: int = _MIN_SPLIT,
     *,
+    most_tried: int = _MOST_TRIED,
     sharp: bool = False,
 ) -> dict[str, Any]:
     """Return a ``Forest``'s node arrays, with a tree for each row of ``counts``.
@@ -197,7 +201,7 @@ def grow_random(
     are not drawn: bins choose a node's column, which is then cut at its best place.
     """
     columns = np.ascontiguousarray(X.T)
-    n_tried = max(_MOST_TRIED, X.shape[1] // 4)
+    n_tried = max(most_tried, X.shape[1] // 4)
 
     def grow(index: int) -> tuple[NDArray[np.int64], Floats]:
         rows = np.arange(len(X), dtype=np.int32).repeat(counts[index])
