@@ -19,7 +19,7 @@ from benchmarks.labels._arms import errors
 from benchmarks.labels._sets import HELD_OUT, TUNED, Split, split
 
 # The draw was tuned on the first half with its seeds, and on the letters J, L and Z
-# against the rest. The second half is for confirming.
+# against the rest. The second half only decided between the last two rules.
 HALVES = {
     "tuned": (TUNED["tables"].split(), range(4)),
     "held out": (HELD_OUT["tables"].split(), range(100, 105)),

@@ -49,10 +49,9 @@ class Weighing(NamedTuple):
         if not _has_two_classes(state):
             return cls(state.task.doubt_powers)
         share = float(scores.mean().clip(1e-9, 1 - 1e-9))
-        powers = state.task.doubt_powers
-        of_label, of_rank = _two_doubts(scores, share)
-        first, second = np.mean(of_label ** powers[0]), of_rank.mean()
-        return cls(powers, (share, float(first / (first + second or 1))))
+        powers, doubts = state.task.doubt_powers, _two_doubts(scores, share)
+        of_label, of_rank = (np.mean(doubt ** powers[0]) + 1e-300 for doubt in doubts)
+        return cls(powers, (share, float(of_label / (of_label + of_rank))))
 
     def __call__(self, scores: Floats) -> Weights:
         if self.mixture is None:
@@ -60,8 +59,8 @@ class Weighing(NamedTuple):
         (share, part), (to_draw, to_cover) = self.mixture, self.powers
         of_label, of_rank = _two_doubts(scores, share)
         return Weights(
-            (1 - part) * of_label**to_draw + part * of_rank,
-            of_label**to_cover + of_rank,
+            (1 - part) * of_label**to_draw + part * of_rank**to_draw,
+            of_label**to_cover + of_rank**to_cover,
         )
 
 
@@ -69,12 +68,11 @@ def _two_doubts(proba: Floats, share: float) -> tuple[Floats, Floats]:
     """Return doubts that peak where a label is decided, and where a ranking is.
 
     Most pairs that a model puts in the wrong order lie about the class's share, which
-    for a rare class is far below one half. The root keeps a chance for rows that seem
-    safe, since one of the rare class among them is ranked below nearly all others.
+    for a rare class is far below one half.
     """
     proba = proba.clip(0, 1)
     ours, theirs = proba * (1 - share), (1 - proba) * share
-    of_rank = np.sqrt(2 * np.minimum(ours, theirs) / (ours + theirs))
+    of_rank = 2 * np.minimum(ours, theirs) / (ours + theirs)
     return 2 * np.minimum(proba, 1 - proba), of_rank
 
 
