@@ -150,7 +150,7 @@ def _scorer(state: Round) -> Scorer | None:
     if state.task.is_numeric:
         members = state.ensemble()
         return None if members is None else members.scorer("variance", sampled=True)
-    model = state.scoring_model()
+    model = state.chooser()
     if _has_two_classes(state):
         return model.by_blocks(partial(_second_class, model))
     return model.scorer("margin", sampled=True)
