@@ -11,7 +11,8 @@ import fastal
 from benchmarks.labels._sets import read as read_labelled
 from benchmarks.probabilities._sets import read as read_table
 
-#: Each set's number of labels. The rule was chosen on the first half, with seed 0.
+#: Each set's number of labels. The rules were chosen on the first half. They were then
+#: amended on the second, with seeds 0 to 2 and, for bank, 0 to 17.
 TUNED = {
     "abalone": 400,
     "german": 240,

@@ -31,7 +31,7 @@ _KERNEL_WEIGHT, _TREE_WEIGHT, _SPREAD = 3.0, 0.8, 0.4
 # The lowest value of a weight that may have either sign.
 _FREE = -100.0
 # Among many classes, a vote's worth grows more slowly once it passes this.
-_KNEE = 0.07
+_KNEE = 0.1
 # How far the rows' order may move the blend's sharpness, and the power that damps it.
 _MOST_MOVED, _TRUST = 1.4, 0.8
 
@@ -97,17 +97,18 @@ class ClassExperts(_ShareExperts):
     """A kernel on each view, and trees and a linear model on the table."""
 
     task = "classes"
-    #: Stored models without it bend a vote by its square.
+    #: Without it, the best vote is bent by its square.
     _knee: float | None = None
     _link: Link | None = None
 
     def __init__(self, lesson: Lesson, codes: NDArray[np.intp]) -> None:
         counts, mass = np.bincount(codes), lesson.mass
         self._shares = np.bincount(codes, mass) / mass.sum()
-        self._knee = _KNEE
         wanted = _BAGS | {"logistic": Logistic} if len(counts) > 1 else {}
         votes, self._on_table = self._fit(lesson, self.targets(codes), STARTS, wanted)
         others = [expert.held_out for expert in self._on_table.values()]
+        # The logarithms of the other experts' answers bend that way already.
+        self._knee = None if others else _KNEE
         sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / len(votes)
         prior = np.array(
             [sharp / (2 if others else 1)] * len(votes)
