@@ -135,6 +135,12 @@ def test_foreseen_values_are_those_of_a_fit_on_the_rows_before():
         assert_allclose(found[n], expected, atol=1e-3)
 
 
+def test_threads_change_no_bit_of_a_factor():
+    X = np.random.default_rng(0).random((1000, 3), "f4")
+    gram = Similarity(X, 1)(X)
+    assert_array_equal(*(_ridge.inverse_factor(gram, 0.1, n) for n in (1, 2)))
+
+
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_landmarks_come_close_to_the_exact_fit(form, monkeypatch):
     rng = np.random.default_rng(0)

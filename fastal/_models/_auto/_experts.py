@@ -57,7 +57,14 @@ class Experts(ABC):
         """
         views, mass, rng, n_threads, _ = lesson
         fits = {
-            name: partial(KernelRidge, X, targets, mass, starts[view_kind(name)])
+            name: partial(
+                KernelRidge,
+                X,
+                targets,
+                mass,
+                starts[view_kind(name)],
+                n_threads=n_threads,
+            )
             for name, X in views.items()
             if name != LEVELS
         }

@@ -1,5 +1,6 @@
 """Kernel ridge regression: a vote of the labelled rows, with fitted weights."""
 
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from fastal._neighbors._similarity import (
     lower_similarities,
     total_variance,
 )
-from fastal._parallel import spans
+from fastal._parallel import map_threads, spans
 from fastal._storage._state import Plain, State, plain_rows
 from fastal._validation import Floats
 
@@ -20,7 +21,7 @@ from fastal._validation import Floats
 EXACT, LANDMARKS = 3072, 1536
 
 TUNING_ROWS, _STEPS = 400, 8
-_TILE = 128
+_TILE, _TILES_A_THREAD = 128, 3
 # A reach and ridge that suit the tuning rows best say little about many more rows.
 _SEARCHED_ROWS = 1000
 # Factors for gamma and the ridge, in opposite pairs. A wider kernel needs less ridge.
@@ -51,6 +52,7 @@ class KernelRidge:
         mass: Floats,
         start: Start,
         rng: np.random.Generator,
+        n_threads: int = 1,
     ) -> None:
         self._mean = mass @ targets / mass.sum()
         gaps = targets - self._mean
@@ -73,7 +75,7 @@ class KernelRidge:
         self.foreseen: Floats | None = None
         if is_exact:
             self._weights, errors, surprises = _solve(
-                lower_similarities(X, self._gamma), gaps, ridge / mass
+                lower_similarities(X, self._gamma), gaps, ridge / mass, n_threads
             )
             self.foreseen = targets - surprises
         else:
@@ -128,9 +130,11 @@ class KernelRidge:
         return out + self._mean
 
 
-def _solve(gram: Singles, gaps: Floats, ridge: Any) -> tuple[Floats, Floats, Floats]:
+def _solve(
+    gram: Singles, gaps: Floats, ridge: Any, n_threads: int = 1
+) -> tuple[Floats, Floats, Floats]:
     """Return the weights, and each row's error by all others and by those before it."""
-    inverse = inverse_factor(gram, ridge)
+    inverse = inverse_factor(gram, ridge, n_threads)
     news = inverse @ gaps.astype(inverse.dtype)
     weights, sureness = inverse.T @ news, np.einsum("ij,ij->j", inverse, inverse)
     return weights, weights / sureness[:, None], news / inverse.diagonal()[:, None]
@@ -155,39 +159,46 @@ def _solve_by_landmarks(
     return whiten.T @ la.solve_triangular(root, loadings, "T", lower=True), errors
 
 
-def inverse_factor(gram: Singles, ridge: Any) -> Any:
+def inverse_factor(gram: Singles, ridge: Any, n_threads: int = 1) -> Any:
     """Return the inverse of the lower Cholesky factor of ``gram`` plus the ridge.
 
     Only the lower triangle is read. The ridge is one number, or one for each row.
     """
     dtype = np.float32 if np.mean(ridge) > 1e-5 * len(gram) else np.float64
     diagonal = np.broadcast_to(ridge, len(gram))
-    while (inverse := _invert(gram, 1 + diagonal, dtype)) is None:
+    while (inverse := _invert(gram, 1 + diagonal, dtype, n_threads)) is None:
         # Rounding has made copies look more than alike.
         diagonal = 4 * diagonal + 1e-9
     return inverse
 
 
-def _invert(gram: Singles, diagonal: Floats, dtype: Any) -> Any:
-    """Work by tiles, since NumPy's products release the GIL and SciPy's LAPACK not."""
+def _invert(gram: Singles, diagonal: Floats, dtype: Any, n_threads: int) -> Any:
+    """Work by tiles, since NumPy's products release the GIL and SciPy's LAPACK not.
+
+    The tiles are the same on any number of threads, and so are the bits.
+    """
     potrf, trtri = la.get_lapack_funcs(["potrf", "trtri"], dtype=dtype)
     inverse, tiles = np.zeros(gram.shape, dtype), list(spans(len(gram), _TILE))
+
+    def fill_factor(rows: Any, factor: Any, tile: slice) -> None:
+        known = inverse[tile, : tile.stop]
+        np.matmul(rows[:, : tile.stop], known.T, out=factor[:, tile])
+
+    def fill_inverse(own: slice, factor: Any, tile: slice) -> None:
+        product = factor[:, tile.start :] @ inverse[tile.start : own.start, tile]
+        np.matmul(-inverse[own, own], product, out=inverse[own, tile])
+
     for count, own in enumerate(tiles):
-        rows, at = gram[own, : own.stop].astype(dtype, copy=False), own.start
-        factor, product = np.empty((2, len(rows), at), dtype)
-        for tile in tiles[:count]:
-            known = inverse[tile, : tile.stop]
-            np.matmul(rows[:, : tile.stop], known.T, out=factor[:, tile])
-        np.fill_diagonal(corner := rows[:, at:].copy(), diagonal[own])
-        corner -= factor @ factor.T
-        corner, failed = potrf(corner, lower=1)
+        rows, before = gram[own, : own.stop].astype(dtype, copy=False), tiles[:count]
+        factor = np.empty((len(rows), own.start), dtype)
+        threads = min(n_threads, count // _TILES_A_THREAD)
+        map_threads(partial(fill_factor, rows, factor), before[::-1], threads)
+        np.fill_diagonal(corner := rows[:, own].copy(), diagonal[own])
+        corner, failed = potrf(corner - factor @ factor.T, lower=1)
         if failed:
             return None
-        inverse[own, own] = corner = trtri(corner, lower=1, overwrite_c=1)[0]
-        for tile in tiles[:count]:
-            known = inverse[tile.start : at, tile]
-            np.matmul(factor[:, tile.start :], known, out=product[:, tile])
-        np.matmul(-corner, product, out=inverse[own, :at])
+        inverse[own, own] = trtri(corner, lower=1, overwrite_c=1)[0]
+        map_threads(partial(fill_inverse, own, factor), before, threads)
     return inverse
 
 
