@@ -1,7 +1,7 @@
 """Rank customers by their chance of responding, from few costly offers.
 
 The customers are made up. Their frame has numbers, text, categories, booleans and
-gaps, and fastal's default tree takes it as it is.
+gaps, and Bootstrap-LV's tree takes it as it is.
 """
 
 import numpy as np
