@@ -262,6 +262,9 @@ def _is_plainly_numeric(pool: Pool) -> bool:
     """Tell from a matrix's first rows that none of its columns numbers the rows."""
     if len(pool.shape) != 2 or pool.may_hold_objects:
         return False
+    # It is not checked yet, and SciPy crashes on the rows of a damaged sparse matrix.
+    if isinstance(pool, LocalPool) and sp.issparse(pool.X):
+        return True
     head = local_pool(pool.take(np.arange(min(HEAD, pool.n_rows))))
     return sp.issparse(head.X) or (head.names is None and not candidates(head.matrix()))
 
