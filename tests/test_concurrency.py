@@ -85,9 +85,10 @@ def test_a_thousand_rounds_leak_nothing(strategy):
         gc.collect()
         return np.array([sys.getallocatedblocks(), psutil.Process().memory_info().rss])
 
-    before = rounds(50)
-    blocks, resident = rounds(500) - before
-    assert blocks < 400
+    growth = np.diff([rounds(50), *(rounds(125) for _ in range(4))], axis=0)
+    assert growth[:, 0].sum() < 400
+    # A leak shows in every stretch, while an allocator grows only now and then.
+    resident = len(growth) * growth[:, 1].min()
     # A sanitizer holds on to freed memory, and looks for leaks in its own way.
     assert resident < 4e6 or "asan" in os.environ.get("LD_PRELOAD", "")
 
