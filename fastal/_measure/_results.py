@@ -1,4 +1,4 @@
-"""What ``estimate`` and ``learning_curve`` return."""
+"""What the learner's measuring methods return."""
 
 import math
 from dataclasses import dataclass, field
@@ -118,3 +118,27 @@ class LearningCurve:
         points = zip(self.n_labels, self.value, self.low, self.high, strict=True)
         lines = [f"{n:>7,}  {v:.3f} ({a:.3f} to {b:.3f})" for n, v, a, b in points]
         return "\n".join([f" labels  {self._title}", *lines])
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """How many more labels a goal will take. It is a forecast, not a proof.
+
+    Attributes
+    ----------
+    value, low, high : int
+        The likeliest count, and a range that holds the true one in most runs. Rows that
+        have been offered, but have no label yet, are among them.
+    """
+
+    value: int
+    low: int
+    high: int
+
+    def __str__(self) -> str:
+        if self.low == self.high:
+            return f"{self.value:,}"
+        return f"about {self.value:,} ({self.low:,} to {self.high:,})"
+
+    def __repr__(self) -> str:
+        return f"<labels needed: {self}>"
