@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.harness import markdown
-from benchmarks.measure import _intervals, _searches, _stops
+from benchmarks.measure import _forecasts, _intervals, _searches, _stops
 
 TABLES = {
     "intervals": _intervals.of_classes,
@@ -13,6 +13,7 @@ TABLES = {
     "reading": _searches.reading,
     "proofs": _searches.proofs,
     "stops": _stops.measure,
+    "forecasts": _forecasts.measure,
 }
 
 

@@ -28,11 +28,11 @@ def reading(data: Path, runs: int = 3) -> Iterator[Row]:
     """Race ASReview's default to 95% of the positives, from one of each class."""
     shares = []
     for name in SETS:
-        texts, y = _read(data, name)
+        texts, y = read_review(data, name)
         terms = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, max_df=0.95)
         X, found = terms.fit_transform(texts), []
         for seed in range(runs):
-            learner = _started(texts, y, seed)
+            learner = started(texts, y, seed)
             theirs = _asreview(X, y, learner.labeled_rows)
             while learner.labels.sum() < 0.95 * y.sum():
                 learner.run(y.__getitem__, budget=_BATCH, batch_size=_BATCH)
@@ -45,9 +45,9 @@ def reading(data: Path, runs: int = 3) -> Iterator[Row]:
 def proofs(data: Path, runs: int = 1) -> Iterator[Row]:
     """Read each set until 95% is proved, at 95% confidence."""
     for name in SETS:
-        (texts, y), found = _read(data, name), []
+        (texts, y), found = read_review(data, name), []
         for seed in range(runs):
-            learner = _started(texts, y, seed)
+            learner = started(texts, y, seed)
             learner.run(y.__getitem__, budget=len(y), batch_size=_BATCH, recall=0.95)
             labels = learner.labels
             found.append(
@@ -63,15 +63,20 @@ def proofs(data: Path, runs: int = 1) -> Iterator[Row]:
         }
 
 
-def _read(data: Path, name: str) -> tuple[list[str], NDArray[Any]]:
-    frame = pd.read_csv(data / "screening" / f"{name}.csv.gz").fillna("")
+def read_review(data: Path, name: str) -> tuple[list[str], NDArray[Any]]:
+    """Return a screening set's texts and labels."""
+    folder = "screening" if name in SETS else "screening-more"
+    frame = pd.read_csv(data / folder / f"{name}.csv.gz").fillna("")
     return (frame.title + " " + frame.abstract).tolist(), frame.label.to_numpy()
 
 
-def _started(texts: list[str], y: NDArray[Any], seed: int) -> fastal.ActiveLearner:
+def started(
+    X: Any, y: NDArray[Any], seed: int, recall: float | None = None
+) -> fastal.ActiveLearner:
+    """Return a search that knows one row of each class."""
     rng = np.random.default_rng(seed)
     learner = fastal.ActiveLearner(
-        texts, fastal.RelevanceSampling(1), random_state=seed
+        X, fastal.RelevanceSampling(1, recall=recall), random_state=seed
     )
     learner.teach([rng.choice(np.flatnonzero(y == label)) for label in (1, 0)], [1, 0])
     return learner

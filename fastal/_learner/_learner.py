@@ -17,6 +17,7 @@ from fastal._labels import aligned, are_paired, check_labeler, task_type
 from fastal._learner._choosing import is_drawing, next_audit, next_batch, search_of
 from fastal._learner._loop import Loop, StopReason
 from fastal._learner._measuring import answer, curve, question_of
+from fastal._learner._searching import recall_estimate
 from fastal._learner._settling import Settling
 from fastal._learner._state import RunState
 from fastal._learner._stored import arguments_in, describe
@@ -815,3 +816,10 @@ def run_state(learner: ActiveLearner) -> RunState:
 def resume(learner: ActiveLearner, state: RunState) -> None:
     """Give a new learner the state that a project has read from its files."""
     learner._adopt(state)
+
+
+def estimated_recall(learner: ActiveLearner) -> tuple[float, float, float] | None:
+    """Return a search's likeliest recall and a range for it, once it has a find."""
+    with learner._lock:
+        work, state = learner._work, learner._state
+    return recall_estimate(work, state)

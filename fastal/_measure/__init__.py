@@ -7,4 +7,6 @@ from fastal._measure._metrics import METRICS, Metric
 from fastal._measure._recall import should_draw
 from fastal._measure._results import Estimate, Forecast, LearningCurve
 from fastal._measure._search import Draws, recall_bound
+from fastal._measure._search_cost import reading_needed
 from fastal._measure._views import audit_bound, audit_weights
+from fastal._measure._yields import Reading, share_found

@@ -19,11 +19,11 @@ from fastal._validation import Floats
 # Most of the stake is on totals that would prove the recall aimed at: those with none
 # of the targets that the aim lets go, and those with some. The rest is spread over
 # all totals, so that every other recall can be proved too.
-_SLACKS, _STAKES = np.array([0, 0.15, 0.3]), np.array([0.5, 0.2, 0.15])
+SLACKS, STAKES = np.array([0, 0.15, 0.3]), np.array([0.5, 0.2, 0.15])
 # How many totals are tried one by one, below those that the spread stake rules out.
 _TRIED = 256
 # How long the ranking may find nothing, in gaps between the finds of random reading.
-_PATIENCE, _PATIENCE_WITHOUT_GOAL = 0.5, 1.5
+PATIENCE, _PATIENCE_WITHOUT_GOAL = 0.5, 1.5
 
 
 def should_draw(
@@ -41,7 +41,7 @@ def should_draw(
         return False
     # With just enough targets left to spoil the goal, chance finds one in so many rows.
     spacing = n_unread / (found / (goal or 0.95) - found + 1)
-    patience = spacing * (_PATIENCE if goal else _PATIENCE_WITHOUT_GOAL)
+    patience = spacing * (PATIENCE if goal else _PATIENCE_WITHOUT_GOAL)
 
     def rows_since(events: NDArray[np.bool_]) -> int:
         return int(np.append(events[start:][::-1], True).argmax())
@@ -73,7 +73,7 @@ def most_targets(
     stakes = 1 / left - np.append(1 / left[1:], 0)
     grid = hits[:first].sum() + left - 1
     on_grid = likelihood(grid)
-    spread = np.logaddexp.reduce(on_grid + np.log(stakes * (1 - _STAKES.sum())))
+    spread = np.logaddexp.reduce(on_grid + np.log(stakes * (1 - STAKES.sum())))
     goal = -math.log1p(-confidence)
 
     # From the rows found on, the likelihood has one peak. So past that peak, a total
@@ -82,10 +82,10 @@ def most_targets(
     is_past = (grid > max(grid[peak], found)) & (spread - on_grid >= goal)
     end = int(grid[is_past].min(initial=possible + 1))
     totals = np.arange(max(found, end - _TRIED), end)
-    aimed = np.ceil(np.outer(aim + (1 - aim) * _SLACKS, totals) - 1e-9) - 1
+    aimed = np.ceil(np.outer(aim + (1 - aim) * SLACKS, totals) - 1e-9) - 1
     distinct, which = np.unique(np.vstack([totals, aimed]), return_inverse=True)
     own, *others = likelihood(distinct)[which.reshape(-1, len(totals))]
-    wealth = np.logaddexp.reduce(np.log(_STAKES)[:, None] + others, initial=spread)
+    wealth = np.logaddexp.reduce(np.log(STAKES)[:, None] + others, initial=spread)
     stands = wealth < own + goal
     return int(totals[stands].max(initial=max(found, end - _TRIED - 1)))
 
