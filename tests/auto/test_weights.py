@@ -35,7 +35,9 @@ def test_light_rows_hardly_move_a_regressor():
     is_light = np.arange(300) % 2 == 0
     y, weights = X[TRAIN, 0] + 3 * is_light, np.where(is_light, 1e-3, 1)
     model = AutoRegressor(random_state=0).fit(X[TRAIN], y, weights)
-    assert abs(model.predict(X[TEST]) - X[TEST, 0]).mean() < 0.2
+    predicted, spread = model.predict(X[TEST], return_std=True)
+    assert abs(predicted - X[TEST, 0]).mean() < 0.2
+    assert spread.mean() < 0.3
 
 
 def test_rows_that_recur_freely_are_not_taken_for_copies():

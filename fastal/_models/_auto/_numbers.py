@@ -1,8 +1,10 @@
 """The experts for regression, blended into a prediction and its spread."""
 
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from fastal._features._encoder import Views
@@ -66,6 +68,11 @@ class Straightener:
         y = bent if self._offset == np.inf else np.expm1(bent) * self._offset
         return self._sign * (y + self._floor)
 
+    @property
+    def origin(self) -> tuple[float, float] | None:
+        """The target from which a logarithm is taken, and the side that it goes to."""
+        return (self._sign * self._floor, self._sign) if self._offset < np.inf else None
+
     def to_state(self) -> Plain:
         names = "sign", "floor", "top", "center", "unit"
         state = {name: float(getattr(self, f"_{name}")) for name in names}
@@ -87,6 +94,46 @@ class Straightener:
         return y if self._offset == np.inf else np.log1p(y / self._offset)
 
 
+@dataclass(frozen=True)
+class Lift:
+    """Adds to each expert's answers what their held-out sum lacks of the labels'.
+
+    A fit to logarithms, like a blend that plays large errors down, aims at the typical
+    target. Where the noise is skewed, that lies far from the mean.
+    """
+
+    origin: float
+    sign: float
+    #: For each expert: what it gains by its distance from the origin, up to its reach.
+    gains: Floats
+    reaches: Floats
+
+    @classmethod
+    def fit(
+        cls, answers: Floats, y: Floats, mass: Floats, origin: float, sign: float
+    ) -> Self:
+        """Return the lift of these held-out answers."""
+        sizes = (sign * (answers - origin)).clip(0)
+        # A labelled row's own answer is far larger, and needs no lift in proportion.
+        reaches = np.quantile(sizes, 0.95, axis=1)
+        # The few largest rows would otherwise settle the gain of all.
+        counted = mass / np.sqrt(sizes + abs(y - origin).mean() + 1e-12)
+        lacking = (counted * (y - answers)).sum(axis=1)
+        totals = (counted * np.minimum(sizes, reaches[:, None])).sum(axis=1)
+        gains = np.divide(lacking, totals, np.zeros(len(totals)), where=totals > 1e-9)
+        return cls(origin, sign, gains, reaches)
+
+    def __call__(self, answers: Floats) -> Floats:
+        sizes = (self.sign * (answers - self.origin)).clip(0, self.reaches[:, None])
+        lifted: Floats = answers + self.gains[:, None] * sizes
+        return lifted
+
+    @classmethod
+    def from_state(cls, state: State, n_experts: int) -> Self:
+        arrays = (state.array(k, float, n_experts) for k in ("gains", "reaches"))
+        return cls(state.number("origin"), state.number("sign"), *arrays)
+
+
 class NumberExperts(Experts):
     """A kernel on each view; trees on the table, and more on what the kernels miss."""
 
@@ -94,6 +141,7 @@ class NumberExperts(Experts):
 
     #: Stored models may lack these.
     _sharp: RandomTrees | None = None
+    _lift: Lift | None = None
     _leeway = np.inf
     _floor, _ceiling = -np.inf, np.inf
 
@@ -117,6 +165,17 @@ class NumberExperts(Experts):
         self._mender = RandomTrees(guide, missed, mass, rng, n_threads)
         others = [*self._trees.held_out, *self._mender.held_out]
         others += [self._sharp.held_out[0]] if self._sharp else []
+        if self._scale.origin:
+            origin, sign = self._scale.origin
+            # A wild label says nothing of the others' mean.
+            is_sane = np.isclose(raw, targets[:, 1]) & _is_near(missed)
+            self._lift = Lift.fit(
+                self._tamed_answers(votes, others),
+                targets[:, 1],
+                mass * is_sane,
+                (origin - self._center) / self._unit,
+                sign,
+            )
         answers, variance = self._each(votes, others)
 
         self._weights = _mean_weights(answers, raw, mass, bool(self._sharp))
@@ -128,7 +187,9 @@ class NumberExperts(Experts):
         errors = raw - blend(answers, self._weights)
         self._noise = _SHARED_NOISE * variance.mean() + 1e-12
         ratios = abs(errors) / np.sqrt(variance + self._noise)
-        self._stretch = np.quantile(ratios, min(1, 0.9 + 0.9 / len(y))) / _NORMAL_90
+        order = ratios.argsort()
+        at = mass[order].cumsum().searchsorted(0.9 * (mass.sum() + 1))
+        self._stretch = ratios[order[min(at, len(y) - 1)]] / _NORMAL_90
 
     def _others(self, views: Views, votes: list[Floats]) -> list[Floats]:
         guide = self._guide(views, votes)
@@ -151,6 +212,8 @@ class NumberExperts(Experts):
         state["experts"]["residual trees"] = self._mender.to_state()
         if self._sharp:
             state["experts"]["sharp trees"] = self._sharp.to_state()
+        if self._lift:
+            state["lift"] = dict(vars(self._lift))
         names = "center", "unit", "noise", "stretch", *_OPTIONAL
         numbers = {name: float(getattr(self, f"_{name}")) for name in names}
         return state | {name: x for name, x in numbers.items() if np.isfinite(x)}
@@ -169,11 +232,23 @@ class NumberExperts(Experts):
             self._sharp = RandomTrees.from_state(stored, table_width)
         for name in filter(state.has, _OPTIONAL):
             setattr(self, f"_{name}", state.number(name))
-        return 2 * len(self._kernels) + 2 + bool(self._sharp)
+        n_tamed = 2 * len(self._kernels) + 2
+        if state.has("lift"):
+            self._lift = Lift.from_state(state.part("lift"), n_tamed)
+        return n_tamed + bool(self._sharp)
 
     def _each(self, votes: list[Floats], others: list[Floats]) -> Moments:
         """Return each expert's answers, standardised, and a measure of their doubt."""
-        by_trees, variance, by_mender, _, *by_sharp = others
+        table, (_, variance, _, _, *by_sharp) = (
+            self._tamed_answers(votes, others),
+            others,
+        )
+        lifted = self._lift(table) if self._lift else table
+        return np.vstack([lifted, *by_sharp]), variance + table.var(axis=0)
+
+    def _tamed_answers(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        """Return the answers of the experts for which far targets are drawn in."""
+        by_trees, _, by_mender, *_ = others
 
         def plain(z: Floats) -> Floats:
             return (self._scale.invert(z) - self._center) / self._unit
@@ -185,13 +260,18 @@ class NumberExperts(Experts):
             bounds = plain(mended - self._leeway), plain(mended + self._leeway)
             direct = [x.clip(np.minimum(*bounds), np.maximum(*bounds)) for x in direct]
         bent = [plain(z) for z in (*(vote[:, 0] for vote in votes), mended)]
-        table = np.array([*bent, *direct, by_trees])
-        return np.vstack([table, *by_sharp]), variance + table.var(axis=0)
+        return np.array([*bent, *direct, by_trees])
 
     def _guide(self, views: Views, votes: list[Floats]) -> Singles:
         """Return what the trees see: the table, and the kernels' answers."""
         parts = [views[self._table]] if self._table in views else []
         return np.hstack(parts + [vote[:, :1] for vote in votes], dtype=np.float32)
+
+
+def _is_near(values: Floats) -> NDArray[np.bool_]:
+    """Tell which values a ``Straightener`` would not draw in."""
+    low, high = np.quantile(values, [0.05, 0.95])
+    return (values >= low - 3 * (high - low)) & (values <= high + 3 * (high - low))
 
 
 def _mean_weights(
