@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from numpy.random import Generator
 
 Data = tuple[Any, Any]
@@ -126,6 +127,11 @@ def _notes(rng: Generator, n: int) -> Data:
     return X.assign(note=[" ".join(f"w{i}x" for i in row) for row in words]), signal
 
 
+def _encoded(rng: Generator, n: int) -> Data:
+    x, shops = rng.normal(size=(n, 3)), rng.integers(600, size=n)
+    return sp.csr_array(np.c_[100 * np.exp(x), np.eye(600)[shops]]), x[:, 0]
+
+
 def _sometimes(share: float, other: float) -> Columns:
     return _spelt(lambda rng, x: np.where(rng.random(len(x)) < share, other, x))
 
@@ -155,6 +161,7 @@ COLUMNS: dict[str, Columns] = {
     "a pair of categories": _crossed,
     "the hour of a time": _hours,
     "useless text beside numbers": _notes,
+    "prices in a wide sparse matrix": _encoded,
 }
 
 # Labels, from a signal.
@@ -202,6 +209,11 @@ def _flipped(rng: Generator, y: Any) -> Any:
     return y ^ (rng.random(y.shape) < 0.2)
 
 
+def _claims(rng: Generator, x: Any) -> Any:
+    is_made = rng.random(x.shape[1]) < 0.3 / (1 + np.exp(-x[0]))
+    return is_made * rng.lognormal(2, 0.7, x.shape[1])
+
+
 _skewed = _of(lambda r, x: np.exp(x[0] + x[1] * x[2] + r.normal(0, 0.3, x.shape[1])))
 _plain = _spelt(lambda _, x: x)
 
@@ -236,6 +248,11 @@ SHAPES: dict[str, Shape] = {
         "amounts", _of(lambda _, x: (x[0] > 1) * np.exp(3 + x[1] / 2))
     ),
     "amounts: 3% are not 0": Shape("amounts", _of(lambda _, x: 50.0 * (x[0] > 1.88))),
+    "amounts: 0 but for chance claims": Shape("amounts", _of(_claims)),
+    "amounts: rare counts": Shape(
+        "amounts", _of(lambda r, x: r.poisson(np.exp(x[0]) / 10))
+    ),
+    "amounts: skewed noise": Shape("amounts", _of(lambda r, x: r.lognormal(x[0], 1.2))),
     "amounts: counts": Shape("amounts", _of(lambda r, x: r.poisson(np.exp(x[0])))),
     "amounts: capped": Shape("amounts", _of(lambda _, x: (x[0] + x[1]).clip(max=0))),
     "amounts: heavy tails both ways": Shape(

@@ -20,12 +20,15 @@ from fastal._storage._state import Plain, State
 #: Float32 rows by the view's name. "table" and "vectors" are dense. "terms" is sparse,
 #: and has all the text. Of several text columns, each also has its own: "terms 1"...
 #: Vectors may be measurements after all, so ``WHOLE`` is the table with them in it.
+#: So may a sparse matrix's fullest columns, which are then its ``WHOLE``.
 #: ``LEVELS`` alone is no space: it has a key for each category of many levels.
 Views: TypeAlias = dict[str, Any]
 WHOLE, LEVELS = "table whole", "levels keys"
 
 # A sparse matrix of no more columns is read as the table that it spells.
 _NARROW = 512
+# Of a wider one, so many columns are also tried as a table.
+_FULLEST = 128
 _LAYOUTS = "table", "documents", "sparse"
 
 
@@ -51,6 +54,7 @@ class RowEncoder:
     _scale: Scale
     _direction: Direction
     _vector_scale: Scale | None = None
+    _fullest: NDArray[np.int64]
     _categories: dict[int, OneHot]
     _units: dict[int, OneHot]
     _texts: list[TextColumns]
@@ -70,7 +74,7 @@ class RowEncoder:
                     f"A sparse matrix of over {_NARROW} columns is read as counts of "
                     'terms, so a column can be only "number" or "ignore".'
                 )
-            return cls(schema, "sparse", owner)
+            return cls(schema, "sparse", owner)._with_fullest(rows)
         is_flat = len(rows.shape) == 1 and schema.kinds_used == {"text"}
         self = cls(schema, "documents" if is_flat else "table", owner)
         self._find_columns()
@@ -90,6 +94,20 @@ class RowEncoder:
         self._texts = [TextColumns.fit(self._wide, group, table) for group in groups]
         return self
 
+    def _with_fullest(self, rows: LocalPool) -> Self:
+        X = sp.csr_array(self.table(rows).numbers())
+        is_read = (X.data != 0) & ~np.isin(X.indices, self.schema.positions("ignore"))
+        columns, counts = np.unique(X.indices[is_read], return_counts=True)
+        lengths = np.hypot.reduceat(
+            X.data, X.indptr[:-1][np.diff(X.indptr) > 0], dtype=float
+        )
+        # Rows that were scaled to one length, as by TF-IDF, hold no measurements.
+        if len(columns) and not have_one_length(abs(lengths)[:, None]):
+            fullest = np.argsort(-counts, kind="stable")[:_FULLEST]
+            self._fullest = np.sort(columns[fullest]).astype(np.int64)
+            self._vector_scale = Scale.fit(_dense(X, self._fullest))
+        return self
+
     def _find_columns(self) -> None:
         at = self._wide.positions
         self._number_at, self._time_at = at("number"), at("time")
@@ -101,7 +119,8 @@ class RowEncoder:
     def widths(self) -> dict[str, int]:
         """The number of columns in each view."""
         if self.layout == "sparse":
-            return {"terms": N_TERMS}
+            scale = self._vector_scale
+            return {"terms": N_TERMS} | ({WHOLE: scale.width} if scale else {})
         one_hots = *self._categories.values(), *self._units.values()
         n_in_table = self._scale.width + sum(one_hot.width for one_hot in one_hots)
         dense = {"table": n_in_table, "vectors": self._direction.width}
@@ -127,8 +146,11 @@ class RowEncoder:
         """Return the views that this kind of row has, less spares not ``wanted``."""
         table, views = self.table(X), {}
         if self.layout == "sparse":
-            left_out = self.schema.positions("ignore")
-            return {"terms": folded_counts(table.numbers(), left_out)}
+            X = table.numbers()
+            views["terms"] = folded_counts(X, self.schema.positions("ignore"))
+            if self._vector_scale and (wanted is None or WHOLE in wanted):
+                views[WHOLE] = self._vector_scale(_dense(X, self._fullest))
+            return views
         numbers = self._numbers(table)
         blocks = [self._scale(_part(numbers, ~self._in_vector))]
         for one_hots in self._categories, self._units:
@@ -165,10 +187,11 @@ class RowEncoder:
 
     def to_state(self) -> Plain:
         state = {"schema": self.schema.to_json(), "owner": self.columns.owner}
-        if self.layout == "sparse":
-            return state | {"layout": self.layout}
         if self._vector_scale:
             state["vector_scale"] = self._vector_scale.to_state()
+        if self.layout == "sparse":
+            fullest = {"fullest": self._fullest} if self._vector_scale else {}
+            return state | {"layout": self.layout} | fullest
         return state | {
             "layout": self.layout,
             "in_vector": self._in_vector,
@@ -186,7 +209,13 @@ class RowEncoder:
         state.require(layout in _LAYOUTS, "layout")
         if layout == "sparse":
             state.require(schema.kinds_used == {"number"}, "schema")
-            return cls(schema, layout, state.value("owner", str))
+            self = cls(schema, layout, state.value("owner", str))
+            if state.has("fullest"):
+                self._fullest = at = state.array("fullest", np.int64, None)
+                state.require(len(at) and (at[:-1] < at[1:]).all(), "fullest")
+                scale = state.part("vector_scale")
+                self._vector_scale = Scale.from_state(scale, len(at))
+            return self
         in_vector = state.array("in_vector", bool, None)
         # Before any list is made for each column, their number must be a real one.
         n_plain = schema.n_columns - len(schema.readings)
@@ -243,6 +272,16 @@ def plain_geometry(X: Any, schema: Schema | None = None) -> Any:
     except (TypeError, ValueError):
         return None  # objects that only the user's own estimator can read
     return next(views[name] for name in ("vectors", "table", "terms") if name in views)
+
+
+def _dense(X: Any, columns: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Return some sorted columns. SciPy's indexing would allocate for every column."""
+    X = sp.csr_array(X)
+    at = columns.searchsorted(X.indices).clip(max=len(columns) - 1)
+    values = np.where(columns[at] == X.indices, X.data, 0).astype(np.float64)
+    return np.asarray(
+        sp.csr_array((values, at, X.indptr), (X.shape[0], len(columns))).toarray()
+    )
 
 
 def _terms_name(index: int) -> str:

@@ -110,7 +110,7 @@ def are_documents(state: Round, hits: NDArray[np.bool_]) -> bool:
     """
     encoder = _encoder(state)
     kinds = set(map(view_kind, encoder.widths))
-    if "terms" not in kinds or kinds == {"terms"}:
+    if "terms" not in kinds or kinds == {"terms"} or encoder.layout == "sparse":
         return "terms" in kinds
     is_bulk = state.per_pool(_is_mostly_text, partial(_is_mostly_text, state))
     if min(hits.sum(), (~hits).sum()) < _FEWEST_TARGETS:

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_array_equal
+from sklearn.preprocessing import normalize
 
 import fastal
 from benchmarks.awkward._errors import is_behind, losses
@@ -17,6 +19,7 @@ QUICK = [
     "classes: 33 along a skewed column",
     "classes: 200 ids, 500 labels",
     "classes: a difference of two columns",
+    "classes: prices in a wide sparse matrix",
     "amounts: -9999 in 5% of the main column",
     "amounts: a flagged 3% are 100 times larger",
     "amounts: 3% are mistyped 100 times larger",
@@ -39,6 +42,8 @@ def test_auto_is_not_far_behind_a_forest(name):
     [
         ("classes: 96 sensors that share a level", "kernel on table whole"),
         ("classes: a column over ten decades", "logistic"),
+        ("classes: prices in a wide sparse matrix", "kernel on table whole"),
+        ("amounts: rare counts", "random trees"),
         ("tags: 200 ids, 500 labels", "level effects"),
         ("amounts: 200 ids, 500 labels", "sharp trees"),
     ],
@@ -62,6 +67,33 @@ def test_a_skewed_target_keeps_its_sign(sign):
     assert np.median(predicted) < 3 * np.median(y)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    "name", ["0 but for chance claims", "rare counts", "skewed noise"]
+)
+def test_predictions_add_up_to_the_labels_under_skewed_noise(name, sign):
+    X, y = EVERY[f"amounts: {name}"].make(np.random.default_rng(0), 2500)
+    model = fastal.AutoRegressor(random_state=0).fit(X[:500], sign * y[:500])
+    for rows in X[:500], X[500:]:
+        assert 0.8 < sign * model.predict(rows).mean() / y[:500].mean() < 1.25
+
+
+def test_mistyped_labels_lift_no_prediction_of_a_skewed_target():
+    X = np.random.default_rng(0).normal(size=(1500, 4))
+    y = np.exp(X[:, 0] + X[:, 1] / 2)
+    taught = y[:500] * np.where(np.arange(500) % 33, 1, 100)
+    predicted = fastal.AutoRegressor(random_state=0).fit(X[:500], taught).predict(X)
+    assert np.median(predicted / y) < 1.15
+
+
+def test_rows_of_one_length_are_read_only_as_terms():
+    X, y = EVERY["classes: prices in a wide sparse matrix"].make(
+        np.random.default_rng(0), 100
+    )
+    model = fastal.AutoClassifier().fit(normalize(X), y)
+    assert list(model._encoder.widths) == ["terms"]
+
+
 def first_found(frame, y):
     learner = fastal.ActiveLearner(frame, fastal.RelevanceSampling(1), random_state=0)
     learner.teach(int(y.argmax()), 1)
@@ -79,3 +111,10 @@ def test_a_search_reads_abstracts_unless_another_column_is_clearly_better():
     assert_array_equal(first_found(dated, y), first_found(papers, y))
     scored = pd.DataFrame({"text": plain, "score": y + rng.normal(0, 0.1, 600)})
     assert y[first_found(scored, y)].sum() > 15
+
+
+def test_a_search_reads_a_sparse_matrix_of_counts_as_terms():
+    rng = np.random.default_rng(0)
+    y, counts = 1 * (rng.random(600) < 0.1), rng.poisson(0.03, (600, 900))
+    counts[y == 1, :4] += 1
+    assert y[first_found(sp.csr_array(counts), y)].sum() > 30

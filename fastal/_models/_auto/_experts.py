@@ -71,7 +71,8 @@ class Experts(ABC):
         if WHOLE in fits:
             # Vectors may predict better as columns of the table than as directions.
             dense = {v: views[v] for v in ("table", "vectors", WHOLE) if v in views}
-            tried = trial_errors(dense, targets, mass, starts, rng)
+            rivals = dense if len(dense) > 1 else views  # a sparse matrix's terms
+            tried = trial_errors(rivals, targets, mass, starts, rng)
             if not tried.pop(WHOLE) < _CLEARLY * min(tried.values()):
                 del fits[WHOLE]
         jobs: dict[str, Callable[..., Any]] = dict(fits)
