@@ -64,6 +64,11 @@ def _ids(rng: Generator, n: int, n_levels: int, skew: float = 0) -> Data:
     return X, rng.normal(size=n_levels)[ids]
 
 
+def _postcodes(rng: Generator, n: int) -> Data:
+    towns, codes = rng.integers(150, size=n), rng.integers(10_000, 99_999, 150)
+    return np.c_[codes[towns], rng.normal(size=(n, 3))], rng.normal(size=150)[towns]
+
+
 def _codes(rng: Generator, n: int) -> Data:
     codes = rng.integers(40, size=n)
     return np.c_[codes, rng.normal(size=(n, 3))], rng.normal(size=40)[codes]
@@ -150,6 +155,7 @@ COLUMNS: dict[str, Columns] = {
     "one of 120 related sensors": _one_sensor,
     "300 ids, a few of them common": partial(_ids, n_levels=300, skew=1),
     "categories as integers": _codes,
+    "150 postcodes as integers": _postcodes,
     "60 rows that recur": _stores,
     "30 copies of a useless column": _copied,
     "rare flags": _flags,

@@ -65,3 +65,22 @@ class OneHot:
         levels = state.items("levels", str)
         state.require(len(set(levels)) == len(levels) <= MAX_LEVELS, "levels")
         return cls(levels, level_of)
+
+
+def find_codes(numbers: NDArray[Any]) -> NDArray[np.bool_]:
+    """Tell which columns have many whole numbers, some recurring, as ids do.
+
+    Trees can tell fewer values apart by themselves.
+    """
+    found = (code_keys(numbers) == numbers) | np.isnan(numbers)
+    found = found.all(axis=0)
+    for j in np.flatnonzero(found):
+        n_values = len(np.unique(numbers[:, j]))
+        found[j] = MAX_LEVELS <= n_values < len(numbers)
+    return np.asarray(found)
+
+
+def code_keys(numbers: NDArray[Any]) -> NDArray[np.int64]:
+    """Return whole numbers as keys. A gap is a value like any other."""
+    values = numbers.astype(np.float64)
+    return np.where(abs(values) < 2.0**63, values, -(2.0**63)).astype(np.int64)

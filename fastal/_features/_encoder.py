@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastal._data import LocalPool, Schema, as_rows, local_pool
 from fastal._data._numeric import Columns
 from fastal._data._reading import unit_of
-from fastal._features._categories import OneHot
+from fastal._features._categories import OneHot, code_keys, find_codes
 from fastal._features._numbers import Scale
 from fastal._features._text import N_TERMS, TextColumns, folded_counts
 from fastal._features._times import time_numbers, time_width
@@ -21,9 +21,10 @@ from fastal._storage._state import Plain, State
 #: and has all the text. Of several text columns, each also has its own: "terms 1"...
 #: Vectors may be measurements after all, so ``WHOLE`` is the table with them in it.
 #: So may a sparse matrix's fullest columns, which are then its ``WHOLE``.
-#: ``LEVELS`` alone is no space: it has a key for each category of many levels.
+#: ``LEVELS`` is no space: it has a key for each category of many levels. Nor is
+#: ``CODES``, which has one for each column of numbers that may be such a category.
 Views: TypeAlias = dict[str, Any]
-WHOLE, LEVELS = "table whole", "levels keys"
+WHOLE, LEVELS, CODES = "table whole", "levels keys", "levels codes"
 
 # A sparse matrix of no more columns is read as the table that it spells.
 _NARROW = 512
@@ -51,6 +52,7 @@ class RowEncoder:
     """
 
     _in_vector: NDArray[np.bool_]
+    _code_at = np.empty(0, np.int64)
     _scale: Scale
     _direction: Direction
     _vector_scale: Scale | None = None
@@ -82,6 +84,8 @@ class RowEncoder:
         numbers = self._numbers(table)
         self._in_vector = find_embedding(numbers)
         self._scale = Scale.fit(numbers[:, ~self._in_vector])
+        plain = np.flatnonzero(~self._in_vector[: len(self._number_at)])
+        self._code_at = plain[find_codes(numbers[:, plain])].astype(np.int64)
         self._direction = Direction.fit(vectors := numbers[:, self._in_vector])
         if not have_one_length(vectors):
             self._vector_scale = Scale.fit(vectors)
@@ -127,6 +131,7 @@ class RowEncoder:
         if self._vector_scale:
             dense[WHOLE] = n_in_table + self._vector_scale.width
         dense[LEVELS] = sum(one_hot.is_full for one_hot in self._categories.values())
+        dense[CODES] = len(self._code_at)
         terms = {_terms_name(i): N_TERMS for i in range(len(self._texts))}
         return {name: width for name, width in dense.items() if width} | terms
 
@@ -168,6 +173,8 @@ class RowEncoder:
         if full and (wanted is None or LEVELS in wanted):
             keys = [one_hot.keys(table.columns[j]) for j, one_hot in full.items()]
             views[LEVELS] = np.column_stack(keys)
+        if len(self._code_at) and (wanted is None or CODES in wanted):
+            views[CODES] = code_keys(numbers[:, self._code_at])
         for i, text in enumerate(self._texts):
             if wanted is None or _terms_name(i) in wanted:
                 views[_terms_name(i)] = text(table)
@@ -192,6 +199,8 @@ class RowEncoder:
         if self.layout == "sparse":
             fullest = {"fullest": self._fullest} if self._vector_scale else {}
             return state | {"layout": self.layout} | fullest
+        if len(self._code_at):
+            state["codes"] = self._code_at
         return state | {
             "layout": self.layout,
             "in_vector": self._in_vector,
@@ -228,6 +237,9 @@ class RowEncoder:
         state.require(len(in_vector) == len(self._number_at) + n_of_times, "in_vector")
         state.require(layout == "table" or wide.n_columns == 1, "layout")
         self._in_vector = in_vector
+        if state.has("codes"):
+            self._code_at = at = state.array("codes", np.int64, None)
+            state.require(((at >= 0) & (at < len(in_vector))).all(), "codes")
         self._scale = Scale.from_state(
             state.part("scale"), len(in_vector) - n_in_vector
         )

@@ -45,6 +45,7 @@ def test_auto_is_not_far_behind_a_forest(name):
         ("classes: prices in a wide sparse matrix", "kernel on table whole"),
         ("amounts: rare counts", "random trees"),
         ("tags: 200 ids, 500 labels", "level effects"),
+        ("tags: 150 postcodes as integers", "level effects"),
         ("amounts: 200 ids, 500 labels", "sharp trees"),
     ],
 )
@@ -84,6 +85,27 @@ def test_mistyped_labels_lift_no_prediction_of_a_skewed_target():
     taught = y[:500] * np.where(np.arange(500) % 33, 1, 100)
     predicted = fastal.AutoRegressor(random_state=0).fit(X[:500], taught).predict(X)
     assert np.median(predicted / y) < 1.15
+
+
+@pytest.mark.parametrize("task", ["classes", "amounts"])
+def test_ids_that_are_numbers_teach_as_much_as_a_category(task):
+    X, y = EVERY[f"{task}: 150 postcodes as integers"].make(
+        np.random.default_rng(0), 1000
+    )
+    X[::50, 0] = np.nan
+    kind = fastal.AutoRegressor if task == "amounts" else fastal.AutoClassifier
+    plain, told = (
+        abs(kind(columns=c, random_state=0).fit(X[:400], y[:400]).predict(X) - y)[400:]
+        for c in (None, {0: "category"})
+    )
+    assert plain.mean() < 1.25 * told.mean()
+
+
+def test_a_whole_measurement_gets_no_level_effects():
+    rng = np.random.default_rng(0)
+    X = rng.integers(100, size=(400, 3))
+    model = fastal.AutoRegressor(random_state=0).fit(X, rng.normal(X[:, 0], 5))
+    assert "level effects" not in model._experts.to_state()["experts"]
 
 
 def test_rows_of_one_length_are_read_only_as_terms():

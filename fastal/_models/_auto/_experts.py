@@ -6,9 +6,17 @@ from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastal._features._encoder import LEVELS, WHOLE, Views, is_optional, view_kind
-from fastal._models._auto._levels import LevelEffects
+from fastal._features._encoder import (
+    CODES,
+    LEVELS,
+    WHOLE,
+    Views,
+    is_optional,
+    view_kind,
+)
+from fastal._models._auto._levels import LevelEffects, errors_left
 from fastal._models._auto._ridge import TUNING_ROWS, KernelRidge, Start
 from fastal._parallel import map_threads
 from fastal._storage._state import Plain, State
@@ -43,6 +51,8 @@ class Experts(ABC):
     _weights: Floats
 
     _levels: LevelEffects | None = None
+    #: The columns of ``CODES`` that the labels show to be categories.
+    _code_at = np.empty(0, np.int64)
 
     def _fit(
         self,
@@ -66,7 +76,7 @@ class Experts(ABC):
                 n_threads=n_threads,
             )
             for name, X in views.items()
-            if name != LEVELS
+            if view_kind(name) != "levels"
         }
         if WHOLE in fits:
             # Vectors may predict better as columns of the table than as directions.
@@ -94,16 +104,23 @@ class Experts(ABC):
         #: The place, among the views, of the one that tells the labels best.
         self._best = int(np.argmin(list(errors.values())))
         votes = [kernel.held_out for kernel in self._kernels.values()]
-        if LEVELS in views:
-            gaps = targets - votes[self._best]
-            self._levels = LevelEffects(views[LEVELS], gaps, mass)
+        gaps = targets - votes[self._best]
+        if CODES in views:
+            is_code = errors_left(views[CODES], gaps, mass) < _CLEARLY
+            self._code_at = np.flatnonzero(is_code).astype(np.int64)
+        if LEVELS in views or len(self._code_at):
+            self._levels = LevelEffects(self._keys(views), gaps, mass)
             votes = self._mended(votes, self._levels.held_out)
         return votes, others
 
     @property
     def views(self) -> Container[str]:
         """The names of the views that are used."""
-        return [*self._kernels, *[LEVELS] * bool(self._levels)]
+        return [
+            *self._kernels,
+            *[LEVELS] * bool(self._levels),
+            *[CODES] * bool(len(self._code_at)),
+        ]
 
     def __call__(self, views: Views) -> Floats:
         """Return probabilities, or a column of predictions and one of their spread."""
@@ -117,7 +134,7 @@ class Experts(ABC):
         """
         if not self._levels:
             return self._others(views, votes)
-        effects = self._levels(views[LEVELS])
+        effects = self._levels(self._keys(views))
         return [*self._others(views, self._mended(votes, effects)), effects]
 
     def blended(self, votes: list[Floats], others: list[Floats]) -> Floats:
@@ -147,8 +164,9 @@ class Experts(ABC):
         experts = {f"kernel on {v}": k.to_state() for v, k in self._kernels.items()}
         if self._levels:
             experts["level effects"] = self._levels.to_state()
+        codes = {"codes": self._code_at} if len(self._code_at) else {}
         best = list(self._kernels)[self._best]
-        return {
+        return codes | {
             "task": self.task,
             "experts": experts,
             "best": best,
@@ -167,12 +185,16 @@ class Experts(ABC):
                 is_sparse=view_kind(view) == "terms",
             )
             for view, width in widths.items()
-            if view != LEVELS
+            if view_kind(view) != "levels"
             and (not is_optional(view) or experts.has(f"kernel on {view}"))
         }
         if experts.has("level effects"):
+            if state.has("codes"):
+                self._code_at = at = state.array("codes", np.int64, None)
+                state.require(((at >= 0) & (at < widths.get(CODES, 0))).all(), "codes")
+            n_columns = widths.get(LEVELS, 0) + len(self._code_at)
             self._levels = LevelEffects.from_state(
-                experts.part("level effects"), widths.get(LEVELS, 0), n_outputs
+                experts.part("level effects"), n_columns, n_outputs
             )
         state.require(state.value("best", str) in self._kernels, "best")
         self._best = list(self._kernels).index(state.value("best", str))
@@ -193,6 +215,11 @@ class Experts(ABC):
     def _table(self) -> str:
         """The name of the view that trees read, if there is one."""
         return _table_among(self._kernels)
+
+    def _keys(self, views: Views) -> NDArray[np.int64]:
+        parts = [views[LEVELS]] if LEVELS in views else []
+        parts += [views[CODES][:, self._code_at]] if len(self._code_at) else []
+        return np.hstack(parts)
 
     def _mended(self, votes: list[Floats], effects: Floats) -> list[Floats]:
         return [v + effects if i == self._best else v for i, v in enumerate(votes)]

@@ -10,6 +10,8 @@ from fastal._validation import Floats
 
 # A level's mean is drawn towards 0 as if by so many more rows. The last is "wholly".
 _PULLS = 0.03, 0.3, 1.0, 3.0, 10.0, 30.0, np.inf
+# A column is tried on so many mixtures of the classes, if there are more of those.
+_MIXTURES = 8
 
 
 class LevelEffects:
@@ -52,3 +54,13 @@ class LevelEffects:
             effects = part.array("effects", np.float32, len(keys), n_outputs)
             self._columns.append((keys, effects))
         return self
+
+
+def errors_left(codes: NDArray[np.int64], gaps: Floats, mass: Floats) -> Floats:
+    """Return the share of the squared gaps that each column's effects would leave."""
+    if gaps.shape[1] > _MIXTURES:
+        gaps = gaps @ np.random.default_rng(0).normal(size=(gaps.shape[1], _MIXTURES))
+    gaps = gaps - mass @ gaps / mass.sum()
+    tried = (LevelEffects(column[:, None], gaps, mass).held_out for column in codes.T)
+    errors = np.array([(mass @ np.square(gaps - effects)).sum() for effects in tried])
+    return errors / (mass @ np.square(gaps)).sum() if gaps.any() else errors + 1
