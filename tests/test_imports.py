@@ -18,7 +18,7 @@ ORDER = [
     {"_evaluation"},
     {"_learner"},
     {"_strategies"},
-    {"_measure"},
+    {"_measure", "_proof"},
     {"_labels"},
     {"_models"},
     {"_features"},

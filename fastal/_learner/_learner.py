@@ -14,10 +14,12 @@ from sklearn.base import clone
 
 from fastal._data import LocalPool, as_pool
 from fastal._labels import aligned, are_paired, check_labeler, task_type
-from fastal._learner._choosing import is_drawing, next_audit, next_batch, search_of
+from fastal._learner._auditing import next_audit
+from fastal._learner._choosing import is_drawing, next_batch, search_of
+from fastal._learner._finishing import Labeling, forecast_of, is_proved, standing_of
 from fastal._learner._loop import Loop, StopReason
 from fastal._learner._measuring import answer, curve, question_of
-from fastal._learner._searching import recall_estimate
+from fastal._learner._searching import recall_estimate, search_forecast
 from fastal._learner._settling import Settling
 from fastal._learner._state import RunState
 from fastal._learner._stored import arguments_in, describe
@@ -31,7 +33,7 @@ from fastal._learner._teaching import (
     with_labels,
 )
 from fastal._learner._workspace import Workspace
-from fastal._measure import Estimate, LearningCurve
+from fastal._measure import AllLabels, Estimate, Forecast, LearningCurve
 from fastal._models import (
     check_estimator,
     copy_of,
@@ -40,6 +42,7 @@ from fastal._models import (
     with_module_frozen,
 )
 from fastal._positions import NO_ROWS
+from fastal._proof import Standing
 from fastal._selection import map_blocks, map_rows
 from fastal._storage import _atomic
 from fastal._storage._migrations._runs import upgraded_run
@@ -165,7 +168,8 @@ class ActiveLearner:
         Parameters
         ----------
         batch_size : int, default=1
-            How many rows. Fewer come back only if fewer are left.
+            How many rows. Fewer come back only if fewer are left or, under
+            ``LabelAll``, needed.
         exclude : array-like of int, optional
             Positions to leave out this time, such as those being labelled.
         progress : bool or None, default=False
@@ -544,6 +548,47 @@ class ActiveLearner:
             )
         return state.recall_bound(search.target, work.pool.n_rows, confidence)
 
+    def all_labels(self, *, progress: bool | None = None) -> AllLabels:
+        """Return a label for every row: a person's if there is one, else the model's.
+
+        It works under any strategy, but only ``LabelAll`` proves a bound. A goal that
+        it has proved stays proved under another strategy.
+
+        Parameters
+        ----------
+        progress : bool or None, default=None
+            Show a bar if the pool has to be scanned; with None, only in a terminal.
+
+        Returns
+        -------
+        result
+            With ``labels``, ``by_model`` and ``confidence`` for each row, and the
+            pool's ``error_bound``, which is None until something is proved.
+        """
+        with self._snapshot() as (work, state):
+            result = Labeling(work, state, progress).rows(0, work.pool.n_rows)
+            return replace(
+                result,
+                labels=state.task.present(result.labels)
+                if state.task.has_tags
+                else result.labels,
+            )
+
+    def labels_needed(self) -> Forecast:
+        """Forecast how many more labels the goal will take. It is no proof.
+
+        The goal is that of ``LabelAll``, or the ``recall`` of ``RelevanceSampling``.
+
+        Returns
+        -------
+        forecast
+            With ``value``, ``low`` and ``high``, which are 0 once the goal is proved.
+        """
+        with self._snapshot() as (work, state):
+            if (goal := work.strategy._goal()) is not None:
+                return forecast_of(work, state, goal)
+            return search_forecast(work, state)
+
     def run(
         self,
         oracle: Callable[[Positions], Any],
@@ -592,9 +637,9 @@ class ActiveLearner:
 
         Returns
         -------
-        {"budget", "exhausted", "settled", "recall"}
+        {"budget", "exhausted", "settled", "recall", "proved"}
             Why it stopped: the budget is spent, no candidate is left, predictions
-            have settled, or the recall is proved.
+            have settled, or the recall or the goal of ``LabelAll`` is proved.
         """
         # Resolved now, since the oracle may change the working directory.
         path = None if save_to is None else Path(save_to).resolve()
@@ -606,12 +651,21 @@ class ActiveLearner:
             with self._snapshot() as (work, state):
                 return settling.has_settled(work.round(state))
 
+        def proved() -> StopReason | None:
+            if goal is not None:
+                return "recall" if self.recall_bound(confidence) >= goal else None
+            return "proved" if is_proved(self._work, self._state) else None
+
+        # Only a proof's rare scans of a large pool are worth a bar of their own.
+        is_long = self._work.strategy._goal() and self._work.pool.n_rows >= 10**6
         loop = Loop(
-            partial(self._query, by=by, recall=goal),
+            partial(
+                self._query, progress=progress if is_long else False, by=by, recall=goal
+            ),
             lambda rows: self._work.fingerprint.expecting(rows),
             partial(self._record, origin=ORACLE, by=by),
             lambda: None if path is None else self.save(path),
-            lambda: goal is not None and self.recall_bound(confidence) >= goal,
+            proved,
             lambda: tol is not None and has_settled(),
         )
         return loop.run(oracle, budget, batch_size, progress)
@@ -782,10 +836,10 @@ class ActiveLearner:
             if not query.size:
                 return ties
             self._warn_of_dropped_fit(work.strategy, state)
-            rows, audit, draws = next_batch(work, state, query, recall)
+            rows, drawn = next_batch(work, state, query, recall)
             with self._lock:
-                if audit is not state.audit or draws is not state.draws:
-                    self._state = replace(self._state, audit=audit, draws=draws)
+                if drawn is not state:
+                    self._state = self._state.with_draws_of(drawn)
             return np.concatenate([ties, rows])
 
     def _warn_of_dropped_fit(self, strategy: Strategy, state: RunState) -> None:
@@ -823,3 +877,14 @@ def estimated_recall(learner: ActiveLearner) -> tuple[float, float, float] | Non
     with learner._lock:
         work, state = learner._work, learner._state
     return recall_estimate(work, state)
+
+
+def labeling(learner: ActiveLearner, progress: bool | None = False) -> Labeling:
+    """Return what gives ``all_labels`` a span at a time."""
+    with learner._snapshot() as (work, state):
+        return Labeling(work, state, progress)
+
+
+def standing(learner: ActiveLearner) -> Standing:
+    """Return what is proved of those labels, which takes no model."""
+    return standing_of(learner._work, learner._state)

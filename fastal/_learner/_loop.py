@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 from fastal._progress import progress_bar
 from fastal._validation import Positions, check_count
 
-StopReason: TypeAlias = Literal["budget", "exhausted", "settled", "recall"]
+StopReason: TypeAlias = Literal["budget", "exhausted", "settled", "recall", "proved"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Loop:
     #: Records the oracle's answers for some rows, of which any missing one is a skip.
     record: Callable[[Positions, Any], None]
     save: Callable[[], None]
-    is_proved: Callable[[], bool]
+    #: Says which goal has been proved, if any.
+    proved: Callable[[], StopReason | None]
     has_settled: Callable[[], bool]
 
     def run(
@@ -39,7 +40,7 @@ class Loop:
         # A path that cannot be written should fail before a label is paid for.
         self.save()
         with progress_bar(progress, left, "label") as advance:
-            while not self.is_proved():
+            while not (reason := self.proved()):
                 if not left:
                     return "budget"
                 if not len(rows := self.query(min(batch_size, left))):
@@ -48,9 +49,9 @@ class Loop:
                     self._ask(oracle, rows)
                 left -= len(rows)
                 advance(len(rows))
-                if left and self.has_settled() and not self.is_proved():
+                if left and self.has_settled() and not self.proved():
                     return "settled"
-        return "recall"
+        return reason
 
     def _ask(self, oracle: Callable[[Positions], Any], rows: Positions) -> None:
         """Get a batch labelled and saved."""

@@ -16,8 +16,9 @@ def search_forecast(work: Workspace, state: RunState) -> Forecast:
     """Forecast the labels to buy until the strategy's recall is proved."""
     if (search := search_of(work, state)) is None or search.recall is None:
         raise TypeError(
-            "A search's forecast needs a goal, as in RelevanceSampling(target, "
-            f"recall=0.95). This is {work.strategy!r}, in {state.task.name}."
+            "labels_needed forecasts the way to a goal, and "
+            f"{work.strategy!r} has none in {state.task.name}. Use LabelAll(0.05), or "
+            "RelevanceSampling(target, recall=0.95)."
         )
     goal, n_rows = search.recall, work.pool.n_rows
     if state.recall_bound(search.target, n_rows, _CONFIDENCE) >= goal:

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from fastal._labels import Consensus, Record, Task, consensus
 from fastal._measure import Audit, Draws, recall_bound
-from fastal._positions import NO_ROWS, union, without
+from fastal._models import is_frozen
+from fastal._positions import NO_ROWS, among, places_of, union, without
+from fastal._proof import Goal, Proof, Standing
 from fastal._validation import Positions, check_count, check_positions
 
 
@@ -21,6 +23,7 @@ class RunState:
     record: Record = field(default_factory=Record)
     audit: Audit = field(default_factory=Audit)
     draws: Draws = field(default_factory=Draws)
+    proof: Proof = field(default_factory=Proof)
 
     @cached_property
     def agreed(self) -> Consensus:
@@ -31,6 +34,39 @@ class RunState:
     def training(self) -> Consensus:
         """The labels that models are fitted on."""
         return self.agreed.without(self.audit.rows)
+
+    @cached_property
+    def when_frozen(self) -> Consensus:
+        """Those of them that the model had when its answers were frozen, or all."""
+        if self.proof.attempt is None:
+            return self.training
+        rows, (known, labels, *_) = self.proof.attempt.fitted, self.training
+        if not len(rows := rows[among(rows, known)]):
+            return self.training
+        return Consensus(rows, labels[places_of(rows, known)])
+
+    @cached_property
+    def stuck(self) -> Positions:
+        """The rows that have no label, and that a query does not offer."""
+        return np.append(self.record.skipped, self.agreed.disputed)
+
+    def has_answers(self, estimator: Any) -> bool:
+        """Say whether there is anything to label other rows by."""
+        return bool(
+            len(self.training.rows) or self.proof.attempt or is_frozen(estimator)
+        )
+
+    def standing(self, goal: Goal, n_rows: int) -> Standing:
+        """Return what is proved of the frozen answers."""
+        return Standing(self.proof, goal, self.agreed, self.stuck, n_rows)
+
+    def with_draws_of(self, other: "RunState") -> "RunState":
+        """Return the state with what a query left on record in an earlier one."""
+        return replace(self, audit=other.audit, draws=other.draws, proof=other.proof)
+
+    def unproved(self) -> "RunState":
+        """Return the state without its frozen answers."""
+        return replace(self, proof=replace(self.proof, attempt=None))
 
     def taken(self, *others: Positions) -> Positions:
         """Return the sorted rows that are answered, skipped, audited, or these."""
@@ -57,7 +93,8 @@ class RunState:
         """Return the state of a pool that has had rows added at its end."""
         # Draws say nothing of rows that have joined since.
         draws = Draws() if n_rows > n_old else self.draws
-        return replace(self, audit=self.audit.grown(n_old, n_rows), draws=draws)
+        audit, proof = self.audit.grown(n_old, n_rows), self.proof.grown(n_rows)
+        return replace(self, audit=audit, draws=draws, proof=proof)
 
     def describe(self, n_rows: int) -> dict[str, Any]:
         """Return it as built-ins and arrays; docs/file-format.md has the keys."""
@@ -73,9 +110,10 @@ class RunState:
         }
 
     def sampling(self, n_rows: int) -> dict[str, Any] | None:
-        """Return the audit's and the search's draws as JSON values, if any."""
+        """Return the draws of an audit, a search or a proof as JSON values, if any."""
         parts: dict[str, Audit | Draws] = {"audit": self.audit, "search": self.draws}
         drawn = {key: part.describe() for key, part in parts.items() if len(part.rows)}
+        drawn |= {"proof": self.proof.describe()} if self.proof else {}
         return {"n_rows": n_rows} | drawn if drawn else None
 
     @classmethod
@@ -120,4 +158,8 @@ class RunState:
         if (drawn := sampling.get("search")) and n_stayed == n_rows:
             draws = Draws.restored(drawn, n_old)
             draws = draws if moved is None else draws.moved(moved)
-        return replace(self, audit=audit, draws=draws)
+        proof = Proof()
+        if drawn := sampling.get("proof"):
+            proof = Proof.restored(drawn, n_old, self.task)
+            proof = proof.grown(n_rows) if moved is None else proof.moved(moved, n_rows)
+        return replace(self, audit=audit, draws=draws, proof=proof)

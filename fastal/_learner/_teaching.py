@@ -1,6 +1,6 @@
 """From the rows and labels that a user gives to the state that holds them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,7 @@ def with_labels(
     record = state.record.teach(rows[known], values, by).skip(rows[~known])
     if checks is not None:
         checks.admit(values.tolist(), record)
-    return RunState(task, record, state.audit, state.draws), rows
+    return replace(state, task=task, record=record), rows
 
 
 def refuse_whole_rows(rows: Any) -> None:

@@ -37,6 +37,8 @@ class Workspace:
     strategy: Strategy
     #: The user's own, or None.
     estimator: Any
+    #: That, or the default.
+    model: Any
     _round: Round | None
 
     def __init__(
@@ -76,20 +78,22 @@ class Workspace:
     def round(self, state: RunState) -> Round:
         """Return the round for a state, with the models of the last if they serve."""
         self._order.check()
-        if (weights := weights_mark(self._model)) != self._weights:
+        if (weights := weights_mark(self.model)) != self._weights:
             # The module has been trained since its features were kept.
             self._weights, self._cache, self._round = weights, PoolCache(), None
-        last, labels = self._round, state.training
+        # The model that is shipped and measured is the one whose answers are tested.
+        labels = state.when_frozen if self.strategy._goal() else state.training
+        last = self._round
         if (
             last is None
             or last.task is not state.task
             or not last.agreed.fits_alike(labels)
         ):
             self.fingerprint.catch_up()
-            self.pool.keep_only(labels.rows)
+            self.pool.keep_only(state.training.rows)
             parts = self.seed, self.n_jobs, self._cache, self.features
             last = self._round = Round(
-                self.pool, state.task, self._model, labels, *parts
+                self.pool, state.task, self.model, labels, *parts
             )
         return last
 
@@ -109,7 +113,7 @@ class Workspace:
     @property
     def schema(self) -> Schema:
         """How the model reads each column, if it is one of fastal's own."""
-        return self.features.as_read_by(self._model).schema
+        return self.features.as_read_by(self.model).schema
 
     @property
     def model_classes(self) -> Any:
@@ -122,7 +126,7 @@ class Workspace:
         if self.estimator is None and not self.strategy._needs():
             try:
                 admit(Auto(), self.pool, None, current.task)
-                self.features.check_readable_by(self._model)
+                self.features.check_readable_by(self.model)
             except (TypeError, ValueError):
                 return False
         return current.has_model
@@ -135,7 +139,7 @@ class Workspace:
         self._order = OrderWatch(X, self.pool)
 
     def _start(self, task: Task, cache: PoolCache) -> None:
-        self._model = admit(self.strategy, self.pool, self.estimator, task)
+        self.model = admit(self.strategy, self.pool, self.estimator, task)
         self._check_columns()
         self._cache = cache
         self._round = None
@@ -145,14 +149,14 @@ class Workspace:
         needs = self.strategy._needs()
         # A project converts its columns itself for whatever does not go by its schema.
         if self.columns and not isinstance(self.columns, Schema):
-            reader = type(self._model).__name__
+            reader = type(self.model).__name__
             if Need.DISTANCES in needs:
                 reader = type(self.strategy).__name__
-            if Need.DISTANCES in needs or not isinstance(self._model, PoolReader):
+            if Need.DISTANCES in needs or not isinstance(self.model, PoolReader):
                 raise ValueError(
                     f"columns= tells fastal's own models how to read X, but {reader} "
                     "takes X as it is. Drop or convert those columns in X, or in a "
                     "Pipeline, and leave columns= out."
                 )
         if self.columns or needs & (Need.MODEL | Need.RESAMPLES):
-            self.features.check_readable_by(self._model)
+            self.features.check_readable_by(self.model)

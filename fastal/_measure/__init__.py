@@ -5,7 +5,7 @@ from fastal._measure._estimate import Question, ask, estimate, label_counts
 from fastal._measure._exact import Phase, Split
 from fastal._measure._metrics import METRICS, Metric
 from fastal._measure._recall import should_draw
-from fastal._measure._results import Estimate, Forecast, LearningCurve
+from fastal._measure._results import AllLabels, Estimate, Forecast, LearningCurve
 from fastal._measure._search import Draws, recall_bound
 from fastal._measure._search_cost import reading_needed
 from fastal._measure._views import audit_bound, audit_weights

@@ -142,3 +142,36 @@ class Forecast:
 
     def __repr__(self) -> str:
         return f"<labels needed: {self}>"
+
+
+@dataclass(frozen=True, eq=False)
+class AllLabels:
+    """A label for every row of the pool.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n_rows,)
+        People's labels, and the model's answers for all other rows. Tags come in the
+        form in which they were taught.
+    by_model : ndarray of bool
+        Which labels are the model's.
+    confidence : ndarray of float32
+        The estimated chance that each label is right, which is 1 for a person's. For
+        the model's amounts it is NaN, unless ``LabelAll`` has given a tolerance.
+    error_bound : float or None
+        At most this share of all the labels is wrong, with the confidence that
+        ``LabelAll`` was given. It is None until something is proved.
+    """
+
+    labels: Any
+    by_model: NDArray[np.bool_]
+    confidence: NDArray[np.float32]
+    error_bound: float | None
+
+    def __repr__(self) -> str:
+        n_rows, bound = len(self.by_model), self.error_bound
+        proved = "nothing proved"
+        if bound is not None:
+            proved = f"at most {math.ceil(1e4 * bound - 1e-9) / 100:g}% wrong"
+        n_given = n_rows - np.count_nonzero(self.by_model)
+        return f"<labels for {n_rows:,} rows, {n_given:,} from people; {proved}>"

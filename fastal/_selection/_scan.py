@@ -32,9 +32,12 @@ def map_rows(pool: Pool, scorer: Scorer, width: int, n_threads: int) -> Floats:
     return found[0] if len(found) == 1 else np.vstack([np.empty((0, width)), *found])
 
 
-def map_blocks(pool: Pool, scorer: Scorer, n_threads: int) -> list[Any]:
+def map_blocks(
+    pool: Pool, scorer: Scorer, n_threads: int, progress: bool | None = False
+) -> list[Any]:
     """Return whatever the scorer gives for each block of rows, in order."""
-    found = pool.map_parts(partial(_blocks, scorer), scorer.threads(n_threads), False)
+    scan = partial(_blocks, scorer)
+    found = pool.map_parts(scan, scorer.threads(n_threads), progress)
     return [block for blocks in found for block in blocks]
 
 
@@ -68,8 +71,12 @@ def score_span(
 def _blocks(
     scorer: Scorer, part: LocalPool, start: int, n_threads: int, advance: Advance
 ) -> list[Any]:
-    chunks = _chunks(part, scorer, n_threads)
-    return map_threads(lambda span: scorer.apply(part, span, start), chunks, n_threads)
+    def block(span: slice) -> Any:
+        found = scorer.apply(part, span, start)
+        advance(span.stop - span.start)
+        return found
+
+    return map_threads(block, _chunks(part, scorer, n_threads), n_threads)
 
 
 def _chunks(part: LocalPool, scorer: Scorer, n_threads: int) -> Sequence[slice]:

@@ -10,6 +10,7 @@ from fastal._strategies._cache import PoolCache
 from fastal._strategies._committee import QueryByCommittee
 from fastal._strategies._coreset import CoreSet
 from fastal._strategies._diverse import DiverseBatch
+from fastal._strategies._label_all import LabelAll
 from fastal._strategies._random import RandomSampling
 from fastal._strategies._relevance import RelevanceSampling
 from fastal._strategies._round import Round

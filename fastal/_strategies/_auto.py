@@ -87,10 +87,12 @@ class Auto(Strategy):
             if len(rows) + len(query.blocked) < state.pool.n_rows:
                 picks = more_fresh(state, query, picks)
             return np.concatenate([picks, rows[~np.isin(rows, picks)]])[: query.size]
-        return _spread(state, rows[fresh], to_cover[fresh], query.size)
+        return spread_batch(state, rows[fresh], to_cover[fresh], query.size)
 
 
-def _spread(state: Round, rows: Positions, weights: Floats, size: int) -> Positions:
+def spread_batch(
+    state: Round, rows: Positions, weights: Floats, size: int
+) -> Positions:
     """Return the batch that best covers a shortlist."""
     with single_threaded_blas():
         points = _points(state, np.concatenate([rows, state.rows]))

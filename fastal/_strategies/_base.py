@@ -14,6 +14,7 @@ from fastal._models import (
     preflight,
 )
 from fastal._pet import BaggedPETClassifier
+from fastal._proof import Goal
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_choice, check_count
@@ -82,6 +83,10 @@ class Strategy(BaseEstimator, ABC):
         """Return what it looks for, if it is a search."""
         return None
 
+    def _goal(self) -> Goal | None:
+        """Return what it is to prove, if it labels the whole pool."""
+        return None
+
     def _inner(self) -> "Strategy":
         """Return the strategy that gives the scores."""
         return self
@@ -115,6 +120,9 @@ class Wrapper(Strategy):
 
     def _target(self) -> Search | None:
         return self.strategy._target()
+
+    def _goal(self) -> Goal | None:
+        return self.strategy._goal()
 
     def _inner(self) -> Strategy:
         return self.strategy._inner()

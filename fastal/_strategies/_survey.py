@@ -1,0 +1,138 @@
+"""What the model makes of a random sample of the pool, and how fast it learns."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from fastal._data import naming_the_row
+from fastal._models import is_frozen
+from fastal._parallel import map_threads, spans
+from fastal._positions import among, without
+from fastal._proof import LEVELS, NEW, Goal, Guesser, Guesses, guess
+from fastal._selection import Query
+from fastal._strategies._round import Round
+from fastal._strategies._steps import last_fit, stride
+from fastal._validation import Floats, Positions
+
+_SAMPLE, _COMPARED, _BLOCK = 16_384, 2048, 2048
+_STREAM = 16
+#: How fast doubts usually fall, as a power of the labels.
+USUAL_SPEED = 0.5
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One model's guesses for a sample, which serve until the next fit."""
+
+    fit: Round
+    guesser: Guesser
+    #: In random order.
+    rows: Positions
+    guesses: Guesses
+    #: How much each one's label would teach.
+    wants: Floats
+
+    def free(self, blocked: Positions) -> Positions:
+        """Return the places of the rows that are not blocked."""
+        return np.flatnonzero(~among(self.rows, blocked))
+
+    def counts(self, blocked: Positions) -> Floats:
+        """Return how many of the pool's other rows should have each level."""
+        levels = self.guesses.levels[self.free(blocked)]
+        n_free = self.fit.pool.n_rows - len(blocked)
+        counts = np.bincount(levels, minlength=NEW).astype(np.float64)
+        return counts * (n_free / max(len(levels), 1))
+
+
+def guesser_of(state: Round, tolerance: float | None) -> Guesser:
+    """Return what guesses at rows with a round's model."""
+    if not state.has_model and len(state.rows):
+        return Guesser(state.task, None, constant=state.labels.item(0))
+    has_spread = state.task.is_numeric and tolerance
+    spread = state.ensemble() if has_spread else None
+    return Guesser(state.task, state.predictor(), spread, tolerance)
+
+
+def guesses_at(
+    guesser: Guesser, state: Round, rows: Positions
+) -> tuple[Guesses, Floats]:
+    """Return what ``guess`` gives for some of the pool's rows."""
+    models = filter(None, (guesser.model, guesser.spread))
+    is_safe = state.pool.is_local and all(model.concurrent for model in models)
+
+    def part(span: slice) -> tuple[Guesses, Floats]:
+        with naming_the_row(X := state.pool.take(rows[span]), rows[span]):
+            return guess(guesser, X)
+
+    # Elsewhere, each take has to visit every part of the pool.
+    chunks = spans(len(rows), _BLOCK if state.pool.is_local else len(rows))
+    n_threads = state.pool.threads(state.n_threads) if is_safe else 1
+    guesses, wants = zip(*map_threads(part, chunks, n_threads), strict=True)
+    return Guesses.joined(guesses), np.concatenate(wants)
+
+
+def survey_of(state: Round, goal: Goal, query: Query) -> Survey:
+    """Return the survey for a query. For a small one, its fit may lack a few labels."""
+    count = len(state.rows)
+    if 2 * query.size <= stride(count):
+        count = last_fit(state.task, state.labels)
+    fit = _fit_on(state, count)
+    size = _SAMPLE + count + 8 * 2 ** math.ceil(math.log2(max(query.size, 512)))
+    make = partial(_survey, fit, goal, size, query.blocked)
+    return fit.per_round((Survey, goal.tolerance, size), make)
+
+
+def speed_of(survey: Survey, blocked: Positions) -> float:
+    """Return the power of the labels by which doubts have lately been falling."""
+    now, count = survey.fit, len(survey.fit.rows)
+    if is_frozen(now.estimator):
+        return 0.0
+    # At fixed counts, so that one earlier fit serves many rounds.
+    earlier = int(2 ** (math.floor(2 * math.log2(max(count, 2) / 1.5)) / 2))
+    free = survey.free(blocked)[:_COMPARED]
+    if earlier < 32 or not len(free) or not (then := _fit_on(now, earlier)).has_model:
+        return USUAL_SPEED
+
+    def measure() -> float:
+        guesser = guesser_of(then, survey.guesser.tolerance)
+        old = guesses_at(guesser, then, survey.rows[free])[0].levels
+        doubts = expit(LEVELS[[old, survey.guesses.levels[free]]]).sum(axis=1)
+        return float(np.log(doubts[0] / doubts[1]) / np.log(count / earlier))
+
+    return now.per_round((speed_of, survey.rows[free].tobytes()), measure)
+
+
+def _survey(fit: Round, goal: Goal, size: int, blocked: Positions) -> Survey:
+    n_rows, guesser = fit.pool.n_rows, guesser_of(fit, goal.tolerance)
+    rows = fit.rng(_STREAM).choice(n_rows, min(size, n_rows), replace=False)
+    rows = without(rows.astype(np.int64), fit.rows)
+    try:
+        return Survey(fit, guesser, rows, *guesses_at(guesser, fit, rows))
+    except Exception:
+        # A row may be blocked because the model refuses it. Other faults come again.
+        rows = without(rows, blocked)
+        return Survey(fit, guesser, rows, *guesses_at(guesser, fit, rows))
+
+
+class _Fits:
+    """The latest rounds of a few earlier counts."""
+
+    def __init__(self) -> None:
+        self._rounds: list[Round] = []
+
+    def on(self, state: Round, count: int) -> Round:
+        wanted = state.earlier(count)
+        for known in self._rounds:
+            if known.task is wanted.task and known.agreed.fits_alike(wanted.agreed):
+                wanted = known
+        self._rounds = [*(x for x in self._rounds if x is not wanted), wanted][-2:]
+        return wanted
+
+
+def _fit_on(state: Round, count: int) -> Round:
+    if count == len(state.rows):
+        return state
+    return state.per_pool(_Fits, _Fits).on(state, count)
