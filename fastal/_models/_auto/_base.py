@@ -15,6 +15,7 @@ from fastal._data._schema import hashable_name, plain_name
 from fastal._features import SAMPLE, PoolFeatures, RowEncoder, Views
 from fastal._features._encoder import check_readable
 from fastal._models._auto._experts import Experts, Lesson
+from fastal._models._auto._new_rows import as_fitted, checked_origin
 from fastal._models._auto._weights import (
     as_mass,
     as_repeats,
@@ -38,6 +39,10 @@ _FITTED = "_encoder _experts _tag_type classes_ n_features_in_ feature_names_in_
 
 class AutoEstimator(PoolReader[RowEncoder]):
     """What the classifier and the regressor share."""
+
+    #: How a project read its pool. A model that has this, as every loaded one does,
+    #: finds its columns by name.
+    _origin: Plain | None = None
 
     def __init__(
         self,
@@ -75,7 +80,8 @@ class AutoEstimator(PoolReader[RowEncoder]):
             "random_state": int(seed) if isinstance(seed, int | np.integer) else None,
             "n_jobs": None if self.n_jobs is None else int(self.n_jobs),
         }
-        write_model(path, {"parameters": parameters} | self._to_state())
+        origin = {"origin": self._origin} if self._origin else {}
+        write_model(path, {"parameters": parameters} | origin | self._to_state())
 
     @classmethod
     def _from_file(cls, state: State) -> Self:
@@ -88,6 +94,7 @@ class AutoEstimator(PoolReader[RowEncoder]):
         )
         stored.require(self.n_jobs != 0, "n_jobs")
         self._restore(state)
+        self._origin = checked_origin(state)
         return self
 
     def _check_readable(self, schema: Schema) -> None:
@@ -142,6 +149,8 @@ class AutoEstimator(PoolReader[RowEncoder]):
             lesson = Lesson(views, mass, rng, thread_count(self.n_jobs), in_order)
             experts = make(lesson, labels)
         self._hold(encoder, experts)
+        if self._origin is not None:
+            del self._origin
         return self._with_pool_reading(None)
 
     def _hold(self, encoder: RowEncoder, experts: Experts) -> None:
@@ -160,6 +169,8 @@ class AutoEstimator(PoolReader[RowEncoder]):
     def _answer(self, X: Any, width: int, n_threads: int) -> Floats:
         """Return the experts' last ``width`` answers, a block of rows at a time."""
         rows = as_rows(X)
+        if self._origin is not None:
+            rows = as_fitted(rows, self._encoder, was_file=bool(self._origin))
         n_numbers = max(rows.row_bytes // 8, self._encoder.widths.get("vectors", 0))
         cells = 4 * width + min(n_numbers, 4096)
         step = max(64, min(_CHUNK_ROWS, _CHUNK_CELLS // cells))

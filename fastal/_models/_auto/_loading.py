@@ -22,7 +22,8 @@ def load_model(path: str | os.PathLike[str]) -> AutoClassifier | AutoRegressor:
     Returns
     -------
     AutoClassifier or AutoRegressor
-        It gives the answers that the saved model gave.
+        It gives the answers that the saved model gave. In a data frame it finds its
+        columns by name, in any order and among others.
 
     Raises
     ------
