@@ -4,7 +4,7 @@ import math
 import secrets
 import sys
 import warnings
-from collections.abc import Collection, KeysView, Sequence, ValuesView
+from collections.abc import Callable, Collection, KeysView, Sequence, ValuesView
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Positions: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 RandomStateLike: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+OnFault: TypeAlias = Callable[[Exception], None]
 
 
 def warn(message: str) -> None:
@@ -22,6 +23,11 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastal."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+def refuse(fault: Exception) -> None:
+    """Raise a fault in a file. A reader that is given another ``OnFault`` reads on."""
+    raise fault from None
 
 
 def _is_integer(value: Any) -> bool:

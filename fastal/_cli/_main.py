@@ -50,7 +50,9 @@ def _run(args: Namespace) -> None:
 
         return demo(args.plot)
 
+    from fastal._cli._goals import describe_export
     from fastal._cli._report import describe, describe_pool
+    from fastal._project._commands import command_line
     from fastal._project._project import Project, require_extra
     from fastal._text import one_line
 
@@ -64,10 +66,22 @@ def _run(args: Namespace) -> None:
         lines = simulate_files(args)
     elif command == "init":
         folder = (project := Project.init(**options)).folder
-        start = f"Started {folder}. For its first sheet, run: fastal next {folder}"
+        first = command_line("next", folder)
+        start = f"Started {folder}. For its first sheet, run: {first}"
         lines = [*describe_pool(project._found), "", start]
     elif command == "next":
         lines = [Project(options.pop("folder")).next(**options)]
+    elif command == "export":
+        # No Project is made, since that needs settings which may be damaged.
+        from fastal._project._export import export
+
+        written = export(args.folder, args.output, people=args.people)
+        lines = describe_export(written, args.output, args.folder)
+    elif command == "model":
+        Project(args.folder).model(args.output)
+        lines = [args.output]
+    elif command == "predict" and not args.folder.is_dir():
+        lines = [_predict_with_file(args)]
     elif command == "predict":
         lines = [Project(options.pop("folder")).predict(**options)]
     else:
@@ -76,6 +90,21 @@ def _run(args: Namespace) -> None:
             json.dumps(status, indent=2).split("\n") if args.json else describe(status)
         )
     return print(*map(one_line, lines), sep="\n")
+
+
+def _predict_with_file(args: Namespace) -> Any:
+    from fastal._project._predict import Rows, predict_with_file
+
+    if not args.folder.exists():
+        raise FileNotFoundError(f"{args.folder} is not a project or a model file.")
+    if not args.pool or args.labels:
+        raise ValueError(
+            "A model file holds no pool and no labels. Name the rows to score with "
+            "--pool FILE" + ", and leave out --labels" * args.labels + "."
+        )
+    rows = Rows(args.pool, args.id, args.embeddings)
+    predict_with_file(args.folder, args.output, rows)
+    return args.output
 
 
 def _described(error: Exception) -> str:

@@ -1,18 +1,22 @@
 """The commands and their options."""
 
 import argparse
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, NoReturn
 
 from fastal import __version__
 
 _TASKS = "classification", "regression", "multilabel"
+_TABLES = ".csv, .parquet, .jsonl or .xlsx"
 _EXAMPLE = """\
 a project from start to end:
-  fastal init churn --pool customers.csv --id customer --classes yes no
-  fastal next churn -n 200 --audit 40     then fill in the sheet's label column
-  fastal status churn
-  fastal predict churn -o scored.csv
+  fastal init churn --pool customers.csv --id customer --max-error 0.05
+  fastal next churn -n 200                then fill in the sheet's label column
+  fastal status churn                     and again, until the goal is proved
+  fastal export churn -o labels.csv
+  fastal model churn -o churn.fastal
+  fastal predict churn.fastal --pool new.csv -o scored.csv
 """
 
 
@@ -56,16 +60,14 @@ def parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print JSON")
     add("--plot", type=Path, metavar="FILE", help="draw the learning curve there")
 
-    add = command("predict", "write the model's answer for every row")
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help=".csv, .parquet, .jsonl or .xlsx",
-    )
-    add("--labels", action="store_true", help="add the labels that people gave")
+    add = command("export", "write a label for every row, from people or the model")
+    _output(add, _TABLES)
+    add("--people", action="store_true", help="write only the labels that people gave")
+
+    _output(command("model", "save the model to a file"), "such as model.fastal")
+
+    purpose = "write the model's answer and probabilities for every row"
+    _predict(command("predict", purpose, has_folder=False))
 
     purpose = "show how many labels would be saved on data that has them all"
     _simulate(command("simulate", purpose, has_folder=False))
@@ -82,20 +84,67 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
+def _output(add: Any, kinds: str) -> None:
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help=kinds)
+
+
+def _pool(add: Any, purpose: str, *, required: bool) -> None:
+    options = {"nargs": "+", "action": "extend", "metavar": "FILE"}
+    add("--pool", required=required, help=purpose, **options)
+
+
+def _predict(add: Any) -> None:
+    add("folder", type=Path, metavar="FOLDER|MODEL", help="a project, or a model file")
+    _output(add, _TABLES)
+    add("--labels", action="store_true", help="add the labels that people gave")
+    _pool(add, "score these rows, in place of the project's", required=False)
+    add("--id", metavar="COLUMN", help="the column that names them, if not the pool's")
+    add("--embeddings", type=Path, metavar="FILE.npy", help="their matrix, if needed")
+
+
 def _init(add: Any) -> None:
-    add(
-        "--pool",
-        required=True,
-        nargs="+",
-        action="extend",
-        metavar="FILE",
-        help="CSV, Parquet, JSON Lines or workbook files, or a pattern in quotes",
-    )
+    files = "CSV, Parquet, JSON Lines or workbook files, or a pattern in quotes"
+    _pool(add, files, required=True)
     add("--label", metavar="COLUMN", help="labels that some rows have already")
+    add(
+        "--max-error",
+        type=_share,
+        metavar="E",
+        help="label every row, and prove that at most this share is wrong, as in 0.05",
+    )
+    add(
+        "--tolerance",
+        type=float,
+        metavar="AMOUNT",
+        help="with --max-error in regression: how far off a label may be",
+    )
     add(
         "--find", metavar="LABEL", help="search for this class; for numbers, max or min"
     )
+    add(
+        "--recall",
+        type=_share,
+        metavar="R",
+        help="with --find: the share of its rows to prove found (default: 0.95)",
+    )
+    add(
+        "--confidence",
+        type=_share,
+        default=0.95,
+        metavar="C",
+        help="of either proof (default: %(default)s)",
+    )
     _shared(add)
+
+
+def _share(text: str) -> float:
+    try:
+        number = Decimal(text.removesuffix("%").replace(",", "."))
+        return float(number / 100 if text.endswith("%") else number)
+    except (ArithmeticError, ValueError):
+        raise argparse.ArgumentTypeError(
+            f"write a share such as 0.05 or 5%, not {text!r}"
+        ) from None
 
 
 def _simulate(add: Any) -> None:

@@ -1,12 +1,12 @@
 """A project's status, for people."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from fastal._text import count, quoted
+from fastal._cli._goals import describe_goal, describe_standing
+from fastal._text import count, listed, quoted
 
 _MOST, _MOST_COLUMNS = 10, 100
 _COUNTS = {
@@ -21,7 +21,13 @@ _COUNTS = {
 def describe(status: dict[str, Any]) -> list[str]:
     """Return the lines that ``fastal status`` prints."""
     counts = ", ".join(f"{status[key]:,} {name}" for key, name in _COUNTS.items())
+    held = "bound on recall is held down" if "found" in status else "proof is held up"
     parts = [
+        [
+            *describe_standing(status),
+            f"Next: {status['advice']}",
+            f"  {status['next_command']}",
+        ],
         [f"{count(status['rows'], 'row')}: {counts}."],
         list(_labels(status)),
         _some(
@@ -50,10 +56,9 @@ def describe(status: dict[str, Any]) -> list[str]:
             list(map(_unanswered, status["audit_gaps"])),
         ),
         _some(
-            "The bound on recall is held down until these rows have a label:",
-            list(map(_unanswered, status.get("waiting", ()))),
+            f"The {held} until these rows have a label:",
+            [] if status["proved"] else list(map(_unanswered, status["waiting"])),
         ),
-        [f"Next: {status['advice']}"],
     ]
     return [line for part in parts if part for line in ["", *part]][1:]
 
@@ -93,7 +98,7 @@ def describe_pool(found: dict[str, Any]) -> list[str]:
             "",
             'To read a column in another way, edit "columns" in project.json.',
         ]
-    return lines
+    return lines + describe_goal(settings)
 
 
 def _reading(entry: dict[str, Any]) -> str:
@@ -137,24 +142,27 @@ def _labels(status: dict[str, Any]) -> Iterator[str]:
         )
     classes = sorted(status.get("classes", {}).items(), key=lambda pair: -pair[1])
     width = max((len(f"{size:,}") for _, size in classes), default=0)
-    items = [f"{size:>{width},}  {name[:80]}" for name, size in classes]
+    items = [f"{size:>{width},}  {name[:80]}" for name, size in classes if size]
     yield from _some("Labels:", items, 30)
+    if unlabeled := status["unlabeled_classes"]:
+        yield f"No label yet: {listed(unlabeled, 30)}."
 
 
 def _measures(status: dict[str, Any]) -> Iterator[str]:
     if (audit := status["audit"])["rows"]:
         yield f"Audit: {audit['labeled']:,} of {count(audit['rows'], 'row')} labelled."
-    for metric, estimate in status["estimates"].items():
+    of = f" of {quoted(status['find'])}" if "found" in status else ""
+    figures = {
+        metric + of: estimate
+        for metric, estimate in status["estimates"].items()
+        if metric not in ("precision", "recall")
+    }
+    for name, estimates in status["rare_classes"].items():
+        figures |= {f"{metric} of {quoted(name)}": x for metric, x in estimates.items()}
+    for title, estimate in figures.items():
         form = ".4g" if "values" in status else ".1%"
         value, low, high = (
             "unknown" if figure is None else format(figure, form)
             for figure in estimate.values()
         )
-        of = f" of {quoted(status['positive'])}" if "positive" in status else ""
-        yield f"  {metric}{of} {value} (95% interval: {low} to {high})"
-    if "found" in status:
-        bound = math.floor(status["recall_bound"] * 1000) / 1000
-        yield (
-            f"Found {count(status['found'], 'row')} of {quoted(status['find'])}. With "
-            f"95% confidence, recall is at least {bound:.1%}."
-        )
+        yield f"  {title} {value} (95% interval: {low} to {high})"

@@ -15,7 +15,7 @@ from fastal._project._features import Features, open_embeddings
 from fastal._project._state import strategy_named
 from fastal._project._tally import given_labels
 from fastal._strategies import RandomSampling, Strategy
-from fastal._tables._files import find_files
+from fastal._tables._files import files_named
 from fastal._tables._open import open_source
 from fastal._text import count
 from fastal._validation import check_count
@@ -72,11 +72,7 @@ def _labelled(
     args: Namespace, task: Task, strategy: Strategy
 ) -> tuple[Any, Any, Schema]:
     """Return a sample of the rows that have a label, those labels, and a schema."""
-    paths = []
-    for pattern in args.pool:
-        if not (found := find_files(pattern, Path())):
-            raise FileNotFoundError(f"There is no file at {pattern}.")
-        paths += found
+    paths = files_named(args.pool)
     source = open_source(
         paths, args.id, check_encoding(args.encoding), None, label=args.label
     )

@@ -21,6 +21,7 @@ from fastal._data._numerals import (
 )
 from fastal._labels._slips import likely_slip
 from fastal._text import PLAIN_NUMBER, folded, listed, quoted, suggestion
+from fastal._validation import OnFault, refuse
 
 #: From a cell's index to its file and row, for a message.
 Place = Callable[[int], str]
@@ -65,7 +66,9 @@ class CellReader(ABC):
         """Take these cells at their word, however like a gap or a slip they look."""
         return
 
-    def read(self, cells: Sequence[Any], place: Callable[[int], str]) -> list[Any]:
+    def read(
+        self, cells: Sequence[Any], place: Place, on_fault: OnFault = refuse
+    ) -> list[Any]:
         """Return the answers in one file's cells. ``place`` says where each is."""
         keys: list[Hashable] = [
             cell if type(cell) is str else (repr(cell),) for cell in cells
@@ -79,7 +82,9 @@ class CellReader(ABC):
             try:
                 answers[key] = answer = self._read(cells[index])
             except ValueError as error:
-                raise ValueError(f"{place(index)}: {error}") from None
+                answers[key] = answer = None
+                for at in (at for at, other in enumerate(keys) if other == key):
+                    on_fault(ValueError(f"{place(at)}: {error}"))
             if answer is not None and answer != SKIP:
                 self._note(answer, counts[key], place, index)
         return [answers[key] for key in keys]

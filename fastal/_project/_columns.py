@@ -84,7 +84,7 @@ def stored_schema(source: Source, entries: Mapping[str, Any]) -> Schema:
         elif kind is not None:
             told[own] = kind
     found = _judged(source, [name for name in names if name not in readings], told)
-    found |= readings | _respelt(source, readings)
+    found |= readings | respelt(source, readings)
     return _schema({name: found[name] for name in names})
 
 
@@ -103,7 +103,7 @@ def _schema(readings: Mapping[str, Reading]) -> Schema:
     return Schema(len(readings), tuple(readings), others)
 
 
-def _respelt(source: Source, readings: Mapping[str, Reading]) -> dict[str, Reading]:
+def respelt(source: Source, readings: Mapping[str, Reading]) -> dict[str, Reading]:
     """Return the readings that change since the pool now has other marks or dates."""
     texts = {
         f.name for f in source.schema if f.type in (pa.string(), pa.large_string())

@@ -9,6 +9,7 @@ from fastal._data._guess import ID
 from fastal._data._schema import ROW_NUMBER
 from fastal._labels import task_type
 from fastal._project._columns import entries_of, judge, told_kinds
+from fastal._project._goal import RECALL, check_goal
 from fastal._project._marks import MOST_COLUMNS
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
@@ -90,3 +91,12 @@ def _check_options(settings: Settings) -> None:
         raise ValueError("Name at least two classes, as in --classes yes no.")
     if settings.find is not None and settings.strategy != "auto":
         raise ValueError("--find has its own strategy, so leave out --strategy.")
+    check_goal(settings)
+    # These may stay in the settings while a goal is taken out, but never start there.
+    if settings.max_error is None and settings.tolerance is not None:
+        raise ValueError("--tolerance needs --max-error.")
+    if settings.find is not None and not task_type(settings.task).is_numeric:
+        settings.recall = settings.recall or RECALL
+    has_goal = settings.max_error or settings.recall
+    if settings.confidence != Settings.confidence and not has_goal:
+        raise ValueError("--confidence needs a goal: --max-error, or --find a class.")

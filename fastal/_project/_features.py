@@ -34,6 +34,10 @@ class FilePool(Pool):
         """Yield all rows, a part at a time."""
         return self._source.blocks(self._names)
 
+    def converted(self, table: Any) -> Any:
+        """Return rows of these columns in the form that ``take`` gives."""
+        return table
+
     @property
     def may_hold_objects(self) -> bool:
         return True
@@ -61,10 +65,10 @@ class _NumberPool(FilePool):
         self.shape = source.n_rows, sum(reading.width for reading in self._readings)
 
     def take(self, rows: Positions) -> Any:
-        return self._filled(super().take(rows))
+        return self.converted(super().take(rows))
 
     def blocks(self) -> Iterator[Any]:
-        return map(self._filled, super().blocks())
+        return map(self.converted, super().blocks())
 
     def whole(self) -> Any:
         return np.concatenate(list(self.blocks()))
@@ -80,7 +84,7 @@ class _NumberPool(FilePool):
             [(r.vectors if r.kind == "vector" else r.numbers)(c) for r, c in pairs]
         )
 
-    def _filled(self, table: Any) -> Any:
+    def converted(self, table: Any) -> Any:
         is_known = np.isfinite(matrix := self._matrix(table))
         if is_known.all():
             return matrix
@@ -94,6 +98,8 @@ class Features:
         self, source: Source, schema: Schema, vectors: Any, strategy: Strategy
     ) -> None:
         self._vectors, self._needs = vectors, strategy._needs()
+        #: Whether the model gets a matrix that is made from the columns.
+        self.are_converted = vectors is None and Need.DISTANCES in self._needs
         if vectors is not None:
             self.schema = Schema(vectors.shape[1], None, {})
             return
@@ -105,8 +111,10 @@ class Features:
             raise ValueError(
                 f"No column is left for the model to learn from.{''.join(causes[:3])}"
             )
-        self.schema, self._pool = schema.select([*kinds]), FilePool(source, [*kinds])
-        if Need.DISTANCES not in self._needs:
+        #: The pool's columns that are read.
+        self.columns = self.schema = schema.select([*kinds])
+        self._pool = FilePool(source, [*kinds])
+        if not self.are_converted:
             return
         if texts := [k for k, kind in kinds.items() if kind in ("category", "text")]:
             raise ValueError(
@@ -128,9 +136,17 @@ class Features:
 
     def blocks(self) -> Iterator[Any]:
         """Yield all rows, a part at a time."""
-        if (vectors := self._vectors) is None:
-            return self._pool.blocks()
-        return (vectors[at : at + _BLOCK] for at in range(0, len(vectors), _BLOCK))
+        vectors = self._vectors
+        return self._pool.blocks() if vectors is None else row_blocks(vectors)
+
+    def converted(self, table: pa.Table) -> Any:
+        """Return other rows of ``columns`` as the model reads them."""
+        return self._pool.converted(table)
+
+
+def row_blocks(vectors: Any) -> Iterator[Any]:
+    """Yield a matrix, a part at a time."""
+    return (vectors[at : at + _BLOCK] for at in range(0, len(vectors), _BLOCK))
 
 
 def open_embeddings(path: Path, n_rows: int) -> Any:

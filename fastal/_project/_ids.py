@@ -29,7 +29,7 @@ class PoolIds:
         self._positions: dict[str, int | None] = {}
         #: The id that each has now, of those that the pool spells in a new way.
         self._renamed: dict[str, str] = {}
-        self.are_given, self._file = name is not None, source.paths[0]
+        self.source, self.are_given = source, name is not None
         # Short integers are all that a spreadsheet is sure to leave as they are.
         self._are_safe = True
         if name is None:
@@ -88,8 +88,9 @@ class PoolIds:
         for old, new in respelt(gone, sorted({*self.resembling({*gone})})).items():
             if len(new) > 1:
                 raise ValueError(
-                    f"{self._file} no longer has the id {quoted(old)}, which may have "
-                    f"become any of {listed(new, 4)}. Export it with its old ids."
+                    f"{self.source.paths[0]} no longer has the id {quoted(old)}, which "
+                    f"may have become any of {listed(new, 4)}. Export it with its old "
+                    "ids."
                 )
             self._renamed |= dict.fromkeys([old], new[0]) if new else {}
         rows = self.find(self._renamed.values())

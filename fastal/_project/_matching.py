@@ -23,6 +23,7 @@ from fastal._project._spelling import (
 )
 from fastal._tables._cells import cell_text
 from fastal._text import folded, listed, quoted
+from fastal._validation import OnFault
 
 #: A sheet with long numbers for ids has each again after this, which keeps it text.
 SPARE = "#"
@@ -127,7 +128,7 @@ class Match(NamedTuple):
         own = (ids for at, ids in enumerate(self.rows) if at not in self.added)
         return is_named or any(x not in again for ids in own for x in ids)
 
-    def settled(self, labels: Sequence[Any]) -> list[list[str]]:
+    def settled(self, labels: Sequence[Any], on_fault: OnFault) -> list[list[str]]:
         """Return the ids of each row: one if it has an answer, and else any number."""
         cells = set(self.sheet.ids)
         for index, (cell, ids) in enumerate(
@@ -142,7 +143,8 @@ class Match(NamedTuple):
             elif cell and not ids and not self.is_ours:
                 ids[:] = [cell]  # In a file from elsewhere, it has left the pool.
             else:
-                raise ValueError(f"{self.sheet.place(index)}: {_fault(cell, ids)}")
+                on_fault(ValueError(f"{self.sheet.place(index)}: {_fault(cell, ids)}"))
+                ids.clear()
         return self.rows
 
 
@@ -164,7 +166,7 @@ def _fault(cell: str, ids: list[str]) -> str:
 class Matcher:
     """Reads the ids of sheets, knowing which ids went out on each."""
 
-    def __init__(self, pool: PoolIds, offers: dict[int, list[str]]) -> None:
+    def __init__(self, pool: PoolIds | None, offers: dict[int, list[str]]) -> None:
         self._pool = pool
         self._offers = {number: _Index(ids) for number, ids in offers.items()}
         self._numbers = defaultdict(list)
@@ -178,7 +180,8 @@ class Matcher:
         matches = list(map(self._within, sheets))
         rest = {match.sheet.ids[index] for match in matches for index in match.added}
         # The pool is searched once, however many sheets there are.
-        wider = _Index([*self._pool.resembling(rest), *self._numbers] if rest else [])
+        alike = self._pool.resembling(rest) if rest and self._pool else []
+        wider = _Index([*alike, *self._numbers] if rest else [])
         for sheet, _, rows, added, _ in matches:
             orders = date_orders(sheet.ids) if added else ()
             for index in added:
@@ -215,4 +218,6 @@ class Matcher:
                     ids -= cells  # An id that has its own row did not become this one.
                 rows[index] = sorted(ids)
         added = {at for at, cell in enumerate(sheet.ids) if cell and not rows[at]}
-        return Match(sheet, number, rows, added, bool(number) or named in self._offers)
+        # Without the pool, nothing can show that a row which was added is not in it.
+        is_ours = bool(self._pool and (number or named in self._offers))
+        return Match(sheet, number, rows, added, is_ours)

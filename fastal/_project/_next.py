@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastal._learner import run_state
+from fastal._learner import run_state, standing
 from fastal._project import _sheets
 from fastal._project._columns import entries_of
 from fastal._project._matching import SPARE, spare_name
@@ -33,24 +33,37 @@ def choose(state: State, size: int, n_audit: int) -> tuple[list[int], Offer]:
     fresh = learner.query(size - len(again), exclude=busy, progress=is_long)
     rows = [*again, *fresh.tolist(), *audit]
     if not rows:
-        raise ValueError(
-            "No row is left to offer: each has an answer or is on a sheet."
-        )
+        raise ValueError(_why_none(state))
+    sampling = run_state(learner).sampling(state.source.n_rows)
     ids, n_answers = state.ids, (len(tally.answers(row)) for row in again)
     offer = Offer(
         ids.at(rows),
         ids.at(audit),
         dict(zip(ids.at(again), n_answers, strict=True)),
         state.marks.of(rows),
-        run_state(learner).sampling(state.source.n_rows),
+        sampling,
     )
-    if audit:
+    if audit or "proof" in (sampling or ()):
         # People who knew which rows are the test might take more care over those.
         np.random.default_rng([state.settings.seed, *rows[:8]]).shuffle(rows)
         # In their drawn order, those above where someone stops are a fair sample.
         drawn, is_audit = iter(audit), set(audit)
         rows = [next(drawn) if row in is_audit else row for row in rows]
     return rows, offer
+
+
+def _why_none(state: State) -> str:
+    if state.settings.max_error is not None:
+        if standing(state.learner).is_proved:
+            return "The goal is proved, so no row needs a label. Run: " + state.command(
+                "export", "-o labels.csv"
+            )
+        if state.tally.pending or state.tally.skipped:
+            return (
+                "No row is left to offer until those on the sheets have labels. To see "
+                f"which the proof waits for, run: {state.command('status')}"
+            )
+    return "No row is left to offer: each has an answer or is on a sheet."
 
 
 def write_next(state: State, size: int, n_audit: int, *, xlsx: bool) -> Path:

@@ -1,6 +1,8 @@
 """What went out on each sheet, which people can then edit as they please."""
 
+import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ import pyarrow.parquet as pq
 from fastal._project._ids import PoolIds
 from fastal._project._settings import conforms, read_json, write_json
 from fastal._storage._atomic import make_folder, replace, share
-from fastal._validation import Positions
+from fastal._validation import OnFault, Positions, refuse
 
 _WAY_OUT = (
     "Restore it from a backup, or delete it. It holds no label, but without it an "
@@ -32,16 +34,24 @@ class Offer:
     #: The learner's random draws so far, and the list of ids that they count in.
     sampling: dict[str, Any] | None = None
     pool: str | None = None
+    #: The file of the answers that a proof is about, which ``sampling`` leaves out.
+    answers: str | None = None
 
 
 class Offers:
     """The folder of those notes."""
 
-    def __init__(self, project: Path) -> None:
+    def __init__(self, project: Path, on_fault: OnFault = refuse) -> None:
         self._folder = project / "offers"
         paths = (p for p in self._folder.glob("*.json") if p.stem.isdecimal())
-        self.by_number = {int(path.stem): _read(path) for path in paths}
-        self.by_number = dict(sorted(self.by_number.items()))
+        self.by_number: dict[int, Offer] = {}
+        for path in sorted(paths, key=lambda path: int(path.stem)):
+            try:
+                self.by_number[int(path.stem)] = _read(path)
+            except (OSError, ValueError) as error:
+                on_fault(error)
+        #: Every id that has been on a sheet.
+        self.ids = {own for offer in self.by_number.values() for own in offer.ids}
 
     def path(self, number: int) -> Path:
         """Return where a sheet's note is."""
@@ -57,10 +67,11 @@ class Offers:
         )
 
     def add(self, number: int, offer: Offer, ids: PoolIds) -> Path:
-        """Write a note, and the pool's ids if it needs them and they are new."""
+        """Write a note, and those of the files that it names which are new."""
         make_folder(self._folder)
         if offer.sampling is not None:
             offer.pool = ids.digest
+            offer.sampling, offer.answers = self._without_answers(offer.sampling)
             if not (path := self._ids_path(offer.pool)).exists():
                 pq.write_table(
                     pa.table({"id": ids.text}),
@@ -79,19 +90,60 @@ class Offers:
         for offer in reversed(self.by_number.values()):
             if offer.sampling is None:
                 continue
+            sampling = self._with_answers(offer.sampling, offer.answers)
             if offer.pool == ids.digest:
-                return offer.sampling, None
+                return sampling, None
             path = self._ids_path(offer.pool)
             try:
                 old = pq.ParquetFile(path).read()["id"].cast(pa.large_string())
             except (OSError, KeyError, pa.ArrowException):
                 cause = f"need {path}, which is missing or damaged"
                 raise self.damaged_draws(cause) from None
-            return offer.sampling, ids.moved(old)
+            return sampling, ids.moved(old)
         return None
 
+    def _without_answers(
+        self, sampling: dict[str, Any]
+    ) -> tuple[dict[str, Any], str | None]:
+        """Store a proof's answers, which are long and the same for many sheets."""
+        proof = dict(sampling.get("proof") or {})
+        if not proof.get("answers"):
+            return sampling, None
+        data = proof.pop("answers").encode("ascii")
+        if self._answers(digest := _digest(data)) is None:
+            replace(path := self._answers_path(digest), data)
+            share(path)
+        return sampling | {"proof": proof}, digest
+
+    def _with_answers(
+        self, sampling: dict[str, Any], digest: str | None
+    ) -> dict[str, Any]:
+        if digest is None or not isinstance(proof := sampling.get("proof"), dict):
+            return sampling
+        if (answers := self._answers(digest)) is None:
+            path = self._answers_path(digest)
+            raise self.damaged_draws(f"need {path}, which is missing or damaged")
+        return sampling | {"proof": proof | {"answers": answers}}
+
+    def _answers(self, digest: str) -> str | None:
+        with suppress(FileNotFoundError):
+            if _digest(data := self._answers_path(digest).read_bytes()) == digest:
+                return data.decode("ascii")
+        return None
+
+    def _answers_path(self, digest: str) -> Path:
+        return self._folder / f"answers-{_as_name(digest)}.txt"
+
     def _ids_path(self, digest: str | None) -> Path:
-        return self._folder / f"ids-{re.sub('[^0-9a-f]', '', digest or '')}.parquet"
+        return self._folder / f"ids-{_as_name(digest)}.parquet"
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _as_name(digest: str | None) -> str:
+    return re.sub("[^0-9a-f]", "", digest or "")
 
 
 def _read(path: Path) -> Offer:

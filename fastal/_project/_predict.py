@@ -1,63 +1,156 @@
-"""The model's answer for every row of the pool, written a part at a time."""
+"""A model's answer for every row of a pool, written a part at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from fastal._labels import Task
+from fastal._data import Schema
+from fastal._labels import Task, task_type
+from fastal._models import widen
+from fastal._models._auto import AutoClassifier, AutoRegressor, load_model
+from fastal._models._auto._new_rows import levels_of
 from fastal._progress import progress_bar
+from fastal._project._export import label_column
+from fastal._project._features import open_embeddings, row_blocks
+from fastal._project._model import origin_of
+from fastal._project._new_pool import NewPool
+from fastal._project._outputs import check_output
 from fastal._project._state import State
 from fastal._tables._write import check_kind, write_table
+from fastal._text import count, listed
+
+_NO_COLUMNS = Schema(0, (), {})
 
 
-def check_output(path: Path, folder: Path) -> None:
-    """Refuse a place for predictions before any work is done."""
+class Rows(NamedTuple):
+    """Other rows to score, as the user names them."""
+
+    pool: Sequence[str]
+    id: str | None = None
+    embeddings: Path | None = None
+
+
+class _Scorer(NamedTuple):
+    task: Task
+    classes: Sequence[str]
+    #: From rows to their amounts, or to a probability for each of ``classes``.
+    answer: Callable[[Any], Any]
+
+
+def predict_pool(state: State, path: Path, *, labels: bool) -> None:
+    """Score the project's own rows."""
+    scorer, key, blocks = _scorer(state), state.settings.key, state.features.blocks()
+    parts = _parts(scorer, key, state.ids.text, blocks, state.progress)
+    parts = _with_labels(parts, state) if labels else parts
+    write_table(path, parts, state.source.n_rows)
+
+
+def predict_others(state: State, path: Path, rows: Rows) -> None:
+    """Score other rows with a project's model."""
+    scorer, features = _scorer(state), state.features
+    if state.settings.embeddings:
+        schema, levels = features.schema, {}
+    else:
+        model, schema = state.learner.model, features.columns
+        is_ours = isinstance(model, AutoClassifier | AutoRegressor)
+        levels, answer = levels_of(model._encoder) if is_ours else {}, scorer.answer
+        scorer = scorer._replace(answer=lambda X: answer(features.converted(X)))
+    _write(path, scorer, rows, schema, levels, origin_of(state), state.progress)
+
+
+def predict_with_file(file: Path, path: Path, rows: Rows) -> None:
+    """Score rows with a model file."""
     check_kind(path)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {path.parent}.")
-    for own in "sheets", "offers":
-        if path.resolve().is_relative_to((folder / own).resolve()):
-            raise ValueError(f"{path} is inside {own}/, which is the project's record.")
-
-
-def write_predictions(state: State, path: Path, *, labels: bool) -> None:
-    """Replace ``path`` whole or not at all."""
-    if state.is_pool_file(path):
-        raise ValueError(f"{path} would be a file of the pool. Choose another name.")
-    write_table(path, _predictions(state, labels), state.source.n_rows)
-
-
-def _predictions(state: State, with_labels: bool) -> Iterator[pa.Table]:
-    learner, task = state.learner, state.task
-    if not task.can_fit(state.run.training.labels):
-        raise ValueError(
-            "There is no model until rows have two different labels, not counting the "
-            "audit. Run fastal next, and label its sheet."
+    check_output(path, [file])
+    model = load_model(file)
+    # The files are checked once as a whole, so no part of them needs it.
+    origin, model._origin = model._origin or {}, None
+    schema, answer = model._encoder.schema, model.predict
+    if isinstance(model, AutoRegressor):
+        scorer = _Scorer(task_type("regression")(), [], answer)
+    else:
+        task = task_type(
+            "multilabel" if hasattr(model, "_tag_type") else "classification"
+        )()
+        known = np.array(getattr(model, "tags_", model.classes_), str)
+        classes = np.union1d(known, np.array(origin.get("classes", ()), str))
+        order = partial(widen, known=known, classes=classes)
+        scorer = _Scorer(
+            task, classes.tolist(), lambda X: order(model.predict_proba(X))
         )
-    key, names = state.settings.key, state.tally.classes
+    if model._encoder.layout == "documents":
+        schema = Schema(1, (schema.names or ("text",)), schema.readings)
+    _write(path, scorer, rows, schema, levels_of(model._encoder), origin, None)
+
+
+def _scorer(state: State) -> _Scorer:
+    learner, task = state.learner, state.task
+    state.check_has_model()
+    answer = learner.predict if task.is_numeric else learner.predict_proba
+    return _Scorer(task, state.tally.classes, answer)
+
+
+def _write(
+    path: Path,
+    scorer: _Scorer,
+    rows: Rows,
+    schema: Schema,
+    levels: Mapping[int, list[str]],
+    origin: Mapping[str, Any],
+    progress: bool | None,
+) -> None:
+    if schema.names is None and rows.embeddings is None:
+        raise ValueError(
+            f"The model reads {count(schema.n_columns, 'number')} for each row, and no "
+            "named columns. Give the new rows' matrix with --embeddings FILE.npy."
+        )
+    if schema.names is not None and rows.embeddings is not None:
+        raise ValueError(
+            f"The model reads the columns {listed(map(str, schema.names), 3)}, so "
+            "leave out --embeddings."
+        )
+    read = schema if schema.names else _NO_COLUMNS
+    pool = NewPool(rows.pool, read, origin, rows.id, progress)
+    check_output(path, [*pool.source.paths, *filter(None, [rows.embeddings])])
+    if rows.embeddings is None:
+        blocks = pool.blocks(levels)
+    else:
+        vectors = open_embeddings(rows.embeddings, pool.source.n_rows)
+        if vectors.shape[1] != schema.n_columns:
+            raise ValueError(
+                f"{rows.embeddings} has {count(vectors.shape[1], 'column')}, and the "
+                f"model reads {schema.n_columns:,}."
+            )
+        blocks = row_blocks(vectors)
+    parts = _parts(scorer, pool.id or "row", pool.ids(), blocks, progress)
+    write_table(path, parts, pool.source.n_rows)
+
+
+def _parts(
+    scorer: _Scorer, key: str, ids: Any, blocks: Iterable[Any], progress: bool | None
+) -> Iterator[pa.Table]:
+    (task, names, answer), start = scorer, 0
     key = "id" if key in ("predicted", *(f"p_{name}" for name in names)) else key
-    known, start = state.tally.labels, 0
-    with progress_bar(state.progress, state.source.n_rows, "row") as advance:
-        for block in state.features.blocks():
-            columns = {key: state.ids.text.slice(start, len(block)).cast(pa.string())}
+    with progress_bar(progress, len(ids), "row") as advance:
+        for block in blocks:
+            columns = {key: ids.slice(start, len(block)).cast(pa.string())}
             if task.is_numeric:
-                columns["predicted"] = learner.predict(block)
+                columns["predicted"] = answer(block)
             else:
-                proba = learner.predict_proba(block)
-                texts, codes = task.decided(proba, names)
+                texts, codes = task.decided(proba := answer(block), names)
                 columns["predicted"] = pa.array(texts, pa.string()).take(codes)
                 columns |= {f"p_{n}": p for n, p in zip(names, proba.T, strict=True)}
-            if with_labels:
-                given = map(known.get, range(start, start + len(block)))
-                columns["label"] = _given(given, task)
             yield pa.table(columns)
             start += len(block)
             advance(len(block))
 
 
-def _given(labels: Any, task: Task) -> Any:
-    if task.is_numeric:
-        return pa.array(labels, pa.float64())
-    return pa.array((x if x is None else task.written(x) for x in labels), pa.string())
+def _with_labels(parts: Iterable[pa.Table], state: State) -> Iterator[pa.Table]:
+    start = 0
+    for part in parts:
+        given = map(state.tally.labels.get, range(start, start := start + len(part)))
+        yield part.append_column("label", label_column(given, state.task))

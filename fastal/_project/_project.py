@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from fastal._extras import require
-from fastal._validation import check_count
+from fastal._validation import check_count, check_number
 
 if TYPE_CHECKING:
+    from fastal._models._auto import AutoClassifier, AutoRegressor
     from fastal._project._state import State
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -64,6 +65,10 @@ class Project:
         label: str | None = None,
         task: str | None = None,
         find: Any = None,
+        recall: float | None = None,
+        max_error: float | None = None,
+        tolerance: float | None = None,
+        confidence: float = 0.95,
         strategy: str = "auto",
         embeddings: PathLike | None = None,
         encoding: str | None = None,
@@ -94,6 +99,16 @@ class Project:
             Whether a label is a class, which is the default, a number or a set of tags.
         find : label, optional
             Search for the rows of this class; in regression, "max" or "min".
+        recall : float, optional
+            The share of that class's rows that the search must prove found; 0.95 unless
+            given.
+        max_error : float, optional
+            Label the whole pool, and prove that at most this share of its labels are
+            wrong.
+        tolerance : float, optional
+            With ``max_error`` in regression: how far off an amount may be.
+        confidence : float, default=0.95
+            The confidence of either proof.
         strategy : str, default="auto"
             How rows are chosen, such as "random", "uncertainty" or "bootstrap-lv".
         embeddings : path, optional
@@ -131,6 +146,10 @@ class Project:
             task=Settings.task if task is None else task,
             classes=None if classes is None else _texts(classes, "classes"),
             find=None if find is None else str(find),
+            recall=_number(recall, "recall"),
+            max_error=_number(max_error, "max_error"),
+            tolerance=_number(tolerance, "tolerance"),
+            confidence=check_number(confidence, "confidence"),
             strategy=strategy,
             embeddings=None if embeddings is None else locate(embeddings, folder),
             encoding=encoding,
@@ -184,8 +203,9 @@ class Project:
         Returns
         -------
         dict
-            The counts ``rows``, ``labeled``, ``pending``, ``skipped``, ``disputed`` and
-            ``remaining``, the audit's ``estimates``, the ``advice``, and more.
+            Whether the goal is ``proved``, the ``error_bound``, the ``labels_needed``,
+            the counts ``rows``, ``labeled``, ``pending``, ``skipped``, ``disputed`` and
+            ``remaining``, the audit's ``estimates``, the ``next_command``, and more.
         """
         from fastal._project._status import Status
 
@@ -194,26 +214,92 @@ class Project:
             status.plot(Path(plot))
         return status.report()
 
-    def predict(self, output: PathLike, *, labels: bool = False) -> Path:
-        """Write each row's id, the model's answer and its probabilities.
+    def export(self, output: PathLike, *, people: bool = False) -> Path:
+        """Write each row's id, ``label``, its ``source`` and the ``confidence`` in it.
+
+        If there is no model yet, or one of the project's files is damaged, it writes
+        the labels that people gave, and warns of all that it leaves out.
 
         Parameters
         ----------
         output : path
             A ``.csv``, ``.parquet``, ``.jsonl`` or ``.xlsx`` file. One that is there
-            already is replaced.
+            already is replaced, unless it is a part of the project or its pool.
+        people : bool, default=False
+            Write only people's labels, with those of rows that have left the pool.
+
+        Returns
+        -------
+        Path
+            The output. ``status`` says what is proved of its labels.
+        """
+        from fastal._project._export import export
+
+        export(self.folder, Path(output), people=people, progress=self._progress)
+        return Path(output)
+
+    def model(self, output: PathLike | None = None) -> "AutoClassifier | AutoRegressor":
+        """Return the model that ``status`` measures, and that ``export`` labels with.
+
+        Parameters
+        ----------
+        output : path, optional
+            Also save it there, for ``load_model`` or ``fastal predict``.
+
+        Returns
+        -------
+        AutoClassifier or AutoRegressor
+            It takes a data frame that has the pool's columns, or else its embeddings.
+        """
+        from fastal._project._model import model_of
+
+        path = None if output is None else self._output(output)
+        return model_of(self._read(), path)
+
+    def predict(
+        self,
+        output: PathLike,
+        *,
+        labels: bool = False,
+        pool: PathLike | Iterable[PathLike] | None = None,
+        id: str | None = None,
+        embeddings: PathLike | None = None,
+    ) -> Path:
+        """Write each row's id, the model's answer and its probabilities.
+
+        Parameters
+        ----------
+        output : path
+            As for ``export``.
         labels : bool, default=False
             Add the column ``label``, with the labels that people gave.
+        pool : path or list of paths, optional
+            Score the rows of these files, in place of the project's. They need the
+            columns that the model reads, in any order.
+        id : str, optional
+            The column that names those rows, if it is not the project's.
+        embeddings : path, optional
+            Their ``.npy`` matrix, if the project has one.
 
         Returns
         -------
         Path
             The output.
         """
-        from fastal._project._predict import check_output, write_predictions
+        from fastal._project._predict import Rows, predict_others, predict_pool
+        from fastal._tables._write import check_kind
 
-        check_output(path := Path(output), self.folder)
-        write_predictions(self._read(), path, labels=labels)
+        check_kind(Path(output))
+        path = self._output(output)
+        if pool is None and (id or embeddings):
+            raise ValueError("--id and --embeddings are for the rows of --pool.")
+        if pool is None:
+            predict_pool(self._read(), path, labels=labels)
+        elif labels:
+            raise ValueError("--labels is for the project's own rows, without --pool.")
+        else:
+            matrix = None if embeddings is None else Path(embeddings)
+            predict_others(self._read(), path, Rows(_texts(pool, "pool"), id, matrix))
         return path
 
     def labels(self) -> dict[str, Any]:
@@ -230,6 +316,13 @@ class Project:
 
     def __repr__(self) -> str:
         return f"Project({str(self.folder)!r})"
+
+    def _output(self, output: PathLike) -> Path:
+        from fastal._project._outputs import check_outside
+        from fastal._project._settings import Settings
+
+        check_outside(path := Path(output), self.folder, Settings.read(self.folder))
+        return path
 
     def _read(self, *, for_a_model: bool = False) -> "State":
         from fastal._project._settings import Settings
@@ -250,6 +343,10 @@ def _several(given: Any, name: str) -> list[Any]:
     if hasattr(given, "columns"):
         raise TypeError(f"{name} cannot be a table. Write it to a file, and name that.")
     return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def _number(given: Any, name: str) -> float | None:
+    return None if given is None else check_number(given, name)
 
 
 def _texts(given: Any, name: str) -> list[str]:

@@ -91,6 +91,11 @@ class Settings:
     task: str = "classification"
     classes: list[str] | None = None
     find: str | None = None
+    #: The goal: the share of a search's rows to find, or of labels that may be wrong.
+    recall: float | None = None
+    max_error: float | None = None
+    tolerance: float | None = None
+    confidence: float = 0.95
     strategy: str = "auto"
     embeddings: list[str] | None = None
     encoding: str | None = None
@@ -124,6 +129,16 @@ class Settings:
             raise ValueError(f"{path} lacks 'pool' or 'columns'.")
         return cls(**content)
 
+    @classmethod
+    def salvaged(cls, folder: Path) -> Self:
+        """Return those of the settings that can be read, which may be none."""
+        content: dict[str, Any] = {}
+        with suppress(OSError, ValueError):
+            content = read_json(folder / NAME, "")
+        kinds = {setting.name: setting.type for setting in fields(cls)}
+        whole = {k: v for k, v in content.items() if conforms(v, kinds.get(k))}
+        return cls(whole.pop("pool", []), whole.pop("columns", {}), **whole)
+
     def write(self, folder: Path) -> None:
         """Write the settings file."""
         write_json(folder / NAME, asdict(self))
@@ -153,7 +168,7 @@ class Settings:
 
 def conforms(value: Any, kind: Any) -> bool:
     """Say whether a value from JSON has the type of an annotation."""
-    if kind is Any or type(value) is kind:
+    if kind is Any or type(value) is kind or (type(value), kind) == (int, float):
         return True
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (list, dict):

@@ -9,6 +9,7 @@ from fastal._tables._files import files_under
 from fastal._tables._header import HEAD, Known
 from fastal._tables._read import read_tables
 from fastal._text import folded, quoted
+from fastal._validation import OnFault, refuse
 
 LABEL = "label"
 MAX_ROWS = 100_000
@@ -30,9 +31,9 @@ class Sheet(NamedTuple):
         return f"{self.path}, {self.rows[index]}"
 
 
-def sheet_files(folder: Path) -> list[Path]:
+def sheet_files(folder: Path, on_fault: OnFault = refuse) -> list[Path]:
     """Return every file that counts, once each and in a fixed order."""
-    return files_under(folder)
+    return files_under(folder, on_fault=on_fault)
 
 
 def number_of(path: Path) -> int | None:

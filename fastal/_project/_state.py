@@ -8,25 +8,18 @@ from fastal._data import Schema
 from fastal._labels import TASKS
 from fastal._learner import ActiveLearner, resume
 from fastal._learner._state import RunState
-from fastal._progress import progress_bar
+from fastal._project._answers import checked_ids, read_sheets, tally_of
 from fastal._project._columns import stored_schema
+from fastal._project._commands import command_line
 from fastal._project._features import Features, open_embeddings
-from fastal._project._ids import PoolIds
-from fastal._project._labelers import labelers_of
-from fastal._project._marks import Marks
-from fastal._project._matching import read_with_ids
+from fastal._project._goal import RECALL, check_goal
 from fastal._project._offers import Offers
 from fastal._project._settings import NAME, Settings
 from fastal._project._sheets import sheet_files
-from fastal._project._tally import Tally, given_labels, label_cells
 from fastal._strategies import Strategy
-from fastal._tables._files import PARQUET
 from fastal._tables._source import Source
 from fastal._text import folded, listed, quoted, suggestion
 
-#: The share of its rows that a search sets out to find.
-RECALL = 0.95
-_MANY_SHEETS = 200
 STRATEGIES = {
     "auto": "Auto",
     "random": "RandomSampling",
@@ -68,50 +61,29 @@ class State:
         self.folder, self.settings, self.progress = folder, settings, progress
         if (kind := TASKS.get(settings.task)) is None:
             raise ValueError(f"{folder / NAME}: 'task' must be one of {listed(TASKS)}.")
+        check_goal(settings, folder / NAME)
         # Sheets are listed first: each has its note by then, even while `next` runs.
         self.paths = sheet_files(folder / "sheets")
         self.offers = Offers(folder)
         self.source = source
-        self.ids = PoolIds(self.source, settings.id)
         self._vectors = None
         if settings.embeddings:
             path = settings.files(settings.embeddings, folder, "embeddings")[0]
             self._vectors = open_embeddings(path, self.source.n_rows)
-        notes = self.offers.by_number.values()
-        marks = [*settings.marks, *(mark for offer in notes for mark in offer.marks)]
-        offered = {own for offer in notes for own in offer.ids}
-        self.ids.follow(offered.union(str(mark[0]) for mark in marks if mark))
-        self.marks = Marks(source, self.ids, settings.marked, self._vectors)
-        self.marks.check(marks)
-
-        sheets, is_long = [], len(self.paths) > _MANY_SHEETS
-        with progress_bar(is_long and progress, len(self.paths), "sheet") as advance:
-            for path in self.paths:
-                sheets.append(
-                    read_with_ids(path, settings.key, settings.encoding, offered)
-                )
-                advance(1)
+        self.ids, self.marks = checked_ids(source, settings, self.offers, self._vectors)
         reader = kind.cell_reader(settings.classes)
         #: What a search looks for.
         self.target = None if settings.find is None else reader.target(settings.find)
-        reader.accept(settings.accepted or ())
-        if settings.accepted is None:
-            reader.accept(label_cells(source, settings.label)[1], but_gaps=True)
-            reader.accept(label for sheet in sheets for label in sheet.labels)
+        sheets = read_sheets(folder, self.paths, settings, self.offers, progress)
+        self.tally = tally_of(sheets, settings, self.offers, self.ids, kind, reader)
         self.accepted = reader.accepted
-        given = given_labels(self.source, settings.label, reader)
-        named = list(
-            zip(sheets, labelers_of(self.paths, folder / "sheets"), strict=True)
-        )
-        self.tally = Tally(
-            named, self.offers.by_number, self.ids, given, reader, kind, source
-        )
         self.task = self.tally.task
 
     @cached_property
     def run(self) -> RunState:
-        """The record, with the random draws for the audit and for a search."""
-        state = RunState(self.task, self.tally.record)
+        """The record, with the random draws for the audit, a search and a proof."""
+        record = self.tally.record if self.target is None else self.tally.searched()
+        state = RunState(self.task, record)
         if (sampling := self.offers.sampling(self.ids)) is None:
             return state
         try:
@@ -127,9 +99,20 @@ class State:
     @cached_property
     def strategy(self) -> Strategy:
         """The rule that chooses rows."""
-        if self.target is None:
-            return strategy_named(self.settings.strategy)
-        return _strategies.RelevanceSampling(self.target, recall=RECALL)
+        settings = self.settings
+        if self.target is not None:
+            recall = settings.recall or RECALL
+            return _strategies.RelevanceSampling(self.target, recall=recall)
+        named = strategy_named(settings.strategy)
+        if settings.max_error is None:
+            return named
+        return _strategies.LabelAll(
+            settings.max_error,
+            confidence=settings.confidence,
+            tolerance=settings.tolerance,
+            # Its own choice of training rows suits the proof better than Auto's.
+            strategy=None if type(named) is _strategies.Auto else named,
+        )
 
     @cached_property
     def features(self) -> Features:
@@ -151,13 +134,19 @@ class State:
         resume(learner, self.run)
         return learner
 
-    def is_pool_file(self, path: Path) -> bool:
-        """Say whether a file at this path is in the pool, or would be."""
-        path = path.resolve()
-        places = [place for places in self.settings.pool for place in places]
-        for place in (self.folder.resolve() / place for place in places):
-            if path.match(str(place := place.resolve())):
-                return True
-            if path.is_relative_to(place) and path.suffix.lower() in PARQUET:
-                return True
-        return path in map(Path.resolve, self.source.paths)
+    @property
+    def has_model(self) -> bool:
+        """Whether the labels are enough for a model."""
+        return self.task.can_fit(self.run.training.labels)
+
+    def check_has_model(self) -> None:
+        """Refuse to go on without a model."""
+        if not self.has_model:
+            raise ValueError(
+                "There is no model until rows have two different labels, not counting "
+                f"the audit. Label a sheet from: {self.command('next')}"
+            )
+
+    def command(self, name: str, options: str = "") -> str:
+        """Return a command for this project, as it would be typed."""
+        return command_line(name, self.folder, options)

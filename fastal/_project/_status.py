@@ -1,19 +1,23 @@
 """Where a project stands, as plain values."""
 
-import math
 import re
+from dataclasses import asdict
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from fastal._labels import SKIP
-from fastal._project._state import RECALL, State
+from fastal._learner import estimated_recall, standing
+from fastal._measure import Forecast
+from fastal._project._advice import advise
+from fastal._project._goal import RECALL
+from fastal._project._quality import quality
+from fastal._project._state import State
 from fastal._project._votes import Answer
-from fastal._text import count, quoted
 
 
 class Status:
-    """Fits a model only if there is an audit or a search to report on."""
+    """Fits a model only if there is an audit or a goal to report on."""
 
     def __init__(self, state: State) -> None:
         self._state, self._tally, self._task = state, state.tally, state.task
@@ -45,16 +49,57 @@ class Status:
             {"id": own, "at": answers[0].place} for own, answers in tally.left.items()
         ]
         report["audit"] = {"rows": len(self._audit), "labeled": len(self._audited)}
-        report |= self._estimates()
+        report |= quality(state, self._metrics, is_search=self._is_search)
         report["audit_gaps"] = self._unanswered(self._audit_gaps())
-        if self._is_search:
-            found = report["classes"].get(state.target, 0)
-            bound = state.learner.recall_bound() if found else 0.0
-            report |= {"find": state.target, "found": found}
-            report["recall_bound"] = float(bound)
-            report["waiting"] = self._unanswered(state.run.waiting_draws().tolist())
-        report["advice"] = self._advice(report)
+        classes = report.get("classes", {})
+        report["unlabeled_classes"] = [name for name in classes if not classes[name]]
+        goal = self._search(classes) if self._is_search else self._proof()
+        report = goal | report
+        report["advice"], report["next_command"] = advise(report, state)
         return report
+
+    def _proof(self) -> dict[str, Any]:
+        """Return the goal for the whole pool, if any, and how far its proof has got."""
+        state, settings = self._state, self._state.settings
+        goal: dict[str, Any] = {
+            "proved": False,
+            "error_bound": None,
+            "labels_needed": None,
+            "max_error": settings.max_error,
+            "tolerance": settings.tolerance,
+            "confidence": settings.confidence,
+            "waiting": [],
+        }
+        if settings.max_error is None:
+            return goal
+        now = standing(state.learner)
+        return goal | {
+            "proved": bool(now.is_proved),
+            "error_bound": now.error_bound,
+            "labels_needed": asdict(state.learner.labels_needed()),
+            "waiting": self._unanswered(now.waiting.tolist()),
+        }
+
+    def _search(self, classes: dict[str, int]) -> dict[str, Any]:
+        state, settings = self._state, self._state.settings
+        found, recall = classes.get(str(state.target), 0), settings.recall or RECALL
+        bound = float(state.learner.recall_bound(settings.confidence)) if found else 0.0
+        goal = self._proof() | {
+            "proved": bound >= recall,
+            "find": state.target,
+            "found": found,
+            "recall": recall,
+            "recall_bound": bound,
+            "recall_estimate": None,
+            "waiting": self._unanswered(state.run.waiting_draws().tolist()),
+        }
+        if estimate := estimated_recall(state.learner):
+            goal["recall_estimate"] = dict(
+                zip(("value", "low", "high"), map(float, estimate), strict=True)
+            )
+        needed = Forecast(0, 0, 0) if goal["proved"] else state.learner.labels_needed()
+        goal["labels_needed"] = asdict(needed)
+        return goal
 
     def plot(self, path: Path) -> None:
         """Draw the learning curve or, in a search, the rows found."""
@@ -86,14 +131,14 @@ class Status:
         tally, written = self._tally, self._task.written
         disputes: list[dict[str, Any]] = []
         disputed, outvoted = [], []
-        for row, (votes, standing, clashing) in tally.ballots.items():
+        for row, (votes, counted, clashing) in tally.ballots.items():
             if row in tally.labels:
                 kept = SKIP, tally.labels[row]
                 lost = [x for x in tally.answers(row) if x.label not in kept]
                 outvoted += self._listed(row, lost)
-            elif standing:
-                disputed += self._listed(row, standing)
-                cast = {(x.by, x.turn, x.label) for x in standing}
+            elif counted:
+                disputed += self._listed(row, counted)
+                cast = {(x.by, x.turn, x.label) for x in counted}
                 labels = [vote[-1] for vote in cast] if clashing else votes.values()
                 own = self._state.ids.at([row])[0]
                 disputes.append({"id": own, "votes": sorted(map(written, labels))})
@@ -111,24 +156,6 @@ class Status:
             {"id": own, "label": self._task.written(x.label), "by": x.by, "at": x.place}
             for x in answers
         ]
-
-    def _estimates(self) -> dict[str, Any]:
-        has_model = len(self._tally.labels) > len(self._audited)
-        # Where no row has a tag, there is nothing that a model could be right about.
-        has_model &= self._task.is_numeric or bool(self._tally.classes)
-        found: dict[str, Any] = {"estimates": {}}
-        if not (self._audited and (has_model or self._is_search)):
-            return found
-        for metric in self._metrics:
-            estimate = self._state.learner.estimate(metric)
-            figures = {key: getattr(estimate, key) for key in ("value", "low", "high")}
-            found["estimates"][metric] = {
-                key: float(value) if math.isfinite(value) else None
-                for key, value in figures.items()
-            }
-            if estimate.positive is not None:
-                found["positive"] = str(estimate.positive)
-        return found
 
     def _audit_gaps(self) -> list[int]:
         """Return the audit rows for which the intervals must allow any label."""
@@ -153,28 +180,3 @@ class Status:
             at = tally.blank.get(row, places[-1] if places else None)
             found.append({"id": own, "why": why, "at": at})
         return found
-
-    def _advice(self, report: dict[str, Any]) -> str:
-        if report.get("recall_bound", 0) >= RECALL:
-            return f"The search has found {RECALL:.0%} of its rows, so you can stop."
-        for row in [x for x in report.get("waiting", ()) if x["why"] == "blank"][:1]:
-            if row["at"] is not None:
-                return (
-                    f"Label the row {quoted(row['id'])} in {row['at']}, which holds "
-                    "the bound on recall down, and any other pending rows."
-                )
-        if pending := report["pending"]:
-            return f"Fill in the label column for {count(pending, 'pending row')}."
-        if again := len(self._tally.unasked()):
-            return f"Run fastal next to put {count(again, 'disputed row')} to a vote."
-        if report["disputed"]:
-            return "Answer the disputed rows again, on the latest sheets."
-        if not report["remaining"]:
-            return (
-                "Every row has an answer. Run fastal predict --labels to export them."
-            )
-        if self._is_search or not report["labeled"]:
-            return "Run fastal next for a sheet to label."
-        if not report["estimates"]:
-            return "Run fastal next with --audit 100, to learn how good the model is."
-        return "Run fastal next for a better model, or fastal predict to use this one."

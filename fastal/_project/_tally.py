@@ -16,25 +16,28 @@ from fastal._project._sheets import Sheet
 from fastal._project._votes import POOL, Answer, Ballot, ballot
 from fastal._tables._source import Source
 from fastal._text import quoted
+from fastal._validation import OnFault, refuse
 
 
 class Tally:
     """The pool's rows that have been offered or answered, by position.
 
-    Each is in one of ``labels``, ``disputed``, ``skipped`` and ``pending``.
+    Each is in one of ``labels``, ``disputed``, ``skipped`` and ``pending``. With no
+    pool, every answer is in ``left``.
     """
 
     def __init__(
         self,
         sheets: Sequence[tuple[Sheet, str | None]],
         offers: dict[int, Offer],
-        ids: PoolIds,
+        ids: PoolIds | None,
         given: dict[int, Any],
         reader: CellReader,
         kind: type[Task],
-        source: Source,
+        on_fault: OnFault = refuse,
     ) -> None:
-        self._offers, self._given, self._source = offers, given, source
+        self._offers, self._given, self._ids = offers, given, ids
+        self._on_fault = on_fault
         #: For each file, how many of its rows are answered and how many it has.
         self.progress: dict[str, tuple[int, int]] = {}
         by_id: dict[str, list[Answer]] = defaultdict(list)
@@ -43,7 +46,8 @@ class Tally:
         matches = matcher.match([sheet for sheet, _ in sheets])
         for (sheet, by), match in zip(sheets, matches, strict=True):
             self._read(sheet, by, match, reader, by_id, blank)
-        reader.check()
+        if on_fault is refuse:  # A label that only looks like a mistake is no loss.
+            reader.check()
         #: The classes or tags, sorted.
         self.classes = sorted(reader.classes)
         self.task = kind(self.classes if len(self.classes) > 1 else None)
@@ -51,7 +55,7 @@ class Tally:
         # The order in which rows were chosen, so that sorting a sheet changes nothing.
         offered = [own for offer in offers.values() for own in offer.ids]
         order = list(dict.fromkeys([*offered, *sorted(by_id.keys() - offered)]))
-        self._positions = positions = ids.find([*order, *blank])
+        self._positions = positions = ids.find([*order, *blank]) if ids else {}
         #: Answers whose ids are not in the pool.
         self.left = {own: by_id[own] for own in by_id if own not in positions}
         #: For each row that a sheet leaves blank, the last place where one does.
@@ -74,10 +78,25 @@ class Tally:
     def answers(self, row: int) -> list[Answer]:
         """Return what every file says of a row, the pool included."""
         found = self._answers.get(row, [])
-        if row not in self._given:
+        if row not in self._given or self._ids is None:
             return found
-        file, _, line = self._source.place(row).rpartition(", ")
+        file, _, line = self._ids.source.place(row).rpartition(", ")
         return [*found, Answer(self._given[row], POOL, 0, file, line)]
+
+    def searched(self) -> Record:
+        """Return the record as a search's, which began with the rows on no sheet."""
+        offers, record = self._offers.values(), self.record
+        offered = [
+            self._positions.get(own, -1) for offer in offers for own in offer.ids
+        ]
+        is_chosen = np.isin(record.answers.rows, offered)
+        answers = record.answers.take(is_chosen.argsort(kind="stable"))
+        return Record(answers, record.labelers, int((~is_chosen).sum()), record.skipped)
+
+    def left_labels(self) -> dict[str, Any]:
+        """Return the label of each id that is not in the pool, or None for a tie."""
+        votes = {own: ballot(its, self.task).votes for own, its in self.left.items()}
+        return {k: self.task.verdict([*v.values()]) for k, v in votes.items() if v}
 
     def unasked(self) -> list[int]:
         """Return the disputed rows that no sheet is asking about yet."""
@@ -107,23 +126,29 @@ class Tally:
         blank: dict[str, str],
     ) -> None:
         """Add a file's answers, and the places of the ids that it leaves blank."""
-        labels, file = reader.read(sheet.labels, sheet.place), str(sheet.path)
+        labels = reader.read(sheet.labels, sheet.place, self._on_fault)
+        file = str(sheet.path)
         again = self._offers[match.number].again if match.number else {}
         again = again if again and match.is_reply(again) else {}
         answered: dict[str, int] = {}
         seen: set[str] = set()
-        for index, ids in enumerate(match.settled(labels)):
+        for index, ids in enumerate(match.settled(labels, self._on_fault)):
             seen.update(ids)
-            if (label := labels[index]) is None:
+            if (label := labels[index]) is None or not ids:
                 blank.update(dict.fromkeys(ids, f"{file}, {sheet.rows[index]}"))
             elif (first := answered.setdefault(own := ids[0], index)) == index:
                 turn = match.number if own in again else 0
                 by_id[own].append(Answer(label, by, turn, file, sheet.rows[index]))
             elif label != labels[first]:
-                raise ValueError(
-                    f"{sheet.place(index)}: the id {quoted(own)} has another label "
-                    f"in {sheet.rows[first]}. A file gives a row one label."
+                self._on_fault(
+                    ValueError(
+                        f"{sheet.place(index)}: the id {quoted(own)} has another label "
+                        f"in {sheet.rows[first]}. A file gives a row one label."
+                    )
                 )
+                by_id[own] = [answer for answer in by_id[own] if answer.file != file]
+                if not by_id[own]:
+                    del by_id[own]
         self.progress[file] = len(answered), len(seen)
 
     def _record(self) -> Record:
@@ -164,7 +189,12 @@ def label_cells(source: Source, name: str | None) -> tuple[list[int], list[Any]]
 
 
 def given_labels(
-    source: Source, name: str | None, reader: CellReader, *, is_complete: bool = False
+    source: Source,
+    name: str | None,
+    reader: CellReader,
+    on_fault: OnFault = refuse,
+    *,
+    is_complete: bool = False,
 ) -> dict[int, Any]:
     """Return the answers in the pool's own column of labels, by position.
 
@@ -175,7 +205,7 @@ def given_labels(
     def place(index: int) -> str:
         return source.place(rows[index])
 
-    answers = reader.read(cells, place)
+    answers = reader.read(cells, place, on_fault)
     if not is_complete and len(rows) == source.n_rows and None not in answers:
         reader.check_column(cells, answers, place)
     pairs = zip(rows, answers, strict=True)

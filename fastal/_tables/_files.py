@@ -2,9 +2,13 @@
 
 import errno
 import glob
+import os
 import re
 from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
+
+from fastal._validation import OnFault, refuse
 
 MAX_CELL = 1_000_000
 MAX_SHEET_BYTES = 100 * 10**6
@@ -39,7 +43,9 @@ def is_parquet(path: Path) -> bool:
         return file.read(4) == b"PAR1"
 
 
-def files_under(folder: Path, hidden: tuple[str, ...] = ()) -> list[Path]:
+def files_under(
+    folder: Path, hidden: tuple[str, ...] = (), on_fault: OnFault = refuse
+) -> list[Path]:
     """Return each file below a folder once, following links, in a fixed order.
 
     Names that start with any of ``hidden`` are left out, as litter is.
@@ -50,16 +56,21 @@ def files_under(folder: Path, hidden: tuple[str, ...] = ()) -> list[Path]:
     direct, links = deque([folder] * folder.is_dir()), deque[Path]()
     while direct or links:
         path = (direct or links).popleft()
-        if path != folder and path.is_symlink() and _is_loop(path, folder):
+        try:
+            if path != folder and path.is_symlink() and _is_loop(path, folder):
+                continue
+            about = path.stat()
+            entries = sorted(path.iterdir()) if path.is_dir() else []
+        except OSError as error:
+            on_fault(error)
             continue
-        about = path.stat()
         identity = (about.st_dev, about.st_ino) if about.st_ino else path.resolve()
         if identity in seen:
             continue
         seen.add(identity)
         if path.is_file():
             found.append(path)
-        for inner in sorted(path.iterdir()) if path.is_dir() else ():
+        for inner in entries:
             if not (is_litter(inner.name) or inner.name.startswith(hidden)):
                 (links if inner.is_symlink() else direct).append(inner)
     return sorted(found)
@@ -106,6 +117,16 @@ def find_files(pattern: str, base: Path) -> list[Path]:
         return [part.zfill(20) for part in re.split("([0-9]+)", path.as_posix())]
 
     return sorted(filter(Path.is_file, paths), key=natural)
+
+
+def files_named(patterns: Iterable[str]) -> list[Path]:
+    """Return the files of a command line, each once. Every pattern must have one."""
+    paths = []
+    for pattern in patterns:
+        if not (found := find_files(os.path.expanduser(pattern), Path())):
+            raise FileNotFoundError(f"There is no file at {pattern}.")
+        paths += found
+    return list(dict.fromkeys(paths))
 
 
 def check_size(name: object, size: int, limit: int) -> None:

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import numpy as np
 
@@ -60,3 +61,8 @@ def hand_in(project, name, *rows):
 def counts(project):
     status = project.status()
     return [status[key] for key in ("labeled", "pending", "skipped", "disputed")]
+
+
+def edit(project, **settings):
+    path = project.folder / "project.json"
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | settings))

@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fastal import Project
-from fastal._cli import main
 from tests.project.helpers import (
     counts,
     customers,
@@ -22,21 +21,6 @@ from tests.project.helpers import (
     start,
     write_csv,
 )
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    write_csv(tmp_path / "pool.csv", customers())
-
-    def run(line):
-        try:
-            code = main(line.split())
-        except SystemExit as stop:
-            code = stop.code
-        return code, *capsys.readouterr()
-
-    return run
 
 
 def test_from_init_to_predict(run, tmp_path):
@@ -82,6 +66,26 @@ def test_simulate_reports_the_saving(run, tmp_path):
         ("init new --pool pool.csv --id id --strategy coreset", "text in 'town'"),
         ("init new --pool pool.csv --column x=numbr", "Did you mean 'number'"),
         ("init new --pool pool.csv --column x", "NAME=KIND"),
+        ("init new --pool pool.csv --max-error 5", "--max-error must lie between"),
+        ("init new --pool pool.csv --max-error 0", "--max-error must lie between"),
+        ("init new --pool pool.csv --max-error few", "such as 0.05 or 5%"),
+        ("init new --pool pool.csv --max-error nan", "finite"),
+        ("init new --pool pool.csv --max-error .1 --confidence 95", "--confidence"),
+        ("init new --pool pool.csv --max-error .1 --find yes", "one goal"),
+        ("init new --pool pool.csv --max-error .1 --tolerance 2", "are amounts"),
+        ("init new --pool pool.csv --max-error .1 --task regression", "--tolerance"),
+        ("init new --pool pool.csv --tolerance 2 --task regression", "--max-error"),
+        ("init new --pool pool.csv --confidence 0.9", "needs a goal"),
+        ("init new --pool pool.csv --recall 0.9", "--recall needs --find"),
+        ("init new --pool pool.csv --find yes --recall 90", "--recall must lie"),
+        ("export nowhere -o out.csv", "not a project"),
+        ("export work -o out.ods", "must end in"),
+        ("model work -o m.fastal", "no model until"),
+        ("predict nowhere -o out.csv", "not a project or a model file"),
+        ("predict pool.csv -o out.csv", "--pool FILE"),
+        ("predict pool.csv --pool pool.csv -o out.csv", "not a model file"),
+        ("predict work --pool pool.csv --labels -o out.csv", "own rows"),
+        ("predict work --id id -o out.csv", "rows of --pool"),
         ("next nowhere", "not a project"),
         ("next work -n -1", "at least 0"),
         ("next work -n many", "invalid int"),
