@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from fastal._project._export import Export
     from fastal._project._settings import Settings
 
-_NO_GOAL = 'To prove one, set "max_error" in project.json, for instance to 0.05.'
-
 
 def describe_goal(settings: "Settings") -> list[str]:
     """Return the lines in which ``fastal init`` repeats the goal, if there is one."""
@@ -32,11 +30,16 @@ def describe_standing(status: dict[str, Any]) -> Iterator[str]:
     if "found" in status:
         yield from _search(status)
     elif status["max_error"] is None:
-        yield f"No error rate is proved, since the project has no goal. {_NO_GOAL}"
+        how = _how(status.get("find"), are_amounts="values" in status)
+        yield f"No error rate is proved.{how}"
     else:
         keys = "error_bound", "max_error", "tolerance", "confidence"
         yield _proof(status["proved"], *(status[key] for key in keys))
-    if (needed := status["labels_needed"]) and not status["proved"]:
+    if status["proved"] or not (needed := status["labels_needed"]):
+        return
+    if not status["labeled"]:
+        yield f"Labels still needed: up to {needed['high']:,}. A sheet will tell more."
+    else:
         spread = "about {value:,} ({low:,} to {high:,})".format(**needed)
         figure = spread if needed["low"] < needed["high"] else f"{needed['value']:,}"
         yield f"Labels still needed: {figure}. This is a forecast."
@@ -58,16 +61,21 @@ def describe_export(done: "Export", path: Path, folder: Path) -> list[str]:
     if not done.n_by_model:
         return [*lines, "People have labelled every row, so there is nothing to prove."]
     if (goal := settings.max_error) is None:
-        return [
-            *lines,
-            f"Not proved: the model's labels have no error rate. {_NO_GOAL}",
-        ]
+        how = _how(settings.find, are_amounts=done.are_amounts)
+        return [*lines, f"Not proved: the model's labels have no error rate.{how}"]
     is_proved = bound is not None and bound <= goal
     lines.append(
         _proof(is_proved, bound, goal, settings.tolerance, settings.confidence)
     )
     further = f"To see what it still takes, run: {command_line('status', folder)}"
     return lines if is_proved else [*lines, further]
+
+
+def _how(find: str | None, *, are_amounts: bool) -> str:
+    """Return how to give a project a goal for its labels, unless it is a search."""
+    also = ' and a "tolerance"' * are_amounts
+    how = f' To prove one, set a "max_error" such as 0.05{also} in project.json.'
+    return how if find is None else ""
 
 
 def _proof(

@@ -32,7 +32,7 @@ def advise(report: dict[str, Any], state: State) -> tuple[str, str]:
         if report["max_error"] is not None and report["skipped"]:
             return "Label some skipped rows, which the proof counts as wrong.", status
         return "Every row has an answer, so export them.", export
-    has_goal = "found" in report or report["max_error"] is not None
+    has_goal = "find" in report or report["max_error"] is not None
     if has_goal or not report["labeled"]:
         return "Get a sheet to label.", state.command("next")
     if not report["estimates"]:

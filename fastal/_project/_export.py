@@ -31,6 +31,7 @@ class Export(NamedTuple):
     #: Whether the file has every row of the pool.
     is_whole: bool = False
     error_bound: float | None = None
+    are_amounts: bool = False
 
 
 class _UnreadableError(Exception):
@@ -93,7 +94,8 @@ def _write_all(folder: Path, path: Path, progress: bool | None) -> Export:
             f"Left out: {count(n_left, 'answered row')} that the pool no longer has. "
             "With --people, the file holds them too."
         )
-    return Export(n_known, n_rows - n_known, settings, True, found.error_bound)
+    proof = found.error_bound, state.task.is_numeric
+    return Export(n_known, n_rows - n_known, settings, True, *proof)
 
 
 def _has_bound(state: State) -> bool:

@@ -54,7 +54,9 @@ class Status:
         classes = report.get("classes", {})
         report["unlabeled_classes"] = [name for name in classes if not classes[name]]
         goal = self._search(classes) if self._is_search else self._proof()
-        report = goal | report
+        report = (
+            goal | ({} if state.target is None else {"find": state.target}) | report
+        )
         report["advice"], report["next_command"] = advise(report, state)
         return report
 
@@ -86,7 +88,6 @@ class Status:
         bound = float(state.learner.recall_bound(settings.confidence)) if found else 0.0
         goal = self._proof() | {
             "proved": bound >= recall,
-            "find": state.target,
             "found": found,
             "recall": recall,
             "recall_bound": bound,
