@@ -28,6 +28,12 @@ def check_arms(arms: Any) -> tuple[dict[str, Strategy], dict[str, Any]]:
                 f"strategies[{name!r}] must be an instance of a fastal strategy, such "
                 f"as BootstrapLV(), or a pair of one and an estimator, got {arm!r}."
             )
+        if strategies[name]._goal():
+            raise ValueError(
+                f"strategies[{name!r}] stops when it has a proof, so it has no "
+                "learning curve. To see what it costs, run a learner with the labels "
+                "as its oracle."
+            )
         if estimator is not None:
             estimators[name] = check_learnable(estimator)
     return strategies, estimators

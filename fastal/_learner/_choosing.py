@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastal._learner._auditing import beside_audit
-from fastal._learner._proving import next_step
+from fastal._learner._goal import next_step
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
 from fastal._measure import Draws, should_draw

@@ -16,7 +16,7 @@ from fastal._data import LocalPool, as_pool
 from fastal._labels import aligned, are_paired, check_labeler, task_type
 from fastal._learner._auditing import next_audit
 from fastal._learner._choosing import is_drawing, next_batch, search_of
-from fastal._learner._finishing import Labeling, forecast_of, is_proved, standing_of
+from fastal._learner._goal import Labeling, forecast_of, is_proved, standing_of
 from fastal._learner._loop import Loop, StopReason
 from fastal._learner._measuring import answer, curve, question_of
 from fastal._learner._searching import recall_estimate, search_forecast

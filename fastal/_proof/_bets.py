@@ -16,10 +16,10 @@ The first of the three is the rule of Voráček and Orabona (2025), "STaR-Bets",
 aims to reach the target at a planned draw.
 """
 
-import math
 from dataclasses import dataclass
+from math import log, sqrt
 
-_TINY = 1e-12
+_TINY, _NOTHING = 1e-12, 1e-200
 # No one draw can take more of the wealth than this.
 _MOST_LOST = 0.9
 
@@ -42,14 +42,20 @@ class Bets:
         """Return the wealth of the bets against so many errors; 1 rules them out."""
         wealth = self.risk
         draws = zip(self.gone, self.totals, self.losses, self.paces, strict=True)
+        # Plain comparisons take a third of the time that min and max do.
         for gone, total, loss, pace in draws:
-            mean = min(max((n_errors - gone) / total, _TINY), 1 - _TINY)
-            aimed = pace * wealth * math.sqrt(-2 * math.log(wealth) / mean)
-            stake = min(aimed, _MOST_LOST * wealth / (1 - mean), (1 - wealth) / mean)
+            mean = (n_errors - gone) / total
+            if not _TINY < mean < 1 - _TINY:
+                mean = _TINY if mean < 0.5 else 1 - _TINY
+            stake = pace * wealth * sqrt(-2 * log(wealth) / mean)
+            if stake * (1 - mean) > _MOST_LOST * wealth:
+                stake = _MOST_LOST * wealth / (1 - mean)
+            if stake * mean >= 1 - wealth:
+                if not loss:
+                    return 1.0
+                stake = (1 - wealth) / mean
             wealth += stake * (mean - loss)
-            if wealth >= 1 - _TINY:
-                return 1.0
-            if wealth <= 0:
+            if wealth < _NOTHING:
                 return 0.0
         return wealth
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastal._parallel import spans
 from fastal._positions import NO_ROWS, among, without
-from fastal._proof._guesses import NEW, Guesses
+from fastal._proof._guesses import Guesses
 from fastal._validation import Floats, Positions
 
 _BLOCK = 1 << 18
@@ -14,7 +14,7 @@ def most_doubtful(
     guesses: Guesses, doubts: Floats, blocked: Positions, size: int
 ) -> Positions:
     """Return the free rows whose levels have the most doubt, the worst first."""
-    counts = guesses.counts - np.bincount(guesses.levels[blocked], minlength=NEW + 1)
+    counts = guesses.counts_without(blocked)
     order = np.argsort(-doubts, kind="stable")
     wanted = np.zeros_like(counts)
     wanted[order] = (size - counts[order].cumsum() + counts[order]).clip(
@@ -44,7 +44,7 @@ def draw(
 
     There must be ``size`` free rows whose rate is above 0.
     """
-    counts = guesses.counts - np.bincount(guesses.levels[blocked], minlength=NEW + 1)
+    counts = guesses.counts_without(blocked)
     chances, found = rates / rates[counts > 0].max(), NO_ROWS
     n_tries = int(min(_BLOCK, 2 * size * len(guesses) / (counts @ chances) + 16))
     # A row that is tried at random, and kept with that chance, is such a draw.

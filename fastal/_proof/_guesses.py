@@ -37,6 +37,7 @@ class Guesser(NamedTuple):
     spread: Model | None = None
     tolerance: float | None = None
     constant: Any = None
+    n_labels: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,10 @@ class Guesses:
         # In parts, since bincount widens its input to eight bytes a row.
         parts = np.array_split(self.levels, len(self) // 2**18 + 1)
         return np.sum([np.bincount(part, minlength=NEW + 1) for part in parts], axis=0)
+
+    def counts_without(self, rows: Positions) -> NDArray[np.int64]:
+        """Return how many of the other rows have each level."""
+        return self.counts - np.bincount(self.levels[rows], minlength=NEW + 1)
 
     def moved(self, moved: Positions, n_rows: int) -> "Guesses":
         """Return those of a pool whose row ``i`` is now ``moved[i]``, or gone."""
@@ -149,12 +154,12 @@ class Guesses:
 
 def guess(guesser: Guesser, X: Any) -> tuple[Guesses, Floats]:
     """Return the guesses for some rows, and how much each one's label would teach."""
-    task, model, spread, tolerance, constant = guesser
+    task, model, spread, tolerance, constant, n_labels = guesser
     labels: tuple[Any, ...]
     if model is None:
         n_rows, is_amount = local_pool(X).n_rows, task.is_numeric
         answers = np.full(n_rows, constant) if is_amount else np.zeros(n_rows, np.uint8)
-        odds = np.full(n_rows, -3.0)
+        odds = np.full(n_rows, -np.log(2 * n_labels + 1))
         same = Guesses(answers, _levels(odds), None if is_amount else (constant,))
         return same, np.ones(n_rows)
     if task.is_numeric:

@@ -4,21 +4,39 @@ This decides only how many labels a proof takes, and not if it is valid.
 """
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from fastal._proof._bets import Bets
 from fastal._validation import Floats
 
 # Levels whose doubt is below one of these multiples of the allowed share of errors are
 # all drawn at the lowest rate.
-_FLOORS = np.array([0.15, 0.5, 1.5, 1e9])
+_FLOORS = np.array([0.05, 0.15, 0.5, 1.5, 1e9])
 # A test takes this share of the draws that a steady bet would: it aims at its end.
-_EASE = 0.75
-# How much of a training batch takes errors away as surely as the most doubtful rows.
-_AIM = 0.85
+_EASE = 0.55
 _GROUPS, _TIMES = 24, 28
+
+
+class Wealth(NamedTuple):
+    """The log of the bets' wealth against the goal, as more errors are mended."""
+
+    mended: Floats
+    logs: Floats
+
+    @classmethod
+    def at_first(cls, risk: float) -> Self:
+        """Return that of an attempt that has had no draw."""
+        return cls(np.zeros(1), np.log([risk]))
+
+    @classmethod
+    def of(cls, bets: Bets, least: int, n_rows: int) -> Self:
+        """Return that of some bets, if ``least`` errors would now miss the goal."""
+        top = bets.most_errors(least - 1, least + n_rows) + 1 - least
+        near = top * np.array([0.2, 0.4, 0.6, 0.8, 0.93, 1])
+        mended = np.unique(np.append(near, np.geomspace(1, top + 1, 6)[:-1] - 1))
+        return cls(mended, np.log([bets.wealth(least + x) + 1e-300 for x in mended]))
 
 
 class Outlook(NamedTuple):
@@ -29,8 +47,14 @@ class Outlook(NamedTuple):
     doubts: Floats
     #: How many errors may be left.
     allowed: float
-    #: From a count of errors still to be mended, to the bets' wealth against the goal.
-    wealth: Callable[[Floats], Floats]
+    wealth: Wealth
+
+    def most_doubtful(self, size: float) -> Floats:
+        """Return how many of so many rows of the most doubt each level has."""
+        order, top = np.argsort(-self.doubts, kind="stable"), np.empty(len(self.counts))
+        counts = self.counts[order]
+        top[order] = (size - counts.cumsum() + counts).clip(0, counts)
+        return top
 
 
 class Plan(NamedTuple):
@@ -54,7 +78,7 @@ def best_plan(outlook: Outlook) -> Plan:
     """Return the plan that is expected to take the fewest labels."""
     allowed, n_rows = outlook.allowed, outlook.counts.sum()
     if n_rows <= allowed or allowed < 1:
-        return Plan(max(0.0, n_rows - max(allowed, 0)), 0, 1)
+        return Plan(max(0.0, n_rows - allowed), 0, 1)
     counts, errors = _groups(outlook)
     doubts, n_errors = errors / counts, errors.cumsum()
     # Axes: the floor, how long the draws go on, and the last group to draw from.
@@ -67,7 +91,7 @@ def best_plan(outlook: Outlook) -> Plan:
     left = (errors * (1 - chances)).cumsum(axis=-1)
     noise = (errors * chances / (times * rates) ** 2).cumsum(axis=-1)
     gap = allowed + 1 - left
-    need = -np.log(outlook.wealth(n_errors[-1] - left).clip(1e-300))
+    need = -np.interp(n_errors[-1] - left, *outlook.wealth)
     # The bets see the noise of as many errors as they are against, and cannot gain
     # faster than by staking all.
     noise = noise * (1 + 2 / 3 * gap.clip(0) / n_errors)
@@ -81,22 +105,6 @@ def best_plan(outlook: Outlook) -> Plan:
         Plan(min(n_rows - allowed, _until_proved(outlook, counts, errors)), 0, 1),
     ]
     return min(plans, key=lambda plan: plan.cost)
-
-
-def with_training(
-    outlook: Outlook, n_fitted: float, n_labels: float, n_more: float, speed: float
-) -> Outlook:
-    """Return the outlook after a fit on more labels, most of them for doubtful rows.
-
-    Doubts fall as the power ``speed`` of the labels that the model is fitted on.
-    """
-    order = np.argsort(-outlook.doubts, kind="stable")
-    counts = outlook.counts.copy()
-    above = counts[order].cumsum() - counts[order]
-    counts[order] -= (_AIM * n_more - above).clip(0, counts[order])
-    counts *= max(0, 1 - (1 - _AIM) * n_more / max(counts.sum(), 1))
-    gain = (max(n_fitted, 1) / max(n_labels + n_more, n_fitted, 1)) ** speed
-    return outlook._replace(counts=counts, doubts=outlook.doubts * gain)
 
 
 def _groups(outlook: Outlook) -> tuple[Floats, Floats]:
@@ -127,8 +135,8 @@ def _first_crossing(n_draws: Floats, lead: Floats) -> Floats:
 
 def _until_proved(outlook: Outlook, counts: Floats, errors: Floats) -> float:
     """Return the outright labels after which the draws so far would be enough."""
-    mended = np.linspace(0, errors.sum(), 512)
-    if not (is_enough := outlook.wealth(mended) >= 1).any():
+    mended, logs = outlook.wealth
+    if logs[-1] < 0 or mended[-1] > errors.sum():
         return math.inf
     tops = np.append(0, errors[::-1].cumsum()), np.append(0, counts[::-1].cumsum())
-    return max(1.0, float(np.interp(mended[is_enough.argmax()], *tops)))
+    return max(1.0, float(np.interp(mended[-1], *tops)))

@@ -89,7 +89,10 @@ class Attempt:
         total: float,
         paces: Floats,
     ) -> "Attempt":
-        """Return it with new draws, from rows whose rates summed to ``total``."""
+        """Return it with new draws, from rows whose rates summed to ``total``.
+
+        The blocked rows are listed in the order given.
+        """
         passed = without(blocked[self.guesses.levels[blocked] != NEW], self.rows)
         start = len(self.rows) + len(passed)
         return replace(

@@ -92,7 +92,7 @@ class LabelAll(Strategy):
         return needs | Need.LABELS | (Need.NOTHING if needs else Need.MODEL)
 
     def _inner(self) -> Strategy:
-        return self._trainer._inner()
+        return self if self.strategy is None else self.strategy._inner()
 
     def _check(self, pool: Pool, estimator: Any) -> None:
         if check_number(self.max_error, "max_error") >= 1:

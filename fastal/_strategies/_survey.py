@@ -50,7 +50,9 @@ class Survey:
 def guesser_of(state: Round, tolerance: float | None) -> Guesser:
     """Return what guesses at rows with a round's model."""
     if not state.has_model and len(state.rows):
-        return Guesser(state.task, None, constant=state.labels.item(0))
+        return Guesser(
+            state.task, None, None, None, state.labels.item(0), len(state.rows)
+        )
     has_spread = state.task.is_numeric and tolerance
     spread = state.ensemble() if has_spread else None
     return Guesser(state.task, state.predictor(), spread, tolerance)

@@ -68,7 +68,7 @@ def test_there_is_no_estimate_without_a_search_or_a_find():
     learner.teach(5, 1)
     for strategy in RelevanceSampling(1), fastal.RandomSampling():
         learner.strategy = strategy
-        with pytest.raises(TypeError, match="needs a goal"):
+        with pytest.raises(TypeError, match="way to a goal"):
             forecast(learner)
     assert estimated_recall(learner) is None
 

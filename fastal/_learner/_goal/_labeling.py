@@ -1,13 +1,13 @@
-"""A label for every row, its proved bound, and what the proof will still take."""
+"""A label for every row, and its proved bound."""
 
 from typing import Any
 
 import numpy as np
 
-from fastal._learner._outlook import Testing, Training, calibration_of, later_rows
+from fastal._learner._goal._shared import calibration_of
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
-from fastal._measure import AllLabels, Forecast
+from fastal._measure import AllLabels
 from fastal._parallel import spans
 from fastal._positions import among
 from fastal._proof import NEW, Goal, Guesses, Standing, guess_all
@@ -57,8 +57,7 @@ class Labeling:
                 late, current = late[~among(late, self._rows)], work.round(state)
                 found = guesses_at(guesser_of(current, tolerance), current, late)[0]
                 self._late = late, found
-        later = None if attempt is None else later_rows(state, attempt)
-        sure = 1 - calibration_of(work, state, tolerance, later).likeliest
+        sure = 1 - calibration_of(work, state, tolerance, attempt).likeliest
         if state.task.is_numeric and tolerance is None:
             sure[:] = np.nan
         self._sure = np.append(sure, np.nan).astype(np.float32)
@@ -93,29 +92,3 @@ class Labeling:
             )
         labels[at], confidence[at] = given, 1
         return AllLabels(labels, by_model, confidence, self.error_bound)
-
-
-def forecast_of(work: Workspace, state: RunState, goal: Goal) -> Forecast:
-    """Return how many more labels the proof should take."""
-    standing = state.standing(goal, work.pool.n_rows)
-    if standing.is_proved:
-        return Forecast(0, 0, 0)
-    most = standing.n_unlabeled - standing.allowed
-    query = work.query(state, 1 << 9)
-    if not state.has_answers(work.estimator) or not query.size:
-        return Forecast(most, 1, most)
-    if state.proof.attempt is None:
-        training = Training(work, state, goal, query)
-        value = training.cost()
-        low = training.cost(-1, training.speed * 1.5 + 0.1)
-        high = training.cost(1, training.speed / 2)
-    else:
-        testing = Testing(work, state, standing, query)
-        cost = testing.cost_afresh if testing.should_give_up() else testing.cost
-        value, low, high = (cost(x) + testing.n_drawn_out for x in (0, -1.3, 1.3))
-    return Forecast(
-        *(
-            int(np.clip(round(x), 1, most))
-            for x in (value, min(low, value), max(high, value))
-        )
-    )

@@ -1,0 +1,137 @@
+"""Before the freeze: whether to go on training, and on which rows."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from fastal._learner._auditing import beside_audit
+from fastal._learner._goal._shared import aim_of, calibration_of, can_train, rng_for
+from fastal._learner._state import RunState
+from fastal._learner._workspace import Workspace
+from fastal._positions import union
+from fastal._proof import (
+    Attempt,
+    Goal,
+    Learning,
+    Outlook,
+    Plan,
+    Trail,
+    Wealth,
+    best_plan,
+    cheapest_training,
+    guess_all,
+    rates_of,
+    with_training,
+)
+from fastal._selection import Query
+from fastal._strategies._survey import guesser_of, guesses_at, speed_of, survey_of
+from fastal._validation import Positions
+
+# One training row in so many is drawn from all levels of doubt, to check the model.
+_PROBE_EVERY = 8
+_LEAST_LABELS, _LEAST_STEP = 40, 20
+# From so many labels on, fits are slow, and must save this share of all labels.
+_MANY_LABELS, _SMALL_GAIN = 2000, 0.02
+# A freeze is hard to undo, so it assumes a model this many standard errors worse.
+_CAUTION = 0.5
+# The measured speed of learning is noisy, so it is pulled towards a usual one.
+_TRUST, _PRIOR_SPEED = 0.6, 0.3
+_GOOD_AIM = 0.6
+
+
+class Training:
+    """A run that has labels or a frozen estimator, and no frozen answers."""
+
+    def __init__(
+        self, work: Workspace, state: RunState, goal: Goal, query: Query
+    ) -> None:
+        self._work, self._state, self._goal, self._query = work, state, goal, query
+        self._survey = survey_of(work.round(state), goal, query)
+        self._calibration = calibration_of(work, state, goal.tolerance, None)
+        self._outlook = self._outlook_at(0)
+
+    @cached_property
+    def learning(self) -> Learning:
+        """What more training should do."""
+        work, state, speed = self._work, self._state, 0.0
+        if can_train(work, state):
+            measured = speed_of(self._survey, self._query.blocked)
+            speed = _TRUST * measured + (1 - _TRUST) * _PRIOR_SPEED
+            speed = float(np.clip(speed, 0.02, 1.2))
+        counts = len(self._survey.fit.rows), len(state.training.rows)
+        return Learning(*counts, speed, aim_of(work, state, self._outlook))
+
+    def cost(self, sigmas: float = 0.0, speed: float | None = None) -> float:
+        """Return the labels still needed by a model that is so much worse."""
+        learning = self.learning
+        learning = learning if speed is None else learning._replace(speed=speed)
+        return cheapest_training(self._outlook_at(sigmas), learning)
+
+    def should_go_on(self) -> bool:
+        """Say whether another batch should lower the forecast by more than its size."""
+        count, step = len(self._state.training.rows), max(self._query.size, _LEAST_STEP)
+        if not can_train(self._work, self._state) or not self._outlook.counts.any():
+            return False
+        if count < _LEAST_LABELS:
+            return True
+        plan = best_plan(outlook := self._outlook_at(_CAUTION))
+        if count >= _MANY_LABELS and plan.n_outright >= count / 4:
+            gain = self._plan.cost - self.cost()
+            return gain > _SMALL_GAIN * (count + self._plan.cost)
+        # Rows that need a label anyway might as well train.
+        if (
+            plan.n_outright >= step
+            and aim_of(self._work, self._state, outlook) > _GOOD_AIM
+        ):
+            return True
+        trained = with_training(outlook, self.learning, step)
+        return step + best_plan(trained).cost < plan.cost
+
+    def batch(self) -> tuple[Positions, RunState]:
+        """Return rows to train on, and the state with the model's guesses for them."""
+        work, state, query, survey = self._work, self._state, self._query, self._survey
+        rows = self._probes()
+        if size := query.size - len(rows):
+            blocked = union(query.blocked, rows)
+            rest = replace(query, size=size, blocked=blocked, progress=False)
+            chosen, audit = beside_audit(work.strategy, work.round(state), state, rest)
+            rows, state = np.append(chosen, rows), replace(state, audit=audit)
+        guesses = guesses_at(survey.guesser, survey.fit, rows)[0]
+        trail = Trail.after(state.proof.trail, rows, guesses)
+        return rows, replace(state, proof=replace(state.proof, trail=trail))
+
+    def frozen(self) -> RunState:
+        """Return the state with the model's answers for the whole pool."""
+        state, query, current = self._state, self._query, self._work.round(self._state)
+        guesser, skipped = (
+            guesser_of(current, self._goal.tolerance),
+            state.record.skipped,
+        )
+        guesses = guess_all(
+            guesser, current.pool, skipped, query.n_threads, query.progress
+        )
+        forecast = len(state.agreed.rows) + round(self._plan.cost)
+        attempt = Attempt(guesses, self._goal, current.rows, forecast)
+        return replace(state, proof=replace(state.proof, attempt=attempt))
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return best_plan(self._outlook)
+
+    def _outlook_at(self, sigmas: float) -> Outlook:
+        return Outlook(
+            self._survey.counts(self._query.blocked),
+            self._calibration.doubts(sigmas),
+            self._goal.allowed(self._work.pool.n_rows) - len(self._state.stuck),
+            Wealth.at_first(self._goal.risk(self._state.proof.n_before)),
+        )
+
+    def _probes(self) -> Positions:
+        survey, count = self._survey, len(self._state.training.rows)
+        free = survey.free(self._query.blocked)
+        rates = rates_of(self._outlook.doubts, self._goal.max_error / 2 + 1e-9)
+        keys = rng_for(self._work, count).standard_exponential(len(free))
+        keys /= rates[survey.guesses.levels[free]]
+        size = (count % _PROBE_EVERY + self._query.size) // _PROBE_EVERY
+        return survey.rows[free[keys.argsort()[:size]]]
