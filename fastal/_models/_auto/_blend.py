@@ -8,6 +8,10 @@ from scipy.special import log_softmax
 from fastal._validation import Floats
 
 _MOST_CELLS = 200_000
+# A row counts half as much as the first once this share of the rows is before it.
+_EARLY = 0.05
+# How far the order may raise or lower the weight of one of three or more classes.
+_LEEWAY = 1.2
 
 
 def some_rows(usable: NDArray[np.bool_], n_cells: int) -> NDArray[np.intp]:
@@ -16,6 +20,22 @@ def some_rows(usable: NDArray[np.bool_], n_cells: int) -> NDArray[np.intp]:
     if (n_rows := _MOST_CELLS // n_cells + 1) < len(rows):
         return np.sort(np.random.default_rng(0).choice(rows, n_rows, replace=False))
     return rows
+
+
+def by_order(codes: NDArray[np.intp], mass: Floats) -> Floats:
+    """Return how much each row's held-out answer says of the pool, by its place.
+
+    The later a row was chosen, the harder it is beside the pool's rows that the model
+    is as sure of. The first were chosen with little or no model.
+    """
+    weights = 1 / (np.arange(len(codes)) / len(codes) + _EARLY)
+    weights /= np.average(weights, weights=mass)
+    # Labels may have been taught class by class, which says nothing of their shares.
+    means = np.bincount(codes, mass * weights) / np.bincount(codes, mass)
+    leeway = _LEEWAY if len(means) > 2 else 1
+    weights *= (means.clip(1 / leeway, leeway) / means)[codes]
+    # Uneven weights hold less evidence, and so must yield more to the prior.
+    return weights * float(mass @ weights / (mass @ np.square(weights)))
 
 
 def fit_blend(

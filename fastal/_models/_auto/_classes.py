@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit, softmax
 
 from fastal._features._encoder import Views
-from fastal._models._auto._blend import blend, fit_blend, some_rows
+from fastal._models._auto._blend import blend, by_order, fit_blend, some_rows
 from fastal._models._auto._experts import Experts, Lesson, trial_errors
 from fastal._models._auto._linear import Logistic
 from fastal._models._auto._link import Link
@@ -115,6 +115,10 @@ class ClassExperts(_ShareExperts):
             + [_TREE_WEIGHT / len(others) for _ in others]
         )
         self._weights = np.append(prior, [0] * (2 if len(counts) > 2 else 1))
+        trust = mass
+        # Kernels among many classes need no more than the sharpening below.
+        if lesson.in_order and (others or len(counts) == 2):
+            trust = mass * by_order(codes, mass)
         # Held out, a class's only row is of a class that the model has never seen.
         if len(rows := some_rows(counts[codes] > 1, len(counts))):
             signals = self._signals(*([a[rows] for a in x] for x in (votes, others)))
@@ -122,12 +126,19 @@ class ClassExperts(_ShareExperts):
             # Too few labels can make an expert seem worse than chance.
             lowest = np.append(0.05 * prior, [_FREE, 0])[: len(spread)]
             self._weights = fit_blend(
-                signals, codes[rows], mass[rows], self._weights, spread, lowest
+                signals, codes[rows], trust[rows], self._weights, spread, lowest
             )
             if len(counts) == 2:
                 logits = blend(signals, self._weights)
-                self._link = Link.fit(logits, codes[rows], mass[rows], self._shares)
-        factor = self._sharpening(votes, codes, mass) if lesson.in_order else 1.0
+                # A table's experts are tuned on these rows, which flatters them about
+                # as much as the choice of rows wrongs them.
+                counted = (mass if others else trust)[rows]
+                self._link = Link.fit(logits, codes[rows], counted, self._shares)
+        # Where rows were chosen for the whole blend's doubt, a kernel that is sure of
+        # one is contradicted by another expert, and so seems worse than it is.
+        if not lesson.in_order or others:
+            return
+        factor = self._sharpening(votes, codes, mass)
         if self._link:
             self._link = self._link.sharpened(factor)
         else:
@@ -149,10 +160,10 @@ class ClassExperts(_ShareExperts):
             if kernel.foreseen is None or not len(rows):
                 return 1.0
             foreseen.append(vote + (kernel.foreseen - kernel.held_out))
-        weights = np.delete(self._weights, len(votes) + np.arange(len(self._on_table)))
 
         def sharpness(some: list[Floats]) -> float:
-            logits = blend(self._signals([vote[rows] for vote in some], []), weights)
+            own = self._signals([vote[rows] for vote in some], [])
+            logits = blend(own, self._weights)
             usual = np.broadcast_to(np.log(self._shares), logits.shape)
             prior, lowest = np.array([1.0, 0]), np.array([0.2, _FREE])
             signals = np.array([logits, usual])
