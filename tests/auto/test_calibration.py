@@ -43,3 +43,17 @@ def test_a_table_taught_class_by_class_is_calibrated():
         learner.teach(rows, y[rows])
         gaps.append(gap(learner, X, y))
     assert abs(np.mean(gaps)) < 0.03
+
+
+def test_rows_along_the_boundary_do_not_blur_the_kernel():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 6))
+    signal = np.sin(2 * X[:, 0] + X[:, 1]) + X[:, 2] * X[:, 3]
+    y = signal + 0.15 * rng.normal(size=len(X)) > 0
+    close = 400 + abs(signal[400:]).argsort()[:1200]
+    errors = []
+    for rows in np.arange(400), np.append(np.arange(400), close):
+        learner = ActiveLearner(X, random_state=0)
+        learner.teach(rows, y[rows])
+        errors.append(np.mean(learner.predict(X) != y))
+    assert errors[1] < 1.2 * errors[0]

@@ -105,7 +105,9 @@ class ClassExperts(_ShareExperts):
         counts, mass = np.bincount(codes), lesson.mass
         self._shares = np.bincount(codes, mass) / mass.sum()
         wanted = _BAGS | {"logistic": Logistic} if len(counts) > 1 else {}
-        votes, self._on_table = self._fit(lesson, self.targets(codes), STARTS, wanted)
+        order = _earliest(codes) if lesson.in_order else None
+        targets = self.targets(codes)
+        votes, self._on_table = self._fit(lesson, targets, STARTS, wanted, order)
         others = [expert.held_out for expert in self._on_table.values()]
         # The logarithms of the other experts' answers bend that way already.
         self._knee = None if others else _KNEE
@@ -204,6 +206,16 @@ class ClassExperts(_ShareExperts):
             knee = self._knee
             signals.append(np.arcsinh(best / knee) if knee else best.clip(0) ** 2)
         return np.array(signals)
+
+
+def _earliest(codes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the rows from each class's first on, with the classes evenly mixed.
+
+    Late rows crowd along the boundary, where a kernel tuned on them sees only noise.
+    """
+    by_class, counts = codes.argsort(kind="stable"), np.bincount(codes)
+    places = np.arange(len(codes)) - (counts.cumsum() - counts).repeat(counts)
+    return by_class[((places + 0.5) / counts.repeat(counts)).argsort(kind="stable")]
 
 
 def view_errors(

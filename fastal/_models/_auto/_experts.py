@@ -60,6 +60,7 @@ class Experts(ABC):
         targets: Floats,
         starts: dict[str, Start],
         on_table: dict[str, Callable[..., Any]],
+        order: NDArray[np.intp] | None = None,
     ) -> tuple[list[Floats], dict[str, Any]]:
         """Fit the kernels, and beside them any experts that need only the table.
 
@@ -74,6 +75,7 @@ class Experts(ABC):
                 mass,
                 starts[view_kind(name)],
                 n_threads=n_threads,
+                order=order,
             )
             for name, X in views.items()
             if view_kind(name) != "levels"

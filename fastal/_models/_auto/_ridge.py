@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.linalg as la
+from numpy.typing import NDArray
 
 from fastal._neighbors._similarity import (
     Similarity,
@@ -53,13 +54,17 @@ class KernelRidge:
         start: Start,
         rng: np.random.Generator,
         n_threads: int = 1,
+        order: NDArray[np.intp] | None = None,
     ) -> None:
+        """The kernel is tuned on the first rows of ``order``, or else on any."""
         self._mean = mass @ targets / mass.sum()
         gaps = targets - self._mean
         self._scales: Singles | None = None
         self._gamma, ridge = start.reach / (2 * total_variance(X)), start.ridge
         if start.freedom:
-            rows = rng.permutation(len(gaps))[:TUNING_ROWS]
+            rows = (rng.permutation(len(gaps)) if order is None else order)[
+                :TUNING_ROWS
+            ]
             weights, ridge = _tune(X[rows], gaps[rows], self._gamma, start)
             self._scales = np.sqrt(weights).astype(np.float32)
             if len(gaps) <= _SEARCHED_ROWS:
