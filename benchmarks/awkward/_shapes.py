@@ -69,6 +69,17 @@ def _postcodes(rng: Generator, n: int) -> Data:
     return np.c_[codes[towns], rng.normal(size=(n, 3))], rng.normal(size=150)[towns]
 
 
+def _families(rng: Generator, n: int, form: str = "{letter}{item:02d}.{kind}") -> Data:
+    """Make 900 codes, most of them unlabelled, whose letter carries the label."""
+    items, groups = np.divmod(rng.integers(900, size=n), 12)
+    codes = [
+        form.format(letter=chr(65 + group), group=group, item=item, kind=item % 7)
+        for item, group in zip(items, groups, strict=True)
+    ]
+    X = pd.DataFrame({"code": codes, "x": rng.normal(size=n)})
+    return X, rng.normal(size=12)[groups]
+
+
 def _codes(rng: Generator, n: int) -> Data:
     codes = rng.integers(40, size=n)
     return np.c_[codes, rng.normal(size=(n, 3))], rng.normal(size=40)[codes]
@@ -156,6 +167,7 @@ COLUMNS: dict[str, Columns] = {
     "300 ids, a few of them common": partial(_ids, n_levels=300, skew=1),
     "categories as integers": _codes,
     "150 postcodes as integers": _postcodes,
+    "900 codes in 12 families": _families,
     "60 rows that recur": _stores,
     "30 copies of a useless column": _copied,
     "rare flags": _flags,

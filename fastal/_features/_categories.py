@@ -1,8 +1,10 @@
 """Categories as 0/1 columns."""
 
+import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +16,10 @@ from fastal._neighbors._similarity import Singles
 from fastal._storage._state import Plain, State
 
 MAX_LEVELS = 64
+# A code is cut after each of its first characters, and into at most so many fields.
+_CHARACTERS, _FIELDS = 12, 6
+_MOST_DIGITS = 64
+_FIELD = re.compile(r"[^\W_]+")
 
 
 class OneHot:
@@ -51,11 +57,7 @@ class OneHot:
 
     def keys(self, column: Column) -> NDArray[np.int64]:
         """Return a number for each row's level, even one that the sample lacked."""
-
-        def key(cell: Any) -> int:
-            return zlib.crc32(self._level_of(cell).encode("utf-8", "replace"))
-
-        return mapped(column, key, np.int64)
+        return mapped(column, lambda cell: _key(self._level_of(cell)), np.int64)
 
     def to_state(self) -> Plain:
         return {"levels": list(self._codes)}
@@ -65,6 +67,67 @@ class OneHot:
         levels = state.items("levels", str)
         state.require(len(set(levels)) == len(levels) <= MAX_LEVELS, "levels")
         return cls(levels, level_of)
+
+
+@dataclass(frozen=True)
+class Family:
+    """A part that codes share, such as the chapter of ``E11.9`` or an address's domain.
+
+    It is their first or last ``size`` characters or fields. A negative size counts from
+    the end.
+    """
+
+    column: int
+    by_fields: bool
+    size: int
+    #: A level that is all digits has lost its leading zeros, and had this length.
+    digits: int
+
+    @classmethod
+    def find(
+        cls, at: int, column: Column, level_of: Callable[[Any], str]
+    ) -> list[Self]:
+        """Return ways to group a sample's levels, the coarsest first."""
+        levels = set(mapped(column, level_of, object).tolist())
+        digits = max((len(level) for level in levels if level.isdigit()), default=0)
+        found = []
+        for by_fields, sizes in (
+            (False, range(1, _CHARACTERS + 1)),
+            (True, range(1, _FIELDS)),
+            (True, range(-1, -_FIELDS, -1)),
+        ):
+            n_before = 1
+            for size in sizes:
+                family = cls(at, by_fields, size, min(digits, _MOST_DIGITS))
+                n_groups = len(set(map(family.of, levels)))
+                if 2 * n_groups > len(levels):
+                    break
+                if n_groups >= 2 * n_before:
+                    found.append((n_before := n_groups, family))
+        return [family for _, family in sorted(found, key=lambda pair: pair[0])]
+
+    def of(self, level: str) -> str:
+        """Return the name of a level's group."""
+        level = level.zfill(self.digits) if level.isdigit() else level
+        parts = _FIELD.findall(level) if self.by_fields else level
+        return " ".join(parts[: self.size] if self.size > 0 else parts[self.size :])
+
+    def keys(self, column: Column, level_of: Callable[[Any], str]) -> NDArray[np.int64]:
+        """Return a number for each row's group."""
+        return mapped(column, lambda cell: _key(self.of(level_of(cell))), np.int64)
+
+    @classmethod
+    def from_state(cls, state: State, columns: Container[int]) -> Self:
+        column, size, digits = (
+            state.value(name, int) for name in ("column", "size", "digits")
+        )
+        state.require(column in columns, "column")
+        state.require(0 <= digits <= _MOST_DIGITS, "digits")
+        return cls(column, state.value("by_fields", bool), size, digits)
+
+
+def _key(name: str) -> int:
+    return zlib.crc32(name.encode("utf-8", "replace"))
 
 
 def find_codes(numbers: NDArray[Any]) -> NDArray[np.bool_]:

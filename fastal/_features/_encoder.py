@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastal._data import LocalPool, Schema, as_rows, local_pool
 from fastal._data._numeric import Columns
 from fastal._data._reading import unit_of
-from fastal._features._categories import OneHot, code_keys, find_codes
+from fastal._features._categories import Family, OneHot, code_keys, find_codes
 from fastal._features._numbers import Scale
 from fastal._features._text import N_TERMS, TextColumns, folded_counts
 from fastal._features._times import time_numbers, time_width
@@ -22,9 +22,11 @@ from fastal._storage._state import Plain, State
 #: Vectors may be measurements after all, so ``WHOLE`` is the table with them in it.
 #: So may a sparse matrix's fullest columns, which are then its ``WHOLE``.
 #: ``LEVELS`` is no space: it has a key for each category of many levels. Nor is
-#: ``CODES``, which has one for each column of numbers that may be such a category.
+#: ``CODES``, which has one for each column of numbers that may be such a category,
+#: nor ``FAMILIES``, which has one for each way to group such a category's levels.
 Views: TypeAlias = dict[str, Any]
 WHOLE, LEVELS, CODES = "table whole", "levels keys", "levels codes"
+FAMILIES = "levels families"
 
 # A sparse matrix of no more columns is read as the table that it spells.
 _NARROW = 512
@@ -53,6 +55,7 @@ class RowEncoder:
 
     _in_vector: NDArray[np.bool_]
     _code_at = np.empty(0, np.int64)
+    _families: tuple[Family, ...] = ()
     _scale: Scale
     _direction: Direction
     _vector_scale: Scale | None = None
@@ -92,6 +95,12 @@ class RowEncoder:
         self._categories = {
             j: OneHot.fit(table.columns[j], reading(j).text) for j in self._category_at
         }
+        self._families = tuple(
+            family
+            for j, one_hot in self._categories.items()
+            if one_hot.is_full
+            for family in Family.find(j, table.columns[j], reading(j).text)
+        )
         self._units = {j: OneHot.fit(table.columns[j], unit_of) for j in self._unit_at}
         at = self._wide.positions("text")
         groups = [at, *([j] for j in at)] if len(at) > 1 else [at] * len(at)
@@ -131,7 +140,7 @@ class RowEncoder:
         if self._vector_scale:
             dense[WHOLE] = n_in_table + self._vector_scale.width
         dense[LEVELS] = sum(one_hot.is_full for one_hot in self._categories.values())
-        dense[CODES] = len(self._code_at)
+        dense[CODES], dense[FAMILIES] = len(self._code_at), len(self._families)
         terms = {_terms_name(i): N_TERMS for i in range(len(self._texts))}
         return {name: width for name, width in dense.items() if width} | terms
 
@@ -175,6 +184,13 @@ class RowEncoder:
             views[LEVELS] = np.column_stack(keys)
         if len(self._code_at) and (wanted is None or CODES in wanted):
             views[CODES] = code_keys(numbers[:, self._code_at])
+        if self._families and (wanted is None or FAMILIES in wanted):
+            keys = [
+                family.keys(table.columns[j], self._wide.reading(j).text)
+                for family in self._families
+                for j in [family.column]
+            ]
+            views[FAMILIES] = np.column_stack(keys)
         for i, text in enumerate(self._texts):
             if wanted is None or _terms_name(i) in wanted:
                 views[_terms_name(i)] = text(table)
@@ -193,7 +209,7 @@ class RowEncoder:
         return np.stack(parts, 1) if parts else np.empty((table.n_rows, 0))
 
     def to_state(self) -> Plain:
-        state = {"schema": self.schema.to_json(), "owner": self.columns.owner}
+        state: Plain = {"schema": self.schema.to_json(), "owner": self.columns.owner}
         if self._vector_scale:
             state["vector_scale"] = self._vector_scale.to_state()
         if self.layout == "sparse":
@@ -201,6 +217,8 @@ class RowEncoder:
             return state | {"layout": self.layout} | fullest
         if len(self._code_at):
             state["codes"] = self._code_at
+        if self._families:
+            state["families"] = [dict(vars(family)) for family in self._families]
         return state | {
             "layout": self.layout,
             "in_vector": self._in_vector,
@@ -259,6 +277,11 @@ class RowEncoder:
             j: OneHot.from_state(part, unit_of)
             for j, part in zip(self._unit_at, units, strict=True)
         }
+        if state.has("families"):
+            self._families = tuple(
+                Family.from_state(part, self._categories)
+                for part in state.parts("families")
+            )
         self._texts = [TextColumns.from_state(p, wide) for p in state.parts("texts")]
         return self
 

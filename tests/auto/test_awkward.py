@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 import fastal
 from benchmarks.awkward._errors import is_behind, losses
-from benchmarks.awkward._shapes import SHAPES, SWEEPS
+from benchmarks.awkward._shapes import SHAPES, SWEEPS, _families
 
 EVERY = SHAPES | SWEEPS
 QUICK = [
@@ -46,6 +46,7 @@ def test_auto_is_not_far_behind_a_forest(name):
         ("amounts: rare counts", "random trees"),
         ("tags: 200 ids, 500 labels", "level effects"),
         ("tags: 150 postcodes as integers", "level effects"),
+        ("amounts: 900 codes in 12 families", "level effects"),
         ("amounts: 200 ids, 500 labels", "sharp trees"),
     ],
 )
@@ -99,6 +100,33 @@ def test_ids_that_are_numbers_teach_as_much_as_a_category(task):
         for c in (None, {0: "category"})
     )
     assert plain.mean() < 1.25 * told.mean()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{letter}{item:02d}.{kind}",
+        "{group:02d}{item:03d}",
+        "store/shelf{group}/item{item}",
+        "user{item}@firm{group}.example",
+    ],
+)
+def test_a_new_code_is_judged_by_its_family(form):
+    X, signal = _families(np.random.default_rng(0), 1000, form)
+    model = fastal.AutoClassifier(columns={"code": "category"}, random_state=0)
+    y = signal > np.median(signal)
+    is_new = ~X.code.isin(X.code[:300])
+    assert model.fit(X[:300], y[:300]).score(X[is_new], y[is_new]) > 0.97
+
+
+def test_families_that_say_no_more_than_their_levels_are_not_used():
+    for seed in range(2):
+        X, y = EVERY["amounts: 200 ids, 500 labels"].make(
+            np.random.default_rng(seed), 500
+        )
+        model = fastal.AutoRegressor(random_state=0).fit(X, y)
+        assert model._encoder._families
+        assert "families" not in model._experts.to_state()
 
 
 def test_a_whole_measurement_gets_no_level_effects():

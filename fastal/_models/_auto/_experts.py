@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastal._features._encoder import (
     CODES,
+    FAMILIES,
     LEVELS,
     WHOLE,
     Views,
@@ -53,6 +54,8 @@ class Experts(ABC):
     _levels: LevelEffects | None = None
     #: The columns of ``CODES`` that the labels show to be categories.
     _code_at = np.empty(0, np.int64)
+    #: The columns of ``FAMILIES`` whose groups have like labels.
+    _family_at = np.empty(0, np.int64)
 
     def _fit(
         self,
@@ -110,6 +113,9 @@ class Experts(ABC):
         if CODES in views:
             is_code = errors_left(views[CODES], gaps, mass) < _CLEARLY
             self._code_at = np.flatnonzero(is_code).astype(np.int64)
+        if FAMILIES in views:
+            left = errors_left(views[FAMILIES], gaps, mass, views[LEVELS])
+            self._family_at = np.flatnonzero(left < _CLEARLY).astype(np.int64)
         if LEVELS in views or len(self._code_at):
             self._levels = LevelEffects(self._keys(views), gaps, mass)
             votes = self._mended(votes, self._levels.held_out)
@@ -122,6 +128,7 @@ class Experts(ABC):
             *self._kernels,
             *[LEVELS] * bool(self._levels),
             *[CODES] * bool(len(self._code_at)),
+            *[FAMILIES] * bool(len(self._family_at)),
         ]
 
     def __call__(self, views: Views) -> Floats:
@@ -166,9 +173,9 @@ class Experts(ABC):
         experts = {f"kernel on {v}": k.to_state() for v, k in self._kernels.items()}
         if self._levels:
             experts["level effects"] = self._levels.to_state()
-        codes = {"codes": self._code_at} if len(self._code_at) else {}
+        chosen = {"codes": self._code_at, "families": self._family_at}
         best = list(self._kernels)[self._best]
-        return codes | {
+        return {name: at for name, at in chosen.items() if len(at)} | {
             "task": self.task,
             "experts": experts,
             "best": best,
@@ -191,10 +198,11 @@ class Experts(ABC):
             and (not is_optional(view) or experts.has(f"kernel on {view}"))
         }
         if experts.has("level effects"):
-            if state.has("codes"):
-                self._code_at = at = state.array("codes", np.int64, None)
-                state.require(((at >= 0) & (at < widths.get(CODES, 0))).all(), "codes")
-            n_columns = widths.get(LEVELS, 0) + len(self._code_at)
+            self._code_at = _columns_of(state, "codes", widths.get(CODES, 0))
+            self._family_at = _columns_of(state, "families", widths.get(FAMILIES, 0))
+            n_columns = (
+                widths.get(LEVELS, 0) + len(self._code_at) + len(self._family_at)
+            )
             self._levels = LevelEffects.from_state(
                 experts.part("level effects"), n_columns, n_outputs
             )
@@ -219,7 +227,9 @@ class Experts(ABC):
         return _table_among(self._kernels)
 
     def _keys(self, views: Views) -> NDArray[np.int64]:
-        parts = [views[LEVELS]] if LEVELS in views else []
+        # Families come first, so that a new level gets the whole of theirs.
+        parts = [views[FAMILIES][:, self._family_at]] if len(self._family_at) else []
+        parts += [views[LEVELS]] if LEVELS in views else []
         parts += [views[CODES][:, self._code_at]] if len(self._code_at) else []
         return np.hstack(parts)
 
@@ -228,6 +238,12 @@ class Experts(ABC):
 
     def _votes(self, views: Views) -> list[Floats]:
         return [kernel(views[name]) for name, kernel in self._kernels.items()]
+
+
+def _columns_of(state: State, name: str, width: int) -> NDArray[np.int64]:
+    at = state.array(name, np.int64, None) if state.has(name) else np.empty(0, np.int64)
+    state.require(((at >= 0) & (at < width)).all(), name)
+    return at
 
 
 def _table_among(names: Container[str]) -> str:

@@ -56,11 +56,24 @@ class LevelEffects:
         return self
 
 
-def errors_left(codes: NDArray[np.int64], gaps: Floats, mass: Floats) -> Floats:
-    """Return the share of the squared gaps that each column's effects would leave."""
+def errors_left(
+    codes: NDArray[np.int64],
+    gaps: Floats,
+    mass: Floats,
+    levels: NDArray[np.int64] | None = None,
+) -> Floats:
+    """Return the share of the squared gaps that each column's effects would leave.
+
+    With ``levels``, it is the share of what their effects would leave by themselves.
+    """
     if gaps.shape[1] > _MIXTURES:
         gaps = gaps @ np.random.default_rng(0).normal(size=(gaps.shape[1], _MIXTURES))
     gaps = gaps - mass @ gaps / mass.sum()
-    tried = (LevelEffects(column[:, None], gaps, mass).held_out for column in codes.T)
-    errors = np.array([(mass @ np.square(gaps - effects)).sum() for effects in tried])
-    return errors / (mass @ np.square(gaps)).sum() if gaps.any() else errors + 1
+    levels = codes[:, :0] if levels is None else levels
+
+    def error(keys: NDArray[np.int64]) -> float:
+        effects = LevelEffects(keys, gaps, mass).held_out
+        return float((mass @ np.square(gaps - effects)).sum())
+
+    errors = np.array([error(np.column_stack([column, levels])) for column in codes.T])
+    return errors / without if (without := error(levels)) else errors + 1

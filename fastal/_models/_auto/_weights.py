@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from fastal._features._encoder import CODES, Views
+from fastal._features._encoder import CODES, FAMILIES, Views
 from fastal._validation import Floats
 
 # Whole weights are counts, unless they would make this many times more rows.
@@ -87,7 +87,8 @@ def _are_copies(
 
 
 def _keys(views: Views) -> NDArray[np.int64]:
-    return np.array([_checksums(X) for name, X in views.items() if name != CODES])
+    own = (X for name, X in views.items() if name not in (CODES, FAMILIES))
+    return np.array([_checksums(X) for X in own])
 
 
 def _checksums(X: Any) -> NDArray[np.int64]:
