@@ -33,7 +33,7 @@ class Calibration(NamedTuple):
 
     def doubts(self, sigmas: float = 0.0) -> Floats:
         """Return each level's expected share of errors, or one so much worse."""
-        odds = self.odds / np.sqrt(1 + np.pi / 8 * self.spread**2)
+        odds = self.odds + self.spread.clip(max=1.5) ** 2 * (0.5 - self.likeliest)
         shares: Floats = expit(odds + sigmas * self.spread.clip(max=1))
         return shares
 

@@ -15,7 +15,7 @@ from fastal._validation import Floats
 # all drawn at the lowest rate.
 _FLOORS = np.array([0.05, 0.15, 0.5, 1.5, 1e9])
 # A test takes this share of the draws that a steady bet would: it aims at its end.
-_EASE = 0.55
+_EASE = 0.4
 _GROUPS, _TIMES = 24, 28
 
 

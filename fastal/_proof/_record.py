@@ -20,7 +20,7 @@ from fastal._validation import (
 )
 
 # Each attempt's share of the risk. Those that follow share what is left.
-_SHARES = 0.7, 0.2, 0.05
+_SHARES = 0.9, 0.07, 0.02
 _LONGEST_TRAIL = 2000
 _empty = partial(np.empty, 0)
 
@@ -164,11 +164,18 @@ class Proof:
 
     trail: Trail | None = None
     attempt: Attempt | None = None
-    #: How many attempts have been given up. Their shares of the risk stay spent.
+    #: How many attempts have been given up, each after a scan of the pool.
+    n_given_up: int = 0
+    #: How many of those had made draws. Their shares of the risk stay spent.
     n_before: int = 0
 
     def __bool__(self) -> bool:
-        return bool(self.trail or self.attempt or self.n_before)
+        return bool(self.trail or self.attempt or self.n_given_up)
+
+    def given_up(self, trail: Trail | None) -> "Proof":
+        """Return it without its attempt."""
+        has_bet = bool(self.attempt and len(self.attempt.places))
+        return Proof(trail, None, self.n_given_up + 1, self.n_before + has_bet)
 
     def grown(self, n_rows: int) -> "Proof":
         """Return that of a pool that has had rows added at its end."""
@@ -183,12 +190,13 @@ class Proof:
             stays = (rows := moved[trail.rows]) >= 0
             trail = Trail(rows[stays], trail.guesses.take(stays))
         attempt = self.attempt and self.attempt.moved(moved, n_rows)
-        is_given_up = attempt is None and self.attempt is not None
-        return Proof(trail, attempt, self.n_before + is_given_up)
+        if attempt is None and self.attempt is not None:
+            return self.given_up(trail)
+        return replace(self, trail=trail, attempt=attempt)
 
     def describe(self) -> dict[str, Any]:
         """Return it as JSON values; docs/file-format.md has the keys."""
-        state: dict[str, Any] = {"given_up": self.n_before}
+        state: dict[str, Any] = {"given_up": self.n_given_up, "spent": self.n_before}
         if trail := self.trail:
             state["trail"] = {"rows": trail.rows.tolist(), **trail.guesses.describe()}
         return state | (self.attempt.describe() if self.attempt else {})
@@ -200,4 +208,5 @@ class Proof:
             rows = check_positions(trail["rows"], n_rows, "The proof's trail")
             trail = Trail(rows, Guesses.restored(trail, len(rows), task))
         attempt = Attempt.restored(state, n_rows, task) if "goal" in state else None
-        return cls(trail, attempt, check_count(state["given_up"], "given_up"))
+        counts = (check_count(state[key], key) for key in ("given_up", "spent"))
+        return cls(trail, attempt, *counts)

@@ -23,7 +23,6 @@ from fastal._proof import (
     Learning,
     Outlook,
     Plan,
-    Proof,
     Trail,
     Wealth,
     best_plan,
@@ -36,14 +35,17 @@ from fastal._selection import Query
 from fastal._strategies._survey import USUAL_SPEED
 from fastal._validation import Positions
 
-# Each attempt scans the pool. Only a pool that has grown may have more.
-_MOST_ATTEMPTS = 3
+# Each attempt scans the pool. Only a small one, or one that has grown, may have more.
+_MOST_ATTEMPTS, _SMALL_POOL = 3, 100_000
 # An attempt is given up if it will cost so much more than forecast, and a new one
 # this share of what is left.
 _SURPRISE, _WORTH = 1.1, 0.9
 # The bets are a little shy, and act as if this share of the draws were still ahead.
-_BOLDNESS, _LEAST_AHEAD = 0.9, 0.1
+_BOLDNESS, _LEAST_AHEAD = 0.85, 0.03
 _LEAST_BATCH = 0.2
+# A row labelled outright for nothing is lost, but draws that come too soon still count.
+# So a plan assumes answers that are this many standard errors better.
+_HOPE = 0.4
 
 
 class Testing:
@@ -78,7 +80,7 @@ class Testing:
         usual = self._attempt.guesses.counts[:NEW]
         outlook = outlook._replace(
             counts=outlook.counts + self._counts[NEW] * usual / max(1, usual.sum()),
-            wealth=Wealth.at_first(self._goal.risk(state.proof.n_before + 1)),
+            wealth=Wealth.at_first(self._goal.risk(state.proof.given_up(None).n_before)),
         )
         counts = len(self._attempt.fitted), len(state.training.rows)
         speed, aim = USUAL_SPEED * can_train(work, state), aim_of(work, state, outlook)
@@ -87,7 +89,8 @@ class Testing:
     def should_give_up(self) -> bool:
         """Say whether the answers are so far below forecast that new ones would pay."""
         state = self._state
-        has_turns = state.proof.n_before + 1 < _MOST_ATTEMPTS
+        is_small = self._work.pool.n_rows <= _SMALL_POOL
+        has_turns = is_small or state.proof.n_given_up + 1 < _MOST_ATTEMPTS
         if not (self._counts[NEW] or (has_turns and can_train(self._work, state))):
             return False
         if len(state.agreed.rows) + self.cost() < _SURPRISE * self._attempt.forecast:
@@ -97,10 +100,8 @@ class Testing:
     def given_up(self) -> RunState:
         """Return the state without the attempt, which has shown how the model errs."""
         rows = later_rows(self._state, self._attempt)
-        trail = Trail.after(None, rows, self._attempt.guesses.take(rows))
-        return replace(
-            self._state, proof=Proof(trail, None, self._state.proof.n_before + 1)
-        )
+        trail = Trail.after(self._state.proof.trail, rows, self._attempt.guesses.take(rows))
+        return replace(self._state, proof=self._state.proof.given_up(trail))
 
     def batch(self) -> tuple[Positions, RunState]:
         """Return no more rows than are needed, but not a trickle, and the new state."""
@@ -135,7 +136,7 @@ class Testing:
             rates_of(doubts, plan.floor),
         )
         rates = (rates / rates[counts > 0].min()).clip(1)
-        key = self._state.proof.n_before, len(attempt.rows), len(blocked)
+        key = self._state.proof.n_given_up, len(attempt.rows), len(blocked)
         new = draw(
             guesses, np.append(rates, 0), blocked, size, rng_for(self._work, *key)
         )
@@ -154,5 +155,5 @@ class Testing:
         return best_plan(self._outlook)
 
     def _outlook_at(self, sigmas: float) -> Outlook:
-        counts, doubts = self._counts[:NEW], self._calibration.doubts(sigmas)
+        counts, doubts = self._counts[:NEW], self._calibration.doubts(sigmas - _HOPE)
         return Outlook(counts.astype(float), doubts, self._allowed, self._wealth)

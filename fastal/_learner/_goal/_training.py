@@ -30,9 +30,7 @@ from fastal._validation import Positions
 
 # One training row in so many is drawn from all levels of doubt, to check the model.
 _PROBE_EVERY = 8
-_LEAST_LABELS, _LEAST_STEP = 40, 20
-# From so many labels on, fits are slow, and must save this share of all labels.
-_MANY_LABELS, _SMALL_GAIN = 2000, 0.02
+_LEAST_LABELS, _LEAST_STEP = 60, 20
 # A freeze is hard to undo, so it assumes a model this many standard errors worse.
 _CAUTION = 0.5
 # The measured speed of learning is noisy, so it is pulled towards a usual one.
@@ -76,9 +74,6 @@ class Training:
         if count < _LEAST_LABELS:
             return True
         plan = best_plan(outlook := self._outlook_at(_CAUTION))
-        if count >= _MANY_LABELS and plan.n_outright >= count / 4:
-            gain = self._plan.cost - self.cost()
-            return gain > _SMALL_GAIN * (count + self._plan.cost)
         # Rows that need a label anyway might as well train.
         if (
             plan.n_outright >= step
