@@ -17,9 +17,9 @@ from fastal._strategies._survey import survey_of
 from fastal._validation import Floats, Positions, check_number, check_share
 
 # A batch is spread over this many times as many of the most doubtful rows.
-_OVERSAMPLE, _LEAST = 4, 40
+_OVERSAMPLE, _LEAST = 6, 60
 # Until there are so many labels, and so many for each class, Auto explores.
-_EXPLORING, _FOR_EACH_CLASS = 100, 4
+_EXPLORING, _FOR_EACH_CLASS = 200, 4
 
 
 class LabelAll(Strategy):

@@ -29,7 +29,7 @@ from fastal._strategies._survey import guesser_of, guesses_at, speed_of, survey_
 from fastal._validation import Positions
 
 # One training row in so many is drawn from all levels of doubt, to check the model.
-_PROBE_EVERY = 8
+_PROBE_EVERY = 12
 _LEAST_LABELS, _LEAST_STEP = 60, 20
 # A freeze is hard to undo, so it assumes a model this many standard errors worse.
 _CAUTION = 0.5
