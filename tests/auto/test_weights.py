@@ -50,3 +50,13 @@ def test_rows_that_recur_freely_are_not_taken_for_copies():
 def test_impossible_weights_are_refused(bad):
     with pytest.raises(ValueError, match="finite, and not negative"):
         AutoRegressor().fit(X[:3], X[:3, 0], [1, bad, 1])
+
+
+def test_whole_weights_on_most_rows_do_not_make_the_model_too_sure():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 5))
+    y = X[:, 0] + rng.normal(size=len(X)) > 0
+    model = AutoClassifier(random_state=0)
+    model.fit(X[:400], y[:400], sample_weight=rng.integers(1, 6, 400))
+    proba = model.predict_proba(X[400:])
+    assert proba.max(axis=1).mean() < np.mean(proba.argmax(axis=1) == y[400:]) + 0.04

@@ -80,7 +80,9 @@ class Testing:
         usual = self._attempt.guesses.counts[:NEW]
         outlook = outlook._replace(
             counts=outlook.counts + self._counts[NEW] * usual / max(1, usual.sum()),
-            wealth=Wealth.at_first(self._goal.risk(state.proof.given_up(None).n_before)),
+            wealth=Wealth.at_first(
+                self._goal.risk(state.proof.given_up(None).n_before)
+            ),
         )
         counts = len(self._attempt.fitted), len(state.training.rows)
         speed, aim = USUAL_SPEED * can_train(work, state), aim_of(work, state, outlook)
@@ -100,7 +102,9 @@ class Testing:
     def given_up(self) -> RunState:
         """Return the state without the attempt, which has shown how the model errs."""
         rows = later_rows(self._state, self._attempt)
-        trail = Trail.after(self._state.proof.trail, rows, self._attempt.guesses.take(rows))
+        trail = Trail.after(
+            self._state.proof.trail, rows, self._attempt.guesses.take(rows)
+        )
         return replace(self._state, proof=self._state.proof.given_up(trail))
 
     def batch(self) -> tuple[Positions, RunState]:

@@ -8,10 +8,6 @@ from scipy.special import log_softmax
 from fastal._validation import Floats
 
 _MOST_CELLS = 200_000
-# A row counts half as much as the first once this share of the rows is before it.
-_EARLY = 0.05
-# How far the order may raise or lower the weight of one of three or more classes.
-_LEEWAY = 1.2
 
 
 def some_rows(usable: NDArray[np.bool_], n_cells: int) -> NDArray[np.intp]:
@@ -22,18 +18,20 @@ def some_rows(usable: NDArray[np.bool_], n_cells: int) -> NDArray[np.intp]:
     return rows
 
 
-def by_order(codes: NDArray[np.intp], mass: Floats) -> Floats:
+def by_order(codes: NDArray[np.intp], mass: Floats, early: float = 0.05) -> Floats:
     """Return how much each row's held-out answer says of the pool, by its place.
 
     The later a row was chosen, the harder it is beside the pool's rows that the model
-    is as sure of. The first were chosen with little or no model.
+    is as sure of. The first were chosen with little or no model. A row counts half as
+    much as the first once the share ``early`` of the rows is before it.
     """
-    weights = 1 / (np.arange(len(codes)) / len(codes) + _EARLY)
+    weights = 1 / (np.arange(len(codes)) / len(codes) + early)
     weights /= np.average(weights, weights=mass)
     # Labels may have been taught class by class, which says nothing of their shares.
     means = np.bincount(codes, mass * weights) / np.bincount(codes, mass)
-    leeway = _LEEWAY if len(means) > 2 else 1
-    weights *= (means.clip(1 / leeway, leeway) / means)[codes]
+    usual_changes = len(codes) - np.square(np.bincount(codes)).sum() / len(codes)
+    mixed = np.count_nonzero(np.diff(codes)) / max(usual_changes, 1)
+    weights /= means[codes] ** np.clip(3 - 4 * mixed, 0, 1)
     # Uneven weights hold less evidence, and so must yield more to the prior.
     return weights * float(mass @ weights / (mass @ np.square(weights)))
 

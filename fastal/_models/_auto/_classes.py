@@ -34,6 +34,7 @@ _FREE = -100.0
 _KNEE = 0.1
 # How far the rows' order may move the blend's sharpness, and the power that damps it.
 _MOST_MOVED, _TRUST = 1.4, 0.8
+_EARLY_FOR_LINK = 0.3
 
 
 class _PairOfTrees:
@@ -132,10 +133,10 @@ class ClassExperts(_ShareExperts):
             )
             if len(counts) == 2:
                 logits = blend(signals, self._weights)
-                # A table's experts are tuned on these rows, which flatters them about
-                # as much as the choice of rows wrongs them.
-                counted = (mass if others else trust)[rows]
-                self._link = Link.fit(logits, codes[rows], counted, self._shares)
+                # Its slopes need more rows than the earliest alone.
+                if lesson.in_order:
+                    trust = mass * by_order(codes, mass, _EARLY_FOR_LINK)
+                self._link = Link.fit(logits, codes[rows], trust[rows], self._shares)
         # Where rows were chosen for the whole blend's doubt, a kernel that is sure of
         # one is contradicted by another expert, and so seems worse than it is.
         if not lesson.in_order or others:

@@ -19,6 +19,8 @@ from fastal._validation import Floats
 _MOST_GROWTH = 16
 # No row counts for less than this share of the mean, which single precision would lose.
 _LEAST = 1e-6
+# So many distinct rows can be fitted well without their copies.
+_MANY_ROWS = 100
 
 
 def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
@@ -76,8 +78,9 @@ def as_mass(weights: Floats) -> Floats:
 def _are_copies(
     views: Views, distinct: NDArray[np.intp], groups: NDArray[np.intp]
 ) -> bool:
-    """Tell if many rows stand alone, and differ too finely to meet by chance."""
-    if 3 * np.count_nonzero(np.bincount(groups) == 1) < len(distinct):
+    """Tell if rows are many or often alone, and differ too finely to meet by chance."""
+    n_alone = np.count_nonzero(np.bincount(groups) == 1)
+    if 3 * n_alone < len(distinct) < _MANY_ROWS:
         return False
     if views.keys() & {"terms", "vectors"}:
         return True
