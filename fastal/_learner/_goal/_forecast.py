@@ -1,5 +1,7 @@
 """How many more labels a proof will take."""
 
+import math
+
 import numpy as np
 
 from fastal._learner._goal._testing import Testing
@@ -8,6 +10,10 @@ from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
 from fastal._measure import Forecast
 from fastal._proof import Goal
+
+# Runs take this share of what their training foresees. It and the interval's factors
+# were fitted to the tuned sets of benchmarks/label_all.
+_USUAL_SHARE = 0.92
 
 
 def forecast_of(work: Workspace, state: RunState, goal: Goal) -> Forecast:
@@ -21,16 +27,15 @@ def forecast_of(work: Workspace, state: RunState, goal: Goal) -> Forecast:
         return Forecast(most, 1, most)
     if state.proof.attempt is None:
         training = Training(work, state, goal, query)
-        value = training.cost()
-        low = training.cost(-1, training.learning.speed * 1.5 + 0.1)
-        high = training.cost(1, training.learning.speed / 2)
+        low, value, high = (training.cost(sigmas) for sigmas in (-1, 0, 1))
+        value *= _USUAL_SHARE
     else:
         testing = Testing(work, state, goal, query)
         cost = testing.cost_afresh if testing.should_give_up() else testing.cost
-        value, low, high = (cost(x) + testing.n_out for x in (0, -1.3, 1.3))
-    return Forecast(
-        *(
-            int(np.clip(round(x), 1, most))
-            for x in (value, min(low, value), max(high, value))
-        )
-    )
+        low, value, high = (cost(sigmas) + testing.n_out for sigmas in (-1, 0.4, 1.4))
+    # Few labels say little of how the model will learn, and a test has its own luck.
+    noise = 1 / math.sqrt(len(state.agreed.rows) + 10)
+    shortest_test = -math.log1p(-goal.confidence) * most / max(standing.allowed, 1)
+    low = min(low, value) * 0.85 / (1 + 6 * noise)
+    high = max(high, value) * (1 + 3 * noise) + shortest_test
+    return Forecast(*(int(np.clip(round(x), 1, most)) for x in (value, low, high)))

@@ -60,11 +60,9 @@ class Training:
         counts = len(self._survey.fit.rows), len(state.training.rows)
         return Learning(*counts, speed, aim_of(work, state, self._outlook))
 
-    def cost(self, sigmas: float = 0.0, speed: float | None = None) -> float:
+    def cost(self, sigmas: float = 0.0) -> float:
         """Return the labels still needed by a model that is so much worse."""
-        learning = self.learning
-        learning = learning if speed is None else learning._replace(speed=speed)
-        return cheapest_training(self._outlook_at(sigmas), learning)
+        return cheapest_training(self._outlook_at(sigmas), self.learning)
 
     def should_go_on(self) -> bool:
         """Say whether another batch should lower the forecast by more than its size."""
