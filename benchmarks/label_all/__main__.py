@@ -17,7 +17,7 @@ def _parser() -> argparse.ArgumentParser:
     labels.add_argument(
         "--sets", nargs="+", choices=[*GROUPS, *JOBS], default=["held-out"]
     )
-    labels.add_argument("--seeds", type=int, default=5)
+    labels.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     labels.add_argument(
         "--cache",
         type=Path,

@@ -71,18 +71,18 @@ def _to_mend(result: Any, wrong: NDArray[np.bool_], goal: float) -> int:
 
 
 def baselines(
-    data: Path, names: list[str], seeds: int, jobs: int, cache: Path | None
+    data: Path, names: list[str], seeds: list[int], jobs: int, cache: Path | None
 ) -> dict[tuple[str, float], tuple[float, str]]:
     """Return, by set and goal, PAC labelling's lowest mean cost and its sizes."""
     names, folder = [n for n in names if JOBS[n].has_baseline], cache and cache / "pac"
     runs = Parallel(jobs, return_as="generator")(
         delayed(_kept)(folder, partial(_pac.costs, data, goals=GOALS), name, seed)
         for name in names
-        for seed in range(seeds)
+        for seed in seeds
     )
     best = {}
     for name in names:
-        each = [next(runs) for _ in range(seeds)]
+        each = [next(runs) for _ in seeds]
         for goal in GOALS:
             grids = [costs[str(goal)] for costs in each]
             best[name, goal] = min(
@@ -93,7 +93,7 @@ def baselines(
 
 
 def measure(
-    data: Path, names: list[str], seeds: int, jobs: int, cache: Path | None
+    data: Path, names: list[str], seeds: list[int], jobs: int, cache: Path | None
 ) -> Iterator[Row]:
     """Yield a row for each set and goal, and then those for them all."""
     pac, folder = baselines(data, names, seeds, jobs, cache), cache and cache / "fastal"
@@ -101,11 +101,11 @@ def measure(
     runs = Parallel(jobs, return_as="generator")(
         delayed(_kept)(folder, partial(run, data), *key, seed)
         for key in keys
-        for seed in range(seeds)
+        for seed in seeds
     )
     every, ratios = [], []
     for name, goal in keys:
-        every += (own := [next(runs) for _ in range(seeds)])
+        every += (own := [next(runs) for _ in seeds])
         labels, oracle = np.mean([[r["labels"], r["oracle"]] for r in own], axis=0)
         errors = [r["error"] for r in own]
         row = {

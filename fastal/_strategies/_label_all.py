@@ -16,8 +16,9 @@ from fastal._strategies._round import Round
 from fastal._strategies._survey import survey_of
 from fastal._validation import Floats, Positions, check_number, check_share
 
-# A batch is spread over this many times as many of the most doubtful rows.
-_OVERSAMPLE, _LEAST = 6, 60
+# A batch is spread over the most doubtful rows, with so many to spare for each of its
+# own, within limits. More would reach rows that need no label.
+_SPARE, _SPARE_LIMITS = 5, (50, 250)
 # Until there are so many labels, and so many for each class, Auto explores.
 _EXPLORING, _FOR_EACH_CLASS = 200, 4
 
@@ -138,7 +139,7 @@ class LabelAll(Strategy):
             return self._trainer._select(state, query)
         survey = survey_of(state, self._goal(), query)
         free = survey.free(query.blocked)
-        size = max(_OVERSAMPLE * query.size, _LEAST)
+        size = query.size + int(np.clip(_SPARE * query.size, *_SPARE_LIMITS))
         best = free[np.argsort(-survey.wants[free], kind="stable")[: 4 * size]]
         # A copy teaches little, but one that is still in doubt needs its label anyway.
         wants = survey.wants[best] * np.where(

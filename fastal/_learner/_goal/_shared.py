@@ -11,7 +11,7 @@ from fastal._proof import MOST_LABELS, NEW, Attempt, Calibration, Outlook, calib
 from fastal._validation import Positions
 
 # A guess counts 1 / e as much once this share of the labels has come after it.
-_MEMORY = 0.4
+_MEMORY = 0.3
 _USUAL_AIM, _LATEST = 0.85, 100
 
 

@@ -40,12 +40,11 @@ _MOST_ATTEMPTS, _SMALL_POOL = 3, 100_000
 # An attempt is given up if it will cost so much more than forecast, and a new one
 # this share of what is left.
 _SURPRISE, _WORTH = 1.1, 0.9
-# The bets are a little shy, and act as if this share of the draws were still ahead.
-_BOLDNESS, _LEAST_AHEAD = 0.85, 0.03
+# The bets are shy, and more so as the errors expected, over those allowed, rise.
+_ERRORS, _BOLDNESS = (0.15, 0.6), (0.95, 0.65)
+# They act as if at least this share of the draws were still ahead.
+_LEAST_AHEAD = 0.03
 _LEAST_BATCH = 0.2
-# A row labelled outright for nothing is lost, but draws that come too soon still count.
-# So a plan assumes answers that are this many standard errors better.
-_HOPE = 0.4
 
 
 class Testing:
@@ -147,7 +146,10 @@ class Testing:
         usual_loss = np.average(1 / rates, weights=counts * doubts + 1e-300)
         least = max(1, _LEAST_AHEAD * (len(attempt.places) - self.n_out + plan.n_draws))
         ahead = (plan.n_draws - self.n_out - np.arange(size)).clip(least)
-        paces = _BOLDNESS / np.sqrt(usual_loss * ahead)
+        boldness = np.interp(
+            counts @ doubts / max(self._allowed, 1), _ERRORS, _BOLDNESS
+        )
+        paces = boldness / np.sqrt(usual_loss * ahead)
         passed, own = (
             np.append(self._query.blocked, outright),
             rates[guesses.levels[new]],
@@ -159,5 +161,5 @@ class Testing:
         return best_plan(self._outlook)
 
     def _outlook_at(self, sigmas: float) -> Outlook:
-        counts, doubts = self._counts[:NEW], self._calibration.doubts(sigmas - _HOPE)
+        counts, doubts = self._counts[:NEW], self._calibration.doubts(sigmas)
         return Outlook(counts.astype(float), doubts, self._allowed, self._wealth)

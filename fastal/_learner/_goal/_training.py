@@ -1,5 +1,6 @@
 """Before the freeze: whether to go on training, and on which rows."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 
@@ -33,6 +34,8 @@ _PROBE_EVERY = 12
 _LEAST_LABELS, _LEAST_STEP = 60, 20
 # A freeze is hard to undo, so it assumes a model this many standard errors worse.
 _CAUTION = 0.5
+# Beyond so many labels, that falls for each doubling, unless learning has this speed.
+_LONG_RUN, _LEAN, _EVEN_SPEED = 500, 0.7, 0.8
 # The measured speed of learning is noisy, so it is pulled towards a usual one.
 _TRUST, _PRIOR_SPEED = 0.6, 0.3
 _GOOD_AIM = 0.6
@@ -71,7 +74,7 @@ class Training:
             return False
         if count < _LEAST_LABELS:
             return True
-        plan = best_plan(outlook := self._outlook_at(_CAUTION))
+        plan = best_plan(outlook := self._outlook_at(self._caution()))
         # Rows that need a label anyway might as well train.
         if (
             plan.n_outright >= step
@@ -111,6 +114,16 @@ class Training:
     @cached_property
     def _plan(self) -> Plan:
         return best_plan(self._outlook)
+
+    def _caution(self) -> float:
+        """Return by how many standard errors a freeze assumes a worse model.
+
+        If the model still learns fast, a freeze that comes too soon is the dearer
+        mistake. If not, it costs little, and the test's draws show what else is needed.
+        """
+        _, n_labels, speed, _ = self.learning
+        doublings = math.log2(max(1, n_labels / _LONG_RUN))
+        return _CAUTION - _LEAN * doublings * (1 - speed / _EVEN_SPEED)
 
     def _outlook_at(self, sigmas: float) -> Outlook:
         return Outlook(
