@@ -1,0 +1,20 @@
+"""A quick version of ``python -m benchmarks.label_all coverage``."""
+
+import pytest
+from scipy.stats import binom
+
+from benchmarks.label_all._coverage import CLAIMS, NAMES, shares
+
+RUNS = 16
+MOST = binom.ppf(0.999, RUNS, 0.05) / RUNS
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_bound_is_seldom_too_low(name):
+    found = shares(name, CLAIMS["as it is"], RUNS)
+    assert found.failed <= found.ever_below <= MOST
+
+
+def test_the_check_catches_a_weaker_bound():
+    found = shares("a useless model", CLAIMS["a fifth smaller"], RUNS)
+    assert found.failed > MOST
