@@ -16,5 +16,5 @@ def test_the_bound_is_seldom_too_low(name):
 
 
 def test_the_check_catches_a_weaker_bound():
-    found = shares("a useless model", CLAIMS["a fifth smaller"], RUNS)
-    assert found.failed > MOST
+    found = shares("a useless model", CLAIMS["a fifth smaller"], 3 * RUNS)
+    assert found.ever_below > binom.ppf(0.999, 3 * RUNS, 0.05) / (3 * RUNS)
