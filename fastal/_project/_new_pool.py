@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastal._data import Schema, local_pool
+from fastal._data import Schema, is_no_value, local_pool
 from fastal._data._reading import Reading
 from fastal._data._schema import sample_rows
 from fastal._models._auto._new_rows import check_column, find_columns
 from fastal._project._columns import respelt
 from fastal._tables._cells import as_text
-from fastal._tables._files import files_named
+from fastal._tables._files import files_named, is_parquet
+from fastal._tables._margins import is_unit
 from fastal._tables._open import open_source
 
 
@@ -46,6 +47,10 @@ class NewPool:
         places = find_columns(schema, names, source.paths[0])
         self._names = {j: names[at] for j, at in places.items()}
         readings = {name: schema.reading(j) for j, name in self._names.items()}
+        numbers = {name for name, x in readings.items() if x.kind == "number"}
+        is_tidied = not origin.get("verbatim") and source.n_rows > 1
+        self._start = int(is_tidied and self._starts_with_units(numbers))
+        self.n_rows = source.n_rows - self._start
         self._respelt = {
             name: now
             for name, now in respelt(source, readings).items()
@@ -55,18 +60,36 @@ class NewPool:
     def ids(self) -> Any:
         """Return each row's id, or else its number. They may repeat or be empty."""
         if self.id is None:
-            return as_text(pa.chunked_array([np.arange(1, self.source.n_rows + 1)]))
-        return as_text(self.source.column(self.id))
+            return as_text(pa.chunked_array([np.arange(1, self.n_rows + 1)]))
+        return as_text(self.source.column(self.id)).slice(self._start)
 
     def blocks(self, levels: Mapping[int, list[str]]) -> Iterator[pa.Table]:
         """Check the columns, and yield all rows with those of the model."""
         source, names = self.source, list(self._names.values())
-        sample = self._as_fitted(source.values(sample_rows(source.n_rows), names))
+        rows = sample_rows(self.n_rows) + self._start
+        sample = self._as_fitted(source.values(rows, names))
         for j, column in enumerate(local_pool(sample).columns):
             if j in self._names:
                 reading = self._schema.reading(j)
                 check_column(column, reading, levels.get(j, ()), source.paths[0])
-        return map(self._as_fitted, source.blocks(names))
+        parts = (
+            part.slice(0 if at else self._start)
+            for at, part in enumerate(source.blocks(names))
+        )
+        return map(self._as_fitted, filter(len, parts))
+
+    def _starts_with_units(self, numbers: set[str]) -> bool:
+        """Say so even of a file that is too short, or lacks the ids, to show it."""
+        if is_parquet(self.source.paths[0]) or len(self.source.schema) < 2:
+            return False
+        row = self.source.cells(np.zeros(1, np.int64))
+        cells = {name: as_text(row[name])[0].as_py() for name in row.column_names}
+        read = {self.id, *self._names.values()}
+        filled = {name: text for name, text in cells.items() if text and name in read}
+        if not (filled.keys() <= numbers and all(map(is_unit, filled.values()))):
+            return False
+        # Marks such as "-" may be a true row's gaps, unless it lacks its id too.
+        return any(self.id or not is_no_value(text) for text in filled.values())
 
     def _as_fitted(self, table: pa.Table) -> pa.Table:
         columns = [

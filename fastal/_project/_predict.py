@@ -1,5 +1,6 @@
 """A model's answer for every row of a pool, written a part at a time."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,8 @@ from fastal._project._model import origin_of
 from fastal._project._new_pool import NewPool
 from fastal._project._outputs import check_output
 from fastal._project._state import State
+from fastal._tables._files import files_named
+from fastal._tables._open import open_source
 from fastal._tables._write import check_kind, write_table
 from fastal._text import count, listed
 
@@ -65,7 +68,8 @@ def predict_others(state: State, path: Path, rows: Rows) -> None:
 def predict_with_file(file: Path, path: Path, rows: Rows) -> None:
     """Score rows with a model file."""
     check_kind(path)
-    check_output(path, [file])
+    check_output(path, [file, *files_named(rows.pool)])
+    _check_replaceable(path)
     model = load_model(file)
     # The files are checked once as a whole, so no part of them needs it.
     origin, model._origin = model._origin or {}, None
@@ -85,6 +89,20 @@ def predict_with_file(file: Path, path: Path, rows: Rows) -> None:
     if model._encoder.layout == "documents":
         schema = Schema(1, (schema.names or ("text",)), schema.readings)
     _write(path, scorer, rows, schema, levels_of(model._encoder), origin, None)
+
+
+def _check_replaceable(path: Path) -> None:
+    """Refuse a file of other rows, since a model file cannot tell which are a pool."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            names = open_source([path], verbatim=True).schema.names
+    except (OSError, ValueError):
+        return
+    if "predicted" not in names:
+        raise FileExistsError(
+            f"{path} holds no predictions, and may be a pool or labels. Choose another "
+            "name, or delete that file."
+        )
 
 
 def _scorer(state: State) -> _Scorer:
@@ -127,7 +145,7 @@ def _write(
             )
         blocks = row_blocks(vectors)
     parts = _parts(scorer, pool.id or "row", pool.ids(), blocks, progress)
-    write_table(path, parts, pool.source.n_rows)
+    write_table(path, parts, pool.n_rows)
 
 
 def _parts(

@@ -59,6 +59,11 @@ def data_rows(path: Path, grid: Grid, counts: _Array) -> NDArray[np.bool_]:
     return is_data
 
 
+def is_unit(text: str) -> bool:
+    """Say whether a cell could name the unit of a column of numbers."""
+    return bool(_UNIT.fullmatch(text))
+
+
 def _texts(grid: Grid, row: int) -> list[str]:
     return [cell_text(cells[row].as_py()) for cells in grid.columns]
 
@@ -122,7 +127,7 @@ def _is_units(grid: Grid, rows: _Array) -> bool:
     for cells, text in zip(grid.columns, texts, strict=True):
         if text:
             below = filter(None, as_text(cells.take(rows[1:50])).to_pylist())
-            if not _UNIT.fullmatch(text) or set(map(shape, below)) != {"0"}:
+            if not is_unit(text) or set(map(shape, below)) != {"0"}:
                 return False
     return True
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -66,9 +67,36 @@ def test_a_new_process_needs_no_extra(shipped):
         import fastal, numpy as np
         model = fastal.load_model({str(shipped / "m.fastal")!r})
         print(*model.predict(np.array({POOL.iloc[:9, 1:-1].values.tolist()}, object)))
+        print(*model.predict({POOL.iloc[:9, ::-1].to_dict("records")}))
     """
     out = subprocess.check_output([sys.executable, "-Wignore", "-c", code], text=True)
-    assert out.split() == scores(shipped / "own.csv")["predicted"][:9].tolist()
+    assert out.split() == 2 * scores(shipped / "own.csv")["predicted"][:9].tolist()
+
+
+def test_records_are_read_by_name(shipped):
+    model = fastal.load_model(shipped / "m.fastal")
+    records = POOL.to_dict("records")
+    assert_allclose(model.predict_proba(records), model.predict_proba(POOL))
+    with pytest.raises(ValueError, match="lacks the column 'x'"):
+        model.predict(POOL.drop(columns="x").to_dict("records"))
+
+
+@pytest.mark.parametrize(("unit", "first"), [("kg", 0), ("kg", 1), ("-", 0)])
+def test_a_row_of_units_is_not_scored(shipped, run, unit, first):
+    header, row = read_csv(shipped / "pool.csv")[:2]
+    units = [unit * (name == "x") for name in header]
+    write_csv(Path("new.csv"), [x[first:] for x in (header, units, row)])
+    assert run(f"predict {shipped / 'm.fastal'} --pool new.csv -o o.csv")[0] == 0
+    assert_allclose(scores("o.csv")["p_yes"], scores(shipped / "own.csv")["p_yes"][:1])
+
+
+def test_a_model_file_replaces_only_predictions(shipped, run):
+    command = f"predict {shipped / 'm.fastal'} --pool {shipped / 'pool.csv'} -o "
+    before = read_csv("pool.csv")
+    assert "holds no predictions" in run(command + "pool.csv")[2]
+    assert read_csv("pool.csv") == before
+    for name in 2 * ["o.csv", "o.xlsx", "o.jsonl", "o.parquet"]:
+        assert run(command + name)[0] == 0
 
 
 def typed(frame):

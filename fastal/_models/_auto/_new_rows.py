@@ -14,6 +14,7 @@ from fastal._data._column import Column, is_missing
 from fastal._data._guess import guess
 from fastal._data._reading import Reading, as_number, is_number, unit_of
 from fastal._data._schema import sample_rows
+from fastal._data._targets import as_objects
 from fastal._features import RowEncoder
 from fastal._features._categories import MAX_LEVELS
 from fastal._storage._state import Plain, State
@@ -147,6 +148,8 @@ def as_fitted(rows: LocalPool, encoder: RowEncoder, *, was_file: bool) -> LocalP
     ``was_file`` says that the model learnt from cells as a file spells them.
     """
     schema = encoder.schema
+    if schema.names and encoder.layout == "table" and _are_records(rows):
+        rows = _Records.of(rows.X, schema)
     if not (rows.n_rows and rows.names and schema.names) or encoder.layout != "table":
         return rows
     if tuple(rows.names) == schema.names:  # They may even repeat.
@@ -163,6 +166,32 @@ def as_fitted(rows: LocalPool, encoder: RowEncoder, *, was_file: bool) -> LocalP
     for j in places:
         check_column(sample.columns[j], schema.reading(j), levels.get(j, ()), "X")
     return rows
+
+
+class _Records(LocalPool):
+    """Named cells with no library of frames, as from ``csv.DictReader`` or JSON."""
+
+    @classmethod
+    def of(cls, records: Sequence[Mapping[Any, Any]], schema: Schema) -> "_Records":
+        keys = list(dict.fromkeys(key for record in records for key in record))
+        cells = np.full((len(records), schema.n_columns), None)
+        for j, at in find_columns(schema, keys, "X").items():
+            cells[:, j] = as_objects([record.get(keys[at]) for record in records])
+        return cls._named(cells, list(schema.names or ()))
+
+    @classmethod
+    def _named(cls, cells: Any, names: list[Any] | None) -> "_Records":
+        rows = cls(cells, cells.shape)
+        rows.names = names
+        return rows
+
+    def take(self, rows: Any) -> "_Records":
+        return self._named(self.X[rows], self.names)
+
+
+def _are_records(rows: LocalPool) -> bool:
+    is_list = isinstance(rows.X, list) and bool(rows.X)
+    return is_list and all(isinstance(row, Mapping) for row in rows.X)
 
 
 def _key(name: Any) -> str:
