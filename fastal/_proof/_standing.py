@@ -96,11 +96,16 @@ class Standing:
     @cached_property
     def is_proved(self) -> bool:
         """Whether the goal is met."""
-        if self.n_unlabeled <= self.allowed:
+        return self.is_proved_without(NO_ROWS)
+
+    def is_proved_without(self, rows: Positions) -> bool:
+        """Say whether it would be, if some waiting rows did not count as wrong."""
+        if self.n_unlabeled - len(rows) <= self.allowed:
             return True
         if (seen := self.evidence) is None or seen.n_new > self.allowed:
             return False
-        return seen.bets.wealth(len(seen.mended) + self.allowed - seen.n_new + 1) >= 1
+        bets = seen.bets_without(rows) if len(rows) else seen.bets
+        return bets.wealth(len(seen.mended) + self.allowed - seen.n_new + 1) >= 1
 
     @cached_property
     def most_wrong(self) -> int:

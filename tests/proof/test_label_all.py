@@ -336,3 +336,12 @@ def test_a_bad_goal_is_refused_before_any_label(goal, task, words):
 def test_simulate_refuses_a_strategy_that_stops_by_itself():
     with pytest.raises(ValueError, match="stops"):
         fastal.simulate(X, Y, {"all": fastal.LabelAll()})
+
+
+def test_it_says_when_only_an_open_audit_holds_the_proof_up():
+    learner = learner_for(estimator=MODEL)
+    rows = learner.audit(100)
+    with pytest.warns(UserWarning, match=r"waits for the audit.*\(100\)"):
+        learner.run(Y.__getitem__, budget=600, batch_size=100)
+    learner.teach(rows, Y[rows])
+    assert not len(learner.query(10))

@@ -9,6 +9,7 @@ from fastal._learner._goal._training import Training
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
 from fastal._measure import Forecast
+from fastal._positions import without
 from fastal._proof import Goal
 
 # Runs take this share of what their training foresees. It and the interval's factors
@@ -22,7 +23,9 @@ def forecast_of(work: Workspace, state: RunState, goal: Goal) -> Forecast:
     if standing.is_proved:
         return Forecast(0, 0, 0)
     most = standing.n_unlabeled - standing.allowed
-    query = work.query(state, 1 << 9)
+    # The rows that a test has listed are asked before any other, drawn or not.
+    owed = without(standing.waiting, state.stuck)
+    query = work.query(state, 1 << 9, owed)
     if not state.has_answers(work.estimator) or not query.size:
         return Forecast(most, 1, most)
     if state.proof.attempt is None:
@@ -32,7 +35,7 @@ def forecast_of(work: Workspace, state: RunState, goal: Goal) -> Forecast:
     else:
         testing = Testing(work, state, goal, query)
         cost = testing.cost_afresh if testing.should_give_up() else testing.cost
-        low, value, high = (cost(sigmas) + testing.n_out for sigmas in (-1, 0.4, 1.4))
+        low, value, high = (cost(sigmas) + len(owed) for sigmas in (-1, 0.4, 1.4))
     # Few labels say little of how the model will learn, and a test has its own luck.
     noise = 1 / math.sqrt(len(state.agreed.rows) + 10)
     shortest_test = -math.log1p(-goal.confidence) * most / max(standing.allowed, 1)

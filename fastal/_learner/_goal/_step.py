@@ -9,7 +9,7 @@ from fastal._learner._goal._training import Training
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
 from fastal._positions import NO_ROWS, union, without
-from fastal._proof import Goal
+from fastal._proof import Goal, Standing
 from fastal._selection import Query
 from fastal._validation import Positions, warn
 
@@ -31,6 +31,7 @@ def next_step(
             "that are skipped or disputed, and each counts as wrong. Nothing can prove "
             "the goal until some of them are taught, or max_error is raised."
         )
+    _warn_of_open_audit(state, standing)
     if attempt:
         # What has been drawn stays drawn, and is asked again until it is answered.
         again = without(attempt.rows[attempt.rows >= 0], query.blocked)[: query.size]
@@ -42,6 +43,16 @@ def next_step(
     if (training := Training(work, state, goal, query)).should_go_on():
         return training.batch()
     return Testing(work, training.frozen(), goal, query).batch()
+
+
+def _warn_of_open_audit(state: RunState, standing: Standing) -> None:
+    """Say so if only an audit holds the proof up, since no query offers its rows."""
+    rows = without(state.audit.rows, np.append(state.agreed.rows, state.stuck))
+    if len(rows) and standing.is_proved_without(rows):
+        warn(
+            "The proof waits for the audit, whose rows count as wrong until they have "
+            f"labels. Label those that are open ({len(rows):,}) before any others."
+        )
 
 
 def _topped_up(
