@@ -1,5 +1,6 @@
 """A project as it is now: its pool, its sheets and what they come to."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from fastal._project._commands import command_line
 from fastal._project._features import Features, open_embeddings
 from fastal._project._goal import RECALL, check_goal
 from fastal._project._offers import Offers
+from fastal._project._respelling import with_classes
 from fastal._project._settings import NAME, Settings
 from fastal._project._sheets import sheet_files
 from fastal._strategies import Strategy
@@ -87,9 +89,14 @@ class State:
         if (sampling := self.offers.sampling(self.ids)) is None:
             return state
         try:
-            return state.with_sampling(sampling[0], self.source.n_rows, sampling[1])
+            state = state.with_sampling(sampling[0], self.source.n_rows, sampling[1])
         except (LookupError, TypeError, ValueError) as error:
             raise self.offers.damaged_draws(f"are damaged ({error})") from error
+        # A goal that is taken away may come back, so its answers are kept.
+        limit = self.settings.max_error or 1
+        return replace(
+            state, proof=with_classes(state.proof, self.tally.classes, limit)
+        )
 
     @cached_property
     def schema(self) -> Schema:
