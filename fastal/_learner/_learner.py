@@ -872,11 +872,20 @@ def resume(learner: ActiveLearner, state: RunState) -> None:
     learner._adopt(state)
 
 
-def estimated_recall(learner: ActiveLearner) -> tuple[float, float, float] | None:
+def estimated_recall(
+    learner: ActiveLearner, confidence: float = 0.95, blind: Positions = NO_ROWS
+) -> tuple[float, float, float] | None:
     """Return a search's likeliest recall and a range for it, once it has a find."""
     with learner._lock:
         work, state = learner._work, learner._state
-    return recall_estimate(work, state)
+    return recall_estimate(work, state, confidence, blind)
+
+
+def reading_ahead(
+    learner: ActiveLearner, confidence: float, blind: Positions
+) -> Forecast:
+    """Return a search's ``labels_needed`` for a proof at this confidence."""
+    return search_forecast(learner._work, learner._state, confidence, blind)
 
 
 def labeling(learner: ActiveLearner, progress: bool | None = False) -> Labeling:

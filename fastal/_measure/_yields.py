@@ -42,6 +42,8 @@ class Reading:
     #: How many, at the start, were chosen in some unknown way.
     n_given: int
     n_unread: int
+    #: Which came at random for want of a target. They are no part of the proof.
+    blind: NDArray[np.bool_] | bool = False
 
     @property
     def found(self) -> int:
@@ -115,7 +117,7 @@ def _cells(reading: Reading) -> tuple[Floats, int, Floats, Floats]:
     """
     hits, n_given = reading.hits, reading.n_given
     # Until a target has turned up, rows come at random.
-    drawn = reading.drawn | (hits.cumsum() - hits == 0)
+    drawn = reading.drawn | reading.blind | (hits.cumsum() - hits == 0)
     steps = ~drawn / reading.unread
     # Given targets were probably easy ones, so they count as the top of the ranking.
     steps[:n_given] = 2 * hits[:n_given] / reading.unread[:n_given]

@@ -43,6 +43,8 @@ def choose(state: State, size: int, n_audit: int) -> tuple[list[int], Offer]:
         state.marks.of(rows),
         sampling,
     )
+    if state.target is not None and not state.task.is_numeric:
+        offer.blind = not state.task.hits(state.run.training.labels, state.target).any()
     if audit or "proof" in (sampling or ()):
         # People who knew which rows are the test might take more care over those.
         np.random.default_rng([state.settings.seed, *rows[:8]]).shuffle(rows)

@@ -36,6 +36,8 @@ class Offer:
     pool: str | None = None
     #: The file of the answers that a proof is about, which ``sampling`` leaves out.
     answers: str | None = None
+    #: Whether a search had found nothing yet, so that the rows came at random.
+    blind: bool = False
 
 
 class Offers:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fastal._labels import SKIP
-from fastal._learner import estimated_recall, standing
-from fastal._measure import Forecast
+from fastal._learner import estimated_recall, reading_ahead, standing
 from fastal._project._advice import advise
 from fastal._project._goal import RECALL
 from fastal._project._quality import quality
@@ -94,11 +93,12 @@ class Status:
             "recall_estimate": None,
             "waiting": self._unanswered(state.run.waiting_draws().tolist()),
         }
-        if estimate := estimated_recall(state.learner):
+        blind = state.tally.blind()
+        if estimate := estimated_recall(state.learner, settings.confidence, blind):
             goal["recall_estimate"] = dict(
                 zip(("value", "low", "high"), map(float, estimate), strict=True)
             )
-        needed = Forecast(0, 0, 0) if goal["proved"] else state.learner.labels_needed()
+        needed = reading_ahead(state.learner, settings.confidence, blind)
         goal["labels_needed"] = asdict(needed)
         return goal
 

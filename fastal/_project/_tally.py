@@ -16,7 +16,7 @@ from fastal._project._sheets import Sheet
 from fastal._project._votes import POOL, Answer, Ballot, ballot
 from fastal._tables._source import Source
 from fastal._text import quoted
-from fastal._validation import OnFault, refuse
+from fastal._validation import OnFault, Positions, refuse
 
 
 class Tally:
@@ -92,6 +92,11 @@ class Tally:
         is_chosen = np.isin(record.answers.rows, offered)
         answers = record.answers.take(is_chosen.argsort(kind="stable"))
         return Record(answers, record.labelers, int((~is_chosen).sum()), record.skipped)
+
+    def blind(self) -> Positions:
+        """Return the rows that a search offered before it had found anything."""
+        ids = (own for x in self._offers.values() if x.blind for own in x.ids)
+        return np.array([self._positions.get(own, -1) for own in ids], np.int64)
 
     def left_labels(self) -> dict[str, Any]:
         """Return the label of each id that is not in the pool, or None for a tie."""

@@ -193,6 +193,57 @@ def test_a_pool_of_one_class_is_exported_once_that_is_proved(tmp_path):
     assert wrong(project, customers(), answer) == 0
 
 
+def test_the_frozen_answers_follow_a_class_to_its_new_spelling(project):
+    fill(last_sheet(project))
+    edit(project, classes=None)
+    bound = finish(project)["error_bound"]
+    first = min(project.folder.glob("sheets/*"))
+    copy = shutil.copy(first, first.with_name("0001-ann.csv"))
+    fill(copy, title := lambda row: truth(row).title())
+    assert project.status()["error_bound"] == bound
+    assert wrong(project, ROWS, title) <= bound
+    edit(project, classes=["YES", "NO"])
+    assert project.status()["error_bound"] == bound
+    assert wrong(project, ROWS, lambda row: truth(row).upper()) <= bound
+
+
+def test_answers_of_a_class_that_is_renamed_are_not_exported(project):
+    edit(project, classes=["gone", "no"])
+    for path in project.folder.glob("sheets/*"):
+        fill(path, renamed := lambda row: truth(row).replace("yes", "gone"))
+    assert wrong(project, ROWS, renamed) < 0.05
+
+
+def test_the_forecast_counts_the_rows_of_a_deleted_sheet(project):
+    fill(last_sheet(project))
+    finish(project)
+    min(project.folder.glob("sheets/*")).unlink()
+    needed = project.status()["labels_needed"]
+    assert needed["low"] <= 40 <= needed["value"]
+
+
+def test_a_search_knows_that_its_first_sheets_were_random(tmp_path):
+    project = start(tmp_path, ROWS, find="yes")
+    rare = lambda row: "yes" if float(row[2]) > 1.5 else "no"  # noqa: E731
+    total = sum(float(row[1]) > 1.5 for row in ROWS[1:])
+    for n_sheets in 2, 1:
+        for path in [project.next(80) for _ in range(n_sheets)]:
+            fill(path, rare)
+        status = project.status()
+        recall, said = status["found"] / total, status["recall_estimate"]
+        assert abs(said["value"] - recall) < 0.1
+        assert said["high"] - said["low"] < 0.35
+
+
+def test_a_search_is_forecast_at_its_own_confidence(tmp_path):
+    project = start(tmp_path, ROWS, find="yes", recall=0.8)
+    finish(project, lambda row: "yes" if float(row[2]) > 1.5 else "no")
+    edit(project, confidence=0.99999)
+    status = project.status()
+    assert not status["proved"]
+    assert status["labels_needed"]["value"] > 20
+
+
 def test_a_search_has_its_own_goal_and_an_estimate(run, tmp_path):
     out = run("init work --pool pool.csv --id id --find yes --recall 80%")[1]
     assert "that 80% of the rows of 'yes' are found" in out
