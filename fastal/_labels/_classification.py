@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastal._data._labels import check_labels, split_missing
 from fastal._labels._cells import SKIP, ClassCells
 from fastal._labels._checks import LabelChecks
-from fastal._labels._task import Reading, Task
+from fastal._labels._task import Reading, Task, support
 from fastal._models import (
     Model,
     as_committee,
@@ -93,8 +93,8 @@ class Classification(Task):
             )
         return LabelChecks(meant, is_closed=False, may_be_amounts=not declared)
 
-    def verdict(self, votes: Sequence[Any]) -> Any:
-        (label, most), *rest = Counter(votes).most_common(2)
+    def verdict(self, votes: Sequence[Any], weights: Sequence[float] = ()) -> Any:
+        (label, most), *rest = Counter(support(zip(votes), weights)).most_common(2)
         return None if rest and rest[0][1] == most else label
 
     def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -10,7 +10,7 @@ from sklearn.dummy import DummyRegressor
 from fastal._data._targets import read_numbers
 from fastal._labels._cells import NumberCells
 from fastal._labels._checks import LabelChecks
-from fastal._labels._task import Reading, Task
+from fastal._labels._task import Reading, Task, support
 from fastal._models import (
     Model,
     as_committee,
@@ -52,10 +52,11 @@ class Regression(Task):
     def present(self, labels: NDArray[Any]) -> Floats:
         return labels.astype(np.float64)
 
-    def verdict(self, votes: Sequence[Any]) -> Any:
-        ordered = sorted(votes)
-        low, high = ordered[(len(votes) - 1) // 2], ordered[len(votes) // 2]
-        return low if low == high else None
+    def verdict(self, votes: Sequence[Any], weights: Sequence[float] = ()) -> Any:
+        amounts, totals = zip(*sorted(support(zip(votes), weights).items()), strict=True)
+        below = np.cumsum(totals)
+        at = below.searchsorted(below[-1] / 2)
+        return None if 2 * below[at] == below[-1] else amounts[at]
 
     def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return labels, labels[:0]

@@ -1,7 +1,6 @@
 """Tags: each row has a set of them, which may be empty."""
 
 import copy
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import compress
@@ -16,7 +15,7 @@ from fastal._data._targets import KINDS, TagForm, as_objects, read_tags, tag_mat
 from fastal._labels._checks import LabelChecks, refuse_doubtful_tags
 from fastal._labels._classification import OF_PROBABILITIES, check_classes, refusal
 from fastal._labels._tag_cells import NO_TAGS, TagCells
-from fastal._labels._task import Reading, Task
+from fastal._labels._task import Reading, Task, support
 from fastal._models import Model, is_regression
 from fastal._models._auto import AutoClassifier
 from fastal._models._tag_fitting import fit_tags, tag_committee, tag_model
@@ -107,11 +106,11 @@ class Tags(Task):
         )
         return self._with(form).read(list(map(frozenset, state["labels"])), "labels")
 
-    def verdict(self, votes: Sequence[Any]) -> Any:
-        support = Counter(tag for vote in votes for tag in vote)
-        if len(votes) / 2 in support.values():
+    def verdict(self, votes: Sequence[Any], weights: Sequence[float] = ()) -> Any:
+        totals, half = support(votes, weights), (sum(weights) or len(votes)) / 2
+        if half in totals.values():
             return None
-        return frozenset(tag for tag, n in support.items() if 2 * n > len(votes))
+        return frozenset(tag for tag, total in totals.items() if total > half)
 
     def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return self.matrix(labels), np.array(self.tags)

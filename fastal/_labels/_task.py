@@ -1,8 +1,9 @@
 """All that differs between kinds of label. No other module compares a task's name."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -22,6 +23,17 @@ class Reading(NamedTuple):
     known: NDArray[np.bool_]
     #: The task, knowing whatever these labels have shown of their form.
     task: "Task"
+
+
+def support(
+    votes: Iterable[Iterable[Any]], weights: Sequence[float]
+) -> defaultdict[Any, float]:
+    """Return the weight behind each label that some votes hold; by default, 1 each."""
+    totals: defaultdict[Any, float] = defaultdict(float)
+    for labels, weight in zip(votes, weights or repeat(1), strict=False):
+        for label in labels:
+            totals[label] += weight
+    return totals
 
 
 class Task(ABC):
@@ -79,8 +91,8 @@ class Task(ABC):
         return self.read(state["labels"], "labels")
 
     @abstractmethod
-    def verdict(self, votes: Sequence[Any]) -> Any:
-        """Return the label that a majority of the votes supports, or None for a tie."""
+    def verdict(self, votes: Sequence[Any], weights: Sequence[float] = ()) -> Any:
+        """Return the label that most of the votes' weight supports; None for a tie."""
 
     @abstractmethod
     def table(self, labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
