@@ -2,13 +2,18 @@
 
 from typing import Any
 
+from fastal._labels._advice import Advice, Source, advice
 from fastal._labels._alignment import aligned, are_paired, refuse_index_labels
+from fastal._labels._ballots import Beliefs
 from fastal._labels._cells import SKIP, CellReader
 from fastal._labels._checks import LabelChecks
 from fastal._labels._classification import Classification
 from fastal._labels._consensus import Consensus, consensus
+from fastal._labels._hints import Hints
 from fastal._labels._record import Answers, Record, check_labeler
 from fastal._labels._regression import Regression
+from fastal._labels._reports import Labeler, Suspects
+from fastal._labels._review import Review, agreement
 from fastal._labels._tags import Tags
 from fastal._labels._task import Reading, Task
 from fastal._models import is_regression

@@ -40,7 +40,7 @@ class Ballots(NamedTuple):
     items: Codes
     #: From a model's sharpness to its probability for each choice.
     believed: Callable[[float], Floats]
-    #: Each choice's chance in a blind guess, and in one that follows the labels' shares.
+    #: Each choice's chance in a blind guess, and in one by the labels' shares.
     guessed: Floats
     #: For each of a row's items, the chance that such guesses are wrong.
     misses: Floats

@@ -42,7 +42,7 @@ class LabelChecks:
         self, meant: Iterable[Any], *, is_closed: bool, may_be_amounts: bool
     ) -> None:
         self._seen, self._is_closed = set(meant), is_closed
-        self._spellings = {_spelling(label): label for label in self._seen}
+        self._spellings = {spelling(label): label for label in self._seen}
         self._may_be_amounts = may_be_amounts and not is_closed
 
     def is_gap(self, label: Any) -> bool:
@@ -63,7 +63,7 @@ class LabelChecks:
         spellings: dict[Any, Any] = {}
         for label in new:
             _refuse_gap(label)
-            key = _spelling(label)
+            key = spelling(label)
             other = spellings.get(key, self._spellings.get(key, label))
             # The other spelling may have been corrected or forgotten since.
             if other != label and (record.answers.labels == other).any():
@@ -82,9 +82,9 @@ class LabelChecks:
 
 def refuse_doubtful_tags(new: Iterable[Any], old: Iterable[Any]) -> None:
     """Refuse a new tag that may mark a gap or no tag, or may be another's spelling."""
-    spellings = {_spelling(tag): tag for tag in old}
+    spellings = {spelling(tag): tag for tag in old}
     for tag in new:
-        other = spellings.setdefault(key := _spelling(tag), tag)
+        other = spellings.setdefault(key := spelling(tag), tag)
         if other != tag:
             cause = f"differs from {other!r} only in case or spacing"
         elif isinstance(tag, str) and (
@@ -137,7 +137,15 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).split())
 
 
-def _spelling(label: Any) -> Any:
+def may_be_gap(label: Any) -> bool:
+    """Say whether some program writes this for a missing value."""
+    return label in _GAPS_OR_CLASSES or (
+        isinstance(label, str) and _plain(label) in _GAPS
+    )
+
+
+def spelling(label: Any) -> Any:
+    """Return what all spellings of a label share."""
     if not isinstance(label, str):
         return label
     # A column with gaps turns 1 into 1.0.

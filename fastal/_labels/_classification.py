@@ -129,8 +129,14 @@ class Classification(Task):
     def committee_model(self) -> Any:
         return PETClassifier()
 
-    def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
-        return fit_classifier(estimator, X, labels)
+    def fit(
+        self,
+        estimator: Any,
+        X: Any,
+        labels: NDArray[Any],
+        weights: Floats | None = None,
+    ) -> Any:
+        return fit_classifier(estimator, X, labels, weights)
 
     def committee(
         self,

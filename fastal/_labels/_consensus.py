@@ -10,7 +10,7 @@ from fastal._labels._confusion import MOST_CLASSES, class_chances
 from fastal._labels._record import Answers, Record
 from fastal._labels._reliability import Reliability
 from fastal._labels._task import Task
-from fastal._positions import NO_ROWS, among
+from fastal._positions import NO_ROWS, among, places_of
 from fastal._validation import Positions
 
 
@@ -38,13 +38,24 @@ class Consensus(NamedTuple):
         )
 
     def first(self, count: int) -> "Consensus":
-        """Return the earliest labels, and the votes up to the last one's first."""
-        rows, votes = self.rows[:count], self.votes
-        if votes is not None and count < len(self.rows):
-            last = np.flatnonzero(among(votes.rows, rows[-1:]))[:1] + 1
-            votes = votes.take(slice(last.sum()))
-        n_first = min(self.n_first, count)
-        return Consensus(rows, self.labels[:count], n_first, NO_ROWS, _if_several(votes))
+        """Return the earliest labels."""
+        if count >= len(self.rows):
+            return self._replace(disputed=NO_ROWS)
+        rows, n_first = self.rows[:count], min(self.n_first, count)
+        return Consensus(rows, self.labels[:count], n_first, NO_ROWS, self._until(rows))
+
+    def only(self, rows: Positions) -> "Consensus":
+        """Return the labels of some of the rows, in their order."""
+        labels = self.labels[places_of(rows, self.rows)]
+        return Consensus(rows, labels, 0, NO_ROWS, self._until(rows))
+
+    def _until(self, rows: Positions) -> Answers | None:
+        """Return the votes that had been given when all these rows had one."""
+        if self.votes is None:
+            return None
+        known, places = np.unique(self.votes.rows, return_index=True)
+        last = places[known.searchsorted(rows)].max(initial=-1)
+        return _if_several(self.votes.take(slice(last + 1)))
 
     def fits_alike(self, other: "Consensus") -> bool:
         """Say whether models fitted on one serve for the other."""

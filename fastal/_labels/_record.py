@@ -130,6 +130,12 @@ class Record:
             return NO_ROWS
         return self.answers.rows[self.answers.by == self.labelers.index(name)]
 
+    def first_answers(self) -> NDArray[np.bool_]:
+        """Say of each answer whether it is its row's first."""
+        is_first = np.zeros(len(self.answers.rows), bool)
+        is_first[np.unique(self.answers.rows, return_index=True)[1]] = True
+        return is_first
+
     def _with(self, rows: Positions, labels: NDArray[Any] | None, by: int) -> "Record":
         record = Record(labelers=self.labelers, n_first=self.n_first)
         answers, skipped, before = self._parts

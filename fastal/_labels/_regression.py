@@ -53,7 +53,9 @@ class Regression(Task):
         return labels.astype(np.float64)
 
     def verdict(self, votes: Sequence[Any], weights: Sequence[float] = ()) -> Any:
-        amounts, totals = zip(*sorted(support(zip(votes), weights).items()), strict=True)
+        amounts, totals = zip(
+            *sorted(support(zip(votes), weights).items()), strict=True
+        )
         below = np.cumsum(totals)
         at = below.searchsorted(below[-1] / 2)
         return None if 2 * below[at] == below[-1] else amounts[at]
@@ -83,9 +85,15 @@ class Regression(Task):
     def default_model(self) -> Any:
         return AutoRegressor()
 
-    def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
+    def fit(
+        self,
+        estimator: Any,
+        X: Any,
+        labels: NDArray[Any],
+        weights: Floats | None = None,
+    ) -> Any:
         try:
-            return fit_as_given(estimator, X, labels)
+            return fit_as_given(estimator, X, labels, weights)
         except Exception:
             # Some regressors, such as CatBoost's, refuse a constant.
             if self.can_fit(labels):

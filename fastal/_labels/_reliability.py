@@ -38,7 +38,7 @@ class _Look(NamedTuple):
 
 
 class Reliability:
-    """The parameters are each person's log odds of guessing, and two that are shared."""
+    """Fits each person's log odds of guessing, and two numbers that all share."""
 
     def __init__(self, ballots: Ballots, by: Codes, n_people: int) -> None:
         """``by`` names who gave the first labels. Any others are only asked about."""
@@ -109,7 +109,7 @@ class Reliability:
             else:
                 break
             x, look = x + step, tried
-        return x, look, covariance
+        return x, look, np.asarray(covariance, np.float64)
 
     def _height(self, x: Floats, look: _Look) -> float:
         gap = x - self._means

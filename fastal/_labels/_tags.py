@@ -58,11 +58,8 @@ class Tags(Task):
         rows: Positions | None = None,
         checks: LabelChecks | None = None,
     ) -> Reading:
-        ours = self.form
-        is_fixed = self.classes is not None or ours.is_matrix
-        sets, known, form = read_tags(
-            labels, name, rows, ours if is_fixed else TagForm(ours.kind)
-        )
+        ours, is_fixed = self.form, self._is_fixed
+        sets, known, form = self.sets_in(labels, name, rows)
         if not form.is_matrix and not len(sets):
             return Reading(sets, known, self)
         given = form.columns if form.is_matrix else sorted(frozenset().union(*sets))
@@ -83,6 +80,22 @@ class Tags(Task):
         if not form.is_matrix and self.classes is None:
             columns.sort()
         return Reading(sets, known, self._with(form._replace(columns=(*columns,))))
+
+    def sets_in(
+        self, labels: Any, name: str, rows: Positions | None = None
+    ) -> tuple[NDArray[Any], NDArray[np.bool_], TagForm]:
+        """Return what ``read_tags`` gives, whether or not the tags are allowed."""
+        form = self.form if self._is_fixed else TagForm(self.form.kind)
+        return read_tags(labels, name, rows, form)
+
+    def hinted(self, given: Any, distinct: Sequence[Any]) -> Task:
+        if self.form.kind:
+            return self
+        if self.classes is None:
+            is_matrix = len(getattr(given, "shape", ())) == 2
+            return self.read(given if is_matrix else list(distinct), "hints").task
+        form = self.sets_in(given, "hints")[2]
+        return self._with(form._replace(columns=self.tags))
 
     def label_checks(self, meant: Sequence[Any], declared: bool) -> LabelChecks:
         return LabelChecks(meant, is_closed=True, may_be_amounts=False)
@@ -145,8 +158,14 @@ class Tags(Task):
     def default_model(self) -> Any:
         return AutoClassifier()
 
-    def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
-        fitted = fit_tags(estimator, X, self.matrix(labels))
+    def fit(
+        self,
+        estimator: Any,
+        X: Any,
+        labels: NDArray[Any],
+        weights: Floats | None = None,
+    ) -> Any:
+        fitted = fit_tags(estimator, X, self.matrix(labels), weights)
         fitted.tags_ = np.array(self.tags)
         return fitted
 
@@ -185,6 +204,10 @@ class Tags(Task):
 
     def known_classes(self, labels: NDArray[Any], of_model: Any) -> list[Any]:
         return list(self.tags)
+
+    @property
+    def _is_fixed(self) -> bool:
+        return self.classes is not None or self.form.is_matrix
 
     def _as_taught(self, matrix: Any) -> Any:
         kind, matrix = self.form.kind, matrix.astype(self.form.dtype)

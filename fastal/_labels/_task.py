@@ -78,6 +78,10 @@ class Task(ABC):
         """
         return None
 
+    def hinted(self, given: Any, distinct: Sequence[Any]) -> "Task":
+        """Return the task, with the form of these hints if it has seen no label."""
+        return self
+
     def present(self, labels: NDArray[Any]) -> Any:
         """Return a record's labels as the user gave them."""
         return labels.copy()
@@ -143,7 +147,13 @@ class Task(ABC):
         return bool((labels[1:] != labels[:1]).any())
 
     @abstractmethod
-    def fit(self, estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
+    def fit(
+        self,
+        estimator: Any,
+        X: Any,
+        labels: NDArray[Any],
+        weights: Floats | None = None,
+    ) -> Any:
         """Return ``estimator``, or what stands in for it, fitted."""
 
     def model(self, fitted: Any) -> Model:

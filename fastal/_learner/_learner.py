@@ -12,13 +12,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from fastal._data import LocalPool, as_pool
-from fastal._labels import aligned, are_paired, check_labeler, task_type
+from fastal._data import LocalPool
+from fastal._labels import (
+    Labeler,
+    Suspects,
+    aligned,
+    are_paired,
+    check_labeler,
+    task_type,
+)
 from fastal._learner._auditing import next_audit
 from fastal._learner._choosing import is_drawing, next_batch, search_of
 from fastal._learner._goal import Labeling, forecast_of, is_proved, standing_of
+from fastal._learner._hinting import sources_of, with_hints
 from fastal._learner._loop import Loop, StopReason
 from fastal._learner._measuring import answer, curve, question_of
+from fastal._learner._predicting import predictions, probabilities
+from fastal._learner._reviewing import people_of, second_opinions, suspects_of
 from fastal._learner._searching import recall_estimate, search_forecast
 from fastal._learner._settling import Settling
 from fastal._learner._state import RunState
@@ -43,7 +53,6 @@ from fastal._models import (
 )
 from fastal._positions import NO_ROWS
 from fastal._proof import Standing
-from fastal._selection import map_blocks, map_rows
 from fastal._storage import _atomic
 from fastal._storage._migrations._runs import upgraded_run
 from fastal._storage._run_file import PathLike, RunFiles, SavedRun, State
@@ -176,7 +185,8 @@ class ActiveLearner:
             Show a bar while the pool is scanned; with None, only in a terminal.
         by : str, optional
             Who will label the batch. It then begins with any rows on which other
-            people's votes tie, and which this person has not answered.
+            people's votes tie, and any whose label is so doubtful that a second opinion
+            is worth more than a new row. This person has answered none of them.
 
         Returns
         -------
@@ -203,13 +213,87 @@ class ActiveLearner:
             Tags are a 0/1 matrix, or a set for each row.
         by : str, optional
             Who gave these labels. The same person corrects a label, and another adds a
-            vote. The majority decides, and a row whose votes tie has no label. All
-            answers that name nobody count as one person's.
+            vote. People who have proved more reliable count for more, and a row whose
+            votes tie has no label. All answers that name nobody count as one person's.
         """
         refuse_whole_rows(rows)
         positions = self._work.positions(rows, ordered=True)
         origin = PAIRED if are_paired(rows, labels) else TEACH
         self._record(positions, labels, origin, check_labeler(by))
+
+    def hint(
+        self, labels: Any, *, confidence: ArrayLike | None = None, by: str = "hint"
+    ) -> None:
+        """Give cheap, unreliable labels, as from a language model or from rules.
+
+        The model learns from them, and trusts them as far as people's labels bear them
+        out. They never count as labels, so their rows are still offered.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_rows,) or None
+            One for each row of the pool, with None or NaN where there is none. Letter
+            case and stray spaces do not matter. A hint outside the classes counts as
+            none, with a warning. None in place of them all withdraws the source.
+        confidence : array-like of shape (n_rows,), optional
+            Any score that is higher where a hint is likelier to be right.
+        by : str, default="hint"
+            The source's name. Its earlier hints are replaced, and other sources' stay.
+
+        Examples
+        --------
+        >>> import fastal
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> learner = fastal.ActiveLearner(X, random_state=0)
+        >>> learner.hint(1 * (X[:, 0] < 15), by="small radius")
+        >>> print((learner.predict() == y).mean() > 0.85)
+        True
+        """
+        name, pool = check_labeler(by) or "hint", self._work.pool
+        labels, confidence = (aligned(pool, None, x) for x in (labels, confidence))
+        with self._lock:
+            self._state = with_hints(self._state, name, labels, confidence, pool.n_rows)
+
+    def suspects(self, n: int | None = None) -> Suspects:
+        """Return the labels that are probably wrong, the likeliest first.
+
+        Each is judged by the other people's votes, and by a model that has not seen it.
+        That takes no further fit of Auto's model, and five of any other. No label is
+        changed: look at the rows again, and ``teach`` what you find.
+
+        Parameters
+        ----------
+        n : int, optional
+            How many. By default, all whose chance of being wrong is above one half.
+
+        Returns
+        -------
+        suspects
+            With ``rows``, ``labels``, ``suggested`` and ``chance``. An audit's rows are
+            never among them, since mending only those that the model doubts would
+            flatter it.
+        """
+        size = None if n is None else check_count(n, "n")
+        with self._snapshot() as (work, state):
+            return suspects_of(work, state, size)
+
+    def labelers(self) -> dict[str | None, Labeler]:
+        """Estimate how often each person, and each source of hints, is right.
+
+        Returns
+        -------
+        dict
+            By name, a result with ``count``, ``accuracy``, ``low`` and ``high``.
+            Answers that name nobody are under None. If a source has a person's name,
+            " (hint)" is added to it.
+        """
+        with self._snapshot() as (work, state):
+            people = people_of(work, state)
+            return people | {
+                name + " (hint)" * (name in people): found
+                for name, found in sources_of(work, state).items()
+            }
 
     def skip(self, rows: ArrayLike) -> None:
         """Stop offering these rows.
@@ -297,17 +381,19 @@ class ActiveLearner:
     def model(self) -> Any:
         """The estimator fitted on all labels so far.
 
-        While only one class is known, it may be a constant stand-in.
+        It has learnt from any hints, but needs none on new rows. While only one class
+        is known, it may be a constant stand-in.
         """
         with self._snapshot() as (work, state):
             return work.round(state).fitted()
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any = None) -> Floats:
         """Return the model's class probabilities.
 
         Parameters
         ----------
-        X : rows like the pool's
+        X : rows like the pool's, optional
+            By default the pool itself, whose hints then help.
 
         Returns
         -------
@@ -316,21 +402,15 @@ class ActiveLearner:
             were given. With tags, there is a column for each tag.
         """
         with self._snapshot() as (work, state):
-            if state.task.is_numeric:
-                raise TypeError("Regression has no probabilities: use predict.")
-            model = (current := work.round(state)).predictor()
-            if not (width := len(model.classes)):  # no row has had a tag
-                return np.empty((as_pool(X).n_rows, 0))
-            scorer = model.by_blocks(model.proba)
-            found = map_rows(as_pool(X), scorer, width, current.n_threads)
-            return state.task.probabilities(found, model)
+            return probabilities(work.round(state), X)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any = None) -> Any:
         """Return the model's labels.
 
         Parameters
         ----------
-        X : rows like the pool's
+        X : rows like the pool's, optional
+            By default the pool itself, whose hints then help.
 
         Returns
         -------
@@ -338,11 +418,7 @@ class ActiveLearner:
             Tags come in the form in which they were taught.
         """
         with self._snapshot() as (work, state):
-            model = (current := work.round(state)).predictor()
-            scorer = model.by_blocks(model.predict)
-            blocks = map_blocks(as_pool(X), scorer, current.n_threads)
-            found = np.concatenate(blocks or [model.classes[:0]])
-            return state.task.predictions(found, current.labels)
+            return predictions(work.round(state), X)
 
     @property
     def labeled_rows(self) -> Positions:
@@ -353,7 +429,7 @@ class ActiveLearner:
     def labels(self) -> Any:
         """The labels of ``labeled_rows``: classes, floats, or tags as they came.
 
-        Where several people have answered a row, its label is that of the majority.
+        Where several people have answered a row, its label is their consensus.
         """
         state = self._state
         return state.task.present(state.training.labels)
@@ -832,6 +908,9 @@ class ActiveLearner:
                 NO_ROWS if exclude is None else work.positions(exclude, "exclude")
             )
             ties = state.ties_for(by, excluded)[:size]
+            if by is not None and not is_proved(work, state):
+                more = second_opinions(work, state, by, size - len(ties), excluded)
+                ties = np.append(ties, more)
             query = work.query(state, size - len(ties), excluded, progress)
             if not query.size:
                 return ties

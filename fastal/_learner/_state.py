@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._labels import Consensus, Record, Task, consensus
+from fastal._labels import Consensus, Hints, Record, Task, consensus
 from fastal._measure import Audit, Draws, recall_bound
 from fastal._models import is_frozen
-from fastal._positions import NO_ROWS, among, places_of, union, without
+from fastal._positions import NO_ROWS, among, union, without
 from fastal._proof import Goal, Proof, Standing
 from fastal._validation import Positions, check_count, check_positions
 
@@ -24,6 +24,8 @@ class RunState:
     audit: Audit = field(default_factory=Audit)
     draws: Draws = field(default_factory=Draws)
     proof: Proof = field(default_factory=Proof)
+    #: By the name of their source, in sorted order.
+    hints: dict[str, Hints] = field(default_factory=dict)
 
     @cached_property
     def agreed(self) -> Consensus:
@@ -40,10 +42,10 @@ class RunState:
         """Those of them that the model had when its answers were frozen, or all."""
         if self.proof.attempt is None:
             return self.training
-        rows, (known, labels, *_) = self.proof.attempt.fitted, self.training
+        rows, known = self.proof.attempt.fitted, self.training.rows
         if not len(rows := rows[among(rows, known)]):
             return self.training
-        return Consensus(rows, labels[places_of(rows, known)])
+        return self.training.only(rows)
 
     @cached_property
     def stuck(self) -> Positions:
@@ -94,7 +96,8 @@ class RunState:
         # Draws say nothing of rows that have joined since.
         draws = Draws() if n_rows > n_old else self.draws
         audit, proof = self.audit.grown(n_old, n_rows), self.proof.grown(n_rows)
-        return replace(self, audit=audit, draws=draws, proof=proof)
+        hints = {name: own.grown(n_rows) for name, own in self.hints.items()}
+        return replace(self, audit=audit, draws=draws, proof=proof, hints=hints)
 
     def describe(self, n_rows: int) -> dict[str, Any]:
         """Return it as built-ins and arrays; docs/file-format.md has the keys."""
@@ -106,6 +109,7 @@ class RunState:
             "by": record.answers.by if len(record.labelers) > 1 else None,
             "first_teach": record.n_first,
             "skipped": record.skipped,
+            "hints": {name: own.described for name, own in self.hints.items()} or None,
             "sampling": self.sampling(n_rows),
         }
 
@@ -126,7 +130,13 @@ class RunState:
         n_first = check_count(stored["first_teach"], "first_teach")
         record = Record.of(rows, labels, [names[at] for at in by.tolist()], n_first)
         record = record.skip(check_positions(stored["skipped"], n_rows, "skipped"))
-        return cls(task, record).with_sampling(stored.get("sampling"), n_rows)
+        hints = {
+            name: Hints.restored(own, n_rows, task)
+            for name, own in sorted((stored.get("hints") or {}).items())
+        }
+        return cls(task, record, hints=hints).with_sampling(
+            stored.get("sampling"), n_rows
+        )
 
     def with_sampling(
         self,

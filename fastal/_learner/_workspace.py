@@ -10,7 +10,7 @@ from fastal._data import OrderWatch, PoolFingerprint, Schema, as_pool
 from fastal._data._diagnosis import refuse_several_inputs
 from fastal._data._pool_reader import PoolReader
 from fastal._features import PoolFeatures
-from fastal._labels import Task, refuse_index_labels
+from fastal._labels import Hints, Task, refuse_index_labels
 from fastal._learner._state import RunState
 from fastal._models import weights_mark
 from fastal._parallel import thread_count
@@ -48,6 +48,7 @@ class Workspace:
         self.seed, self.n_jobs = seed, n_jobs
         self.columns = dict(columns) if isinstance(columns, Mapping) else columns
         self._weights = b""
+        self._hints: dict[str, Hints] = {}
         self._adopt_pool(X)
 
     def using(self, strategy: Any, estimator: Any, task: Task) -> "Workspace":
@@ -81,6 +82,8 @@ class Workspace:
         if (weights := weights_mark(self.model)) != self._weights:
             # The module has been trained since its features were kept.
             self._weights, self._cache, self._round = weights, PoolCache(), None
+        if state.hints != self._hints:
+            self._hints, self._cache, self._round = state.hints, PoolCache(), None
         # The model that is shipped and measured is the one whose answers are tested.
         labels = state.when_frozen if self.strategy._goal() else state.training
         last = self._round
@@ -91,7 +94,7 @@ class Workspace:
         ):
             self.fingerprint.catch_up()
             self.pool.keep_only(state.training.rows)
-            parts = self.seed, self.n_jobs, self._cache, self.features
+            parts = self.seed, self.n_jobs, self._cache, self.features, state.hints
             last = self._round = Round(
                 self.pool, state.task, self.model, labels, *parts
             )
@@ -129,7 +132,7 @@ class Workspace:
                 self.features.check_readable_by(self.model)
             except (TypeError, ValueError):
                 return False
-        return current.has_model
+        return current.can_answer
 
     def _adopt_pool(self, X: Any) -> None:
         refuse_several_inputs(X)

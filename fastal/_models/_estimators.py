@@ -7,13 +7,14 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import RegressorMixin, clone, is_regressor
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastal._data import call_on
 from fastal._models._generic import ADD_PROBABILITIES
@@ -171,3 +172,18 @@ def _supervised_parts(steps: list[Any]) -> Iterator[Any]:
         yield from _supervised_parts([entry[1] for entry in named])
         if get_tags(step).target_tags.required:
             yield step
+
+
+def weight_arguments(estimator: Any, weights: Any) -> dict[str, Any]:
+    """Return the arguments of ``fit`` that weigh the rows, if it has any."""
+    if weights is None or not has_fit_parameter(
+        steps_of(estimator)[-1], "sample_weight"
+    ):
+        return {}
+    path = ""
+    while isinstance(estimator, Pipeline):
+        if get_config()["enable_metadata_routing"]:
+            return {}
+        name, estimator = estimator.steps[-1]
+        path += f"{name}__"
+    return {f"{path}sample_weight": weights}

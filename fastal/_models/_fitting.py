@@ -9,20 +9,24 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier
 
 from fastal._data import call_on, local_pool
-from fastal._models._estimators import copy_of, seeded_clone
+from fastal._models._estimators import copy_of, seeded_clone, weight_arguments
 from fastal._models._forest import is_tree
 from fastal._models._model import classes_of
 from fastal._models._recoded import RecodedClassifier
 from fastal._models._reordered import ReorderedClassifier
 from fastal._parallel import map_threads
+from fastal._validation import Floats
 
 _FEW_LABELS = 100
 
 
-def fit_as_given(estimator: Any, X: Any, labels: Any) -> Any:
-    """Fit a clone that is ours to fit."""
+def fit_as_given(
+    estimator: Any, X: Any, labels: Any, weights: Floats | None = None
+) -> Any:
+    """Fit a clone that is ours to fit, with the weights if it takes any."""
+    options = weight_arguments(estimator, weights)
     try:
-        call_on(lambda rows: estimator.fit(rows, labels), X)
+        call_on(lambda rows: estimator.fit(rows, labels, **options), X)
     except ValueError as error:
         if len(labels) < _FEW_LABELS:
             error.add_note(
@@ -33,7 +37,9 @@ def fit_as_given(estimator: Any, X: Any, labels: Any) -> Any:
     return estimator
 
 
-def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
+def fit_classifier(
+    estimator: Any, X: Any, labels: NDArray[Any], weights: Floats | None = None
+) -> Any:
     """Fit it on the labels or, if it cannot take those, on their positions."""
     classes = np.unique(labels)
     # Most classifiers refuse a single class. Trees take it, and so stay on the kernel.
@@ -42,15 +48,15 @@ def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
     _drop_unused_weights(estimator, classes)
     are_codes = classes.dtype.kind == "i" and (classes == range(len(classes))).all()
     if is_tree(estimator):
-        return fit_as_given(estimator, X, labels)
+        return fit_as_given(estimator, X, labels, weights)
     if are_codes or _class_weights(estimator):
-        return _in_order(fit_as_given(estimator, X, labels))
+        return _in_order(fit_as_given(estimator, X, labels, weights))
     recoded = RecodedClassifier(copy_of(estimator))
     try:
-        fit_as_given(estimator, X, labels)
+        fit_as_given(estimator, X, labels, weights)
     except Exception as error:
         with suppress(Exception):
-            return fit_as_given(recoded, X, labels)
+            return fit_as_given(recoded, X, labels, weights)
         raise error
     # Some libraries turn booleans into integers, or anything into text.
     known = classes_of(estimator).tolist()
@@ -58,7 +64,7 @@ def fit_classifier(estimator: Any, X: Any, labels: NDArray[Any]) -> Any:
     is_kept = is_kept and isinstance(known[0], bool) == (classes.dtype.kind == "b")
     if is_kept and (known == sorted(known) or hasattr(estimator, "predict_proba")):
         return _in_order(estimator)
-    return fit_as_given(recoded, X, labels)
+    return fit_as_given(recoded, X, labels, weights)
 
 
 def _in_order(fitted: Any) -> Any:

@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 
 from fastal._forest import UNCERTAINTIES, uncertainty
 from fastal._selection import Scorer
-from fastal._validation import Floats
+from fastal._validation import Floats, Positions
 
 # Rounding may leave a probability this far outside [0, 1].
 ROUNDING = 1e-6
@@ -47,6 +47,15 @@ class Model:
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's label, or its number."""
         return self.likeliest(self.affinity(X))
+
+    def moments(self, X: Any) -> Floats:
+        """Return a regressor's predictions, beside a multiple of their spread."""
+        means = np.asarray(self.predict(X), np.float64)
+        return np.column_stack([means, np.ones(len(means))])
+
+    def at(self, rows: Positions | slice) -> "Model":
+        """Return the model for these rows of the pool. Only hints depend on which."""
+        return self
 
     def likeliest(self, affinity: Floats) -> NDArray[Any]:
         """Return the label of each row's highest column."""

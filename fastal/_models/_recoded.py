@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from fastal._models._estimators import copy_of
+from fastal._models._estimators import copy_of, weight_arguments
 from fastal._models._generic import GenericModel
 
 
@@ -21,11 +21,12 @@ class RecodedClassifier(ClassifierMixin, BaseEstimator):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any) -> "RecodedClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "RecodedClassifier":
         """Fit a copy of the estimator."""
         classes, codes = np.unique(y, return_inverse=True)
         self.estimator_ = copy_of(self.estimator)
-        self.estimator_.fit(X, codes.astype(np.int64))
+        options = weight_arguments(self.estimator_, sample_weight)
+        self.estimator_.fit(X, codes.astype(np.int64), **options)
         self.classes_ = classes
         return self
 

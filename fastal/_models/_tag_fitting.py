@@ -44,7 +44,7 @@ class TagClassifier(ClassifierMixin, BaseEstimator):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any) -> "TagClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "TagClassifier":
         """Fit copies of the estimator on a 0/1 matrix."""
         y, base = np.asarray(y), self.estimator
         base = base.estimator if type(base) in _ONE_A_TAG else base
@@ -54,11 +54,13 @@ class TagClassifier(ClassifierMixin, BaseEstimator):
         if len(columns) and base is self.estimator and _is_multi_output(base):
             # A lone column would be taken for a vector of classes.
             columns = columns.repeat(2) if len(columns) == 1 else columns
-            joint = fit_as_given(_narrowed(base, columns), X, y[:, columns])
+            joint = fit_as_given(
+                _narrowed(base, columns), X, y[:, columns], sample_weight
+            )
             self.estimators_, inner = [joint], tag_model(joint, len(columns))
         elif len(columns):
             self.estimators_ = [
-                fit_as_given(copy_of(base), X, y[:, j]) for j in columns
+                fit_as_given(copy_of(base), X, y[:, j], sample_weight) for j in columns
             ]
             inner = SeparateTags(list(map(as_model, self.estimators_)))
         self.columns_, self.classes_ = columns, np.arange(y.shape[1])
@@ -108,19 +110,21 @@ def _narrowed(estimator: Any, columns: NDArray[np.intp]) -> Any:
     return estimator
 
 
-def fit_tags(estimator: Any, X: Any, y: NDArray[Any]) -> Any:
+def fit_tags(
+    estimator: Any, X: Any, y: NDArray[Any], weights: Floats | None = None
+) -> Any:
     """Fit a clone that is ours to fit, or what stands in for it."""
     last = steps_of(estimator)[-1]
     if _is_ours(last) and _is_multi_output(last) and y.shape[1] > 1:
-        return fit_as_given(estimator, X, y)
+        return fit_as_given(estimator, X, y, weights)
     if type(estimator) is AutoClassifier and y.shape[1] == 1:
-        return estimator._fit_tags(X, y)
+        return estimator._fit_tags(X, y, weights)
     # Transformers that ignore the labels need only one fit for all tags.
     if type(estimator) is Pipeline and not needs_labels(steps_of(estimator)[:-1]):
         *first, (name, final) = estimator.steps
         estimator.steps = [*first, (name, TagClassifier(final))]
-        return fit_as_given(estimator, X, y)
-    return TagClassifier(estimator).fit(X, y)
+        return fit_as_given(estimator, X, y, weights)
+    return TagClassifier(estimator).fit(X, y, weights)
 
 
 def tag_model(fitted: Any, n_tags: int) -> Model:

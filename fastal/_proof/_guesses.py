@@ -39,6 +39,11 @@ class Guesser(NamedTuple):
     constant: Any = None
     n_labels: int = 0
 
+    def at(self, rows: Positions) -> "Guesser":
+        """Return the guesser for these rows of the pool."""
+        model, spread = (x and x.at(rows) for x in (self.model, self.spread))
+        return self._replace(model=model, spread=spread)
+
 
 @dataclass(frozen=True, eq=False)
 class Guesses:
@@ -215,12 +220,14 @@ def guess_all(
 
 
 def _guess_block(guesser: Guesser, skipped: Positions, X: Any, span: slice) -> Guesses:
-    is_skipped = among(np.arange(span.start, span.stop), skipped)
+    is_skipped = among(rows := np.arange(span.start, span.stop), skipped)
+    guesser = guesser.at(rows)
     if not is_skipped.any() or is_skipped.all():
         return guess(guesser, X)[0]
     with suppress(Exception):
         return guess(guesser, X)[0]
     # A row may have been skipped because the model refuses it. Any answer will do.
+    guesser = guesser.at(rows[~is_skipped])
     others = guess(guesser, local_pool(X).take(np.flatnonzero(~is_skipped)))[0]
     found = others.take(((~is_skipped).cumsum() - 1).clip(0))
     found.levels[is_skipped] = NEW - 1

@@ -137,14 +137,17 @@ class _Scored:
 
 
 def _has_two_classes(state: Round) -> bool:
-    if not state.has_model or state.task.is_numeric or state.task.has_tags:
+    if not state.can_answer or state.task.is_numeric or state.task.has_tags:
         return False
-    model = state.predictor()
+    model = state.pool_model()
     return model.has_proba and len(model.classes) == 2
 
 
 def _scorer(state: Round) -> Scorer | None:
     """Return what scores rows, if there is a model that has doubts."""
+    if tutor := state.tutor():
+        scorer = tutor.model.by_blocks(partial(_hinted, state.task, tutor.model))
+        return replace(scorer, positional=True)
     if not state.has_model:
         return None
     if state.task.is_numeric:
@@ -154,6 +157,10 @@ def _scorer(state: Round) -> Scorer | None:
     if _has_two_classes(state):
         return model.by_blocks(partial(_second_class, model))
     return model.scorer("margin", sampled=True)
+
+
+def _hinted(task: Task, model: Model, X: Any, rows: Positions | slice) -> Floats:
+    return scores_from(task, model.at(rows).proba(X))
 
 
 def _second_class(model: Model, X: Any) -> Floats:
@@ -170,7 +177,8 @@ def _scores(state: Round, scorer: Scorer, rows: Positions, n_threads: int) -> Fl
     def score(span: slice) -> Floats:
         block = (source.stored if scorer.stored else source.take)(places[span])
         with naming_the_row(block, rows[span]):
-            return np.asarray(scorer.score(block), np.float64)
+            found = scorer.score(block, *[rows[span]] * scorer.positional)
+            return np.asarray(found, np.float64)
 
     chunks = spans(len(rows), min(_CHUNK, _CHUNK_BYTES // source.row_bytes + 1))
     scores = np.concatenate(

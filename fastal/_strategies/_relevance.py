@@ -101,15 +101,25 @@ class RelevanceSampling(RowwiseStrategy):
         if state.task.is_numeric or is_frozen(state.estimator):
             return super()._source(state)
         if not (hits := state.task.hits(state.labels, self.target)).any():
-            return equal_weights(state), UNIFORM
+            hinted = self._hinted(state)
+            return (state.pool, hinted) if hinted else (equal_weights(state), UNIFORM)
         is_ours = type(state.estimator) is AutoClassifier
         if is_ours and state.per_round(
             are_documents, partial(are_documents, state, hits)
         ):
             return state.per_round(_screening, partial(_screening, state, hits))
+        if hinted := self._hinted(state):
+            return state.pool, hinted
         if hits.all():
             state = state.per_round(_with_others, partial(_with_others, state))
         return state.pool, self._scorer(state)
+
+    def _hinted(self, state: Round) -> Scorer | None:
+        if not (tutor := state.tutor()) or self.target not in tutor.advice.columns:
+            return None
+        column = tutor.advice.columns.index(self.target)
+        score = partial(_hinted_affinity, tutor.model, column)
+        return replace(tutor.model.by_blocks(score), positional=True)
 
     def _scorer(self, state: Round) -> Scorer:
         model = state.chooser()
@@ -152,6 +162,10 @@ def _screening(state: Round, hits: NDArray[np.bool_]) -> tuple[Pool, Scorer]:
 
 def _affinity(model: Model, column: int, X: Any) -> Floats:
     return model.affinity(X)[:, column]
+
+
+def _hinted_affinity(model: Model, column: int, X: Any, rows: Any) -> Floats:
+    return _affinity(model.at(rows), column, X)
 
 
 def _optimism(

@@ -1,6 +1,6 @@
 """One state of the labels, and everything that is fitted on it when first needed."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastal._data import Pool, local_pool, naming_the_row, spread
 from fastal._features import PoolFeatures
-from fastal._labels import Consensus, Task
+from fastal._labels import Consensus, Hints, Task
 from fastal._models import (
     Model,
     copy_of,
@@ -26,6 +26,8 @@ from fastal._neighbors import HostSpace, check_features
 from fastal._parallel import thread_count
 from fastal._pet import bootstrap_counts
 from fastal._strategies._cache import PoolCache
+from fastal._strategies._review import weights
+from fastal._strategies._tutor import Tutor
 from fastal._validation import Positions, warn
 
 Value = TypeVar("Value")
@@ -64,9 +66,10 @@ class Round:
         n_jobs: int | None,
         cache: PoolCache | None = None,
         features: PoolFeatures | None = None,
+        hints: Mapping[str, Hints] | None = None,
     ) -> None:
         self.pool, self.task, self.estimator, self.seed = pool, task, estimator, seed
-        self.agreed, self.n_jobs = agreed, n_jobs
+        self.agreed, self.n_jobs, self.hints = agreed, n_jobs, hints or {}
         self.rows: Positions = agreed.rows
         self.labels: NDArray[Any] = agreed.labels
         self.space: Pool | None = pool
@@ -79,12 +82,19 @@ class Round:
     def with_labels(self, agreed: Consensus) -> "Round":
         """Return the round that other labels would give."""
         shared = self.seed, self.n_jobs, self._pool_cache, self.pool_features
-        return Round(self.pool, self.task, self.estimator, agreed, *shared)
+        return Round(self.pool, self.task, self.estimator, agreed, *shared, self.hints)
 
     def earlier(self, count: int) -> "Round":
         """Return the round as it was with the first ``count`` labels."""
         is_now = count == len(self.rows)
         return self if is_now else self.with_labels(self.agreed.first(count))
+
+    def unweighted(self) -> "Round":
+        """Return the round in which every label counts alike."""
+        if self.agreed.votes is None:
+            return self
+        plain = self.agreed._replace(votes=None)
+        return self.per_round(Round.unweighted, lambda: self.with_labels(plain))
 
     def per_round(self, owner: Hashable, make: Callable[[], Value]) -> Value:
         """Return ``make()``, computed once for the function that asks."""
@@ -118,6 +128,10 @@ class Round:
         """Return a new generator that depends only on the seed, round and purpose."""
         return self._rng(purpose, len(self.rows))
 
+    def rng_for_pool(self, purpose: int) -> np.random.Generator:
+        """Return a new generator that is the same in every round."""
+        return self._rng(purpose, 0)
+
     def majority(self, label: Any = None) -> int:
         """Return the index of the majority class: ``label``, or else the commonest."""
         if label is None:
@@ -134,13 +148,39 @@ class Round:
         """Whether there is a model worth asking: frozen, or able to learn."""
         return is_frozen(self.estimator) or self.task.can_fit(self.labels)
 
+    @property
+    def can_answer(self) -> bool:
+        """Whether there is such a model, or else one of hints."""
+        return self.has_model or self.tutor() is not None
+
+    def tutor(self) -> Tutor | None:
+        """Return what hints teach, if there are any and they give or help a model."""
+        if not self.hints:
+            return None
+        tutor = self.per_round(Tutor, lambda: Tutor(self))
+        return tutor if tutor.has_model else None
+
+    def own(self) -> Any:
+        """Return the estimator fitted on all labels, and on no hint."""
+        return self.per_round(Round.own, self._fit)
+
+    def own_model(self) -> Model:
+        """Return that estimator, ready to score blocks of the pool."""
+        return self.per_round(Round.own_model, lambda: self.task.model(self.own()))
+
     def fitted(self) -> Any:
-        """Return the estimator fitted on all labels."""
-        return self.per_round(Round.fitted, self._fit)
+        """Return the estimator that has learnt from any hints too, and needs none."""
+        return tutor.fitted if (tutor := self.tutor()) else self.own()
 
     def predictor(self) -> Model:
         """Return that estimator, ready to score blocks of the pool."""
+        if self.tutor() is None:
+            return self.own_model()
         return self.per_round(Round.predictor, lambda: self.task.model(self.fitted()))
+
+    def pool_model(self) -> Model:
+        """Return the best model for the pool's own rows. Call its ``at`` first."""
+        return tutor.model if (tutor := self.tutor()) else self.own_model()
 
     def chooser(self) -> Model:
         """Return the predictor to choose rows by, with a warning if it is constant."""
@@ -233,8 +273,9 @@ class Round:
                 else "There is no model yet: teach some labels first."
             )
         model = seeded_clone(self._held(), self.rng(_MODEL))
+        worth = weights(self)
         with naming_the_row(X := self.pool.take(self.rows), self.rows):
-            return self.task.fit(model, X, self.labels.copy())
+            return self.task.fit(model, X, self.labels.copy(), worth)
 
     def _watched(self, model: Model) -> Model:
         last = steps_of(self.estimator)[-1]

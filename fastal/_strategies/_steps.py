@@ -91,7 +91,7 @@ class _Stage:
         """Return the stage, unless this fit has no model or no rows to offer."""
         if not has_own_model(fit):
             return None
-        if type(fit.fitted()) is not type(fit.estimator):
+        if type(fit.own()) is not type(fit.estimator):
             return None
         # What is skipped or excluded may change before the next fit.
         query = replace(query, round_number=len(fit.rows), blocked=np.sort(fit.rows))
@@ -120,11 +120,12 @@ class _Stage:
         self._fewest = 1 if whole else len(rows) // 2
         sizes = self._n_fitted, stride(self._n_fitted)
         with single_threaded_blas():
-            self._answers = RunningAnswers(fit.fitted(), fit.pool.take(rows), *sizes)
+            self._answers = RunningAnswers(fit.own(), X := fit.pool.take(rows), *sizes)
+            self._helped = tutor.helping(rows, X) if (tutor := fit.tutor()) else None
             self._coverage = Coverage(self._answers.points, SHORTLIST)
             for span in spans(self._n_fitted, 4096):
                 X = fit.pool.take(fit.rows[span])
-                self._coverage.add(fit.predictor().features(X))
+                self._coverage.add(fit.own_model().features(X))
         self._covered = self._coverage.covered.copy()
         self._learnt: Consensus | None = None
         self._weights: Weights | None = None
@@ -163,7 +164,9 @@ class _Stage:
             self._weights = None
         if self._weights is None:
             with single_threaded_blas():
-                scores = scores_from(state.task, self._answers.answers())
+                answers = self._answers.answers()
+                answers = self._helped(answers) if self._helped else answers
+                scores = scores_from(state.task, answers)
             self._weights = self._weighing(scores)
         self._learnt = state.agreed
         return self._weights

@@ -49,6 +49,9 @@ class Survey:
 
 def guesser_of(state: Round, tolerance: float | None) -> Guesser:
     """Return what guesses at rows with a round's model."""
+    if tutor := state.tutor():
+        own = tutor.model if state.task.is_numeric else None
+        return Guesser(state.task, tutor.model, own, tolerance)
     if not state.has_model and len(state.rows):
         return Guesser(
             state.task, None, None, None, state.labels.item(0), len(state.rows)
@@ -67,7 +70,7 @@ def guesses_at(
 
     def part(span: slice) -> tuple[Guesses, Floats]:
         with naming_the_row(X := state.pool.take(rows[span]), rows[span]):
-            return guess(guesser, X)
+            return guess(guesser.at(rows[span]), X)
 
     # Elsewhere, each take has to visit every part of the pool.
     chunks = spans(len(rows), _BLOCK if state.pool.is_local else len(rows))
@@ -81,7 +84,7 @@ def survey_of(state: Round, goal: Goal, query: Query) -> Survey:
     count = len(state.rows)
     if 2 * query.size <= stride(count):
         count = last_fit(state.task, state.labels)
-    fit = _fit_on(state, count)
+    fit = fit_on(state, count)
     size = _SAMPLE + count + 8 * 2 ** math.ceil(math.log2(max(query.size, 512)))
     make = partial(_survey, fit, goal, size, query.blocked)
     return fit.per_round((Survey, goal.tolerance, size), make)
@@ -95,7 +98,7 @@ def speed_of(survey: Survey, blocked: Positions) -> float:
     # At fixed counts, so that one earlier fit serves many rounds.
     earlier = int(2 ** (math.floor(2 * math.log2(max(count, 2) / 1.5)) / 2))
     free = survey.free(blocked)[:_COMPARED]
-    if earlier < 32 or not len(free) or not (then := _fit_on(now, earlier)).has_model:
+    if earlier < 32 or not len(free) or not (then := fit_on(now, earlier)).has_model:
         return USUAL_SPEED
 
     def measure() -> float:
@@ -134,7 +137,8 @@ class _Fits:
         return wanted
 
 
-def _fit_on(state: Round, count: int) -> Round:
+def fit_on(state: Round, count: int) -> Round:
+    """Return the round of the first so many labels, with its fits if it has any."""
     if count == len(state.rows):
         return state
     return state.per_pool(_Fits, _Fits).on(state, count)

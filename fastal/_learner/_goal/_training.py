@@ -100,6 +100,9 @@ class Training:
     def frozen(self) -> RunState:
         """Return the state with the model's answers for the whole pool."""
         state, query, current = self._state, self._query, self._work.round(self._state)
+        # As it will be fitted again from the record.
+        if current.agreed.votes is not None:
+            current = current.with_labels(current.agreed.only(current.rows))
         guesser, skipped = (
             guesser_of(current, self._goal.tolerance),
             state.record.skipped,

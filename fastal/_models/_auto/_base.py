@@ -16,6 +16,8 @@ from fastal._features import SAMPLE, PoolFeatures, RowEncoder, Views
 from fastal._features._encoder import check_readable
 from fastal._models._auto._experts import Experts, Lesson
 from fastal._models._auto._new_rows import as_fitted, checked_origin
+from fastal._models._auto._stack import Stack
+from fastal._models._auto._tutored import Part, Tutored
 from fastal._models._auto._weights import (
     as_mass,
     as_repeats,
@@ -153,7 +155,7 @@ class AutoEstimator(PoolReader[RowEncoder]):
             del self._origin
         return self._with_pool_reading(None)
 
-    def _hold(self, encoder: RowEncoder, experts: Experts) -> None:
+    def _hold(self, encoder: RowEncoder, experts: Any) -> None:
         for name in _FITTED.split():
             if hasattr(self, name):
                 delattr(self, name)
@@ -162,6 +164,21 @@ class AutoEstimator(PoolReader[RowEncoder]):
             self.n_features_in_ = encoder.columns.n_features
         if (names := encoder.columns.feature_names) is not None:
             self.feature_names_in_ = names
+
+    def _joined(self, own: Self | None, stack: Stack, classes: NDArray[Any]) -> Self:
+        """Return this model of hints, joined with one of labels on the same pool."""
+
+        def part(model: Any) -> Part:
+            columns = classes.searchsorted(model.classes_) if len(classes) else [0, 1]
+            return Part(model._experts, np.asarray(columns, np.int64))
+
+        joint = object.__new__(type(self))
+        joint.__dict__ = dict(vars(self if own is None else own))
+        own_part = None if own is None else part(own)
+        joint._experts = Tutored(own_part, part(self), stack, len(classes) or 2)
+        if len(classes):
+            joint.classes_ = classes
+        return joint
 
     def _views(self, X: Any) -> Views:
         return self._encoder(X, self._experts.views)

@@ -110,6 +110,7 @@ class ClassExperts(_ShareExperts):
         targets = self.targets(codes)
         votes, self._on_table = self._fit(lesson, targets, STARTS, wanted, order)
         others = [expert.held_out for expert in self._on_table.values()]
+        self._held = votes, others
         # The logarithms of the other experts' answers bend that way already.
         self._knee = None if others else _KNEE
         sharp = _KERNEL_WEIGHT * np.log2(max(2, len(counts))) ** 0.7 / len(votes)
@@ -238,7 +239,8 @@ class TagExperts(_ShareExperts):
         self._shares = (mass @ tags + 0.5) / (len(tags) + 1)
         votes, self._on_table = self._fit(lesson, tags, STARTS, _BAGS)
         rows = some_rows(np.ones(len(tags), bool), 2 * n_tags)
-        others = [expert.held_out[rows] for expert in self._on_table.values()]
+        self._held = votes, [expert.held_out for expert in self._on_table.values()]
+        others = [answers[rows] for answers in self._held[1]]
         signals = self._signals([vote[rows] for vote in votes], others)
         pairs = np.stack([np.zeros(signals.shape), signals], axis=3)
         share = 1 / len(votes) / (2 if others else 1)

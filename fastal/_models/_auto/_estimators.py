@@ -14,6 +14,7 @@ from fastal._features import RowEncoder
 from fastal._models._auto._base import AutoEstimator
 from fastal._models._auto._classes import ClassExperts, TagExperts
 from fastal._models._auto._numbers import NumberExperts
+from fastal._models._auto._tutored import Tutored
 from fastal._parallel import thread_count
 from fastal._pet._pet import encode_labels
 from fastal._storage._state import Plain, State, labels_of, plain_labels
@@ -118,11 +119,15 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         task, n_outputs = model.value("task", str), len(classes)
         is_one_tag = are_tags and task == "classes" and n_outputs == 1
         state.require(n_outputs, "classes")
-        model.require(is_one_tag or task == ("tags" if are_tags else "classes"), "task")
-        kind = TagExperts if task == "tags" else ClassExperts
-        self._hold(
-            encoder, kind.from_state(model, encoder.widths, n_outputs + is_one_tag)
-        )
+        wanted = "tags" if are_tags else "classes"
+        experts: Any
+        if task == Tutored.task:
+            experts = Tutored.from_state(model, encoder.widths, n_outputs, wanted)
+        else:
+            model.require(is_one_tag or task == wanted, "task")
+            kind = TagExperts if task == "tags" else ClassExperts
+            experts = kind.from_state(model, encoder.widths, n_outputs + is_one_tag)
+        self._hold(encoder, experts)
         self.classes_ = classes
         if are_tags:
             self._tag_type = np.dtype(state.value("tag_type", str))
@@ -249,8 +254,10 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
 
     def _restore(self, state: State) -> None:
         encoder = RowEncoder.from_state(state.part("encoder"))
-        experts = NumberExperts.from_state(state.part("model"), encoder.widths, 2)
-        self._hold(encoder, experts)
+        if (model := state.part("model")).value("task", str) == Tutored.task:
+            self._hold(encoder, Tutored.from_state(model, encoder.widths, 2, "numbers"))
+        else:
+            self._hold(encoder, NumberExperts.from_state(model, encoder.widths, 2))
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict each row's number.

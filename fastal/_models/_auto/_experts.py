@@ -50,6 +50,8 @@ class Experts(ABC):
     #: The name of these experts in a state.
     task: ClassVar[str]
     _weights: Floats
+    #: The experts' answers for the rows of the fit, held out. A state has none.
+    _held: tuple[list[Floats], list[Floats]]
 
     _levels: LevelEffects | None = None
     #: The columns of ``CODES`` that the labels show to be categories.
@@ -122,7 +124,7 @@ class Experts(ABC):
         return votes, others
 
     @property
-    def views(self) -> Container[str]:
+    def views(self) -> list[str]:
         """The names of the views that are used."""
         return [
             *self._kernels,
@@ -135,6 +137,10 @@ class Experts(ABC):
         """Return probabilities, or a column of predictions and one of their spread."""
         votes = self._votes(views)
         return self.blended(votes, self.others(views, votes))
+
+    def held_out(self) -> Floats:
+        """Return the answers for the rows of the fit, each by the other rows."""
+        return self._blended(*self._held)
 
     def others(self, views: Views, votes: list[Floats]) -> list[Floats]:
         """Return all that the blend needs but the kernels' votes, a row for each row.

@@ -61,6 +61,9 @@ class AutoModel(Model):
             return super().predict(X)
         return self._estimator._answer(X, 2, 1)[:, 0]
 
+    def moments(self, X: Any) -> Floats:
+        return self._estimator._answer(X, 2, 1)
+
     @property
     def has_spread(self) -> bool:
         return True

@@ -165,6 +165,7 @@ class NumberExperts(Experts):
         self._mender = RandomTrees(guide, missed, mass, rng, n_threads)
         others = [*self._trees.held_out, *self._mender.held_out]
         others += [self._sharp.held_out[0]] if self._sharp else []
+        self._held = votes, others
         if self._scale.origin:
             origin, sign = self._scale.origin
             # A wild label says nothing of the others' mean.

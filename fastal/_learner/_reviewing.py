@@ -1,0 +1,129 @@
+"""Suspect labels, the labellers' reliability, and rows worth a second opinion."""
+
+import numpy as np
+
+from fastal._labels import Labeler, Review, Suspects, agreement
+from fastal._learner._state import RunState
+from fastal._learner._workspace import Workspace
+from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._positions import NO_ROWS, among
+from fastal._strategies import Round
+from fastal._strategies._review import review
+from fastal._strategies._steps import last_fit, stride
+from fastal._strategies._survey import fit_on
+from fastal._validation import Positions
+
+_PROBABLY = 0.5
+# A second opinion must be this likely to mend a label. A new row's label mends the
+# model's answer about as often, and teaches as much.
+_WORTH = 0.5
+# Second opinions take at most one in so many of a person's answers.
+_AT_MOST = 4
+
+
+def suspects_of(work: Workspace, state: RunState, size: int | None) -> Suspects:
+    """Return so many of the likeliest wrong labels, or those that probably are."""
+    agreed, present = state.training, state.task.present
+    if not len(agreed.rows):
+        none = present(agreed.labels)
+        return Suspects(NO_ROWS.copy(), none, none, np.empty(0))
+    found = _review(_present_round(work, state))
+    order = np.argsort(-found.chances, kind="stable")
+    order = order[found.chances[order] > _PROBABLY] if size is None else order[:size]
+    labels, others = present(agreed.labels[order]), present(found.suggested(order))
+    return Suspects(agreed.rows[order], labels, others, found.chances[order])
+
+
+def people_of(work: Workspace, state: RunState) -> dict[str | None, Labeler]:
+    """Return what the answers, the audit's too, show of each person."""
+    votes, names = state.record.answers, state.record.labelers
+    if not len(votes.rows):
+        return {}
+    current = _present_round(work, state)
+    found = review(current, votes, work.has_model(current))
+    alike, compared = agreement(votes, len(names))[:, found.people]
+    counts, accuracy = np.bincount(votes.by)[found.people], found.reliability.accuracy()
+    is_better = found.reliability.clearly_better()
+    return {
+        names[person]: Labeler(
+            int(counts[at]),
+            value,
+            low,
+            high,
+            float(alike[at] / compared[at]) if compared[at] else np.nan,
+            tuple(names[other] for other in found.people[is_better[:, at]]),
+        )
+        for at, (person, (value, low, high)) in enumerate(
+            zip(found.people, accuracy.tolist(), strict=True)
+        )
+    }
+
+
+def disagreement(state: RunState) -> float | None:
+    """Return how often two people's answers to a row differ, if any do."""
+    if (votes := state.agreed.votes) is None:
+        return None
+    alike, compared = agreement(votes, len(state.record.labelers)).sum(axis=1)
+    return float(1 - alike / compared) if alike < compared else None
+
+
+def second_opinions(
+    work: Workspace, state: RunState, name: str, size: int, exclude: Positions
+) -> Positions:
+    """Return labelled rows on which this person's answer is worth more than a new."""
+    own, agreed = state.record.answered_by(name), state.training
+    n_free = work.pool.n_rows - len(state.taken(exclude))
+    if not size or among(agreed.rows, own).all():
+        return NO_ROWS.copy()
+    if n_free:
+        answers, first = state.record.answers, state.record.first_answers()
+        n_second = int(among(answers.rows[~first], own).sum())
+        size = min(size, (len(own) + size) // _AT_MOST - n_second, -(-size // 2))
+    current = _present_round(work, state)
+    if size <= 0 or not work.has_model(current):
+        return NO_ROWS.copy()
+    fit = fit_on(current, _reviewed(current, size))
+    found, names = _review(fit), state.record.labelers
+    accuracy = found.reliability.accuracy()[:, 0]
+    is_own = found.people == (names.index(name) if name in names else -1)
+    worth = found.chances * (accuracy[is_own] if is_own.any() else accuracy).mean()
+    is_open = ~among(fit.rows, np.append(own, exclude))
+    is_open &= ~among(fit.rows, _answered_since(state, fit))
+    best = np.flatnonzero(is_open & (worth > _WORTH))
+    return np.asarray(fit.rows[best[np.argsort(-worth[best], kind="stable")[:size]]])
+
+
+def _reviewed(current: Round, size: int) -> int:
+    """Return how many labels a query reviews, so that it need not fit them all."""
+    count = len(current.rows)
+    if type(current.estimator) in (AutoClassifier, AutoRegressor):
+        is_small = 2 * size <= stride(count)
+        return last_fit(current.task, current.labels) if is_small else count
+    return count - count % (4 * stride(count)) or count
+
+
+def _answered_since(state: RunState, fit: Round) -> Positions:
+    """Return the rows of a fit that have had votes which it does not know."""
+    rows = state.record.answers.rows
+    known = fit.rows if fit.agreed.votes is None else fit.agreed.votes.rows
+    have, had = (np.sort(x) for x in (rows, known))
+
+    def count(ordered: Positions) -> Positions:
+        return ordered.searchsorted(fit.rows, "right") - ordered.searchsorted(fit.rows)
+
+    return np.asarray(fit.rows[count(have) > count(had)])
+
+
+def _review(state: Round) -> Review:
+    return state.per_round(review, lambda: review(state))
+
+
+def _present_round(work: Workspace, state: RunState) -> Round:
+    """Return the round of all labels, even while a proof's model is frozen."""
+    current = work.round(state)
+    if current.agreed.fits_alike(state.training):
+        return current
+    last: list[Round] = current.per_round(_present_round, list)
+    if not (last and last[0].agreed.fits_alike(state.training)):
+        last[:] = [current.with_labels(state.training)]
+    return last[0]

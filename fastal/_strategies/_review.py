@@ -1,0 +1,61 @@
+"""A round's look at the answers behind its labels."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastal._labels import Answers, Beliefs, Review
+from fastal._models import is_frozen
+from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._positions import among, places_of
+from fastal._strategies._held_out import answers_at, held_out
+from fastal._validation import Floats, Positions
+
+if TYPE_CHECKING:
+    from fastal._strategies._round import Round
+
+# A model of fewer labels says nothing of which are wrong.
+_LEAST_LABELS = 10
+_LEAST_WEIGHT = 0.05
+_POWER = 1
+
+
+def review(
+    state: "Round", votes: Answers | None = None, by_model: bool = True
+) -> Review:
+    """Return what agreement and the model say of some votes; by default, its own."""
+    if votes is None:
+        by_one = Answers(state.rows, state.labels, np.zeros(len(state.rows), np.int32))
+        votes = state.agreed.votes or by_one
+    beliefs = _beliefs(state.unweighted(), np.unique(votes.rows)) if by_model else None
+    return Review(state.task, votes, state.agreed, beliefs)
+
+
+def weights(state: "Round") -> Floats | None:
+    """Return how much each label counts in a fit, if several people gave them."""
+    if state.agreed.votes is None:
+        return None
+    if type(state.estimator) in (AutoClassifier, AutoRegressor):
+        found = state.per_round(review, lambda: review(state))
+    else:  # Any other would take five more fits.
+        found = review(state, by_model=False)
+    worth = ((1 - found.chances) ** _POWER).clip(_LEAST_WEIGHT)
+    return np.asarray(worth / worth.mean())
+
+
+def _beliefs(state: "Round", rows: Positions) -> Beliefs | None:
+    is_enough = len(state.rows) >= _LEAST_LABELS or is_frozen(state.estimator)
+    if not (state.has_model and is_enough):
+        return None
+    columns: list[Any]
+    if tutor := state.tutor():
+        columns, own = tutor.advice.columns, tutor.held_out
+    else:
+        columns = state.task.columns(state.own_model())
+        own = state.per_round(held_out, lambda: held_out(state, columns))
+    is_fitted, values = among(rows, state.rows), np.empty((len(rows), own.shape[1]))
+    values[is_fitted] = own[places_of(rows[is_fitted], state.rows)]
+    values[~is_fitted] = answers_at(
+        state, state.pool_model(), rows[~is_fitted], columns
+    )
+    return Beliefs(values, columns)

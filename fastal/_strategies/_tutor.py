@@ -1,0 +1,177 @@
+"""What a round learns from hints: a model of them, and how far to trust each source."""
+
+from collections.abc import Callable
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._data._labels import check_labels
+from fastal._data._targets import as_objects
+from fastal._labels import Advice, Consensus, advice
+from fastal._models import HintedModel, Marks, Model, aligned, is_frozen
+from fastal._models._auto import AutoClassifier, AutoRegressor, Opinions, Stack
+from fastal._positions import NO_ROWS
+from fastal._strategies._held_out import held_out
+from fastal._validation import Floats, Positions
+
+if TYPE_CHECKING:
+    from fastal._strategies._round import Round
+
+# The hints' own model, the *student*, is fitted once, on so many of them.
+_TAUGHT, _STREAM = 3000, 5
+# With fewer labels, a model of them alone adds nothing to the student.
+_LEAST_LABELS = 10
+# The student leaves out a source that is right so much less often than the best.
+_LAG, _PULL = 0.15, 20
+
+
+class Tutor:
+    """A round's hints, and the models that they give."""
+
+    def __init__(self, state: "Round") -> None:
+        self._state, task = state, state.task
+        frozen = state.estimator if is_frozen(state.estimator) else None
+        known = task.known_classes(state.labels, getattr(frozen, "classes_", []))
+        self.advice: Advice = advice(task, state.hints, known, state.rows)
+        self._kind = (
+            "numbers" if task.is_numeric else "tags" if task.has_tags else "classes"
+        )
+
+    @property
+    def has_model(self) -> bool:
+        """Whether there is any model for the hints to help."""
+        return self._state.has_model or self._student is not None
+
+    @cached_property
+    def model(self) -> HintedModel:
+        """The model for the pool's rows."""
+        model = self._unweighed
+        model.stack = Stack.fit(self._kind, self._opinions, self.targets)
+        return model
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """Its answers for the labelled rows, by models that have not seen them."""
+        return self.model.stack(self._opinions)
+
+    @cached_property
+    def fitted(self) -> Any:
+        """The estimator for new rows. Only Auto's can hold two models."""
+        state, student = self._state, self._student
+        if student is None:
+            return state.own()
+        if type(student.own()) not in (AutoClassifier, AutoRegressor):
+            return (state if state.has_model else student).own()
+        stack = Stack.fit(self._kind, self._opinions._replace(hints=[]), self.targets)
+        own = state.own() if self._own else None
+        return student.own()._joined(own, stack, self._classes)
+
+    def helping(self, rows: Positions, X: Any) -> Callable[[Floats], Floats]:
+        """Return what makes ``model``'s answers for these rows from the own model's."""
+        said, stack = self.model.at(rows).opinions(X), self.model.stack
+        classes, columns = self._state.own_model().classes, self.advice.columns
+
+        def helped(own: Floats) -> Floats:
+            own = aligned(own, classes, columns) if self._kind == "classes" else own
+            return stack(said._replace(own=own))
+
+        return helped
+
+    @property
+    def _classes(self) -> NDArray[Any]:
+        columns = self.advice.columns
+        return (
+            np.arange(len(columns)) if self._kind == "tags" else check_labels(columns)
+        )
+
+    @cached_property
+    def _own(self) -> Model | None:
+        state = self._state
+        is_worth = self._student is None or len(state.rows) >= _LEAST_LABELS
+        return state.own_model() if state.has_model and is_worth else None
+
+    @cached_property
+    def targets(self) -> Floats:
+        """The labels as amounts, or with a 0/1 column for each class or tag."""
+        labels, task = self._state.labels, self._state.task
+        if self._kind == "classes":
+            codes = self._classes.searchsorted(labels) if len(labels) else NO_ROWS
+            return np.eye(len(self._classes))[codes]
+        return np.asarray(task.table(labels)[0], np.float64)
+
+    @cached_property
+    def _unweighed(self) -> HintedModel:
+        taught: Any = np.empty(0, np.int64), np.empty(0)
+        if (student := self._student) is not None:
+            order, columns = student.rows.argsort(), self.advice.columns
+            key = Tutor, tuple(columns)
+            answers = student.per_round(key, lambda: held_out(student, columns)[order])
+            taught = student.rows[order], answers
+        models = self._own, student.own_model() if student else None
+        return HintedModel(models, self._classes, self.advice.marks, taught)
+
+    @cached_property
+    def _opinions(self) -> Opinions:
+        state, columns = self._state, self.advice.columns
+        if not len(state.rows):
+            none = np.empty((0, len(columns) or 2))
+            student = none if self._student else None
+            return Opinions(
+                none if self._own else None, student, self.advice.marks(NO_ROWS)
+            )
+        own = held_out(state, columns) if self._own else None
+        return self._unweighed.at(state.rows).opinions(state.pool.take(state.rows), own)
+
+    @cached_property
+    def _student(self) -> "Round | None":
+        """The round whose labels are some rows' hints, if it has a model."""
+        state = self._state
+        if is_frozen(state.estimator):
+            return None
+        rows = state.per_pool(_taught_rows, partial(_taught_rows, state))
+        marks = self.advice.marks(rows)
+        marks = [marks[at] for at in self._good_sources()]
+        counts = np.sum([source.has for source in marks], axis=0)
+        sums = reduce(np.add, (source.values for source in marks))
+        means = sums[counts > 0] / counts[counts > 0, None]
+        wanted = Consensus(rows[counts > 0], self._as_labels(means))
+        if not state.task.can_fit(wanted.labels):
+            return None
+        last: list[Round] = state.per_pool(Tutor, list)
+        if not (
+            last and last[0].task is state.task and last[0].agreed.fits_alike(wanted)
+        ):
+            last[:] = [state.with_labels(wanted)]
+        return last[0]
+
+    def _good_sources(self) -> NDArray[np.intp]:
+        if len(sources := self.advice.marks(self._state.rows)) == 1:
+            return np.zeros(1, np.intp)
+        hits = np.array([[self._are_right(x).sum(), x.has.sum()] for x in sources])
+        shares = (hits[:, 0] + 0.7 * _PULL) / (hits[:, 1] + _PULL)
+        return np.flatnonzero(shares >= shares.max() - _LAG)
+
+    def _are_right(self, marks: Marks) -> NDArray[np.bool_]:
+        y = self.targets
+        if self._kind != "numbers":
+            return np.asarray(marks.has & (marks.values == y).all(axis=1))
+        usual = np.median(y) if len(y) else 0
+        return np.asarray(marks.has & (abs(marks.values[:, 0] - y) <= abs(usual - y)))
+
+    def _as_labels(self, means: Floats) -> NDArray[Any]:
+        if self._kind == "numbers":
+            return means[:, 0]
+        if self._kind == "classes":
+            return self._classes[means.argmax(axis=1) if means.size else []]
+        tags = as_objects(self.advice.columns)
+        return as_objects([frozenset(tags[row]) for row in means >= 0.5])
+
+
+def _taught_rows(state: "Round") -> Positions:
+    is_hinted = np.zeros(state.pool.n_rows, bool)
+    for hints in state.hints.values():
+        is_hinted[hints.rows] = True
+    rows = np.flatnonzero(is_hinted)
+    return state.rng_for_pool(_STREAM).choice(rows, min(len(rows), _TAUGHT), False)
