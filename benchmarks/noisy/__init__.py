@@ -1,0 +1,1 @@
+"""Wrong labels, several labellers, and hints."""
