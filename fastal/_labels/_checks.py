@@ -43,6 +43,7 @@ class LabelChecks:
     ) -> None:
         self._seen, self._is_closed = set(meant), is_closed
         self._spellings = {spelling(label): label for label in self._seen}
+        self._as_text = {str(label): label for label in self._seen}
         self._may_be_amounts = may_be_amounts and not is_closed
 
     def is_gap(self, label: Any) -> bool:
@@ -63,6 +64,11 @@ class LabelChecks:
         spellings: dict[Any, Any] = {}
         for label in new:
             _refuse_gap(label)
+            if (known := self._as_text.get(str(label), label)) != label:
+                raise ValueError(
+                    f"The label {label!r} is not the class {known!r}, which the model "
+                    "or the strategy has. Give labels the same type."
+                )
             key = spelling(label)
             other = spellings.get(key, self._spellings.get(key, label))
             # The other spelling may have been corrected or forgotten since.

@@ -10,8 +10,8 @@ from fastal._labels._confusion import MOST_CLASSES, class_chances
 from fastal._labels._record import Answers, Record
 from fastal._labels._reliability import Reliability
 from fastal._labels._task import Task
-from fastal._positions import NO_ROWS, among, places_of
-from fastal._validation import Positions
+from fastal._positions import NO_ROWS, among
+from fastal._validation import Floats, Positions
 
 
 class Consensus(NamedTuple):
@@ -25,6 +25,8 @@ class Consensus(NamedTuple):
     disputed: Positions = NO_ROWS
     #: The answers behind the labels and the ties, if several people gave them.
     votes: Answers | None = None
+    #: How much each label counts in a fit, if that is fixed and not left to the votes.
+    weights: Floats | None = None
 
     def without(self, rows: Positions) -> "Consensus":
         """Return the labels of all other rows."""
@@ -42,20 +44,12 @@ class Consensus(NamedTuple):
         if count >= len(self.rows):
             return self._replace(disputed=NO_ROWS)
         rows, n_first = self.rows[:count], min(self.n_first, count)
-        return Consensus(rows, self.labels[:count], n_first, NO_ROWS, self._until(rows))
-
-    def only(self, rows: Positions) -> "Consensus":
-        """Return the labels of some of the rows, in their order."""
-        labels = self.labels[places_of(rows, self.rows)]
-        return Consensus(rows, labels, 0, NO_ROWS, self._until(rows))
-
-    def _until(self, rows: Positions) -> Answers | None:
-        """Return the votes that had been given when all these rows had one."""
-        if self.votes is None:
-            return None
-        known, places = np.unique(self.votes.rows, return_index=True)
-        last = places[known.searchsorted(rows)].max(initial=-1)
-        return _if_several(self.votes.take(slice(last + 1)))
+        if votes := self.votes:
+            # Those that had been given when the last of these rows got its first.
+            last = np.flatnonzero(among(votes.rows, rows[-1:]))[:1] + 1
+            votes = _if_several(votes.take(slice(last.sum())))
+        weights = None if self.weights is None else self.weights[:count]
+        return Consensus(rows, self.labels[:count], n_first, NO_ROWS, votes, weights)
 
     def fits_alike(self, other: "Consensus") -> bool:
         """Say whether models fitted on one serve for the other."""
@@ -64,6 +58,7 @@ class Consensus(NamedTuple):
             and self.labels.dtype.kind == other.labels.dtype.kind
             and np.array_equal(self.rows, other.rows)
             and np.array_equal(self.labels, other.labels)
+            and self.weights is other.weights
             and (self.votes is None) == (other.votes is None)
             and all(map(np.array_equal, self.votes or (), other.votes or ()))
         )

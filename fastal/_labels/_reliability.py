@@ -15,10 +15,21 @@ from scipy.special import expit, logit
 from fastal._labels._ballots import Ballots, Codes
 from fastal._validation import Floats
 
-# The prior: a usual share of wrong labels, and on the scale of log odds, the spread of
-# a team's share and of a person's within it.
-_USUAL_ERROR, _TEAM_SPREAD, _OWN_SPREAD = 0.04, 1.2, 1.0
-# The same for the log of the model's sharpness, and the log odds of a guess by shares.
+
+class Prior(NamedTuple):
+    """A usual share of wrong labels, and how its log odds vary."""
+
+    error: float
+    among_teams: float
+    within_team: float
+
+
+#: For judging people, it allows that they are never wrong, or often.
+OF_PEOPLE = Prior(0.04, 1.2, 1.0)
+#: Where rows are hard, wrong labels pass for the model's errors. This one gave the
+#: truest chances on public sets with no wrong labels, flipped ones and real ones.
+OF_LABELS = Prior(0.1, 0.5, 0.7)
+# Those of the log of the model's sharpness, and of the log odds of a guess by shares.
 _SHARED_MEANS, _SHARED_SPREADS = np.array([0.15, 0.0]), np.array([0.6, 1.5])
 _STEPS, _NUDGE = 25, 0.02
 # An accuracy leans towards the fitted one as if by so many answers.
@@ -40,17 +51,19 @@ class _Look(NamedTuple):
 class Reliability:
     """Fits each person's log odds of guessing, and two numbers that all share."""
 
-    def __init__(self, ballots: Ballots, by: Codes, n_people: int) -> None:
+    def __init__(
+        self, ballots: Ballots, by: Codes, n_people: int, usual: Prior = OF_PEOPLE
+    ) -> None:
         """``by`` names who gave the first labels. Any others are only asked about."""
         self._ballots, self._by, self._n = ballots, by, n_people
         self._votes = ballots.choices[: len(by)].ravel()
         self._voters = by.repeat(ballots.choices.shape[1])
         self._starts = np.flatnonzero(np.diff(ballots.items, prepend=-1))
         self._believed = lru_cache(4)(lambda x: ballots.believed(float(np.exp(x))))
-        usual = logit(min(0.5, _USUAL_ERROR / ballots.misses.mean(axis=0).sum()))
-        self._means = np.append(np.full(n_people, usual), _SHARED_MEANS)
-        prior = np.diag(np.append(np.full(n_people, _OWN_SPREAD), _SHARED_SPREADS) ** 2)
-        prior[:-2, :-2] += _TEAM_SPREAD**2
+        mean = logit(min(0.5, usual.error / ballots.misses.mean(axis=0).sum()))
+        self._means = np.append(np.full(n_people, mean), _SHARED_MEANS)
+        prior = np.diag(np.append([usual.within_team] * n_people, _SHARED_SPREADS) ** 2)
+        prior[:-2, :-2] += usual.among_teams**2
         self._prior = np.linalg.inv(prior)
         self._x, self._look, self._covariance = self._fit()
         del self._believed

@@ -1,5 +1,6 @@
 """Which labels are probably wrong, and which people are often right."""
 
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -11,7 +12,7 @@ from fastal._data._targets import as_objects, tag_matrix
 from fastal._labels._ballots import Beliefs, ballots
 from fastal._labels._consensus import Consensus
 from fastal._labels._record import Answers
-from fastal._labels._reliability import Reliability
+from fastal._labels._reliability import OF_LABELS, OF_PEOPLE, Reliability
 from fastal._labels._task import Task
 from fastal._positions import among
 from fastal._validation import Floats
@@ -29,15 +30,23 @@ class Review:
         labels = np.concatenate(
             [votes.labels, agreed.labels.astype(votes.labels.dtype)]
         )
+        self._ballots = ballots(task, at, labels, beliefs)
         #: The labellers who have a vote, as the record numbers them.
-        self.people, by = np.unique(votes.by, return_inverse=True)
-        self.reliability = Reliability(
-            ballots(task, at, labels, beliefs), by, len(self.people)
-        )
-        right = self.reliability.right
-        self._right = right[: len(by)]
-        #: For each agreed label, the chance that it is wrong.
-        self.chances: Floats = (1 - right[len(by) :]).clip(0, 1)
+        self.people, self._by = np.unique(votes.by, return_inverse=True)
+
+    @cached_property
+    def reliability(self) -> Reliability:
+        """What the votes show of each of ``people``."""
+        return Reliability(self._ballots, self._by, len(self.people), OF_PEOPLE)
+
+    @cached_property
+    def chances(self) -> Floats:
+        """For each agreed label, the chance that it is wrong."""
+        return np.asarray(1 - self._right[len(self._by) :]).clip(0, 1)
+
+    @cached_property
+    def _right(self) -> Floats:
+        return Reliability(self._ballots, self._by, len(self.people), OF_LABELS).right
 
     def suggested(self, places: NDArray[np.intp]) -> NDArray[Any]:
         """Return the likeliest other label for some of the agreed ones."""

@@ -13,7 +13,6 @@ from fastal._models import Marks
 from fastal._positions import among, places_of
 from fastal._strategies import Round
 from fastal._strategies._held_out import answers_at
-from fastal._text import listed
 from fastal._validation import Floats, warn
 
 _SAMPLE, _STREAM, _Z = 2000, 6, 1.96
@@ -36,7 +35,8 @@ def with_hints(
     known = task.known_classes(state.record.answers.labels, [])
     source = advice(task, state.hints, known, state.agreed.rows).sources[name]
     if hints.n_unread or source.n_ignored:
-        examples = f", such as {listed(source.ignored[:3])}" * bool(source.ignored)
+        shown = ", ".join(f"{hint!r:.40}" for hint in source.ignored[:3])
+        examples = f", such as {shown}" * bool(shown)
         what = "numbers" if task.is_numeric else "among the classes"
         warn(
             f"{hints.n_unread or source.n_ignored:,} of the hints by {name!r} are not "

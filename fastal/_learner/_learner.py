@@ -28,7 +28,12 @@ from fastal._learner._hinting import sources_of, with_hints
 from fastal._learner._loop import Loop, StopReason
 from fastal._learner._measuring import answer, curve, question_of
 from fastal._learner._predicting import predictions, probabilities
-from fastal._learner._reviewing import people_of, second_opinions, suspects_of
+from fastal._learner._reviewing import (
+    disagreement,
+    people_of,
+    second_opinions,
+    suspects_of,
+)
 from fastal._learner._searching import recall_estimate, search_forecast
 from fastal._learner._settling import Settling
 from fastal._learner._state import RunState
@@ -564,7 +569,8 @@ class ActiveLearner:
         """
         with self._snapshot() as (work, state):
             question = question_of(work, state, metric, positive, confidence)
-            return answer(question, work, work.round(state))
+            found = answer(question, work, work.round(state))
+            return replace(found, disagreement=disagreement(state))
 
     def learning_curve(
         self,

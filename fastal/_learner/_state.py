@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastal._labels import Consensus, Hints, Record, Task, consensus
 from fastal._measure import Audit, Draws, recall_bound
 from fastal._models import is_frozen
-from fastal._positions import NO_ROWS, among, union, without
+from fastal._positions import NO_ROWS, union, without
 from fastal._proof import Goal, Proof, Standing
 from fastal._validation import Positions, check_count, check_positions
 
@@ -39,13 +39,10 @@ class RunState:
 
     @cached_property
     def when_frozen(self) -> Consensus:
-        """Those of them that the model had when its answers were frozen, or all."""
-        if self.proof.attempt is None:
+        """They, or those that the model had when its answers were frozen."""
+        if (attempt := self.proof.attempt) is None or not len(rows := attempt.fitted):
             return self.training
-        rows, known = self.proof.attempt.fitted, self.training.rows
-        if not len(rows := rows[among(rows, known)]):
-            return self.training
-        return self.training.only(rows)
+        return Consensus(rows, attempt.guesses.at(rows), weights=attempt.weights)
 
     @cached_property
     def stuck(self) -> Positions:

@@ -29,6 +29,9 @@ class Estimate:
         Unlabelled rows that joined the pool later than every labelled audit row.
     rows, labels, pending : ndarray
         The labelled audit rows, their labels, and the rows that wait for one.
+    disagreement : float or None
+        How often two people's answers to a row differ, if any do. The estimate is
+        against people's labels, so their mistakes count against the model.
     """
 
     metric: str
@@ -44,6 +47,7 @@ class Estimate:
     rows: Positions = field(compare=False)
     labels: Any = field(compare=False)
     pending: Positions = field(compare=False)
+    disagreement: float | None = None
 
     def __str__(self) -> str:
         # Enough decimals to show the interval's width, and no more.
@@ -61,6 +65,9 @@ class Estimate:
             notes.append(f"{self.n_pending:,} audit rows unlabelled")
         if self.n_unreached:
             notes.append(f"{self.n_unreached:,} rows joined after the audit")
+        if self.disagreement:
+            share = f"{100 * self.disagreement:.2g}%"
+            notes.append(f"against people's labels, which disagree {share} of the time")
         return f"{value} ({'; '.join(notes)})"
 
     def __repr__(self) -> str:

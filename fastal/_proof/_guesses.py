@@ -87,6 +87,17 @@ class Guesses:
         """Return how many of the other rows have each level."""
         return self.counts - np.bincount(self.levels[rows], minlength=NEW + 1)
 
+    def with_answers(self, rows: Positions, given: NDArray[Any]) -> "Guesses":
+        """Return them with other answers for some rows. It may reuse their memory."""
+        answers, labels = self.answers, self.labels
+        if labels is not None:
+            labels = tuple(dict.fromkeys([*labels, *given.tolist()]))
+            codes = {label: at for at, label in enumerate(labels)}
+            given = np.array([codes[label] for label in given.tolist()], np.int64)
+            answers = answers.astype(_code_type(len(labels)), copy=False)
+        answers[rows] = given
+        return Guesses(answers, self.levels, labels)
+
     def moved(self, moved: Positions, n_rows: int) -> "Guesses":
         """Return those of a pool whose row ``i`` is now ``moved[i]``, or gone."""
         answers = np.zeros(n_rows, self.answers.dtype)

@@ -69,8 +69,10 @@ class Attempt:
     guesses: Guesses
     #: The last goal that a query was given.
     goal: Goal
-    #: The rows that the model was fitted on, in their order.
+    #: The rows that the model was fitted on, in their order, and any weights. Their
+    #: answers are the labels that it had, so no correction changes it.
     fitted: Positions
+    weights: Floats | None
     #: How many labels the whole run was then forecast to take.
     forecast: int
     #: Each draw, after the rows that it had to pass over. -1 has left the pool.
@@ -119,6 +121,7 @@ class Attempt:
             self,
             guesses=self.guesses.moved(moved, n_rows),
             fitted=fitted[fitted >= 0],
+            weights=None if self.weights is None else self.weights[fitted >= 0],
             rows=np.concatenate([early, rows[first:], np.full(n_left, -1)]),
             places=self.places - (first - len(early)),
         )
@@ -128,6 +131,7 @@ class Attempt:
         arrays = "fitted", "rows", "places", "rates", "totals", "paces"
         lists = {name: getattr(self, name).tolist() for name in arrays}
         plain = {"goal": list(self.goal), "forecast": self.forecast}
+        lists |= {} if self.weights is None else {"weights": self.weights.tolist()}
         return plain | lists | self.guesses.describe()
 
     @classmethod
@@ -155,7 +159,15 @@ class Attempt:
         guesses = Guesses.restored(state, n_rows, task)
         fitted = check_positions(state["fitted"], n_rows, "The proof's fitted rows")
         forecast = check_count(state["forecast"], "forecast")
-        return cls(guesses, goal, fitted, forecast, rows, places, rates, totals, paces)
+        if (weights := state.get("weights")) is not None:
+            weights = np.array(weights, np.float64)
+            if (
+                weights.shape != fitted.shape
+                or not ((weights > 0) & (weights < 1e9)).all()
+            ):
+                raise ValueError("its proof's weights are damaged")
+        draws = rows, places, rates, totals, paces
+        return cls(guesses, goal, fitted, weights, forecast, *draws)
 
 
 @dataclass(frozen=True)

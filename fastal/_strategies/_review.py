@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 # A model of fewer labels says nothing of which are wrong.
 _LEAST_LABELS = 10
 _LEAST_WEIGHT = 0.05
-_POWER = 1
 
 
 def review(
@@ -34,12 +33,12 @@ def review(
 def weights(state: "Round") -> Floats | None:
     """Return how much each label counts in a fit, if several people gave them."""
     if state.agreed.votes is None:
-        return None
+        return state.agreed.weights
     if type(state.estimator) in (AutoClassifier, AutoRegressor):
         found = state.per_round(review, lambda: review(state))
     else:  # Any other would take five more fits.
         found = review(state, by_model=False)
-    worth = ((1 - found.chances) ** _POWER).clip(_LEAST_WEIGHT)
+    worth = (1 - found.chances).clip(_LEAST_WEIGHT)
     return np.asarray(worth / worth.mean())
 
 

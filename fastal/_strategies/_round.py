@@ -28,7 +28,7 @@ from fastal._pet import bootstrap_counts
 from fastal._strategies._cache import PoolCache
 from fastal._strategies._review import weights
 from fastal._strategies._tutor import Tutor
-from fastal._validation import Positions, warn
+from fastal._validation import Floats, Positions, warn
 
 Value = TypeVar("Value")
 
@@ -88,6 +88,10 @@ class Round:
         """Return the round as it was with the first ``count`` labels."""
         is_now = count == len(self.rows)
         return self if is_now else self.with_labels(self.agreed.first(count))
+
+    def weights(self) -> Floats | None:
+        """Return how much each label counts in a fit, unless all count alike."""
+        return self.per_round(Round.weights, lambda: weights(self))
 
     def unweighted(self) -> "Round":
         """Return the round in which every label counts alike."""
@@ -273,7 +277,7 @@ class Round:
                 else "There is no model yet: teach some labels first."
             )
         model = seeded_clone(self._held(), self.rng(_MODEL))
-        worth = weights(self)
+        worth = self.weights()
         with naming_the_row(X := self.pool.take(self.rows), self.rows):
             return self.task.fit(model, X, self.labels.copy(), worth)
 

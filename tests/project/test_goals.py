@@ -134,11 +134,11 @@ def test_a_grown_pool_needs_more_labels(project, tmp_path):
     assert finish(project)["error_bound"] >= wrong(project, rows)
 
 
-def test_a_model_that_has_drifted_from_the_frozen_answers_says_so(project):
+def test_corrections_leave_the_frozen_model_as_it_was(project):
+    before = project.model()._to_state()["model"]["weights"]
     for path in sorted(project.folder.glob("sheets/*"))[:-1]:
         fill(path, lambda row: "yes" if float(row[2]) > 1 else "no")
-    with pytest.warns(UserWarning, match="since its answers were frozen"):
-        project.model()
+    assert (project.model()._to_state()["model"]["weights"] == before).all()
 
 
 def test_skipped_rows_hold_the_proof_up(project, run):

@@ -62,6 +62,8 @@ def signatures():
 def accepts(now, released):
     """Say whether every call of the released signature means the same now."""
     released = [CHANGED.get(word, word) for word in released]
+    # An argument that was required may gain a default.
+    now = [name if (name := word.split("=")[0]) in released else word for word in now]
     positional = released[: released.index("*")] if "*" in released else released
     positional = [word for word in positional if not word.startswith("**")]
     added = set(now) - set(released)

@@ -100,9 +100,6 @@ class Training:
     def frozen(self) -> RunState:
         """Return the state with the model's answers for the whole pool."""
         state, query, current = self._state, self._query, self._work.round(self._state)
-        # As it will be fitted again from the record.
-        if current.agreed.votes is not None:
-            current = current.with_labels(current.agreed.only(current.rows))
         guesser, skipped = (
             guesser_of(current, self._goal.tolerance),
             state.record.skipped,
@@ -111,7 +108,10 @@ class Training:
             guesser, current.pool, skipped, query.n_threads, query.progress
         )
         forecast = len(state.agreed.rows) + round(self._plan.cost)
-        attempt = Attempt(guesses, self._goal, current.rows, forecast)
+        guesses = guesses.with_answers(current.rows, current.labels)
+        attempt = Attempt(
+            guesses, self._goal, current.rows, current.weights(), forecast
+        )
         return replace(state, proof=replace(state.proof, attempt=attempt))
 
     @cached_property

@@ -43,7 +43,9 @@ def load_model(path: str | os.PathLike[str]) -> AutoClassifier | AutoRegressor:
     name = os.fspath(path)
     try:
         state = checked_version(State(read_model(name)))
-        if state.part("model").value("task", str) == "numbers":
+        if (model := state.part("model")).value("task", str) == "tutored":
+            model = model.part("stack")
+        if model.value("task", str) == "numbers":
             return AutoRegressor._from_file(state)
         return AutoClassifier._from_file(state)
     except (*DAMAGE, RecursionError) as error:

@@ -81,7 +81,7 @@ class Stack:
             np.array, zip(*self._terms(opinions.take(rows)), strict=True)
         )
         if not len(rows):
-            return replace(self, weights=prior[0])
+            return replace(self, weights=prior[0].astype(float))
         codes = (y[rows].ravel() if task == "tags" else y[rows].argmax(axis=1)).astype(
             int
         )
@@ -144,7 +144,7 @@ class Stack:
     def _fit_amounts(self, opinions: Opinions, y: Floats) -> Self:
         terms = self._terms(opinions)
         signals, means, spreads, _ = map(np.array, zip(*terms, strict=True))
-        gaps, weights = y - opinions.first[:, 0], means
+        gaps, weights = y - opinions.first[:, 0], means.astype(float)
         if len(y) < 3 or not (before := np.sqrt(np.square(gaps).mean())):
             return replace(self, weights=weights)
         pulls, noise = np.where(spreads < np.inf, spreads, before) ** -2.0, before
