@@ -63,7 +63,7 @@ class Classification(Task):
     metrics = (*OF_PROBABILITIES, "bmae", "log_loss")
     default_metrics = "bmae", "brier", "auc", "log_loss", "accuracy"
     replay_metrics = "brier", "accuracy"
-    doubt_powers = 2, 1
+    doubt_powers = 6, 0.5
 
     def __init__(self, classes: Any = None) -> None:
         if classes is not None:

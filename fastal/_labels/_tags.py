@@ -32,7 +32,7 @@ class Tags(Task):
     replay_metrics = "brier", "f1_macro"
     # A mean over tags is largest for rows with many tags, so it is trusted less. It
     # must count in the covering too, since a small pool is shortlisted whole.
-    doubt_powers = 1, 1
+    doubt_powers = 1, 0.5
 
     def __init__(self, classes: Any = None) -> None:
         #: How the first labels came, with every tag so far. Its kind is "" before that.

@@ -22,6 +22,8 @@ from fastal._validation import Floats, Positions
 CANDIDATES = 12_288
 #: Of those, it draws this many to spread the batch over, or 4 for each of its rows.
 SHORTLIST = 600
+# The powers of doubt. A sharper draw would spoil the ranking.
+_OF_TWO_CLASSES = 2, 1
 _CHUNK, _CHUNK_BYTES = CANDIDATES // 2, 1 << 25
 
 
@@ -49,7 +51,7 @@ class Weighing(NamedTuple):
         if not _has_two_classes(state):
             return cls(state.task.doubt_powers)
         share = float(scores.mean().clip(1e-9, 1 - 1e-9))
-        powers, doubts = state.task.doubt_powers, _two_doubts(scores, share)
+        powers, doubts = _OF_TWO_CLASSES, _two_doubts(scores, share)
         of_label, of_rank = (np.mean(doubt ** powers[0]) + 1e-300 for doubt in doubts)
         return cls(powers, (share, float(of_label / (of_label + of_rank))))
 
