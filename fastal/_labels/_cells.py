@@ -89,6 +89,15 @@ class CellReader(ABC):
                 self._note(answer, counts[key], place, index)
         return [answers[key] for key in keys]
 
+    def read_loosely(self, distinct: list[Any]) -> list[Any]:
+        """Return the label in each of a column's distinct cells, or else None."""
+        self._prepare(distinct)
+        labels: list[Any] = [None] * len(distinct)
+        for index, cell in enumerate(distinct):
+            with suppress(ValueError):
+                labels[index] = None if (x := self._read(cell)) == SKIP else x
+        return labels
+
     def check_column(self, cells: list[Any], answers: list[Any], place: Place) -> None:
         """Refuse a pool's column that answers every row only by its placeholders."""
         return

@@ -58,6 +58,11 @@ class Hints:
             values[known] = codes
         return cls(values, labels, _ranks(confidence, known), n_unread)
 
+    def with_confidence(self, confidence: Any) -> "Hints":
+        """Return them with a confidence for each row of the pool."""
+        known = ~np.isnan(self.values) if self.labels is None else self.values >= 0
+        return Hints(self.values, self.labels, _ranks(confidence, known), self.n_unread)
+
     @cached_property
     def rows(self) -> NDArray[np.int64]:
         """The rows that have a hint."""

@@ -4,6 +4,7 @@ from fastal._learner._learner import (
     ActiveLearner,
     estimated_recall,
     labeling,
+    present_round,
     reading_ahead,
     resume,
     run_state,

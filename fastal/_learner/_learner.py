@@ -61,7 +61,7 @@ from fastal._proof import Standing
 from fastal._storage import _atomic
 from fastal._storage._migrations._runs import upgraded_run
 from fastal._storage._run_file import PathLike, RunFiles, SavedRun, State
-from fastal._strategies import Auto, Need, RandomSampling, Strategy
+from fastal._strategies import Auto, Need, RandomSampling, Round, Strategy
 from fastal._validation import (
     Floats,
     Positions,
@@ -977,6 +977,12 @@ def labeling(learner: ActiveLearner, progress: bool | None = False) -> Labeling:
     """Return what gives ``all_labels`` a span at a time."""
     with learner._snapshot() as (work, state):
         return Labeling(work, state, progress)
+
+
+def present_round(learner: ActiveLearner) -> Round:
+    """Return the round whose models ``predict`` answers by."""
+    with learner._snapshot() as (work, state):
+        return work.round(state)
 
 
 def standing(learner: ActiveLearner) -> Standing:
