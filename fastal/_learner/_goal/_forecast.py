@@ -15,6 +15,8 @@ from fastal._proof import Goal
 # Runs take this share of what their training foresees. It and the interval's factors
 # were fitted to the tuned sets of benchmarks/label_all.
 _USUAL_SHARE = 0.92
+# The interval spans 90% of what the model's errors may be.
+_Z = 1.645
 
 
 def forecast_of(work: Workspace, state: RunState, goal: Goal) -> Forecast:
@@ -30,12 +32,12 @@ def forecast_of(work: Workspace, state: RunState, goal: Goal) -> Forecast:
         return Forecast(most, 1, most)
     if state.proof.attempt is None:
         training = Training(work, state, goal, query)
-        low, value, high = (training.cost(sigmas) for sigmas in (-1, 0, 1))
+        low, value, high = (training.cost(sigmas) for sigmas in (-_Z, 0, _Z))
         value *= _USUAL_SHARE
     else:
         testing = Testing(work, state, goal, query)
         cost = testing.cost_afresh if testing.should_give_up() else testing.cost
-        low, value, high = (cost(sigmas) + len(owed) for sigmas in (-1, 0.4, 1.4))
+        low, value, high = (cost(sigmas) + len(owed) for sigmas in (-_Z, 0.4, _Z))
     # Few labels say little of how the model will learn, and a test has its own luck.
     noise = 1 / math.sqrt(len(state.agreed.rows) + 10)
     shortest_test = -math.log1p(-goal.confidence) * most / max(standing.allowed, 1)
