@@ -103,3 +103,11 @@ def test_pool_on_disk(tmp_path):
 
 def test_dask_cluster(tmp_path):
     assert "same batch as in memory: True" in run_example("dask_cluster", tmp_path)
+
+
+def test_hints_to_a_proved_labelling(tmp_path, data_dir):
+    path = data_dir / "noisy" / "misinfo.csv.gz"
+    output = run_example("prove_from_hints", tmp_path, str(path))
+    bought = re.search(r"proved, after ([\d,]+) of 1,923", output)[1]
+    assert int(bought.replace(",", "")) < 1600
+    assert float(re.search(r"In truth ([\d.]+)%", output)[1]) <= 5
