@@ -67,8 +67,8 @@ def _run(args: Namespace) -> None:
     elif command == "init":
         folder = (project := Project.init(**options)).folder
         first = command_line("next", folder)
-        start = f"Started {folder}. For its first sheet, run: {first}"
-        lines = [*describe_pool(project._found), "", start]
+        then = project._found["advice"] or f"For its first sheet, run: {first}"
+        lines = [*describe_pool(project._found), "", f"Started {folder}. {then}"]
     elif command == "next":
         lines = [Project(options.pop("folder")).next(**options)]
     elif command == "export":

@@ -54,6 +54,14 @@ def parser() -> argparse.ArgumentParser:
         metavar="N",
         help="mix in N random rows more, whose labels measure the model",
     )
+    add(
+        "--recheck",
+        type=int,
+        default=0,
+        metavar="N",
+        help="mix in the N likeliest wrong labels, for another look",
+    )
+    add("--by", metavar="NAME", help="the person whose sheet it is")
     add("--xlsx", action="store_true", help="write a workbook, not a CSV file")
 
     add = command("status", "say where the work stands, and what to do next")
@@ -106,6 +114,15 @@ def _init(add: Any) -> None:
     files = "CSV, Parquet, JSON Lines or workbook files, or a pattern in quotes"
     _pool(add, files, required=True)
     add("--label", metavar="COLUMN", help="labels that some rows have already")
+    add(
+        "--hint",
+        dest="hints",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN[:CONFIDENCE]",
+        help="a model's or a rule's guesses, and a column that says how sure each is",
+    )
     add(
         "--max-error",
         type=_share,

@@ -6,6 +6,14 @@ from itertools import groupby
 from typing import Any
 
 from fastal._cli._goals import describe_goal, describe_standing
+from fastal._cli._people import (
+    describe_doubts,
+    describe_hints,
+    describe_ignored,
+    describe_people,
+    who,
+)
+from fastal._project._votes import POOL
 from fastal._text import count, listed, quoted
 
 _MOST, _MOST_COLUMNS = 10, 100
@@ -22,6 +30,7 @@ def describe(status: dict[str, Any]) -> list[str]:
     """Return the lines that ``fastal status`` prints."""
     counts = ", ".join(f"{status[key]:,} {name}" for key, name in _COUNTS.items())
     held = "bound on recall is held down" if "found" in status else "proof is held up"
+    is_waiting = status["pending"] or status["asked_again"]
     parts = [
         [
             *describe_standing(status),
@@ -30,12 +39,15 @@ def describe(status: dict[str, Any]) -> list[str]:
         ],
         [f"{count(status['rows'], 'row')}: {counts}."],
         list(_labels(status)),
+        list(describe_people(status)),
+        list(describe_hints(status)),
+        list(describe_doubts(status)),
         _some(
             "Sheets with blank rows:",
             [
                 f"{sheet['file']}: {sheet['answered']:,} of {sheet['rows']:,} answered"
                 for sheet in status["sheets"]
-                if sheet["answered"] < sheet["rows"] and status["pending"]
+                if sheet["answered"] < sheet["rows"] and is_waiting
             ],
         ),
         _some(
@@ -45,7 +57,7 @@ def describe(status: dict[str, Any]) -> list[str]:
         _some(
             "Disputed rows, with their answers:", _by_row(status["disputed_answers"])
         ),
-        _some("Answers that were outvoted:", _by_row(status["outvoted"])),
+        _some("Answers that were outvoted or replaced:", _by_row(status["outvoted"])),
         _some(
             "Answers whose ids are not in the pool, which count if the rows come back:",
             [f"{quoted(x['id'])} in {x['at']}" for x in status["left_pool"]],
@@ -79,6 +91,9 @@ def describe_pool(found: dict[str, Any]) -> list[str]:
         settings.id: "the id",
         settings.label: f"the labels of {count(found['labeled'], 'row')}",
     }
+    for own in found["hints"]:
+        roles[own["name"]] = f"hints for {count(own['count'], 'row')}"
+        roles[own["confidence"]] = f"the confidence of {quoted(own['name'])}"
     if settings.embeddings:
         lines.append("The model reads the embeddings, and none of the columns.")
     else:
@@ -93,6 +108,13 @@ def describe_pool(found: dict[str, Any]) -> list[str]:
         shown = [(name, roles[name]) for name in names]
     width = min(40, max((len(name) for name, _ in shown), default=0))
     lines += [""] * bool(shown) + [f"  {k[:80]:<{width}}  {v}" for k, v in shown]
+    notes = list(describe_ignored(found["hints"]))
+    if hinted := found["hinted_classes"]:
+        notes.append(
+            f"The hints name {listed(hinted)}. If any of these is no label, list those "
+            'that are as "classes" in project.json.'
+        )
+    lines += [""] * bool(notes) + notes
     if not settings.embeddings:
         lines += [
             "",
@@ -117,10 +139,14 @@ def _reading(entry: dict[str, Any]) -> str:
 
 def _by_row(answers: list[dict[str, Any]]) -> list[str]:
     return [
-        f"{quoted(own)}: "
-        + "; ".join(f"{quoted(x['label'])} in {x['at']}" for x in its)
+        f"{quoted(own)}: " + "; ".join(map(_vote, its))
         for own, its in groupby(answers, lambda answer: str(answer["id"]))
     ]
+
+
+def _vote(answer: dict[str, Any]) -> str:
+    by = "" if answer["by"] in (None, POOL) else f" by {who(answer['by'])}"
+    return f"{quoted(answer['label'])}{by} in {answer['at']}"
 
 
 def _unanswered(row: dict[str, Any]) -> str:
@@ -151,6 +177,8 @@ def _labels(status: dict[str, Any]) -> Iterator[str]:
 def _measures(status: dict[str, Any]) -> Iterator[str]:
     if (audit := status["audit"])["rows"]:
         yield f"Audit: {audit['labeled']:,} of {count(audit['rows'], 'row')} labelled."
+    if status["hints"] and "accuracy" in status["estimates"]:
+        yield "  This is the model for new rows. An export also has each row's hints."
     of = f" of {quoted(status['find'])}" if "found" in status else ""
     figures = {
         metric + of: estimate

@@ -1,11 +1,26 @@
 """What to do next, and the command that does it."""
 
+import json
 from typing import Any
 
+from fastal._project._settings import NAME
 from fastal._project._state import State
 from fastal._text import count, quoted
 
 _AUDIT = "--audit 100"
+
+
+def all_given(state: State) -> str | None:
+    """Return what to do if the pool's column of labels leaves no row to offer."""
+    if (name := state.settings.label) is None or not state.tally.are_all_given:
+        return None
+    hints = json.dumps(state.settings.hints | {name: None}, ensure_ascii=False)
+    return (
+        f"Every row has a label in {quoted(name)}, and these count as people's. If "
+        "they are a model's or a rule's guesses, start with --hint in place of "
+        f'--label, or set "label": null and "hints": {hints} in {state.folder / NAME}. '
+        f"To look for wrong labels, run: {state.command('next', '-n 0 --recheck 50')}"
+    )
 
 
 def advise(report: dict[str, Any], state: State) -> tuple[str, str]:
@@ -24,6 +39,9 @@ def advise(report: dict[str, Any], state: State) -> tuple[str, str]:
         ), status
     if pending := report["pending"]:
         return f"Fill in the label column for {count(pending, 'pending row')}.", status
+    if n_again := len(state.tally.asked_again - {*state.tally.disputed}):
+        rows = count(n_again, "row")
+        return f"Fill in the label column for {rows} that went out again.", status
     if again := len(state.tally.unasked()):
         return f"Put {count(again, 'disputed row')} to a vote.", state.command("next")
     if report["disputed"]:

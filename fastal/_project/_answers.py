@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 from fastal._labels import CellReader, Task
 from fastal._progress import progress_bar
 from fastal._project._ids import PoolIds
-from fastal._project._labelers import labelers_of
 from fastal._project._marks import Marks
 from fastal._project._matching import read_with_ids
 from fastal._project._offers import Offers
@@ -40,11 +39,13 @@ def read_sheets(
     offers: Offers,
     progress: bool | None,
     on_fault: OnFault = refuse,
+    newcomer: str | None = None,
 ) -> Sheets:
     """Read the files in a project's ``sheets/``."""
     sheets, is_long = [], len(paths) > _MANY_SHEETS
+    people = offers.owners(newcomer).of(paths, folder / "sheets")
     with progress_bar(is_long and progress, len(paths), "sheet") as advance:
-        for path, by in zip(paths, labelers_of(paths, folder / "sheets"), strict=True):
+        for path, by in zip(paths, people, strict=True):
             try:
                 sheet = read_with_ids(path, settings.key, settings.encoding, offers.ids)
                 sheets.append((sheet, by))

@@ -8,8 +8,10 @@ from typing import Any
 from fastal._data._guess import ID
 from fastal._data._schema import ROW_NUMBER
 from fastal._labels import task_type
+from fastal._project._advice import all_given
 from fastal._project._columns import entries_of, judge, told_kinds
 from fastal._project._goal import RECALL, check_goal
+from fastal._project._hint_columns import all_of, named_hints
 from fastal._project._marks import MOST_COLUMNS
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
@@ -42,6 +44,7 @@ def complete(
     folder: Path,
     columns: Mapping[str, str],
     ignore: list[str],
+    hints: Mapping[str, str | None] | list[str],
     progress: bool | None,
 ) -> dict[str, Any]:
     """Check the settings against the pool, and add what only the pool can tell.
@@ -62,7 +65,14 @@ def complete(
         if settings.id == settings.label:
             raise ValueError("The id and the label must be two different columns.")
     told = told_kinds(source, columns, ignore)
-    schema = judge(source, told, [settings.id, settings.label])
+    settings.hints = named_hints(source, hints)
+    for name in (hidden := sorted(all_of(settings.hints))):
+        if told.get(name, "ignore") != "ignore":
+            raise ValueError(
+                f"The model cannot read {quoted(name)} as a column, since it belongs "
+                "to --hint. Leave it out of --column."
+            )
+    schema = judge(source, told, [settings.id, settings.label, *hidden])
     settings.columns = entries_of(schema)
     # Columns that are too unique for the model are the best at telling rows apart.
     marked = [
@@ -79,6 +89,9 @@ def complete(
         "files": len(source.paths),
         "encodings": sorted(set(source.encodings.values())),
         "labeled": len(state.tally.labels),
+        "hints": state.hints.report(),
+        "hinted_classes": sorted({*state.classes} - {*state.tally.classes}),
+        "advice": all_given(state),
         "names": source.schema.names,
         "settings": settings,
     }

@@ -80,7 +80,7 @@ def labelers_of(paths: Sequence[Path], folder: Path) -> list[str | None]:
 def _names(paths: Sequence[PurePath]) -> list[tuple[str, ...]]:
     """Return the name on each file's folder, or on the file if people share that."""
     pairs = [
-        (next(filter(None, map(_words, path.parts[-2::-1])), ()), _words(path.stem))
+        (next(filter(None, map(words_of, path.parts[-2::-1])), ()), words_of(path.stem))
         for path in paths
     ]
     inside, n_folders = defaultdict(set), Counter(own for _, own in set(pairs))
@@ -95,7 +95,8 @@ def _names(paths: Sequence[PurePath]) -> list[tuple[str, ...]]:
     return [own if outer in shared else outer or own for outer, own in pairs]
 
 
-def _words(name: str) -> tuple[str, ...]:
+def words_of(name: str) -> tuple[str, ...]:
+    """Return the words in a file's or folder's name that may be a person's."""
     name = folded(re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", name.replace("acB", "acb")))
     name = _ADDED.sub(" ", _NUMBER.sub(" ", _STAMP.sub(" ", name), 1))
     if role := _ROLE.search(name):

@@ -23,7 +23,7 @@ def origin_of(state: State) -> dict[str, Any]:
         "id": settings.id,
         "encoding": settings.encoding,
         "verbatim": settings.verbatim,
-        "classes": state.tally.classes,
+        "classes": state.classes,
     }
 
 
@@ -51,7 +51,8 @@ def _compare_with_frozen(state: State) -> None:
     """Warn if a new fit no longer gives the answers that the proof is about."""
     n_rows, task = min(state.source.n_rows, _COMPARED), state.task
     frozen = labeling(state.learner).rows(0, n_rows)
-    now = state.learner.predict(state.features.take(np.arange(n_rows)))
+    # The frozen answers had the pool's hints to help them, so these must too.
+    now = state.pool_answers(0, state.features.take(np.arange(n_rows)))
     if task.is_numeric:
         slack = (state.settings.tolerance or 0) / 10
         differs = ~np.isclose(now, frozen.labels, rtol=1e-3, atol=slack)
@@ -60,7 +61,7 @@ def _compare_with_frozen(state: State) -> None:
         differs = np.array([task.written(a) != task.written(b) for a, b in pairs])
     if n_changed := np.count_nonzero(differs & frozen.by_model):
         warn(
-            "The model has changed since its answers were frozen, as it does when "
-            f"labels or the pool are edited. It answers {n_changed:,} of the first "
+            "The model has changed since its answers were frozen, as it does when the "
+            f"pool or its hints are edited. It answers {n_changed:,} of the first "
             f"{n_rows:,} rows otherwise. The proof is about the exported labels."
         )

@@ -3,14 +3,18 @@
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from fastal._learner import run_state, standing
 from fastal._project import _sheets
+from fastal._project._advice import all_given
 from fastal._project._columns import entries_of
 from fastal._project._matching import SPARE, spare_name
 from fastal._project._offers import Offer
+from fastal._project._owners import in_file_name
+from fastal._project._second_looks import barred, to_recheck
 from fastal._project._sheets import LABEL
 from fastal._project._spelling import is_fragile
 from fastal._project._state import State
@@ -18,23 +22,36 @@ from fastal._storage._atomic import make_folder, replace, share
 from fastal._tables._cells import as_text, is_vector
 from fastal._tables._files import MAX_SHEET_BYTES
 from fastal._tables._write import sheet_csv, sheet_workbook
-from fastal._text import folded
+from fastal._text import folded, quoted
 
 
-def choose(state: State, size: int, n_audit: int) -> tuple[list[int], Offer]:
+class Request(NamedTuple):
+    """What a sheet is to hold, and whose it is."""
+
+    size: int
+    n_audit: int = 0
+    n_recheck: int = 0
+    by: str | None = None
+
+
+def choose(state: State, request: Request) -> tuple[list[int], Offer]:
     """Return the rows of the next sheet in the order to show them, and its note."""
-    tally, learner = state.tally, state.learner
+    tally, learner, (size, n_audit, n_recheck, by) = state.tally, state.learner, request
     # Audit rows that are on no sheet: it was deleted, or a kill came before it.
     audit = tally.unknown(state.run.audit.rows.tolist())
-    again, busy = tally.unasked()[:size], sorted(tally.pending)
+    closed, busy = set() if by is None else barred(state, by), sorted(tally.pending)
+    ties = [row for row in tally.unasked() if row not in closed][:size]
+    recheck = to_recheck(state, n_recheck, by)
     if n_audit > len(audit):
         audit += learner.audit(n_audit - len(audit), exclude=busy).tolist()
     is_long = state.source.n_rows > 10**6 and state.progress
-    fresh = learner.query(size - len(again), exclude=busy, progress=is_long)
-    rows = [*again, *fresh.tolist(), *audit]
+    taken = sorted({*busy, *closed, *tally.disputed, *recheck})
+    chosen = learner.query(size - len(ties), exclude=taken, progress=is_long, by=by)
+    rows = [*ties, *recheck, *chosen.tolist(), *audit]
     if not rows:
-        raise ValueError(_why_none(state))
+        raise ValueError(_why_none(state, request))
     sampling = run_state(learner).sampling(state.source.n_rows)
+    again = [row for row in rows if row in tally.labels or row in tally.ballots]
     ids, n_answers = state.ids, (len(tally.answers(row)) for row in again)
     offer = Offer(
         ids.at(rows),
@@ -42,11 +59,13 @@ def choose(state: State, size: int, n_audit: int) -> tuple[list[int], Offer]:
         dict(zip(ids.at(again), n_answers, strict=True)),
         state.marks.of(rows),
         sampling,
+        by=by,
+        recheck=ids.at(recheck),
     )
     if state.target is not None and not state.task.is_numeric:
         offer.blind = not state.task.hits(state.run.training.labels, state.target).any()
-    if audit or "proof" in (sampling or ()):
-        # People who knew which rows are the test might take more care over those.
+    if audit or recheck or (by and again) or "proof" in (sampling or ()):
+        # People who knew which rows are a test, or in doubt, might answer otherwise.
         np.random.default_rng([state.settings.seed, *rows[:8]]).shuffle(rows)
         # In their drawn order, those above where someone stops are a fair sample.
         drawn, is_audit = iter(audit), set(audit)
@@ -54,7 +73,11 @@ def choose(state: State, size: int, n_audit: int) -> tuple[list[int], Offer]:
     return rows, offer
 
 
-def _why_none(state: State) -> str:
+def _why_none(state: State, request: Request) -> str:
+    if request.n_recheck and not request.size:
+        return "No label is left to recheck."
+    if advice := all_given(state):
+        return advice
     if state.settings.max_error is not None:
         if standing(state.learner).is_proved:
             return "The goal is proved, so no row needs a label. Run: " + state.command(
@@ -65,12 +88,19 @@ def _why_none(state: State) -> str:
                 "No row is left to offer until those on the sheets have labels. To see "
                 f"which the proof waits for, run: {state.command('status')}"
             )
+    if request.by is not None and state.tally.unasked():
+        return (
+            f"No row is left for {quoted(request.by)}, who has answered the disputed "
+            "ones. Name someone else, or leave out --by."
+        )
     return "No row is left to offer: each has an answer or is on a sheet."
 
 
-def write_next(state: State, size: int, n_audit: int, *, xlsx: bool) -> Path:
+def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
     """Write the next note and its sheet, and return the sheet's path."""
-    rows, offer = choose(state, size, n_audit)
+    if (by := request.by) is not None:
+        by = state.offers.owners(by).spelt(by)
+    rows, offer = choose(state, request._replace(by=by))
     contents = _contents(state, rows)
     if xlsx:
         data = sheet_workbook(contents, state.task.menu(state.settings.classes))
@@ -88,9 +118,10 @@ def write_next(state: State, size: int, n_audit: int, *, xlsx: bool) -> Path:
     numbers = [*state.offers.by_number, *map(_sheets.number_of, state.paths)]
     number = 1 + max(filter(None, numbers), default=0)
     make_folder(folder := state.folder / "sheets")
-    while any(folder.glob(f"{number:04}.*")):
+    while any(folder.glob(f"{number:04}[.-]*")):
         number += 1
-    path = folder / f"{number:04}.{'xlsx' if xlsx else 'csv'}"
+    owner = "" if by is None else f"-{in_file_name(by)}"
+    path = folder / f"{number:04}{owner}.{'xlsx' if xlsx else 'csv'}"
     _keep_guesses(state)
     # A note without its sheet offers nothing, so a kill between the two does no harm.
     note = state.offers.add(number, offer, state.ids)
@@ -119,6 +150,7 @@ def _contents(state: State, rows: list[int]) -> list[list[str]]:
     """Return the header and the rows: the id, an empty label, and the cells to read."""
     source, settings = state.source, state.settings
     own = {source.name_of(name) for name in (settings.id, settings.label) if name}
+    own |= state.hint_columns  # People who see a hint tend to copy it.
     table = source.cells(np.array(rows, np.int64))
     names = [
         field.name

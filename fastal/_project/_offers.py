@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastal._project._ids import PoolIds
+from fastal._project._owners import Owners
 from fastal._project._settings import conforms, read_json, write_json
 from fastal._storage._atomic import make_folder, replace, share
 from fastal._validation import OnFault, Positions, refuse
@@ -28,7 +29,7 @@ class Offer:
     #: In the order chosen. The sheet is shuffled if some are for an audit.
     ids: list[str]
     audit: list[str] = field(default_factory=list)
-    #: How many answers each disputed row had when it was offered again.
+    #: How many answers each row had that was offered again.
     again: dict[str, int] = field(default_factory=dict)
     marks: list[list[Any]] = field(default_factory=list)
     #: The learner's random draws so far, and the list of ids that they count in.
@@ -38,6 +39,10 @@ class Offer:
     answers: str | None = None
     #: Whether a search had found nothing yet, so that the rows came at random.
     blind: bool = False
+    #: The person whose sheet it is.
+    by: str | None = None
+    #: Those of ``again`` whose labels were suspected.
+    recheck: list[str] = field(default_factory=list)
 
 
 class Offers:
@@ -54,6 +59,10 @@ class Offers:
                 on_fault(error)
         #: Every id that has been on a sheet.
         self.ids = {own for offer in self.by_number.values() for own in offer.ids}
+
+    def owners(self, newcomer: str | None = None) -> Owners:
+        """Return the people who have had a sheet, and one who is about to."""
+        return Owners({n: x.by for n, x in self.by_number.items() if x.by}, newcomer)
 
     def path(self, number: int) -> Path:
         """Return where a sheet's note is."""

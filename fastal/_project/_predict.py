@@ -45,8 +45,16 @@ class _Scorer(NamedTuple):
 
 
 def predict_pool(state: State, path: Path, *, labels: bool) -> None:
-    """Score the project's own rows."""
+    """Score the project's own rows, with the help of their hints."""
     scorer, key, blocks = _scorer(state), state.settings.key, state.features.blocks()
+    start = 0
+
+    def answer(block: Any) -> Any:
+        nonlocal start
+        first, start = start, start + len(block)
+        return state.pool_answers(first, block, proba=not state.task.is_numeric)
+
+    scorer = scorer._replace(answer=answer)
     parts = _parts(scorer, key, state.ids.text, blocks, state.progress)
     parts = _with_labels(parts, state) if labels else parts
     write_table(path, parts, state.source.n_rows)
@@ -109,7 +117,7 @@ def _scorer(state: State) -> _Scorer:
     learner, task = state.learner, state.task
     state.check_has_model()
     answer = learner.predict if task.is_numeric else learner.predict_proba
-    return _Scorer(task, state.tally.classes, answer)
+    return _Scorer(task, state.classes, answer)
 
 
 def _write(

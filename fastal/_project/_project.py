@@ -63,6 +63,7 @@ class Project:
         columns: Mapping[str, str] | None = None,
         classes: Iterable[Any] | None = None,
         label: str | None = None,
+        hints: str | Iterable[str] | Mapping[str, str | None] = (),
         task: str | None = None,
         find: Any = None,
         recall: float | None = None,
@@ -95,6 +96,11 @@ class Project:
             The classes or tags that are allowed, which are kept as text.
         label : str, optional
             A column in which some rows have their label already.
+        hints : str, list of str or mapping, optional
+            Columns of cheap, unreliable labels, such as a language model's. Each is
+            ``"COLUMN"`` or ``"COLUMN:CONFIDENCE"``, or a key whose value is the column
+            of its confidence or None. The model learns from them, but they never count
+            as labels, and are left off sheets.
         task : {"classification", "regression", "multilabel"}, optional
             Whether a label is a class, which is the default, a number or a set of tags.
         find : label, optional
@@ -156,7 +162,8 @@ class Project:
             seed=check_count(seed, "seed"),
         )
         ignored = _texts(ignore, "ignore")
-        found = complete(settings, folder, columns or {}, ignored, progress)
+        hinted = hints if isinstance(hints, Mapping) else _texts(hints, "hints")
+        found = complete(settings, folder, columns or {}, ignored, hinted, progress)
         make_folder(folder / "sheets")
         with _locked(folder):
             check_is_new(folder)
@@ -165,15 +172,29 @@ class Project:
         project._found = found
         return project
 
-    def next(self, n: int = 100, *, audit: int = 0, xlsx: bool = False) -> Path:
+    def next(
+        self,
+        n: int = 100,
+        *,
+        audit: int = 0,
+        recheck: int = 0,
+        by: str | None = None,
+        xlsx: bool = False,
+    ) -> Path:
         """Write a sheet of the rows to label next.
 
         Parameters
         ----------
         n : int, default=100
-            How many rows to choose. Disputed rows come first, and count among them.
+            How many rows to choose. Disputed rows and second opinions count among them.
         audit : int, default=0
             How many random rows to mix in besides, whose labels measure the model.
+        recheck : int, default=0
+            How many of the likeliest wrong labels to mix in besides. Without ``by``, a
+            new answer replaces those that name nobody, and the pool's own label.
+        by : str, optional
+            The person whose sheet it is, so that its answers are their votes. It may
+            hold rows that others have answered, but none that this person has.
         xlsx : bool, default=False
             Write a workbook in place of a CSV file.
 
@@ -182,15 +203,18 @@ class Project:
         Path
             The new sheet.
         """
+        from fastal._project._owners import checked_name
         from fastal._project._sheets import MAX_ROWS
 
-        if not 0 < check_count(n, "n") + check_count(audit, "audit") <= MAX_ROWS:
-            raise ValueError(f"A sheet has 1 to {MAX_ROWS:,} rows, not {n + audit:,}.")
+        sizes = check_count(n, "n"), check_count(audit, "audit")
+        if not 0 < (total := sum(sizes) + check_count(recheck, "recheck")) <= MAX_ROWS:
+            raise ValueError(f"A sheet has 1 to {MAX_ROWS:,} rows, not {total:,}.")
+        by = checked_name(by)
         with _locked(self.folder):
-            state = self._read(for_a_model=True)
-            from fastal._project._next import write_next
+            state = self._read(for_a_model=True, by=by)
+            from fastal._project._next import Request, write_next
 
-            return write_next(state, n, audit, xlsx=xlsx)
+            return write_next(state, Request(n, audit, recheck, by), xlsx=xlsx)
 
     def status(self, *, plot: PathLike | None = None) -> dict[str, Any]:
         """Return where the work stands, as ``fastal status --json`` prints it.
@@ -205,7 +229,8 @@ class Project:
         dict
             Whether the goal is ``proved``, the ``error_bound``, the ``labels_needed``,
             the counts ``rows``, ``labeled``, ``pending``, ``skipped``, ``disputed`` and
-            ``remaining``, the audit's ``estimates``, the ``next_command``, and more.
+            ``remaining``, the audit's ``estimates``, the ``labelers``, ``hints`` and
+            ``suspects``, the ``next_command``, and more.
         """
         from fastal._project._status import Status
 
@@ -324,7 +349,7 @@ class Project:
         check_outside(path := Path(output), self.folder, Settings.read(self.folder))
         return path
 
-    def _read(self, *, for_a_model: bool = False) -> "State":
+    def _read(self, *, for_a_model: bool = False, by: str | None = None) -> "State":
         from fastal._project._settings import Settings
 
         settings = Settings.read(self.folder)
@@ -336,7 +361,7 @@ class Project:
             from fastal._project._state import State
         if reading is not None:
             reading.result()
-        return State(self.folder, settings, source, self._progress)
+        return State(self.folder, settings, source, self._progress, by)
 
 
 def _several(given: Any, name: str) -> list[Any]:

@@ -23,6 +23,7 @@ def quality(
     has_model = len(tally.labels) > len(audited)
     # Where no row has a tag, there is nothing that a model could be right about.
     has_model &= state.task.is_numeric or bool(tally.classes)
+    has_model |= bool(audited and state.hints.by_name) and state.has_model
     found: dict[str, Any] = {"estimates": {}, "rare_classes": {}}
     if not (audited and (has_model or is_search)):
         return found

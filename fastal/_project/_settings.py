@@ -88,6 +88,8 @@ class Settings:
     #: The name of the id column in sheets.
     key: str = "row"
     label: str | None = None
+    #: Each column of hints, and that of their confidence if there is one.
+    hints: dict[str, str | None] = field(default_factory=dict)
     task: str = "classification"
     classes: list[str] | None = None
     find: str | None = None

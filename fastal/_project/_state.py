@@ -3,17 +3,24 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from fastal import _strategies
 from fastal._data import Schema
 from fastal._labels import TASKS
-from fastal._learner import ActiveLearner, resume
+from fastal._learner import ActiveLearner, present_round, resume
+from fastal._learner._predicting import predictions, probabilities
 from fastal._learner._state import RunState
 from fastal._project._answers import checked_ids, read_sheets, tally_of
 from fastal._project._columns import stored_schema
 from fastal._project._commands import command_line
+from fastal._project._counting import Run
 from fastal._project._features import Features, open_embeddings
 from fastal._project._goal import RECALL, check_goal
+from fastal._project._hint_columns import all_of, hint_columns
+from fastal._project._hints import PoolHints
 from fastal._project._offers import Offers
 from fastal._project._respelling import with_classes
 from fastal._project._settings import NAME, Settings
@@ -59,7 +66,9 @@ class State:
         settings: Settings,
         source: Source,
         progress: bool | None,
+        newcomer: str | None = None,
     ) -> None:
+        """``newcomer`` is about to get a sheet, so files that name them are theirs."""
         self.folder, self.settings, self.progress = folder, settings, progress
         if (kind := TASKS.get(settings.task)) is None:
             raise ValueError(f"{folder / NAME}: 'task' must be one of {listed(TASKS)}.")
@@ -76,16 +85,28 @@ class State:
         reader = kind.cell_reader(settings.classes)
         #: What a search looks for.
         self.target = None if settings.find is None else reader.target(settings.find)
-        sheets = read_sheets(folder, self.paths, settings, self.offers, progress)
+        sheets = read_sheets(
+            folder, self.paths, settings, self.offers, progress, newcomer=newcomer
+        )
         self.tally = tally_of(sheets, settings, self.offers, self.ids, kind, reader)
         self.accepted = reader.accepted
-        self.task = self.tally.task
+        columns, are_listed = (
+            hint_columns(source, settings),
+            settings.classes is not None,
+        )
+        #: The columns of hints and their confidence.
+        self.hint_columns = all_of(columns)
+        self.hints = PoolHints(
+            source, columns, reader, self.tally, are_listed=are_listed
+        )
+        self.task, self.classes = self.hints.task, self.hints.classes
 
     @cached_property
     def run(self) -> RunState:
         """The record, with the random draws for the audit, a search and a proof."""
         record = self.tally.record if self.target is None else self.tally.searched()
-        state = RunState(self.task, record)
+        clashes = np.array(self.tally.clashes, np.int64)
+        state = Run(self.task, record, hints=self.hints.by_name, clashes=clashes)
         if (sampling := self.offers.sampling(self.ids)) is None:
             return state
         try:
@@ -94,14 +115,15 @@ class State:
             raise self.offers.damaged_draws(f"are damaged ({error})") from error
         # A goal that is taken away may come back, so its answers are kept.
         limit = self.settings.max_error or 1
-        return replace(
-            state, proof=with_classes(state.proof, self.tally.classes, limit)
-        )
+        return replace(state, proof=with_classes(state.proof, self.classes, limit))
 
     @cached_property
     def schema(self) -> Schema:
         """How each of the pool's columns is read."""
-        return stored_schema(self.source, self.settings.columns)
+        # A column that the model read may since have been named in "hints".
+        hidden, entries = set(map(folded, self.hint_columns)), self.settings.columns
+        entries = {k: x for k, x in entries.items() if folded(k) not in hidden}
+        return stored_schema(self.source, entries)
 
     @cached_property
     def strategy(self) -> Strategy:
@@ -143,8 +165,15 @@ class State:
 
     @property
     def has_model(self) -> bool:
-        """Whether the labels are enough for a model."""
-        return self.task.can_fit(self.run.training.labels)
+        """Whether the labels, or else the hints, are enough for a model."""
+        if self.task.can_fit(self.run.training.labels):
+            return True
+        return bool(self.hints.by_name) and present_round(self.learner).can_answer
+
+    def pool_answers(self, start: int, X: Any, *, proba: bool = False) -> Any:
+        """Return the answers, helped by hints, for the pool's rows from ``start``."""
+        answer = probabilities if proba else predictions
+        return answer(present_round(self.learner), X, start)
 
     def check_has_model(self) -> None:
         """Refuse to go on without a model."""

@@ -11,12 +11,14 @@ from fastal._learner import estimated_recall, reading_ahead, standing
 from fastal._project._advice import advise
 from fastal._project._goal import RECALL
 from fastal._project._quality import quality
+from fastal._project._reliability import reliability
+from fastal._project._sheets import MAX_ROWS
 from fastal._project._state import State
 from fastal._project._votes import Answer
 
 
 class Status:
-    """Fits a model only if there is an audit or a goal to report on."""
+    """Fits a model only for an audit, a goal, several people or hints."""
 
     def __init__(self, state: State) -> None:
         self._state, self._tally, self._task = state, state.tally, state.task
@@ -36,8 +38,9 @@ class Status:
         }
         report: dict[str, Any] = {"rows": state.source.n_rows, **counts}
         report["remaining"] = state.source.n_rows - sum(counts.values())
+        report["asked_again"] = len(tally.asked_again)
         report["task"] = self._task.name
-        report |= self._task.summary(list(tally.labels.values()), tally.classes)
+        report |= self._task.summary(list(tally.labels.values()), state.classes)
         report["sheets"] = [
             {"file": name, "answered": answered, "rows": rows}
             for name, (answered, rows) in tally.progress.items()
@@ -56,6 +59,11 @@ class Status:
         report = (
             goal | ({} if state.target is None else {"find": state.target}) | report
         )
+        is_fitted = bool(report["estimates"]) and not self._is_search
+        report |= reliability(state, is_fitted=is_fitted)
+        size = min(len(report["suspects"] or ()), MAX_ROWS)
+        recheck = state.command("next", f"-n 0 --recheck {size}")
+        report["recheck_command"] = recheck if size else None
         report["advice"], report["next_command"] = advise(report, state)
         return report
 
@@ -125,14 +133,14 @@ class Status:
         """Return the notes that fastal's own sheets have lost."""
         offers = self._state.offers
         stems = {path.stem for path in self._state.paths}
-        numbers = {int(stem) for stem in stems if re.fullmatch("0[0-9]{3}", stem)}
+        numbers = {int(x[:4]) for x in stems if re.fullmatch("0[0-9]{3}(-.+)?", x)}
         return [str(offers.path(n)) for n in sorted(numbers - offers.by_number.keys())]
 
     def _disagreements(self) -> dict[str, Any]:
         tally, written = self._tally, self._task.written
         disputes: list[dict[str, Any]] = []
         disputed, outvoted = [], []
-        for row, (votes, counted, clashing) in tally.ballots.items():
+        for row, (votes, counted, clashing, _) in tally.ballots.items():
             if row in tally.labels:
                 kept = SKIP, tally.labels[row]
                 lost = [x for x in tally.answers(row) if x.label not in kept]

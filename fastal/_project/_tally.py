@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastal._labels import SKIP, CellReader, Record, Task, consensus
+from fastal._labels import CellReader, Record, Task
+from fastal._project._counting import Count
 from fastal._project._ids import PoolIds
 from fastal._project._matching import Match, Matcher
 from fastal._project._offers import Offer
 from fastal._project._sheets import Sheet
-from fastal._project._votes import POOL, Answer, Ballot, ballot
+from fastal._project._votes import POOL, Answer
 from fastal._tables._source import Source
 from fastal._text import quoted
 from fastal._validation import OnFault, Positions, refuse
@@ -42,6 +43,8 @@ class Tally:
         self.progress: dict[str, tuple[int, int]] = {}
         by_id: dict[str, list[Answer]] = defaultdict(list)
         blank: dict[str, str] = {}
+        # Each id that a sheet asks about again and leaves blank, with its number.
+        self._open: set[tuple[str, int]] = set()
         matcher = Matcher(ids, {number: offer.ids for number, offer in offers.items()})
         matches = matcher.match([sheet for sheet, _ in sheets])
         for (sheet, by), match in zip(sheets, matches, strict=True):
@@ -64,16 +67,30 @@ class Tally:
         for own in order:
             if own in by_id and own in positions:
                 self._answers.setdefault(positions[own], []).extend(by_id[own])
-        #: The votes on each row that has several answers.
-        self.ballots: dict[int, Ballot] = {}
-        self.record = self._record()
-        agreed = consensus(self.record, self.task)
-        self.labels = dict(
-            zip(agreed.rows.tolist(), agreed.labels.tolist(), strict=True)
-        )
-        self.disputed: list[int] = agreed.disputed.tolist()
+        self._every = {row: self.answers(row) for row in self._answers}
+        count = Count(self._every, given, self.task)
+        self.task, self.record, self.labels = count.task, count.record, count.labels
+        self.ballots, self.clashes = count.ballots, count.clashes
+        self.disputed = count.disputed
         self.skipped: set[int] = set(self.record.skipped.tolist())
+        #: The answered rows that a later sheet still leaves blank.
+        self.asked_again = {
+            positions[own]
+            for own, turn in self._open
+            if own in positions and self._is_awaited(own, turn)
+        }
+        #: The rows whose labels a file that names nobody has corrected or confirmed.
+        self.rechecked = {
+            row
+            for row, own in self._answers.items()
+            if any(answer.is_recheck and answer.by is None for answer in own)
+        }
         self.pending = self.blank.keys() - self._answers.keys() - given.keys()
+
+    @property
+    def are_all_given(self) -> bool:
+        """Whether the pool's own column answers every row."""
+        return self._ids is not None and len(self._given) == self._ids.source.n_rows
 
     def answers(self, row: int) -> list[Answer]:
         """Return what every file says of a row, the pool included."""
@@ -85,23 +102,31 @@ class Tally:
 
     def searched(self) -> Record:
         """Return the record as a search's, which began with the rows on no sheet."""
-        offers, record = self._offers.values(), self.record
-        offered = [
-            self._positions.get(own, -1) for offer in offers for own in offer.ids
-        ]
+        record, offered = self.record, self._first_offered(self._offers.values())
         is_chosen = np.isin(record.answers.rows, offered)
         answers = record.answers.take(is_chosen.argsort(kind="stable"))
         return Record(answers, record.labelers, int((~is_chosen).sum()), record.skipped)
 
     def blind(self) -> Positions:
         """Return the rows that a search offered before it had found anything."""
-        ids = (own for x in self._offers.values() if x.blind for own in x.ids)
-        return np.array([self._positions.get(own, -1) for own in ids], np.int64)
+        return self._first_offered(x for x in self._offers.values() if x.blind)
+
+    def seen_by(self, name: str) -> set[int]:
+        """Return the rows that a person has answered or skipped, in any file."""
+        every = self._answers.items()
+        return {row for row, own in every if any(x.by == name for x in own)}
 
     def left_labels(self) -> dict[str, Any]:
         """Return the label of each id that is not in the pool, or None for a tie."""
-        votes = {own: ballot(its, self.task).votes for own, its in self.left.items()}
-        return {k: self.task.verdict([*v.values()]) for k, v in votes.items() if v}
+        if not self.left:
+            return {}
+        # They go after the pool's rows, whose votes say what each person's is worth.
+        start = self._ids.source.n_rows if self._ids else 0
+        ids = dict(enumerate(self.left, start))
+        answers = self._every | {row: self.left[own] for row, own in ids.items()}
+        count = Count(answers, {}, self.task)
+        known = dict.fromkeys(count.disputed) | count.labels
+        return {own: known[row] for row, own in ids.items() if row in known}
 
     def unasked(self) -> list[int]:
         """Return the disputed rows that no sheet is asking about yet."""
@@ -113,6 +138,7 @@ class Tally:
         return [
             row
             for row in self.disputed
+            if row not in self.asked_again
             if row not in self.blank or asked.get(row) != len(self.answers(row))
         ]
 
@@ -120,6 +146,17 @@ class Tally:
         """Return those of the rows that neither have an answer nor wait for one."""
         kinds = self._answers, self._given, self.pending
         return [row for row in rows if not any(row in kind for kind in kinds)]
+
+    def _is_awaited(self, own: str, turn: int) -> bool:
+        answers, offer = self.answers(self._positions[own]), self._offers[turn]
+        if offer.by is None:  # Anyone's new answer will do, in any file.
+            return len(answers) == offer.again[own]
+        replies = (x.turn == turn or x.by == offer.by for x in answers)
+        return bool(answers) and not any(replies)
+
+    def _first_offered(self, offers: Iterable[Offer]) -> Positions:
+        ids = (own for x in offers for own in x.ids if own not in x.again)
+        return np.array([self._positions.get(own, -1) for own in ids], np.int64)
 
     def _read(
         self,
@@ -133,17 +170,23 @@ class Tally:
         """Add a file's answers, and the places of the ids that it leaves blank."""
         labels = reader.read(sheet.labels, sheet.place, self._on_fault)
         file = str(sheet.path)
-        again = self._offers[match.number].again if match.number else {}
-        again = again if again and match.is_reply(again) else {}
+        offer = self._offers.get(match.number) if match.number else None
+        if offer is None or not match.is_reply(offer.again):
+            offer = Offer([])
+        again, recheck = offer.again, set(offer.recheck)
         answered: dict[str, int] = {}
         seen: set[str] = set()
         for index, ids in enumerate(match.settled(labels, self._on_fault)):
             seen.update(ids)
             if (label := labels[index]) is None or not ids:
                 blank.update(dict.fromkeys(ids, f"{file}, {sheet.rows[index]}"))
+                self._open.update((own, match.number) for own in ids if own in again)
             elif (first := answered.setdefault(own := ids[0], index)) == index:
                 turn = match.number if own in again else 0
-                by_id[own].append(Answer(label, by, turn, file, sheet.rows[index]))
+                # A person's sheet stays theirs under a name such as "done.csv".
+                name = by or (None if index in match.added else offer.by)
+                place = file, sheet.rows[index]
+                by_id[own].append(Answer(label, name, turn, *place, own in recheck))
             elif label != labels[first]:
                 self._on_fault(
                     ValueError(
@@ -155,28 +198,6 @@ class Tally:
                 if not by_id[own]:
                     del by_id[own]
         self.progress[file] = len(answered), len(seen)
-
-    def _record(self) -> Record:
-        entries: list[tuple[int, str | None, Any]] = [
-            (row, POOL, label)
-            for row, label in self._given.items()
-            if row not in self._answers and label != SKIP
-        ]
-        skipped = [row for row, label in self._given.items() if label == SKIP]
-        for row in self._answers:
-            if len(answers := self.answers(row)) > 1:
-                self.ballots[row] = ballot(answers, self.task)
-                entries += [(row, *vote) for vote in self.ballots[row].votes.items()]
-            elif answers[0].label != SKIP:
-                entries.append((row, answers[0].by, answers[0].label))
-            if answers[0].label == SKIP:  # The record lets any label beat a skip.
-                skipped.append(row)
-        record = Record()
-        if entries:
-            rows, by, given = zip(*entries, strict=True)
-            labels, _, self.task = self.task.read(list(given), "The sheets")
-            record = Record.of(np.array(rows, np.int64), labels, by)
-        return record.skip(np.array(skipped, np.int64))
 
 
 def label_cells(source: Source, name: str | None) -> tuple[list[int], list[Any]]:

@@ -8,6 +8,7 @@ from fastal._labels import SKIP, Task
 
 #: Who gave the labels in the pool's own column. No file can name this person.
 POOL = "(the pool)"
+_TIE_BREAK = "(sheet "
 
 
 class Answer(NamedTuple):
@@ -21,6 +22,8 @@ class Answer(NamedTuple):
     file: str
     #: Where in the file, such as "row 7".
     line: str
+    #: Whether that sheet asked because the row's label was suspected.
+    is_recheck: bool = False
 
     @property
     def place(self) -> str:
@@ -30,47 +33,61 @@ class Answer(NamedTuple):
 class Ballot(NamedTuple):
     """The votes on one row."""
 
-    #: By each voter's name in the record.
+    #: By each voter's name in the record. There are none while answers clash.
     votes: dict[str | None, Any]
     #: The answers behind them, and any that are still in question.
     standing: list[Answer]
     #: Those among them in which one person's files differ, if that keeps it undecided.
     clashing: list[Answer]
+    #: Those in which they differ, if the others' majority stands either way.
+    moot: Sequence[Answer] = ()
+
+    def undecided(self) -> "Ballot":
+        """Return the ballot if the moot answers turn out to matter."""
+        return Ballot({}, self.standing, list(self.moot))
 
 
 def ballot(answers: Sequence[Answer], task: Task) -> Ballot:
     """Return each person's vote on a row, however many files hold it."""
     answers = [answer for answer in answers if answer.label != SKIP]
+    # A recheck that names nobody corrects all that nobody has put a name to.
+    since = max((x.turn for x in answers if x.is_recheck and x.by is None), default=0)
+    answers = [x for x in answers if x.turn >= since or x.by not in (None, POOL)]
     by_voter: dict[str | None, list[Answer]] = defaultdict(list)
     for answer in sorted(answers, key=lambda answer: answer.turn):
-        own = by_voter[_voter(answer)]
+        own = by_voter[voter(answer)]
         if own and own[0].turn < answer.turn:
             own.clear()  # Asked again, this person has had the last word.
         own.append(answer)
     votes, split = {}, []
     last_turn = max((answer.turn for answer in answers), default=0)
-    for voter, own in list(by_voter.items()):
+    for name, own in list(by_voter.items()):
         if all(answer.label == own[0].label for answer in own):
-            votes[voter] = own[0].label
+            votes[name] = own[0].label
         elif own[0].turn == last_turn:
             split.append(own)
         else:  # The row has been asked about since, and whoever answered decides.
-            del by_voter[voter]
+            del by_voter[name]
     standing = [answer for own in by_voter.values() for answer in own]
-    if not split or (len(split) == 1 and _is_moot(split[0], [*votes.values()], task)):
+    if not split:
         return Ballot(votes, standing, [])
-    # Nothing says which copy is the stale one, so the record gets two that tie.
-    first = split[0][0]
-    other = next(answer for answer in split[0] if answer.label != first.label)
-    tie: dict[str | None, Any] = {first.file: first.label, other.file: other.label}
-    return Ballot(tie, standing, [answer for own in split for answer in own])
+    if len(split) == 1 and _is_moot(split[0], [*votes.values()], task):
+        return Ballot(votes, standing, [], split[0])
+    # Nothing says which copy is the stale one.
+    return Ballot({}, standing, [answer for own in split for answer in own])
 
 
-def _voter(answer: Answer) -> str | None:
+def voter(answer: Answer) -> str | None:
+    """Return the name under which an answer is in the record."""
     # Whoever fills in a tie-break in place must add a vote, or no tie would ever end.
-    if answer.by is None and answer.turn:
-        return f"(sheet {answer.turn})"
+    if answer.by is None and answer.turn and not answer.is_recheck:
+        return f"{_TIE_BREAK}{answer.turn})"
     return answer.by
+
+
+def is_tie_break(name: str | None) -> bool:
+    """Say whether a voter only stands for the nameless answers to one sheet's ties."""
+    return name is not None and name.startswith(_TIE_BREAK)
 
 
 def _is_moot(own: list[Answer], others: list[Any], task: Task) -> bool:
