@@ -97,6 +97,13 @@ def test_labelling_at_the_terminal_resumes(tmp_path):
     assert len((tmp_path / "texts.csv").read_text().splitlines()) == 31
 
 
+def test_three_labelers(tmp_path):
+    output = run_example("three_labelers", tmp_path)
+    assert "The weakest labeller is Cy." in output
+    before, after = map(int, re.search(r"from (\d+) to (\d+)", output).groups())
+    assert after < before / 2
+
+
 def test_pool_on_disk(tmp_path):
     assert "500 of 200,000" in run_example("pool_on_disk", tmp_path, "200000")
 
