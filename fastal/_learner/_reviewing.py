@@ -75,6 +75,9 @@ def second_opinions(
     n_free = work.pool.n_rows - len(state.taken(exclude))
     if not size or among(agreed.rows, own).all():
         return NO_ROWS.copy()
+    # A tie that no third person can settle would count against a proof.
+    if work.strategy._goal() and len({*state.record.labelers, name}) < 3:
+        return NO_ROWS.copy()
     if n_free:
         answers, first = state.record.answers, state.record.first_answers()
         n_second = int(among(answers.rows[~first], own).sum())

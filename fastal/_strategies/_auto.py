@@ -117,7 +117,7 @@ def _points(state: Round, rows: Positions) -> Any:
         return plain_geometry(X)
     if not state.has_model:
         return plain_geometry(X, state.pool_features.as_read_by(state.estimator).schema)
-    model = state.predictor()
+    model = state.own_model()
     with naming_the_row(X, rows):
         features = model.features(X)
         points = features if model.has_geometry else plain_geometry(features)

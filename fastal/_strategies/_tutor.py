@@ -12,7 +12,7 @@ from fastal._data._targets import as_objects
 from fastal._labels import Advice, Consensus, advice
 from fastal._models import HintedModel, Marks, Model, aligned, is_frozen
 from fastal._models._auto import AutoClassifier, AutoRegressor, Opinions, Stack
-from fastal._positions import NO_ROWS
+from fastal._positions import NO_ROWS, without
 from fastal._strategies._held_out import held_out
 from fastal._validation import Floats, Positions
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fastal._strategies._round import Round
 
 # The hints' own model, the *student*, is fitted once, on so many of them.
-_TAUGHT, _STREAM = 3000, 5
+_TAUGHT, _IMITATED, _STREAM = 3000, 1500, 5
 # With fewer labels, a model of them alone adds nothing to the student.
 _LEAST_LABELS = 10
 # The student leaves out a source that is right so much less often than the best.
@@ -64,7 +64,15 @@ class Tutor:
             return state.own()
         if type(student.own()) not in (AutoClassifier, AutoRegressor):
             return (state if state.has_model else student).own()
-        stack = Stack.fit(self._kind, self._opinions._replace(hints=[]), self.targets)
+        # Labelled rows were chosen where hints and student clash, and would wrong the
+        # student. So this stack imitates the pool's model, on random rows.
+        rows = np.sort(without(student.rows, state.rows)[:_IMITATED])
+        if len(rows) > len(state.rows) // 10:
+            said = self.model.at(rows).opinions(state.pool.take(rows))
+        else:
+            said = self._opinions
+        y = _drawn(self._kind, self.model.stack(said), state.rng_for_pool(_STREAM))
+        stack = Stack.fit(self._kind, said._replace(hints=[]), y)
         own = state.own() if self._own else None
         return student.own()._joined(own, stack, self._classes)
 
@@ -167,6 +175,16 @@ class Tutor:
             return self._classes[means.argmax(axis=1) if means.size else []]
         tags = as_objects(self.advice.columns)
         return as_objects([frozenset(tags[row]) for row in means >= 0.5])
+
+
+def _drawn(kind: str, answers: Floats, rng: np.random.Generator) -> Floats:
+    """Return targets that are drawn from a model's answers."""
+    if kind == "numbers":
+        return np.asarray(rng.normal(*answers.T))
+    if kind == "tags":
+        return (rng.random(answers.shape) < answers).astype(float)
+    keys = answers / rng.standard_exponential(answers.shape)
+    return np.asarray(np.eye(answers.shape[1])[keys.argmax(axis=1)])
 
 
 def _taught_rows(state: "Round") -> Positions:

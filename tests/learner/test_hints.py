@@ -243,3 +243,16 @@ def test_any_hints_are_stored_whole(pairs):
     assert twin.labels == hints.labels
     assert_array_equal(twin.values, hints.values)
     assert_array_equal(twin.ranks, hints.ranks)
+
+
+def test_the_model_for_new_rows_keeps_the_student_when_rows_are_chosen_by_hints():
+    pool = np.random.default_rng(1).normal(size=(2500, 40))
+    rng = np.random.default_rng(2)
+    y = np.digitize(pool.sum(axis=1) + 4 * rng.normal(size=len(pool)), [-3, 3])
+    learner = ActiveLearner(pool[:1500], random_state=0, n_jobs=1)
+    learner.hint(
+        np.where(rng.random(len(y)) < 0.7, y, rng.integers(3, size=len(y)))[:1500]
+    )
+    before = np.mean(learner.predict(pool[1500:]) == y[1500:])
+    learner.run(y.__getitem__, budget=150, batch_size=50)
+    assert np.mean(learner.predict(pool[1500:]) == y[1500:]) > before - 0.02
