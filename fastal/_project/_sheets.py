@@ -51,7 +51,7 @@ def read_sheet(path: Path, key: str, encoding: str | None) -> Sheet:
             f"and {quoted(LABEL)}. Put them back, or move the file out of sheets/."
         )
     sheet = Sheet(path, [], [], [])
-    for table, numbers, worksheet, _ in tables:
+    for table, numbers, worksheet, *_ in tables:
         where = "" if worksheet is None else f"worksheet {quoted(worksheet)}, "
         ids, labels = (list(map(_plain, cells.to_pylist())) for cells in table)
         texts = {label for label in labels if type(label) is str}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastal._tables import _header
-from fastal._tables._files import MAX_CELL
+from fastal._tables._files import MAX_CELL, format_of
 from fastal._tables._header import GLANCE, Known, Line
 from fastal._text import folded
 
@@ -124,7 +124,7 @@ def _in_use(path: Path, sample: str) -> list[str]:
         line for line in re.split("[\r\n]+", bare, maxsplit=GLANCE) if line.strip()
     ]
     lines = lines[:-1] or lines  # The last may have been cut short.
-    if not lines or ("\t" in lines[0] and path.suffix.lower() != ".csv"):
+    if not lines or ("\t" in lines[0] and format_of(path) != ".csv"):
         return ["\t"]
     if everywhere := [s for s in SEPARATORS if all(s in line for line in lines)]:
         return everywhere
@@ -171,7 +171,7 @@ def _is_one_column(
     is_prose = (
         2 * top.count(separator + " ") > top.count(separator) and separator != "\t"
     )
-    if path.suffix.lower() == ".txt":
+    if format_of(path) == ".txt":
         if folded(names[0]) in map(folded, known.columns):
             return False
         if separator == "\t":
@@ -193,6 +193,6 @@ def _one_column(path: Path, data: bytes, known: Known) -> Layout:
     head, ends = _head(data, NO_SEPARATOR, known)
     number, names = head[0] if head else (0, [TEXT])
     is_named = folded(names[0]) in map(folded, [TEXT, *known.columns])
-    if path.suffix.lower() == ".txt" and not is_named:
+    if format_of(path) == ".txt" and not is_named:
         return Layout(NO_SEPARATOR, [TEXT], 0, 0)
     return Layout(NO_SEPARATOR, names, number, ends[number])

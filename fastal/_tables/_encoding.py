@@ -9,7 +9,7 @@ from typing import Any
 
 import chardet
 
-from fastal._tables._files import DELIMITED
+from fastal._tables._files import DELIMITED, format_of
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 #: What Windows, Macs and spreadsheets save besides.
@@ -23,12 +23,11 @@ _CHUNK = 1 << 20
 _ASCII = bytes(range(128))
 
 
-def read_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
+def as_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Return a file's text as UTF-8 without a mark, and the encoding that it had.
 
     ``encoding`` is that of a file that is not in Unicode, if the user knows it.
     """
-    data = path.read_bytes()
     # chardet reads 200 kB, so it passes over a long start that is all ASCII.
     start = next(_accented(data), (0,))[0]
     start *= start > 1000 and 0 not in data[:4]
@@ -115,6 +114,6 @@ def _recoded(path: Path, data: bytes, found: str) -> bytes:
 
 
 def _row_after(path: Path, before: bytes) -> int:
-    if path.suffix.lower() in DELIMITED:  # A quoted cell may hold several lines.
+    if format_of(path) in DELIMITED:  # A quoted cell may hold several lines.
         before = re.sub(rb'(?<![^,;|\t\r\n])"[^"]*(?:""[^"]*)*(?:"|\Z)', b"", before)
     return 1 + (before.count(b"\n") or before.count(b"\r"))

@@ -2,8 +2,10 @@
 
 import errno
 import glob
+import gzip
 import os
 import re
+import zlib
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,6 +35,16 @@ _LITTER = re.compile(
 def is_litter(name: str) -> bool:
     """Say whether an editor or a file manager left this file, and not a person."""
     return bool(_LITTER.fullmatch(name))
+
+
+def is_packed(path: Path) -> bool:
+    """Say whether a file is named as a compressed one."""
+    return path.suffix.lower() == ".gz"
+
+
+def format_of(path: Path) -> str:
+    """Return the suffix that names a file's format, such as .csv for a.csv.gz."""
+    return (Path(path.stem) if is_packed(path) else path).suffix.lower()
 
 
 def is_parquet(path: Path) -> bool:
@@ -127,6 +139,28 @@ def files_named(patterns: Iterable[str]) -> list[Path]:
             raise FileNotFoundError(f"There is no file at {pattern}.")
         paths += found
     return list(dict.fromkeys(paths))
+
+
+def contents(path: Path, limit: int) -> bytes:
+    """Return a file's bytes, unpacked, unless they are more than ``limit``."""
+    if not is_packed(path):
+        check_size(path, path.stat().st_size, limit)
+        return path.read_bytes()
+    parts: list[bytes] = []
+    size = 0
+    with gzip.open(path) as file:
+        try:
+            while size <= limit and (part := file.read(1 << 20)):
+                parts.append(part)
+                size += len(part)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise ValueError(f"{path} cannot be unpacked: {error}") from None
+    if size > limit:
+        raise ValueError(
+            f"{path} unpacks to more than the limit of {limit / 1e6:,.0f} MB."
+            + " Parquet pools have no limit." * (limit == MAX_POOL_BYTES)
+        )
+    return b"".join(parts)
 
 
 def check_size(name: object, size: int, limit: int) -> None:

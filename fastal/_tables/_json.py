@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fastal._tables._cells import column_of, is_vector
 from fastal._tables._dialect import TEXT, text_lines
-from fastal._tables._files import check_area
+from fastal._tables._files import check_area, format_of
 from fastal._tables._header import Grid, Known
 from fastal._text import folded, listed
 
@@ -95,7 +95,7 @@ def _items(path: Path, document: Any, keys: set[str]) -> list[Any] | None:
     """Return the records of a file that is one value, or None if that is a record."""
     if isinstance(document, list):
         return document
-    if path.suffix.lower() != ".json" or not isinstance(document, dict):
+    if format_of(path) != ".json" or not isinstance(document, dict):
         return None
     names, values = list(document), list(document.values())
     kinds = set(map(type, values))
@@ -152,7 +152,7 @@ def _values(
             value, end = decoder.raw_decode(text, start)
             yield number, value
     except json.JSONDecodeError as error:
-        if path.suffix.lower() == ".json":
+        if format_of(path) == ".json":
             number += error.doc.count("\n", start, error.pos)
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise ValueError(f"{path}, row {number}: it is not JSON. {cause}.") from None

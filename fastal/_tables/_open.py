@@ -46,9 +46,13 @@ class _WholeSource(Source):
         name = "The pool" if len(paths) > 1 else paths[0]
         _files.check_size(name, size, _files.MAX_POOL_BYTES)
         # A day with no rows may have left an empty file among the others.
-        files = {
-            path: file for path in paths for file in read_tables(path, known, encoding)
-        }
+        files = {}
+        for path in paths:
+            for file in read_tables(path, known, encoding):
+                files[path] = file
+                if _files.is_packed(path):
+                    size += file.size - path.stat().st_size
+                    _files.check_size(name, size, _files.MAX_POOL_BYTES)
         if not files:
             raise ValueError(f"{paths[0]} is empty.")
         super().__init__(
@@ -86,7 +90,7 @@ def _stacked(files: dict[Path, FileTable]) -> pa.Table:
     names, parts = first.column_names, []
     for path, (table, *_) in files.items():
         own = aligned(table.column_names, names)
-        if path.suffix.lower() in _files.JSON:  # Its objects may leave out any key.
+        if _files.format_of(path) in _files.JSON:  # Its objects may leave out any key.
             names = list(dict.fromkeys(names + own))
         else:
             check_has(own, first.column_names, path, model)

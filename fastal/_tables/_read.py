@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastal._tables import _files
 from fastal._tables._cells import column_of
 from fastal._tables._delimited import read_delimited
-from fastal._tables._encoding import read_utf8
+from fastal._tables._encoding import as_utf8
 from fastal._tables._files import MAX_CELL
 from fastal._tables._header import Grid, Known
 from fastal._tables._json import read_json
@@ -32,6 +32,8 @@ class FileTable(NamedTuple):
     numbers: NDArray[np.int64]
     worksheet: str | None
     encoding: str | None
+    #: The bytes of a text file, unpacked. 0 for a workbook.
+    size: int
 
 
 def read_tables(path: Path, known: Known, encoding: str | None) -> list[FileTable]:
@@ -40,7 +42,7 @@ def read_tables(path: Path, known: Known, encoding: str | None) -> list[FileTabl
     Of a sheet, only the id and the label are returned, in that order, from each
     worksheet that has them.
     """
-    grids, encoding = _grids(path, known, encoding)
+    grids, encoding, size = _grids(path, known, encoding)
     tidy = _sheet_columns if known.is_sheet else _pool_columns
     tables = []
     for grid in grids:
@@ -48,7 +50,8 @@ def read_tables(path: Path, known: Known, encoding: str | None) -> list[FileTabl
         table = pa.table(list(columns.values()), list(columns))
         if not is_kept.all():
             table = pa.table([_kept(cells, is_kept) for cells in table], list(columns))
-        tables.append(FileTable(table, grid.numbers[is_kept], grid.worksheet, encoding))
+        numbers = grid.numbers[is_kept]
+        tables.append(FileTable(table, numbers, grid.worksheet, encoding, size))
     return tables
 
 
@@ -60,10 +63,12 @@ def _kept(cells: Any, is_kept: Any) -> Any:
 
 def _grids(
     path: Path, known: Known, encoding: str | None
-) -> tuple[list[Grid], str | None]:
+) -> tuple[list[Grid], str | None, int]:
     limit = _files.MAX_SHEET_BYTES if known.is_sheet else _files.MAX_POOL_BYTES
-    if (suffix := path.suffix.lower()) in _files.WORKBOOKS:
-        return read_workbook(path, known, limit), None
+    if path.suffix.lower() in _files.WORKBOOKS:
+        return read_workbook(path, known, limit), None, 0
+    # A packed file among the sheets is more likely a backup than someone's answers.
+    suffix = path.suffix.lower() if known.is_sheet else _files.format_of(path)
     if suffix not in (*_files.DELIMITED, *_files.JSON):
         if known.is_sheet:
             raise ValueError(
@@ -74,11 +79,11 @@ def _grids(
             f"{path} is not a .csv, .tsv, .txt, .parquet, .json, .jsonl or .xlsx file. "
             "Save it as one of those."
         )
-    _files.check_size(path, path.stat().st_size, limit)
-    data, encoding = read_utf8(path, encoding)
+    size = len(data := _files.contents(path, limit))
+    data, encoding = as_utf8(path, data, encoding)
     read = read_json if suffix in _files.JSON else read_delimited
     grid = read(path, data, known)
-    return [] if grid is None else [grid], encoding
+    return [] if grid is None else [grid], encoding, size
 
 
 def _pool_columns(path: Path, grid: Grid, known: Known) -> tuple[dict[str, Any], Any]:
