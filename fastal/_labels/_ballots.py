@@ -69,7 +69,10 @@ def _of_classes(at: Codes, labels: NDArray[Any], beliefs: Beliefs | None) -> Bal
         columns = np.array([column.get(label, -1) for label in classes.tolist()])
         # Held out, a class's only row is of a class that the model has never seen.
         is_known = ((columns >= 0) & (np.bincount(chosen) > 1))[chosen]
-        logs = np.log(beliefs.values + _FLOOR / n_classes, dtype=np.float32)
+        floors = np.full(len(column), _FLOOR / n_classes)
+        doubt = _lacking(beliefs.values, beliefs.values[at, columns[codes]])
+        floors[columns[columns >= 0]] += doubt * shares[columns >= 0]
+        logs = np.log(beliefs.values + floors, dtype=np.float32)
         logs -= logs.max(axis=1, keepdims=True)
         own = logs[items, columns[chosen]].astype(np.float64)
 
@@ -78,6 +81,15 @@ def _of_classes(at: Codes, labels: NDArray[Any], beliefs: Beliefs | None) -> Bal
             return np.where(is_known, np.exp(sharpness * own) / totals[items], 0.5)
 
     return Ballots(choices[:, None], items, believed, guessed, misses)
+
+
+def _lacking(values: Floats, given: Floats) -> float:
+    """Return how much doubt a model lacks, from its probabilities for the labels."""
+    if np.mean(values.max(axis=1) == 1) < 0.9:
+        return 0.0
+    # One that is always sure, such as a full tree, would blame people for its errors.
+    missed = min(float(np.mean(given == 0)), 0.9)
+    return missed / (1 - missed)
 
 
 def _of_tags(at: Codes, labels: NDArray[Any], beliefs: Beliefs | None) -> Ballots:

@@ -101,7 +101,10 @@ class _Jury:
         self._rows, at = np.unique(votes.rows, return_inverse=True)
         self._people, by = np.unique(votes.by, return_inverse=True)
         found = Reliability(ballots(task, at, votes.labels), by, len(self._people))
-        self._weights, self._is_better = found.weights, found.clearly_better()
+        # Once some are known to differ, weaker signs of it are worth heeding too.
+        is_uneven = bool(found.clearly_better().any())
+        self._weights = found.weights
+        self._is_better = found.clearly_better(alone=is_uneven)
         if self._is_better.any() and not (task.is_numeric or task.has_tags):
             classes, codes = np.unique(votes.labels, return_inverse=True)
             if len(classes) <= MOST_CLASSES:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
 from fastal._labels._ballots import Ballots, Codes
 from fastal._validation import Floats
@@ -96,12 +96,17 @@ class Reliability:
         high = np.maximum(fitted[:, 2] + shifts, value + noise)
         return np.column_stack([value, low, high]).clip(0, 1)
 
-    def clearly_better(self) -> np.ndarray:
-        """Say for each two people whether the record shows the first to be better."""
+    def clearly_better(self, *, alone: bool = False) -> np.ndarray:
+        """Say for each two people whether the record shows the first to be better.
+
+        Among many pairs some differ by chance, so the 5% risk is shared among them all,
+        unless each is judged ``alone``.
+        """
+        n_pairs = 1 if alone else max(self._n * (self._n - 1) // 2, 1)
         x, covariance = self._x[:-2], self._covariance[:-2, :-2]
         own = covariance.diagonal()
         spreads = np.sqrt((own[:, None] + own - 2 * covariance).clip(1e-12))
-        return np.asarray(x - x[:, None] > _Z * spreads)
+        return np.asarray(x - x[:, None] > -ndtri(0.025 / n_pairs) * spreads)
 
     def _fit(self) -> tuple[Floats, _Look, Floats]:
         """Find the posterior's peak by Newton's method, and its covariance there."""

@@ -75,7 +75,11 @@ class Review:
         marks = tag_matrix(labels, columns).toarray().astype(bool)
         doubts = abs(values - marks)
         is_flipped = (doubts > 0.5) | (doubts == doubts.max(axis=1, keepdims=True))
-        return [frozenset(compress(columns, row)) for row in marks ^ is_flipped]
+        others = marks ^ is_flipped
+        if all(self._votes.labels):  # Every row has had a tag, so this one has too.
+            at = np.flatnonzero(~others.any(axis=1) & ~marks.all(axis=1))
+            others[at, np.where(marks, -1, values)[at].argmax(axis=1)] = True
+        return [frozenset(compress(columns, row)) for row in others]
 
 
 def agreement(votes: Answers, n_people: int) -> Floats:

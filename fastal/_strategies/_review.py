@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastal._labels import Answers, Beliefs, Review
+from fastal._labels import Answers, Beliefs, Consensus, Review
 from fastal._models import is_frozen
 from fastal._models._auto import AutoClassifier, AutoRegressor
 from fastal._positions import among, places_of
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 # A model of fewer labels says nothing of which are wrong.
 _LEAST_LABELS = 10
 _LEAST_WEIGHT = 0.05
+# An amount is grossly off beyond so many median errors, and the span of most labels.
+# Such errors spoil the model once they make up this share of the squares.
+_GROSS, _SPOILT = 8, 0.5
 
 
 def review(
@@ -46,15 +49,34 @@ def _beliefs(state: "Round", rows: Positions) -> Beliefs | None:
     is_enough = len(state.rows) >= _LEAST_LABELS or is_frozen(state.estimator)
     if not (state.has_model and is_enough):
         return None
-    columns: list[Any]
-    if tutor := state.tutor():
-        columns, own = tutor.advice.columns, tutor.held_out
-    else:
-        columns = state.task.columns(state.own_model())
-        own = state.per_round(held_out, lambda: held_out(state, columns))
+    columns, own = _held_out(state)
+    for _ in range(2 * (state.task.is_numeric and not is_frozen(state.estimator))):
+        if (sound := _without_gross(state, own[:, 0])) is None:
+            break
+        own = _held_out(state := sound)[1]
     is_fitted, values = among(rows, state.rows), np.empty((len(rows), own.shape[1]))
     values[is_fitted] = own[places_of(rows[is_fitted], state.rows)]
     values[~is_fitted] = answers_at(
         state, state.pool_model(), rows[~is_fitted], columns
     )
     return Beliefs(values, columns)
+
+
+def _held_out(state: "Round") -> tuple[list[Any], Floats]:
+    if tutor := state.tutor():
+        return tutor.advice.columns, tutor.held_out
+    columns = state.task.columns(state.own_model())
+    return columns, state.per_round(held_out, lambda: held_out(state, columns))
+
+
+def _without_gross(state: "Round", answers: Floats) -> "Round | None":
+    """Return the round without amounts so far off that they spoil its other answers."""
+    gaps = abs(state.labels - answers)
+    span = np.ptp(np.quantile(state.labels, [0.1, 0.9]))
+    is_gross = gaps > max(_GROSS * np.median(gaps), span)
+    if np.square(gaps[is_gross]).sum() <= _SPOILT * np.square(gaps).sum():
+        return None
+    rest = Consensus(state.rows[~is_gross], state.labels[~is_gross])
+    if len(rest.rows) < _LEAST_LABELS or not state.task.can_fit(rest.labels):
+        return None
+    return state.per_round(_without_gross, lambda: state.with_labels(rest))

@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.noisy._sets import flipped
 from fastal import ActiveLearner, AutoClassifier, LabelAll
@@ -253,3 +254,45 @@ def test_the_slope_and_the_curvature_are_the_likelihoods():
     assert_allclose(
         found._information(x, found._look)[:3, :3], curvature[:3, :3], atol=0.3
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_equal_people_are_not_told_apart(seed):
+    learner, rng = learner_of(), np.random.default_rng(seed)
+    for person in range(40):
+        rows = rng.choice(300, 40, replace=False)
+        learner.teach(rows, flipped(Y, 0.2, rng)[rows], by=person)
+    assert not any(person.worse_than for person in learner.labelers().values())
+
+
+def test_slips_by_a_factor_of_ten_cast_no_doubt_on_other_amounts():
+    y = np.exp(X[:400, 0] / 2 + 0.2 * np.random.default_rng(0).normal(size=400))
+    is_slip = np.arange(400) % 20 == 0
+    learner = learner_of(task="regression")
+    learner.teach(range(400), np.where(is_slip, 10 * y, y))
+    found = learner.suspects()
+    assert is_slip[found.rows].sum() >= 19
+    assert len(found) <= 25
+    assert np.median(abs(found.suggested / y[found.rows] - 1)) < 0.25
+
+
+def test_a_model_that_is_always_sure_does_not_blame_people_for_its_errors():
+    y = (X[:400, :3] + 0.7 * np.random.default_rng(0).normal(size=(400, 3))).argmax(1)
+    learner = learner_of(estimator=DecisionTreeClassifier())
+    learner.teach(range(400), y)
+    assert len(learner.suspects()) < 20
+    assert learner.labelers()[None].high > 0.95
+
+
+def test_some_tag_is_suggested_where_every_row_has_one():
+    learner = learner_of(task="multilabel")
+    learner.teach(range(200), [{f"tag {row % 7}"} for row in range(200)])
+    assert all(learner.suspects(50).suggested)
+
+
+def test_a_swap_of_two_classes_shows_on_shared_rows():
+    learner = team({"ann": 0.04, "bob": 0.04}, overlap=True)
+    learner.teach(range(250), np.array([1, 0, 2])[Y[:250]], by="cy")
+    found = learner.labelers()["cy"]
+    assert found.low < np.mean(Y[:250] == 2) < found.high
+    assert found.worse_than == ("ann", "bob")
