@@ -1,5 +1,6 @@
 """Hints, read against the classes that are known by now."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,11 +15,14 @@ from fastal._labels._checks import may_be_gap, spelling
 from fastal._labels._hints import Hints
 from fastal._labels._task import Task
 from fastal._models import Marks
-from fastal._validation import Positions
+from fastal._validation import Floats, Positions
 
 # Where no classes are listed, a hint that people have not used is a class of its own,
 # unless so many rows that have it were labelled otherwise, or it is a rarity.
 _REFUTED, _RAREST, _MOST_CLASSES = 4, 2e-4, 1000
+# What a language model puts around its answer.
+_AROUND = " \t\r\n\"'`*\u2018\u2019\u201c\u201d"
+_LEAD = re.compile(r"^(final )?(answer|category|class|label)\**\s*:", re.IGNORECASE)
 
 
 class Source(NamedTuple):
@@ -28,12 +32,22 @@ class Source(NamedTuple):
     #: For each distinct hint, and last for none: a 0/1 row, and whether it counts.
     table: Any = None
     counts: NDArray[np.bool_] | None = None
+    #: Amounts outside these count as none.
+    bounds: tuple[float, float] = -np.inf, np.inf
+
+    def tamed(self, labels: Floats) -> "Source":
+        """Return it without outlying amounts, unless people's labels lie there too."""
+        low, high = self.hints.bulk
+        low = low if labels.min(initial=np.inf) >= low else -np.inf
+        high = high if labels.max(initial=-np.inf) <= high else np.inf
+        return self._replace(bounds=(low, high))
 
     def marks(self, rows: Any) -> Marks:
         """Return the hints of some rows."""
         values, trust = self.hints.values[rows], self.hints.trust(rows)
         if self.counts is None:
-            return Marks(np.nan_to_num(values)[:, None], ~np.isnan(values), trust)
+            has = (values >= self.bounds[0]) & (values <= self.bounds[1])
+            return Marks(np.where(has, values, 0)[:, None], has, trust)
         return Marks(self.table[values].toarray(), self.counts[values], trust)
 
     @property
@@ -104,20 +118,37 @@ def _new(hints: Mapping[str, Hints], known: list[Any], labeled: Positions) -> li
             counts[own.labels[at]] += int(own.counts[at])
         codes = own.values[labeled]
         n_labeled.update(_folded(own.labels[code]) for code in codes[codes >= 0])
-    ranked = [hint for hint, _ in counts.most_common() if not may_be_gap(hint)]
+    spellings: dict[str, list[Any]] = {}
+    for hint, _ in counts.most_common():
+        if not may_be_gap(bare(hint) if isinstance(hint, str) else hint):
+            spellings.setdefault(_folded(hint), []).append(hint)
+    sizes = {key: sum(counts[x] for x in own) for key, own in spellings.items()}
+    least = _RAREST * counts.total()
+    # Scores and free text are no classes, though in a small pool none is a rarity.
+    if sum(size == 1 for size in sizes.values()) > max(counts.total() / 2, 20):
+        least = max(least, 3)
     found, taken = [], set(map(_folded, known))
-    for hint in ranked:
+    kind = type((known or next(iter(spellings.values()), [None]))[0])
+    for key, forms in spellings.items():
+        alike = [hint for hint in forms if type(hint) is kind]
         if (
-            type(hint) is type((known or ranked)[0])
-            and (key := _folded(hint)) not in taken
+            alike
+            and key not in taken
             and n_labeled[key] < _REFUTED
-            and counts[hint] >= _RAREST * counts.total()
+            and sizes[key] >= least
         ):
-            taken.add(key)
-            found.append(hint)
+            found.append(min(alike, key=lambda hint: bare(str(hint)) != str(hint)))
     return list(check_labels(found[:_MOST_CLASSES], "hints").tolist())
 
 
+def bare(text: str) -> str:
+    """Return an answer without the quotes, stops or "Label:" that may come with it."""
+    found = _LEAD.sub("", text.lstrip(_AROUND)).lstrip(_AROUND).rstrip(_AROUND + ".!")
+    if found[:1] + found[-1:] == "[]":
+        found = found[1:-1].strip(_AROUND)
+    return found or text
+
+
 def _folded(label: Any) -> str:
-    """Return what spellings share. A language model may add quotes or a full stop."""
-    return str(spelling(str(label).strip().strip("\"'`*").rstrip(".")))
+    """Return what a hint's spellings share."""
+    return str(spelling(bare(str(label))))

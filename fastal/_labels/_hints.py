@@ -19,6 +19,8 @@ from fastal._validation import Floats
 
 #: The rank of a confidence that is not known, midway between 0 and 254.
 MIDDLE = 127
+# An amount is wild beyond a gap so many times as wide as all that is nearer the middle.
+_GAP, _FEWEST = 3, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,14 @@ class Hints:
     def counts(self) -> NDArray[np.int64]:
         """How many rows have each of the distinct hints."""
         return np.bincount(self.values + 1, minlength=len(self.labels or ()) + 1)[1:]
+
+    @cached_property
+    def bulk(self) -> tuple[float, float]:
+        """Bounds that leave out wild amounts, such as -999 or one in other units."""
+        values = np.unique(self.values[self.rows])
+        if len(values) < _FEWEST:
+            return -np.inf, np.inf
+        return -_upper_fence(-values[::-1]), _upper_fence(values)
 
     def trust(self, rows: Any) -> Floats:
         """Return some rows' confidence, from -1 to 1."""
@@ -133,6 +143,13 @@ class Hints:
         return cls(values, labels, ranks if len(ranks) else None).grown(n_rows)
 
 
+def _upper_fence(values: Floats) -> float:
+    """Return the middle of the first wide gap among the larger of sorted amounts."""
+    start, top = values[len(values) // 4], values[3 * len(values) // 4 :]
+    wide = np.flatnonzero(np.diff(top) > _GAP * (top[:-1] - start))
+    return float(top[wide[0] : wide[0] + 2].mean()) if len(wide) else np.inf
+
+
 def _distinct(cells: NDArray[Any]) -> tuple[tuple[Any, ...], NDArray[Any]]:
     """Return the distinct hints as built-ins, and each cell's place among them."""
     if cells.dtype.kind != "O":
@@ -164,7 +181,8 @@ def _amounts(cells: NDArray[Any]) -> Floats:
     """Return numbers, with NaN for whatever is none."""
     if cells.dtype.kind not in "biuf":
         cells = np.array(list(map(as_number, cells.tolist())), np.float64)
-    return np.where(abs(1.0 * cells) < 1e150, cells, np.nan)
+    cells = cells.astype(np.float64)
+    return np.where(abs(cells) < 1e150, cells, np.nan)
 
 
 def _ranks(confidence: Any, known: NDArray[np.bool_]) -> NDArray[np.uint8] | None:

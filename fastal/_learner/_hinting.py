@@ -18,6 +18,8 @@ from fastal._validation import Floats, warn
 _SAMPLE, _STREAM, _Z = 2000, 6, 1.96
 # An amount is right if it is off by at most this share of the labels' spread.
 _CLOSE = 0.25
+# The model's estimate weighs as much as so many labels that show a better one.
+_PULL = 4
 
 
 def with_hints(
@@ -73,12 +75,16 @@ def _judged(current: Round, state: RunState, source: Source) -> Labeler:
         hits = _chances(seen, exact, close, state.task.has_tags)
         is_seen = among(rows, current.rows)
         chances[is_seen] = hits[places_of(rows[is_seen], current.rows)]
-        value = chances.mean() if len(rows) else hits[seen.has].mean()
+        agreed = hits[seen.has].mean()
+        value = chances.mean() if len(rows) else agreed
+        # The model of a search's first labels takes most rows for targets, and would
+        # wrong hints that every label has borne out.
+        value += max(agreed - value, 0) * n_seen / (n_seen + _PULL)
         # Wilson's interval, as if each chosen label were half of a random one.
         pull = _Z**2 / (n_seen / 2)
         middle = (value + pull / 2) / (1 + pull)
         half = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-        figures = [value, middle - half, middle + half, hits[seen.has].mean()]
+        figures = [value, middle - half, middle + half, agreed]
     accuracy, low, high, alike = np.clip(figures, 0, 1).tolist()
     return Labeler(count, accuracy, low, high, alike, (), True, source.n_ignored)
 

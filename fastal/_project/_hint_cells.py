@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fastal._labels import CellReader, Hints, Regression
+from fastal._labels._advice import bare
 from fastal._tables._cells import as_text, decoded
 from fastal._validation import Floats
 
@@ -33,10 +34,9 @@ def read_names(column: Any, reader: CellReader, has_tags: bool) -> tuple[Hints, 
     order = np.argsort(-counts, kind="stable")
     cells = texts.take(order).to_pylist()
     labels = reader.read_loosely(cells)
-    # A language model may add quotes or a full stop.
     failed = [at for at, label in enumerate(labels) if label is None]
-    bare = [cells[at].strip("\"'`*.") for at in failed]
-    for at, label in zip(failed, reader.read_loosely(bare), strict=True):
+    plain = [bare(cells[at]) for at in failed]
+    for at, label in zip(failed, reader.read_loosely(plain), strict=True):
         labels[at] = label
     places: dict[Any, int] = {}
     table = np.empty(len(cells), np.int32)

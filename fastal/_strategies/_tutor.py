@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fastal._strategies._round import Round
 
 # The hints' own model, the *student*, is fitted once, on so many of them.
-_TAUGHT, _IMITATED, _STREAM = 3000, 1500, 5
+_TAUGHT, _IMITATED, _STREAM, _IMITATION = 3000, 1500, 5, 18
 # With fewer labels, a model of them alone adds nothing to the student.
 _LEAST_LABELS = 10
 # The student leaves out a source that is right so much less often than the best.
@@ -66,7 +66,10 @@ class Tutor:
             return (state if state.has_model else student).own()
         # Labelled rows were chosen where hints and student clash, and would wrong the
         # student. So this stack imitates the pool's model, on random rows.
-        rows = np.sort(without(student.rows, state.rows)[:_IMITATED])
+        # They are of the whole pool, since the student knows only the part with hints.
+        rng, n_rows = state.rng_for_pool(_IMITATION), state.pool.n_rows
+        rows = rng.choice(n_rows, min(n_rows, _TAUGHT), False)
+        rows = np.sort(without(rows, state.rows)[:_IMITATED])
         if len(rows) > len(state.rows) // 10:
             said = self.model.at(rows).opinions(state.pool.take(rows))
         else:
@@ -86,6 +89,15 @@ class Tutor:
             return stack(said._replace(own=own))
 
         return helped
+
+    @cached_property
+    def _marks(self) -> Callable[[Any], list[Marks]]:
+        """What gives some rows' hints, without any wild amounts."""
+        if self._kind != "numbers":
+            return self.advice.marks
+        sources = self.advice.sources.items()
+        tame = {name: own.tamed(self.targets) for name, own in sources}
+        return Advice([], tame).marks
 
     @property
     def _classes(self) -> NDArray[Any]:
@@ -118,7 +130,7 @@ class Tutor:
             answers = student.per_round(key, lambda: held_out(student, columns)[order])
             taught = student.rows[order], answers
         models = self._own, student.own_model() if student else None
-        return HintedModel(models, self._classes, self.advice.marks, taught)
+        return HintedModel(models, self._classes, self._marks, taught)
 
     @cached_property
     def _opinions(self) -> Opinions:
@@ -126,9 +138,7 @@ class Tutor:
         if not len(state.rows):
             none = np.empty((0, len(columns) or 2))
             student = none if self._student else None
-            return Opinions(
-                none if self._own else None, student, self.advice.marks(NO_ROWS)
-            )
+            return Opinions(none if self._own else None, student, self._marks(NO_ROWS))
         own = held_out(state, columns) if self._own else None
         return self._unweighed.at(state.rows).opinions(state.pool.take(state.rows), own)
 
@@ -139,7 +149,7 @@ class Tutor:
         if is_frozen(state.estimator):
             return None
         rows = state.per_pool(_taught_rows, partial(_taught_rows, state))
-        marks = self.advice.marks(rows)
+        marks = self._marks(rows)
         marks = [marks[at] for at in self._good_sources()]
         counts = np.sum([source.has for source in marks], axis=0)
         sums = reduce(np.add, (source.values for source in marks))
@@ -155,7 +165,7 @@ class Tutor:
         return last[0]
 
     def _good_sources(self) -> NDArray[np.intp]:
-        if len(sources := self.advice.marks(self._state.rows)) == 1:
+        if len(sources := self._marks(self._state.rows)) == 1:
             return np.zeros(1, np.intp)
         hits = np.array([[self._are_right(x).sum(), x.has.sum()] for x in sources])
         shares = (hits[:, 0] + 0.7 * _PULL) / (hits[:, 1] + _PULL)

@@ -256,3 +256,68 @@ def test_the_model_for_new_rows_keeps_the_student_when_rows_are_chosen_by_hints(
     before = np.mean(learner.predict(pool[1500:]) == y[1500:])
     learner.run(y.__getitem__, budget=150, batch_size=50)
     assert np.mean(learner.predict(pool[1500:]) == y[1500:]) > before - 0.02
+
+
+AMOUNTS = 50 + 5 * X[:, 0] + X[:, 1] + 0.5 * np.random.default_rng(1).normal(size=900)
+PLACES = np.arange(len(X))
+
+
+@pytest.mark.parametrize(
+    "hints",
+    [
+        np.where(PLACES == 500, 1e9, AMOUNTS),
+        np.where(PLACES % 50 == 49, 2 * AMOUNTS, AMOUNTS),
+        np.where(PLACES % 5, AMOUNTS, -999),
+        np.where(PLACES > 400, 1000 * AMOUNTS, np.nan),
+        np.where(AMOUNTS > 55, AMOUNTS, np.nan),
+    ],
+    ids=["one wild", "doubled", "-999", "unseen units", "only the largest"],
+)
+def test_odd_amounts_do_no_harm(hints):
+    def errors(hints):
+        learner = hinted(hints, 45, AMOUNTS, task="regression")
+        answers = learner.predict(), learner.model.predict(X)
+        return np.sqrt(np.square(answers - AMOUNTS)[:, 200:].mean(axis=1))
+
+    assert (errors(hints) < 1.2 * errors(None)).all()
+
+
+def test_outlying_amounts_count_if_people_give_them_too():
+    y = AMOUNTS + 1000 * (PLACES % 10 == 0)
+    assert abs(hinted(y, 60, y, task="regression").predict() - y).max() < 50
+
+
+def test_single_precision_gives_no_warning(recwarn):
+    small = AMOUNTS.astype(np.float32)
+    hinted(small, confidence=small, task="regression")
+    assert not recwarn.list
+
+
+@pytest.mark.parametrize("classes", [None, NAMES.tolist()])
+def test_a_language_models_trimmings_are_no_part_of_a_class(classes):
+    forms = (
+        "**{}**.",
+        '"{}".',
+        "Label: {}",
+        "**Answer:** {}!",
+        "[{}]",
+        "\u201c{}\u201d",
+        "{}",
+    )
+    hints = [forms[row % 7].format(hint) for row, hint in enumerate(HINTS)]
+    learner = hinted(hints, classes=classes)
+    assert_array_equal(learner.predict(), hinted().predict())
+    assert learner.labelers()["hint"].n_ignored == 0
+
+
+def test_scores_are_not_taken_for_classes():
+    with pytest.warns(UserWarning, match="900 of the hints"):
+        hinted(AMOUNTS / 100)
+
+
+def test_hints_that_a_search_bears_out_are_rated_highly():
+    y = 1 * (PLACES % 45 == 0)
+    learner = hinted(y, strategy=fastal.RelevanceSampling(1))
+    rows = np.append(np.flatnonzero(y)[:19], 1)
+    learner.teach(rows, y[rows])
+    assert learner.labelers()["hint"].accuracy > 0.9

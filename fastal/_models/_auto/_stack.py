@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from fastal._models._auto._blend import blend, fit_blend, some_rows
-from fastal._storage._state import State
+from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
 _FLOOR = 0.02
 # With so few classes, each has a bias of its own, and so has each source's hint of it.
 _FEW_CLASSES = 8
 _FREE = -100.0
+# Hints may move an amount by so many times the largest error that labels have shown.
+_REACH = 3
 
 
 class Marks(NamedTuple):
@@ -66,6 +68,8 @@ class Stack:
     offset: float
     #: For amounts: the errors of the stack, over those of its first model.
     stretch: float = 1.0
+    #: A larger change to an amount comes from a wild hint, and is not made.
+    reach: float = np.inf
 
     @classmethod
     def fit(cls, task: str, opinions: Opinions, y: Floats) -> Self:
@@ -94,9 +98,15 @@ class Stack:
         signals = np.array([term.signal for term in self._terms(opinions)])
         found, first = blend(signals, self.weights), opinions.first
         if self.task == "numbers":
-            return np.column_stack([first[:, 0] + found, self.stretch * first[:, 1]])
+            moved = np.column_stack([first[:, 0] + found, self.stretch * first[:, 1]])
+            return np.where(abs(found)[:, None] > self.reach, first, moved)
         proba: Floats = softmax(found, axis=1)
         return proba[:, 1].reshape(first.shape) if self.task == "tags" else proba
+
+    def to_state(self) -> Plain:
+        """Return a stack of models alone, whose reach has no limit."""
+        names = "task", "weights", "offset", "stretch"
+        return {name: getattr(self, name) for name in names}
 
     @classmethod
     def from_state(cls, state: State, task: str, example: Opinions) -> Self:
@@ -156,7 +166,9 @@ class Stack:
             weights = means + np.linalg.lstsq(system, aim / units)[0] / units
             misses = np.square(gaps - weights @ signals).sum()
             noise = np.sqrt((misses + 0.5 * before**2) / len(y))
-        return replace(self, weights=weights, stretch=float(noise / before))
+        reach = _REACH * abs(gaps).max() if opinions.hints else np.inf
+        stretch = float(noise / before)
+        return replace(self, weights=weights, stretch=stretch, reach=reach)
 
 
 def _as_pairs(opinions: Opinions) -> Opinions:

@@ -45,7 +45,7 @@ class Tutored:
         return self._first.geometry(views)
 
     def to_state(self) -> Plain:
-        state = {"task": self.task, "stack": dict(vars(self._stack))}
+        state = {"task": self.task, "stack": self._stack.to_state()}
         for name, part in zip(("own", "student"), self._parts, strict=True):
             if part:
                 state[name] = {
