@@ -264,8 +264,9 @@ class ActiveLearner:
         """Return the labels that are probably wrong, the likeliest first.
 
         Each is judged by the other people's votes, and by a model that has not seen it.
-        That takes no further fit of Auto's model, and five of any other. No label is
-        changed: look at the rows again, and ``teach`` what you find.
+        That takes five more fits, or with Auto's model none, unless amounts are so far
+        off that they spoil it. No label is changed: look at the rows again, and
+        ``teach`` what you find.
 
         Parameters
         ----------
