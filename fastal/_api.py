@@ -1,5 +1,6 @@
 """The public names. ``fastal`` imports this when one of them is first used."""
 
+from fastal._embedders import Embedder
 from fastal._evaluation import simulate
 from fastal._learner import ActiveLearner, select
 from fastal._models import compile_trees, local_variance
@@ -36,6 +37,7 @@ __all__ = [
     "BootstrapLV",
     "CoreSet",
     "DiverseBatch",
+    "Embedder",
     "LabelAll",
     "NeighborCache",
     "PETClassifier",

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import fastal
 from fastal._kernels import AVAILABLE_ISAS, use_isa
 
 # Idle threads of OpenBLAS and OpenMP spin, and would starve pytest's other workers,
@@ -35,3 +36,19 @@ def data_dir():
     if not os.environ.get("FASTAL_DATA"):
         pytest.skip("set FASTAL_DATA to the folder of data sets")
     return Path(os.environ["FASTAL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def real(tmp_path_factory):
+    """Return a function from a model's name to its embedder, or else to a skip."""
+
+    def embedder(model, X):
+        try:
+            cache = tmp_path_factory.getbasetemp() / "vectors"
+            return fastal.Embedder(model, cache=cache).fit(X)
+        except (ImportError, OSError) as error:
+            if os.environ.get("FASTAL_MODELS"):
+                raise
+            pytest.skip(f"the pretrained model cannot be had: {error}")
+
+    return embedder

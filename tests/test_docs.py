@@ -26,7 +26,10 @@ def snippets(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if any(snippets(page))], ids=lambda page: page.name
 )
-def test_snippets_run(page, tmp_path, monkeypatch):
+def test_snippets_run(page, tmp_path, monkeypatch, real):
+    if any("Embedder()" in code for code in snippets(page)):
+        real(None, ["a text"])
+    monkeypatch.setenv("FASTAL_CACHE", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     namespace = {"__name__": "__main__"}

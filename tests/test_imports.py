@@ -22,7 +22,7 @@ ORDER = [
     {"_labels"},
     {"_models"},
     {"_features"},
-    {"_selection", "_pet", "_neighbors"},
+    {"_embedders", "_selection", "_pet", "_neighbors"},
     {"_forest", "_tables"},
     {"_storage"},
     {"_data"},
@@ -89,6 +89,7 @@ def test_importing_loads_no_peer_extra_or_twin():
     )
     unwanted = {"dask", "distributed", "matplotlib", "polars", "tqdm"}
     unwanted |= {"modAL", "skactiveml", "small_text", "fastal.reference"}
+    unwanted |= {"fastembed", "huggingface_hub", "onnxruntime", "transformers"}
     assert not unwanted & set(run.stdout.split())
 
 

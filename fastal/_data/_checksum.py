@@ -23,6 +23,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._data._folders import FolderImage
 from fastal._validation import Positions
 
 Words: TypeAlias = NDArray[np.uint64]
@@ -197,6 +198,8 @@ def _simplified(cell: Any) -> int | float | str | bytes | _Nest:
         cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
     if isinstance(cell, Enum):
         return _simplified(cell.value)
+    if isinstance(cell, FolderImage):
+        return cell.within
     if isinstance(cell, str | bytes | bytearray):
         return str.__str__(cell) if isinstance(cell, str) else bytes(cell)
     if isinstance(cell, Integral | np.bool_):

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from fastal._data._column import Column
+from fastal._data._folders import FolderImage
 from fastal._data._guess import ID, Cells, Guess, are_images, guess
 from fastal._data._pool import LocalPool, Pool
 from fastal._data._reading import KINDS, NUMBER, Reading
@@ -317,7 +318,7 @@ def _documents(column: Column) -> Reading | None:
         cells = Cells(column)
     except TypeError:
         return None
-    if are_images(cells):
+    if are_images(cells) or FolderImage in map(type, column.cells()[:1]):
         return Reading("image")
     is_text = not cells.total or any(isinstance(c, str | bytes) for c in cells.counts)
     return Reading("text") if is_text else None

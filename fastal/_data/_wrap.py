@@ -5,12 +5,12 @@ from typing import Any
 
 from sklearn.utils import check_array
 
-from fastal._data import _arrays, _blocks, _frames, _pandas, _sparse, _tensors
+from fastal._data import _arrays, _blocks, _folders, _frames, _pandas, _sparse, _tensors
 from fastal._data._pool import LocalPool, Pool, Result
 from fastal._data._vectors import WidenedPool
 
 #: Each has ``adopt(X)``, which returns a pool, or None for another's container.
-_FAMILIES = _arrays, _sparse, _pandas, _tensors, _blocks, _frames
+_FAMILIES = _arrays, _sparse, _pandas, _tensors, _blocks, _frames, _folders
 
 
 def as_pool(X: Any) -> Pool:
@@ -35,8 +35,8 @@ def local_pool(X: Any) -> LocalPool:
     pool = _adopt(X) or _arrays.array_pool(X if hasattr(X, "__array__") else None)
     if not pool.shape:
         raise TypeError(
-            "X must be an array, a sparse matrix, a data frame, a list of documents "
-            f"or a Dask collection, got {type(X).__name__}."
+            "X must be an array, a sparse matrix, a data frame, a list of documents, "
+            f"a folder of images or a Dask collection, got {type(X).__name__}."
         )
     return pool
 

@@ -1,6 +1,6 @@
 """Rows of any container as views: a table, vectors, and the terms of each text."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from fastal._data import LocalPool, Schema, as_rows, local_pool
 from fastal._data._numeric import Columns
 from fastal._data._reading import unit_of
+from fastal._embedders import Embedder
 from fastal._features._categories import Family, OneHot, code_keys, find_codes
+from fastal._features._embedded import EmbeddedColumns, check_images
 from fastal._features._numbers import Scale
 from fastal._features._text import N_TERMS, TextColumns, folded_counts
 from fastal._features._times import time_numbers, time_width
@@ -24,6 +26,7 @@ from fastal._storage._state import Plain, State
 #: ``LEVELS`` is no space: it has a key for each category of many levels. Nor is
 #: ``CODES``, which has one for each column of numbers that may be such a category,
 #: nor ``FAMILIES``, which has one for each way to group such a category's levels.
+#: An embedder adds "vectors:text", and one such as "vectors:image3" for each image.
 Views: TypeAlias = dict[str, Any]
 WHOLE, LEVELS, CODES = "table whole", "levels keys", "levels codes"
 FAMILIES = "levels families"
@@ -42,7 +45,7 @@ def is_optional(name: str) -> bool:
 
 def view_kind(name: str) -> str:
     """Return "table", "vectors", "terms" or "levels"."""
-    return name.partition(" ")[0]
+    return name.partition(" ")[0].partition(":")[0]
 
 
 class RowEncoder:
@@ -63,16 +66,26 @@ class RowEncoder:
     _categories: dict[int, OneHot]
     _units: dict[int, OneHot]
     _texts: list[TextColumns]
+    embedded: Sequence[EmbeddedColumns] = ()
 
     def __init__(self, schema: Schema, layout: str, owner: str) -> None:
         self.schema, self.layout, self._wide = schema, layout, schema.widened
         self.columns = Columns(owner, self._wide.n_columns, self._wide.names)
 
     @classmethod
-    def fit(cls, schema: Schema, X: Any, owner: str = "Auto") -> Self:
-        """Learn the scales, levels and terms of some rows."""
-        check_readable(schema)
+    def fit(
+        cls,
+        schema: Schema,
+        X: Any,
+        owner: str = "Auto",
+        embedder: Embedder | None = None,
+    ) -> Self:
+        """Learn the scales, levels and terms of some rows, and embed the first few."""
         rows = as_rows(X)
+        if embedder is None:
+            check_readable(schema)
+        else:
+            check_images(schema, rows, embedder)
         if sp.issparse(rows.X) and rows.shape[1] > _NARROW:
             if schema.kinds_used != {"number"}:
                 raise ValueError(
@@ -80,7 +93,7 @@ class RowEncoder:
                     'terms, so a column can be only "number" or "ignore".'
                 )
             return cls(schema, "sparse", owner)._with_fullest(rows)
-        is_flat = len(rows.shape) == 1 and schema.kinds_used == {"text"}
+        is_flat = len(rows.shape) == 1 and schema.kinds_used <= {"text", "image"}
         self = cls(schema, "documents" if is_flat else "table", owner)
         self._find_columns()
         table, reading = self.table(rows), self._wide.reading
@@ -105,6 +118,8 @@ class RowEncoder:
         at = self._wide.positions("text")
         groups = [at, *([j] for j in at)] if len(at) > 1 else [at] * len(at)
         self._texts = [TextColumns.fit(self._wide, group, table) for group in groups]
+        if embedder is not None:
+            self.embedded = EmbeddedColumns.fit_all(self._wide, table, embedder)
         return self
 
     def _with_fullest(self, rows: LocalPool) -> Self:
@@ -142,6 +157,7 @@ class RowEncoder:
         dense[LEVELS] = sum(one_hot.is_full for one_hot in self._categories.values())
         dense[CODES], dense[FAMILIES] = len(self._code_at), len(self._families)
         terms = {_terms_name(i): N_TERMS for i in range(len(self._texts))}
+        terms |= {part.view: part.direction.width for part in self.embedded}
         return {name: width for name, width in dense.items() if width} | terms
 
     def table(self, X: Any) -> LocalPool:
@@ -194,7 +210,14 @@ class RowEncoder:
         for i, text in enumerate(self._texts):
             if wanted is None or _terms_name(i) in wanted:
                 views[_terms_name(i)] = text(table)
+        for part in self.embedded:
+            if wanted is None or part.view in wanted:
+                views[part.view] = part(table)
         return views
+
+    def terms_of(self, documents: list[str]) -> Any:
+        """Return the view "terms" of texts that are no rows."""
+        return self._texts[0].terms(documents)
 
     def _numbers(self, table: LocalPool) -> NDArray[Any]:
         """Return the numbers, and then what each time becomes."""
@@ -219,6 +242,8 @@ class RowEncoder:
             state["codes"] = self._code_at
         if self._families:
             state["families"] = [dict(vars(family)) for family in self._families]
+        if self.embedded:
+            state["embedded"] = [part.to_state() for part in self.embedded]
         return state | {
             "layout": self.layout,
             "in_vector": self._in_vector,
@@ -230,7 +255,7 @@ class RowEncoder:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
+    def from_state(cls, state: State, embedder: Embedder | None = None) -> Self:
         schema = Schema.from_json(state.value("schema", dict))
         layout = state.value("layout", str)
         state.require(layout in _LAYOUTS, "layout")
@@ -283,6 +308,11 @@ class RowEncoder:
                 for part in state.parts("families")
             )
         self._texts = [TextColumns.from_state(p, wide) for p in state.parts("texts")]
+        if state.has("embedded"):
+            self.embedded = [
+                EmbeddedColumns.from_state(part, wide, embedder)
+                for part in state.parts("embedded")
+            ]
         return self
 
 
@@ -290,8 +320,8 @@ def check_readable(schema: Schema) -> None:
     """Refuse a pool in which Auto's model can read no column."""
     if schema.kinds_used == {"image"}:
         raise ValueError(
-            "X holds the names of image files, and Auto's model cannot look at images. "
-            "Pass their embeddings or pixels instead. To learn from the names "
+            "X holds the names of image files, which Auto's model can look at only "
+            "with embedder=fastal.Embedder(). To learn from the names "
             f"themselves, pass columns={schema.example('image', 'text')}."
         )
     schema.check_some_are_used()

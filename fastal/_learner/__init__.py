@@ -2,6 +2,7 @@
 
 from fastal._learner._learner import (
     ActiveLearner,
+    embedded_by,
     estimated_recall,
     labeling,
     present_round,

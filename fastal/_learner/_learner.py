@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from fastal._data import LocalPool
+from fastal._embedders import Embedder
 from fastal._labels import (
     Labeler,
     Suspects,
@@ -23,6 +24,7 @@ from fastal._labels import (
 )
 from fastal._learner._auditing import next_audit
 from fastal._learner._choosing import is_drawing, next_batch, search_of
+from fastal._learner._embedding import check_embedded_by
 from fastal._learner._goal import Labeling, forecast_of, is_proved, standing_of
 from fastal._learner._hinting import sources_of, with_hints
 from fastal._learner._loop import Loop, StopReason
@@ -37,7 +39,7 @@ from fastal._learner._reviewing import (
 from fastal._learner._searching import recall_estimate, search_forecast
 from fastal._learner._settling import Settling
 from fastal._learner._state import RunState
-from fastal._learner._stored import arguments_in, describe
+from fastal._learner._stored import arguments_in, describe, described
 from fastal._learner._teaching import (
     ORACLE,
     PAIRED,
@@ -56,7 +58,7 @@ from fastal._models import (
     is_frozen,
     with_module_frozen,
 )
-from fastal._positions import NO_ROWS
+from fastal._positions import NO_ROWS, without
 from fastal._proof import Standing
 from fastal._storage import _atomic
 from fastal._storage._migrations._runs import upgraded_run
@@ -80,9 +82,10 @@ class ActiveLearner:
 
     Parameters
     ----------
-    X : array, sparse matrix, data frame, list of documents or Dask collection
+    X : array, sparse matrix, data frame, list of documents, folder or Dask collection
         The whole pool, labelled rows included. Rows are named by their position. It is
-        never changed, and must not change while the learner is in use.
+        never changed, and must not change while the learner is in use. A folder
+        stands for the paths of its images, sorted.
     strategy : strategy, default=Auto()
         The rule that chooses rows.
     estimator : estimator, optional
@@ -102,14 +105,20 @@ class ActiveLearner:
     task : {"classification", "regression", "multilabel"}, optional
         Whether a row's label is a class, a number or a set of tags. By default it is
         a number if the estimator is a regressor, and otherwise a class.
-    classes : array-like, optional
+    classes : array-like or mapping, optional
         The labels or tags that are allowed. Any other is refused, and
         ``predict_proba`` has a column for each, whether or not it has been taught.
         A label that could mark a gap, such as -1 or "NA", is a class only if listed.
+        A mapping gives each a description. With an embedder, those, or else the labels'
+        own words, start Auto's model of texts before any label.
     columns : mapping, optional
         From a column's name, or an array's column number, to "number", "category",
         "time", "text", "vector", "image" or "ignore". It overrides the guess that
         ``columns`` shows, for fastal's own models.
+    embedder : Embedder, optional
+        A pretrained model for the texts and images. Auto's model weighs its vectors
+        beside the terms and the other columns. Any other estimator is fitted on the
+        vectors and the other columns, and distances are measured among them.
 
     Examples
     --------
@@ -136,10 +145,13 @@ class ActiveLearner:
         random_state: RandomStateLike = None,
         n_jobs: int | None = -1,
         task: str | None = None,
-        classes: ArrayLike | None = None,
+        classes: ArrayLike | Mapping[Any, str | None] | None = None,
         columns: Mapping[Any, str] | None = None,
+        embedder: Embedder | None = None,
     ) -> None:
-        work = Workspace(X, resolve_seed(random_state), n_jobs, columns)
+        seed = resolve_seed(random_state)
+        work = Workspace(X, seed, n_jobs, columns, embedder, classes)
+        classes = list(classes) if isinstance(classes, Mapping) else classes
         named = task_type(task)
         estimator = with_module_frozen(
             estimator,
@@ -524,7 +536,9 @@ class ActiveLearner:
                 self._state = replace(
                     self._state, audit=state.audit.extended(rows, weights)
                 )
-            return rows
+            if len(bad := work.unreadable(rows, self._state)):
+                self.skip(bad)
+            return without(rows, bad)
 
     def estimate(
         self, metric: str, *, positive: Any = None, confidence: float = 0.95
@@ -800,7 +814,8 @@ class ActiveLearner:
         appended: bool = False,
         check_pool: bool = True,
         task: str | None = None,
-        classes: ArrayLike | None = None,
+        classes: ArrayLike | Mapping[Any, str | None] | None = None,
+        embedder: Embedder | None = None,
     ) -> Self:
         """Resume a saved run, with the same next batch.
 
@@ -824,6 +839,9 @@ class ActiveLearner:
         task, classes : optional
             Used in place of the saved ones, as when a label has been refused because
             it could be meant in two ways. The saved labels must suit them.
+        embedder : Embedder, optional
+            Needed if the saved one was a function, or its folder has moved. Any other
+            model than the one that made the run's vectors is refused.
 
         Returns
         -------
@@ -833,11 +851,13 @@ class ActiveLearner:
         stored = saved.state | {
             "strategy": saved.rebuild("strategy") if strategy is None else strategy,
             "estimator": saved.rebuild("estimator") if estimator is None else estimator,
+            "embedder": saved.rebuild("embedder") if embedder is None else embedder,
         }
         with saved.reading():
             arguments = arguments_in(stored)
-        given = {"task": task, "classes": classes}
+        given = {"task": task, "classes": described(classes, stored)}
         arguments |= {name: value for name, value in given.items() if value is not None}
+        check_embedded_by(stored)
         learner = cls(X, n_jobs=n_jobs, **arguments)
         if task is not None or classes is not None:
             learner._state.task.restore(stored)  # A misfit is not the file's fault.
@@ -868,7 +888,7 @@ class ActiveLearner:
         return stored | {"X": X, "n_jobs": work.n_jobs}
 
     def __setstate__(self, state: State) -> None:
-        state = upgraded_run(state)
+        check_embedded_by(state := upgraded_run(state))
         ActiveLearner.__init__(
             self, state["X"], n_jobs=state["n_jobs"], **arguments_in(state)
         )
@@ -909,6 +929,24 @@ class ActiveLearner:
         progress: bool | None = False,
         by: str | None = None,
         recall: float | None = None,
+    ) -> Positions:
+        while True:
+            rows = self._batch(size, exclude, progress, by, recall)
+            if "image" not in self._work.embedded_by:
+                return rows
+            # A row that is up for another opinion would come back, skipped or not.
+            new = without(rows, self._state.record.answers.rows)
+            if not len(bad := self._work.unreadable(new, self._state)):
+                return rows
+            self.skip(bad)
+
+    def _batch(
+        self,
+        size: int,
+        exclude: Any,
+        progress: bool | None,
+        by: str | None,
+        recall: float | None,
     ) -> Positions:
         with self._snapshot() as (work, state):
             excluded = (
@@ -989,3 +1027,8 @@ def present_round(learner: ActiveLearner) -> Round:
 def standing(learner: ActiveLearner) -> Standing:
     """Return what is proved of those labels, which takes no model."""
     return standing_of(learner._work, learner._state)
+
+
+def embedded_by(learner: ActiveLearner) -> dict[str, Any]:
+    """Return JSON values by which ``Embedder._expect`` refuses any other model."""
+    return learner._work.embedded_by

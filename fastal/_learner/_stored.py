@@ -1,5 +1,9 @@
 """The one description of a learner, which its file and its pickle both hold."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from fastal._labels._classification import check_classes
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
 from fastal._storage._run_file import State
@@ -15,6 +19,9 @@ def describe(work: Workspace, state: RunState, is_task_declared: bool) -> State:
         "strategy": work.strategy,
         "estimator": work.estimator,
         "columns": work.columns and list(map(list, work.columns.items())),
+        "embedder": work.embedder,
+        "embedded_by": work.embedded_by or None,
+        "descriptions": list(map(list, work.descriptions.items())) or None,
         "task_is_guessed": not is_task_declared,
         **state.describe(work.pool.n_rows),
     }
@@ -26,4 +33,18 @@ def arguments_in(stored: State) -> State:
     # JSON's keys are all text, and its lists stand for a frame's tuples too.
     pairs = arguments["columns"] or ()
     columns = {(*key,) if isinstance(key, list) else key: kind for key, kind in pairs}
-    return arguments | {"columns": columns or None}
+    classes = described(arguments["classes"], stored)
+    embedder = stored.get("embedder")
+    return arguments | {
+        "columns": columns or None,
+        "classes": classes,
+        "embedder": embedder,
+    }
+
+
+def described(classes: Any, stored: State) -> Any:
+    """Return a list of classes with their stored descriptions, if there are any."""
+    texts = dict(stored.get("descriptions") or ())
+    if not texts or classes is None or isinstance(classes, Mapping):
+        return classes
+    return {label: texts.get(label) for label in check_classes(classes).tolist()}

@@ -8,9 +8,13 @@ from sklearn.base import clone
 
 from fastal._data import OrderWatch, PoolFingerprint, Schema, as_pool
 from fastal._data._diagnosis import refuse_several_inputs
+from fastal._data._folders import listed
 from fastal._data._pool_reader import PoolReader
+from fastal._embedders import Embedder, check_embedder
 from fastal._features import PoolFeatures
+from fastal._features._names import check_descriptions
 from fastal._labels import Hints, Task, refuse_index_labels
+from fastal._learner._embedding import embedding_model, unreadable_rows, with_threads
 from fastal._learner._state import RunState
 from fastal._models import weights_mark
 from fastal._parallel import thread_count
@@ -42,11 +46,21 @@ class Workspace:
     _round: Round | None
 
     def __init__(
-        self, X: Any, seed: int, n_jobs: int | None, columns: Mapping[Any, str] | None
+        self,
+        X: Any,
+        seed: int,
+        n_jobs: int | None,
+        columns: Mapping[Any, str] | None,
+        embedder: Embedder | None = None,
+        classes: Any = None,
     ) -> None:
         thread_count(n_jobs)
         self.seed, self.n_jobs = seed, n_jobs
         self.columns = dict(columns) if isinstance(columns, Mapping) else columns
+        self.embedder = check_embedder(embedder)
+        self.descriptions = check_descriptions(classes)
+        #: What tells the embedder's models from others, by the kind that each reads.
+        self.embedded_by: dict[str, Any] = {}
         self._weights = b""
         self._hints: dict[str, Hints] = {}
         self._adopt_pool(X)
@@ -123,6 +137,11 @@ class Workspace:
         """The classes that a frozen model has before any label."""
         return getattr(self.estimator, "classes_", [])
 
+    def unreadable(self, rows: Positions, state: RunState) -> Positions:
+        """Return the rows to skip, if some of these have images that cannot be read."""
+        reading = self.features.as_read_by(self.model)
+        return unreadable_rows(self.strategy, self.pool, reading, rows, state)
+
     def has_model(self, current: Round) -> bool:
         """Say whether there is a model that can read the pool."""
         # A strategy that reads no rows takes pools that its default model cannot.
@@ -136,20 +155,29 @@ class Workspace:
 
     def _adopt_pool(self, X: Any) -> None:
         refuse_several_inputs(X)
+        X = listed(X)  # A folder's files may change later.
         self.X, self.pool = X, as_pool(X)
         self.fingerprint = PoolFingerprint(X, self.pool)
-        self.features = PoolFeatures(self.pool, self.seed, self.columns)
+        told = self.columns, with_threads(self.embedder, self.n_jobs), self.descriptions
+        self.features = PoolFeatures(self.pool, self.seed, *told)
         self._order = OrderWatch(X, self.pool)
 
     def _start(self, task: Task, cache: PoolCache) -> None:
-        self.model = admit(self.strategy, self.pool, self.estimator, task)
+        estimator = self.estimator
+        if self.embedder is not None:
+            estimator = embedding_model(self.strategy, estimator, task, self.features)
+        self.model = admit(self.strategy, self.pool, estimator, task)
         self._check_columns()
+        self.embedded_by = self.features.as_read_by(self.model).marks()
         self._cache = cache
         self._round = None
 
     def _check_columns(self) -> None:
         """Refuse columns that the model cannot read, or would read otherwise."""
         needs = self.strategy._needs()
+        if self.features.as_read_by(self.model).embedder is not None:
+            self.features.check_readable_by(self.model)
+            return
         # A project converts its columns itself for whatever does not go by its schema.
         if self.columns and not isinstance(self.columns, Schema):
             reader = type(self.model).__name__

@@ -1,5 +1,6 @@
 """Strategies and estimators as JSON, rebuilt without running any stored code."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +16,8 @@ def describe(value: Any) -> Any:
     """Return a recipe: JSON values, or just a name for what is not fastal's own."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     if isinstance(value, bool | int | float | str | None):
         return value
     if isinstance(value, list):

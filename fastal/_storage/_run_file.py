@@ -43,7 +43,7 @@ _dump = json.JSONEncoder(default=lambda array: array.tolist()).encode
 
 def encode(state: State, shape: tuple[int, ...], summary: RowChecksums) -> bytes:
     """Return the file's contents, one key to a line."""
-    rest = dict(state)
+    rest = state | {"embedder": _estimator_json.describe(state.get("embedder"))}
     fields = {
         "format": FORMAT,
         "version": VERSION,
@@ -106,10 +106,11 @@ class SavedRun:
             self.skipped = check_positions(fields["skipped"], self._shape[0], "skipped")
 
     def rebuild(self, part: str) -> Any:
-        """Return the saved "strategy" or "estimator"."""
+        """Return the saved "strategy", "estimator" or "embedder"."""
         with self.reading():
             try:
-                return _estimator_json.rebuild(self.state[part])
+                recipes = {"embedder": None} | self.state
+                return _estimator_json.rebuild(recipes[part])
             except _estimator_json.NotRebuildableError as error:
                 name = str(error)
         raise ValueError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastal._data import naming_the_row
-from fastal._features import plain_geometry
+from fastal._features import EmbeddedRows, plain_geometry
 from fastal._models._auto import herd, narrow, with_answers
 from fastal._parallel import single_threaded_blas
 from fastal._selection import Query
@@ -41,6 +41,10 @@ class Auto(Strategy):
     batch, so its cost does not grow with the pool. On a larger pool, the batch is
     therefore not the one that scoring every row would give. ``ActiveLearner.scores``
     gives every row's weight in the draw.
+
+    With an embedder, the sample is taken from a fixed random part of the pool that
+    grows with the labels: 1,000 texts at first, and 10,000 by 1,000 labels. No other
+    row is embedded.
 
     With Auto's own model, small batches (up to 16 rows, from 512 labels on) take
     milliseconds. The model that chooses them is fitted in full whenever the labels have
@@ -116,7 +120,9 @@ def _points(state: Round, rows: Positions) -> Any:
     if state.space is not state.pool:
         return plain_geometry(X)
     if not state.has_model:
-        return plain_geometry(X, state.pool_features.as_read_by(state.estimator).schema)
+        if state.reading.embedded_kinds:
+            return EmbeddedRows(state.reading).transform(X)
+        return plain_geometry(X, state.reading.schema)
     model = state.own_model()
     with naming_the_row(X, rows):
         features = model.features(X)

@@ -15,6 +15,7 @@ from fastal._parallel import map_threads, spans
 from fastal._positions import NO_ROWS, among, places_of
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies._base import UNIFORM, equal_weights
+from fastal._strategies._reach import candidates
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
@@ -95,10 +96,11 @@ def sample(state: Round, query: Query) -> tuple[Positions, Floats]:
     """Return a random sample of the rows that are not blocked, and their scores."""
     n_left = state.pool.n_rows - len(query.blocked)
     size = min(n_left, max(CANDIDATES, 8 * query.size))
-    draw = replace(query, size=size, progress=False)
-    rows = np.sort(select(equal_weights(state), UNIFORM, draw))
+    if (rows := candidates(state, query, size)) is None:
+        draw = replace(query, size=size, progress=False)
+        rows = np.sort(select(equal_weights(state), UNIFORM, draw))
     if (scorer := _scorer(state)) is None:
-        return rows, np.ones(size)
+        return rows, np.ones(len(rows))
     return rows, state.per_round(_Scored, _Scored).of(state, scorer, rows, query)
 
 
@@ -139,7 +141,8 @@ class _Scored:
 
 
 def _has_two_classes(state: Round) -> bool:
-    if not state.can_answer or state.task.is_numeric or state.task.has_tags:
+    has_doubts = state.has_model or state.tutor()
+    if not has_doubts or state.task.is_numeric or state.task.has_tags:
         return False
     model = state.pool_model()
     return model.has_proba and len(model.classes) == 2

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastal._data import Pool
 from fastal._data._labels import check_labels
+from fastal._features._names import words_for
 from fastal._labels import Consensus, Task
 from fastal._models import Model, is_frozen
 from fastal._models._auto import AutoClassifier
@@ -27,6 +28,8 @@ from fastal._strategies._screening import Documents, are_documents
 from fastal._validation import Floats, Positions, check_number, check_share
 
 _PROVISIONAL_ROWS = 100
+# A phrase stands among the targets until so many real ones are known.
+_PHRASE_HITS = 5
 
 
 class RelevanceSampling(RowwiseStrategy):
@@ -48,6 +51,10 @@ class RelevanceSampling(RowwiseStrategy):
     exploration : float, default=1.0
         In regression, a row's score is its prediction plus this many standard
         deviations: an upper confidence bound.
+    phrase : str, optional
+        Words that describe the targets among texts. They start the ranking, by their
+        terms and by any embedder's vector, and count as no row. With an embedder, the
+        default is the target's description in ``classes``.
 
     References
     ----------
@@ -67,12 +74,20 @@ class RelevanceSampling(RowwiseStrategy):
     True
     """
 
+    phrase: str | None = None  # Older pickles have none.
+
     def __init__(
-        self, target: Any, *, recall: float | None = None, exploration: float = 1.0
+        self,
+        target: Any,
+        *,
+        recall: float | None = None,
+        exploration: float = 1.0,
+        phrase: str | None = None,
     ) -> None:
         self.target = target
         self.recall = recall
         self.exploration = exploration
+        self.phrase = phrase
 
     def _needs(self) -> Need:
         return Need.MODEL | Need.LABELS
@@ -84,11 +99,20 @@ class RelevanceSampling(RowwiseStrategy):
         check_number(self.exploration, "exploration")
         if self.recall is not None:
             check_share(self.recall, "recall", one=True)
+        if not isinstance(self.phrase, str | None):
+            raise TypeError(f"phrase must be one string, got {self.phrase!r:.60}.")
+        if self.phrase is not None and not any(map(str.isalnum, self.phrase)):
+            raise ValueError(f"phrase must have a word in it, got {self.phrase!r}.")
 
     def _target(self) -> Search:
         return Search(self.target, self.recall)
 
     def _check_task(self, task: Task, estimator: Any) -> None:
+        if self.phrase is not None and (task.is_numeric or is_frozen(estimator)):
+            raise ValueError(
+                "A phrase starts the search for a class or a tag, until a model can be "
+                "fitted. Leave it out with amounts, or with a frozen estimator."
+            )
         known = task.targets(estimator if is_frozen(estimator) else None)
         if known is not None and self.target not in known:
             raise ValueError(
@@ -100,19 +124,36 @@ class RelevanceSampling(RowwiseStrategy):
         check_pool(state)
         if state.task.is_numeric or is_frozen(state.estimator):
             return super()._source(state)
-        if not (hits := state.task.hits(state.labels, self.target)).any():
-            hinted = self._hinted(state)
+        hits, phrase = state.task.hits(state.labels, self.target), self._phrase(state)
+        screening = partial(_screening, state, hits, phrase)
+        if not hits.any():
+            hinted = None if self.phrase else self._hinted(state)
+            if phrase and not hinted:
+                return state.per_round((_screening, phrase), screening)
             return (state.pool, hinted) if hinted else (equal_weights(state), UNIFORM)
         is_ours = type(state.estimator) is AutoClassifier
         if is_ours and state.per_round(
             are_documents, partial(are_documents, state, hits)
         ):
-            return state.per_round(_screening, partial(_screening, state, hits))
+            return state.per_round((_screening, phrase), screening)
         if hinted := self._hinted(state):
             return state.pool, hinted
         if hits.all():
             state = state.per_round(_with_others, partial(_with_others, state))
         return state.pool, self._scorer(state)
+
+    def _phrase(self, state: Round) -> str | None:
+        reading = state.reading
+        if self.phrase is None:
+            is_embedded = "text" in reading.embedded_kinds
+            described = is_embedded and reading.descriptions.get(self.target)
+            return (described and words_for(self.target, described)) or None
+        if "text" not in reading.schema.kinds_used:
+            raise ValueError(
+                "A phrase is compared with the rows' text, but X has none. Leave it "
+                'out, or give a column the kind "text" with columns=.'
+            )
+        return self.phrase
 
     def _hinted(self, state: Round) -> Scorer | None:
         if not (tutor := state.tutor()) or self.target not in tutor.advice.columns:
@@ -152,11 +193,15 @@ def _provisional_rows(state: Round) -> Positions:
     return np.sort(rows[~among(rows, state.rows)][:size]).astype(np.int64)
 
 
-def _screening(state: Round, hits: NDArray[np.bool_]) -> tuple[Pool, Scorer]:
+def _screening(
+    state: Round, hits: NDArray[np.bool_], phrase: str | None
+) -> tuple[Pool, Scorer]:
     # The labelled rows are those most like the targets; random ones show the rest.
     others = _provisional_rows(state)
     return state.per_pool(Documents, partial(Documents, state)).ranking(
-        np.append(state.rows, others), np.append(hits, np.zeros(len(others), bool))
+        np.append(state.rows, others),
+        np.append(hits, np.zeros(len(others), bool)),
+        phrase if hits.sum() < _PHRASE_HITS else None,
     )
 
 

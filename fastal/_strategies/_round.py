@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
 from fastal._data import Pool, local_pool, naming_the_row, spread
-from fastal._features import PoolFeatures
+from fastal._features import EmbeddedRows, PoolFeatures
+from fastal._features._names import Names
 from fastal._labels import Consensus, Hints, Task
 from fastal._models import (
     Model,
@@ -21,7 +22,7 @@ from fastal._models import (
     transform_unlabeled,
     transformers_of,
 )
-from fastal._models._auto import with_pool_features
+from fastal._models._auto import AutoClassifier, AutoEstimator, with_pool_features
 from fastal._neighbors import HostSpace, check_features
 from fastal._parallel import thread_count
 from fastal._pet import bootstrap_counts
@@ -154,8 +155,23 @@ class Round:
 
     @property
     def can_answer(self) -> bool:
-        """Whether there is such a model, or else one of hints."""
-        return self.has_model or self.tutor() is not None
+        """Whether there is such a model, or else one of hints or of names."""
+        return self.has_model or self.tutor() is not None or self.names() is not None
+
+    @property
+    def reading(self) -> PoolFeatures:
+        """How the estimator reads the pool's columns."""
+        return self.pool_features.as_read_by(self.estimator)
+
+    def names(self) -> Names | None:
+        """Return what the classes' names tell Auto's model, if there are no hints."""
+        classes = self.task.classes
+        if classes is None or self.hints or type(self.estimator) is not AutoClassifier:
+            return None
+        if (names := self.reading.names(classes)) is None or self.task.has_tags:
+            return names
+        # A search that has had only targets makes up a class for the other rows.
+        return names if set(self.labels.tolist()) <= set(classes.tolist()) else None
 
     def tutor(self) -> Tutor | None:
         """Return what hints teach, if there are any and they give or help a model."""
@@ -221,6 +237,8 @@ class Round:
     @property
     def transformers(self) -> list[Any]:
         """The steps after which distances are measured."""
+        if isinstance(self.estimator, AutoEstimator) and self.reading.embedded_kinds:
+            return [EmbeddedRows(self.reading)]
         return transformers_of(self.estimator, nested=self.pool.is_local)
 
     def features(self) -> Any:
@@ -239,6 +257,9 @@ class Round:
     def features_of(self, rows: Positions, metric: str) -> HostSpace:
         """Return a few rows of ``features``. With no transformer, no other is read."""
         pool = self.space or self.pool
+        if [type(step) for step in self.transformers] == [EmbeddedRows]:
+            X = self.transformers[0].transform(pool.take(rows))
+            return check_features(X, metric, self.n_threads, rows)
         if self.transformers:
             pool = self.per_round(
                 Round.features_of, lambda: local_pool(self.features())
@@ -268,6 +289,8 @@ class Round:
     def _fit(self) -> Any:
         if is_frozen(self.estimator):
             return self.estimator
+        if names := self.names():
+            return self._fit_named(names)
         if not len(self.rows):
             n_ties = len(self.agreed.disputed)
             raise NotFittedError(
@@ -280,6 +303,14 @@ class Round:
         worth = self.weights()
         with naming_the_row(X := self.pool.take(self.rows), self.rows):
             return self.task.fit(model, X, self.labels.copy(), worth)
+
+    def _fit_named(self, names: Names) -> Any:
+        model = seeded_clone(self._held(), self.rng(_MODEL))
+        if not self.has_model:
+            return model._fit_names(names, self.task.has_tags)
+        y, worth = self.task.table(self.labels)[0], self.weights()
+        with naming_the_row(X := self.pool.take(self.rows), self.rows):
+            return model._fit_named(names, X, y, worth)
 
     def _watched(self, model: Model) -> Model:
         last = steps_of(self.estimator)[-1]

@@ -3,9 +3,11 @@
 What decides the length of a search is its last few targets, which are unlike the rest.
 So two rankers that fail differently are added: a support vector machine that is
 weighted far towards the targets, and the log ratio of each term's weight in the targets
-to its weight in the pool. Both are linear, so the scan is one sparse product.
+to its weight in the pool. Both are linear, so the scan is one sparse product. An
+embedder adds a third, which is linear in its vectors.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,10 +18,12 @@ from sklearn.svm import LinearSVC
 
 from fastal._data import Pool, local_pool, spread
 from fastal._features import SAMPLE, RowEncoder
+from fastal._features._embedded import MEANING
 from fastal._features._encoder import view_kind
 from fastal._models._auto import view_errors
 from fastal._parallel import single_threaded_blas
 from fastal._selection import Scorer, map_blocks
+from fastal._strategies._meanings import Meanings
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
@@ -27,6 +31,8 @@ from fastal._validation import Floats, Positions
 _FIT, _TARGET_WEIGHT = 0.1, 10.0
 # The share of the pool's terms in the targets' profile, and that ranker's weight.
 _SMOOTHING, _PROFILE_WEIGHT = 0.15, 0.75
+# The weight of the ranker of an embedder's vectors.
+_MEANING_WEIGHT = 0.75
 # Both rankers put a document with hardly any text among the middling ones, which are
 # almost never targets. Nothing speaks against it, so it is raised by this many of the
 # machine's standard deviations, and by half as many if it has so many terms.
@@ -46,7 +52,9 @@ class Documents:
 
     def __init__(self, state: Round) -> None:
         pool = state.pool
-        self._pool, self._read = pool, partial(_terms, _encoder(state))
+        self._encoder = encoder = _encoder(state)
+        self._meanings = Meanings(state) if MEANING in encoder.widths else None
+        self._pool, self._read = pool, partial(_terms, encoder)
         self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
         self._common = _column_sums(self._sample)
         n_sampled = self._sample.shape[0]
@@ -60,13 +68,23 @@ class Documents:
                 terms = sp.vstack(blocks, format="csr")
             self._pool, self._read = local_pool(terms), sp.csr_array
 
-    def ranking(self, rows: Positions, hits: NDArray[np.bool_]) -> tuple[Pool, Scorer]:
+    def ranking(
+        self, rows: Positions, hits: NDArray[np.bool_], phrase: str | None = None
+    ) -> tuple[Pool, Scorer]:
         """Return what to scan and its score, given rows that are targets and not."""
         terms = self._read(self._pool.take(rows))
+        if phrase is not None:
+            terms = sp.vstack([terms, self._encoder.terms_of([phrase])], format="csr")
+            hits = np.append(hits, True)
         weights = self._scaled(_machine(terms, hits))
         weights += _PROFILE_WEIGHT * self._scaled(self._profile(terms[hits]))
         score = partial(_score, self._read, weights.astype(np.float32))
-        return self._pool, _scorer(score)
+        if self._meanings is None:
+            return self._pool, _scorer(score)
+        more = _MEANING_WEIGHT * self._meanings.scores(rows, hits, phrase)
+        return self._pool, replace(
+            _scorer(partial(_plus, score, more)), positional=True
+        )
 
     def _profile(self, targets: Any) -> Floats:
         theirs, common = _column_sums(targets), self._common
@@ -109,7 +127,8 @@ def are_documents(state: Round, hits: NDArray[np.bool_]) -> bool:
     Beside other columns, the bulk of a row decides until the labels say otherwise.
     """
     encoder = _encoder(state)
-    kinds = set(map(view_kind, encoder.widths))
+    embedded = {MEANING} & encoder.widths.keys()
+    kinds = set(map(view_kind, encoder.widths.keys() - embedded))
     if "terms" not in kinds or kinds == {"terms"} or encoder.layout == "sparse":
         return "terms" in kinds
     is_bulk = state.per_pool(_is_mostly_text, partial(_is_mostly_text, state))
@@ -117,7 +136,7 @@ def are_documents(state: Round, hits: NDArray[np.bool_]) -> bool:
         return is_bulk
     at = np.append(np.flatnonzero(hits)[-_TRIED:], np.flatnonzero(~hits)[-_TRIED:])
     with single_threaded_blas():
-        views = encoder(state.pool.take(state.rows[at]), ["terms"])
+        views = encoder(state.pool.take(state.rows[at]), ["terms", *_images(encoder)])
         errors = view_errors(views, hits[at], np.random.default_rng(0))
     by_text, by_others = errors.pop("terms"), min(errors.values())
     return (
@@ -130,11 +149,15 @@ def _is_mostly_text(state: Round) -> bool:
     terms = _terms(encoder, pool.take(spread(pool.n_rows, 256)))
     n_others = sum(k not in ("text", "ignore") for k in encoder.schema.kinds.values())
     has_bulk = terms.nnz >= _TERMS_A_COLUMN * n_others * terms.shape[0]
-    return bool(has_bulk) and "vectors" not in encoder.widths
+    return bool(has_bulk) and not ("vectors" in encoder.widths or _images(encoder))
+
+
+def _images(encoder: RowEncoder) -> list[str]:
+    return [part.view for part in encoder.embedded if part.kind == "image"]
 
 
 def _encoder(state: Round) -> RowEncoder:
-    return state.pool_features.as_read_by(state.estimator).encoder
+    return state.reading.encoder
 
 
 def _terms(encoder: RowEncoder, X: Any) -> Any:
@@ -144,6 +167,10 @@ def _terms(encoder: RowEncoder, X: Any) -> Any:
 def _score(read: Any, weights: NDArray[np.float32], X: Any) -> Any:
     terms = read(X)
     return terms @ weights + _BLANK_BONUS / (1 + np.diff(terms.indptr) / _FEW_TERMS)
+
+
+def _plus(score: Any, more: Floats, X: Any, rows: Positions | slice) -> Any:
+    return score(X) + more[rows]
 
 
 def _scorer(function: Any) -> Scorer:

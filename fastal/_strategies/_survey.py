@@ -13,6 +13,7 @@ from fastal._parallel import map_threads, spans
 from fastal._positions import among, without
 from fastal._proof import LEVELS, NEW, Goal, Guesser, Guesses, guess
 from fastal._selection import Query
+from fastal._strategies._reach import Strata, strata
 from fastal._strategies._round import Round
 from fastal._strategies._steps import last_fit, stride
 from fastal._validation import Floats, Positions
@@ -34,17 +35,23 @@ class Survey:
     guesses: Guesses
     #: How much each one's label would teach.
     wants: Floats
+    #: With an embedder, the sample is not a plain one.
+    strata: Strata | None = None
 
     def free(self, blocked: Positions) -> Positions:
-        """Return the places of the rows that are not blocked."""
-        return np.flatnonzero(~among(self.rows, blocked))
+        """Return the places of the rows that may be offered."""
+        is_free = ~among(self.rows, blocked)
+        return np.flatnonzero(
+            is_free & self.strata.is_offered if self.strata else is_free
+        )
 
     def counts(self, blocked: Positions) -> Floats:
         """Return how many of the pool's other rows should have each level."""
-        levels = self.guesses.levels[self.free(blocked)]
+        is_free = ~among(self.rows, blocked)
+        weights = self.strata.weights[is_free] if self.strata else None
+        counts = np.bincount(self.guesses.levels[is_free], weights, NEW).astype(float)
         n_free = self.fit.pool.n_rows - len(blocked)
-        counts = np.bincount(levels, minlength=NEW).astype(np.float64)
-        return counts * (n_free / max(len(levels), 1))
+        return counts * (n_free / max(float(counts.sum()), 1))
 
 
 def guesser_of(state: Round, tolerance: float | None) -> Guesser:
@@ -52,7 +59,7 @@ def guesser_of(state: Round, tolerance: float | None) -> Guesser:
     if tutor := state.tutor():
         own = tutor.model if state.task.is_numeric else None
         return Guesser(state.task, tutor.model, own, tolerance)
-    if not state.has_model and len(state.rows):
+    if not state.can_answer and len(state.rows):
         return Guesser(
             state.task, None, None, None, state.labels.item(0), len(state.rows)
         )
@@ -112,6 +119,10 @@ def speed_of(survey: Survey, blocked: Positions) -> float:
 
 def _survey(fit: Round, goal: Goal, size: int, blocked: Positions) -> Survey:
     n_rows, guesser = fit.pool.n_rows, guesser_of(fit, goal.tolerance)
+    if parts := strata(fit, size):
+        return Survey(
+            fit, guesser, parts.rows, *guesses_at(guesser, fit, parts.rows), parts
+        )
     rows = fit.rng(_STREAM).choice(n_rows, min(size, n_rows), replace=False)
     rows = without(rows.astype(np.int64), fit.rows)
     try:

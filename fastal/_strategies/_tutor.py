@@ -201,5 +201,7 @@ def _taught_rows(state: "Round") -> Positions:
     is_hinted = np.zeros(state.pool.n_rows, bool)
     for hints in state.hints.values():
         is_hinted[hints.rows] = True
+    if reach := state.reading.reach(0):
+        return state.reading.first_rows(2 * reach, np.flatnonzero(~is_hinted))
     rows = np.flatnonzero(is_hinted)
     return state.rng_for_pool(_STREAM).choice(rows, min(len(rows), _TAUGHT), False)

@@ -12,6 +12,7 @@ from fastal._data import Pool
 from fastal._neighbors import METRICS, HostSpace
 from fastal._selection import Query, select
 from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights
+from fastal._strategies._reach import candidates
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_choice
 
@@ -76,10 +77,12 @@ class TypicalSampling(Strategy):
         draw = replace(
             query, size=size, round_number=number, blocked=blocked, progress=False
         )
-        sample = select(equal_weights(state), UNIFORM, draw)
+        wanted = replace(draw, size=min(query.size, size))
+        if (sample := candidates(state, wanted, size)) is None:
+            sample = select(equal_weights(state), UNIFORM, draw)
         rows = np.concatenate([sample, state.rows, picks])
         features = state.features_of(rows, self.metric)
-        return sample, _Coverage(features, size, query.n_threads)
+        return sample, _Coverage(features, len(sample), query.n_threads)
 
 
 class _Coverage:

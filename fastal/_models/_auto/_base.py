@@ -12,10 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from fastal._data import Schema, as_rows, spread
 from fastal._data._pool_reader import PoolReader
 from fastal._data._schema import hashable_name, plain_name
+from fastal._embedders import Embedder, check_embedder
 from fastal._features import SAMPLE, PoolFeatures, RowEncoder, Views
 from fastal._features._encoder import check_readable
+from fastal._features._names import Names
 from fastal._models._auto._experts import Experts, Lesson
 from fastal._models._auto._new_rows import as_fitted, checked_origin
+from fastal._models._auto._recipe import embedder_from, recipe_of
 from fastal._models._auto._stack import Stack
 from fastal._models._auto._tutored import Part, Tutored
 from fastal._models._auto._weights import (
@@ -50,10 +53,12 @@ class AutoEstimator(PoolReader[RowEncoder]):
         self,
         *,
         columns: Mapping[Any, str] | None = None,
+        embedder: Embedder | None = None,
         random_state: RandomStateLike = None,
         n_jobs: int | None = -1,
     ) -> None:
         self.columns = columns
+        self.embedder = embedder
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -76,21 +81,24 @@ class AutoEstimator(PoolReader[RowEncoder]):
         """
         check_is_fitted(self)
         told, seed = _as_kinds(self.columns) or {}, self.random_state
-        parameters = {
+        parameters: Plain = {
             "columns": [[plain_name(key), kind] for key, kind in told.items()],
             # A generator has moved on since the fit, so it could not repeat that.
             "random_state": int(seed) if isinstance(seed, int | np.integer) else None,
             "n_jobs": None if self.n_jobs is None else int(self.n_jobs),
         }
+        if self._encoder.embedded:
+            parameters["embedder"] = recipe_of(self._encoder)
         origin = {"origin": self._origin} if self._origin else {}
         write_model(path, {"parameters": parameters} | origin | self._to_state())
 
     @classmethod
-    def _from_file(cls, state: State) -> Self:
+    def _from_file(cls, state: State, embedder: Embedder | None) -> Self:
         stored = state.part("parameters")
         told = stored.items("columns", list)
         self = cls(
             columns={hashable_name(key): kind for key, kind in told} or None,
+            embedder=embedder_from(stored) if embedder is None else embedder,
             random_state=stored.value("random_state", int | None),
             n_jobs=stored.value("n_jobs", int | None),
         )
@@ -107,10 +115,14 @@ class AutoEstimator(PoolReader[RowEncoder]):
         if self._pool_reading is not None:
             return self._pool_reading
         rows = as_rows(X)
-        sample = rows.take(spread(rows.n_rows, SAMPLE))
-        return RowEncoder.fit(
-            Schema.of(rows, self.columns), sample, type(self).__name__
-        )
+        schema, at = Schema.of(rows, self.columns), spread(rows.n_rows, SAMPLE)
+        if (embedder := check_embedder(self.embedder)) is not None:
+            at = np.random.RandomState(0).permutation(
+                at
+            )  # Rows may be sorted by class.
+            for kind in embedder._kinds_among(schema.kinds_used):
+                embedder._reader(kind, anew=True)
+        return RowEncoder.fit(schema, rows.take(at), type(self).__name__, embedder)
 
     def _weighed(
         self, X: Any, labels: NDArray[Any], sample_weight: ArrayLike | None
@@ -138,6 +150,7 @@ class AutoEstimator(PoolReader[RowEncoder]):
         labels: NDArray[Any],
         weights: Floats,
         make: Callable[[Lesson, NDArray[Any]], Experts],
+        names: Names | None = None,
     ) -> Self:
         rng = np.random.default_rng(resolve_seed(self.random_state))
         # More threads would change LAPACK's rounding, and so a seed's batch.
@@ -148,7 +161,8 @@ class AutoEstimator(PoolReader[RowEncoder]):
             if not (in_order := self._pool_reading is not None):
                 order, mass = in_one_form(views, labels, weights)
                 views, labels = {k: X[order] for k, X in views.items()}, labels[order]
-            lesson = Lesson(views, mass, rng, thread_count(self.n_jobs), in_order)
+            n_threads = thread_count(self.n_jobs)
+            lesson = Lesson(views, mass, rng, n_threads, in_order, names)
             experts = make(lesson, labels)
         self._hold(encoder, experts)
         if self._origin is not None:
@@ -189,6 +203,7 @@ class AutoEstimator(PoolReader[RowEncoder]):
         if self._origin is not None:
             rows = as_fitted(rows, self._encoder, was_file=bool(self._origin))
         n_numbers = max(rows.row_bytes // 8, self._encoder.widths.get("vectors", 0))
+        n_numbers += sum(len(part.direction.mean) for part in self._encoder.embedded)
         cells = 4 * width + min(n_numbers, 4096)
         step = max(64, min(_CHUNK_ROWS, _CHUNK_CELLS // cells))
         if 0 < rows.n_rows <= step:
@@ -259,6 +274,7 @@ def with_pool_features(estimator: Any, features: PoolFeatures) -> Any:
         features = features.as_read_by(estimator)
         # As a parameter, the learner's word outlasts the fit, and reaches a clone.
         estimator.columns = _as_kinds(features.columns)
+        estimator.embedder = check_embedder(features.embedder)
         return estimator._with_pool_reading(features.encoder)
     if isinstance(estimator, PoolReader):
         return estimator._with_pool_reading(features.schema)

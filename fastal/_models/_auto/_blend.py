@@ -28,7 +28,7 @@ def by_order(codes: NDArray[np.intp], mass: Floats, early: float = 0.05) -> Floa
     weights = 1 / (np.arange(len(codes)) / len(codes) + early)
     weights /= np.average(weights, weights=mass)
     # Labels may have been taught class by class, which says nothing of their shares.
-    means = np.bincount(codes, mass * weights) / np.bincount(codes, mass)
+    means = np.bincount(codes, mass * weights) / np.bincount(codes, mass).clip(1e-300)
     usual_changes = len(codes) - np.square(np.bincount(codes)).sum() / len(codes)
     mixed = np.count_nonzero(np.diff(codes)) / max(usual_changes, 1)
     weights /= means[codes] ** np.clip(3 - 4 * mixed, 0, 1)

@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, softmax
 
+from fastal._features._embedded import MEANING
 from fastal._features._encoder import Views
+from fastal._features._names import Names
 from fastal._models._auto._blend import blend, by_order, fit_blend, some_rows
 from fastal._models._auto._experts import Experts, Lesson, trial_errors
 from fastal._models._auto._linear import Logistic
 from fastal._models._auto._link import Link
 from fastal._models._auto._ridge import Start
 from fastal._models._auto._trees import Bag, RandomTrees
+from fastal._parallel import single_threaded_blas
 from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
@@ -101,10 +104,18 @@ class ClassExperts(_ShareExperts):
     #: Without it, the best vote is bent by its square.
     _knee: float | None = None
     _link: Link | None = None
+    #: The classes that only their names speak for. Other experts abstain on them.
+    _unseen: NDArray[np.bool_] | None = None
 
     def __init__(self, lesson: Lesson, codes: NDArray[np.intp]) -> None:
-        counts, mass = np.bincount(codes), lesson.mass
+        n_named = len(lesson.names.classes) if lesson.names else 0
+        counts, mass = np.bincount(codes, minlength=n_named), lesson.mass
         self._shares = np.bincount(codes, mass) / mass.sum()
+        if lesson.names and counts.min() < 2:
+            # Such shares would give a held-out row's class away, and rule others out.
+            self._shares = np.full(n_named, 1 / n_named)
+            unseen = (counts == 0) & np.isin(np.arange(n_named), lesson.names.named)
+            self._unseen = unseen if unseen.any() else None
         wanted = _BAGS | {"logistic": Logistic} if len(counts) > 1 else {}
         order = _earliest(codes) if lesson.in_order else None
         targets = self.targets(codes)
@@ -124,7 +135,10 @@ class ClassExperts(_ShareExperts):
         if lesson.in_order and (others or len(counts) == 2):
             trust = mass * by_order(codes, mass)
         # Held out, a class's only row is of a class that the model has never seen.
-        if len(rows := some_rows(counts[codes] > 1, len(counts))):
+        is_known = counts[codes] > 1
+        if lesson.names:
+            is_known |= np.isin(codes, lesson.names.named)
+        if len(rows := some_rows(is_known, len(counts))):
             signals = self._signals(*([a[rows] for a in x] for x in (votes, others)))
             spread = _SPREAD * np.append(2 * prior, [1, 2])[: len(self._weights)]
             # Too few labels can make an expert seem worse than chance.
@@ -189,17 +203,28 @@ class ClassExperts(_ShareExperts):
 
     def to_state(self) -> Plain:
         optional = {"knee": self._knee, "link": self._link and dict(vars(self._link))}
-        return super().to_state() | {k: v for k, v in optional.items() if v}
+        given = optional | {"unseen": self._unseen}
+        return super().to_state() | {k: v for k, v in given.items() if v is not None}
 
     def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
         if state.has("link") and n_outputs == 2:
             self._link = Link.from_state(state.part("link"))
+        if state.has("unseen"):
+            self._unseen = state.array("unseen", bool, n_outputs)
+            state.require(not self._unseen.all(), "unseen")
         if state.has("knee"):
             self._knee = state.number("knee")
             state.require(self._knee > 1e-6, "knee")
         return super()._restore(state, table_width, n_outputs) + 1 + (n_outputs > 2)
 
     def _signals(self, votes: list[Floats], others: list[Floats]) -> Floats:
+        if (unseen := self._unseen) is not None:
+            fair = 1 / np.count_nonzero(~unseen)
+            others = [np.where(unseen, fair, proba) for proba in others]
+            votes = [
+                vote if name == MEANING else np.where(unseen, fair, vote)
+                for name, vote in zip(self._kernels, votes, strict=True)
+            ]
         floor = _FLOOR / len(self._shares)
         logs = [np.log(proba + floor) for proba in others]
         usual = np.broadcast_to(np.log(self._shares), votes[0].shape)
@@ -234,7 +259,8 @@ class TagExperts(_ShareExperts):
 
     task = "tags"
 
-    def __init__(self, lesson: Lesson, tags: Floats) -> None:
+    def __init__(self, lesson: Lesson, tags: Floats, blends: bool = True) -> None:
+        """Without ``blends``, the weights stay those of the prior."""
         mass, n_tags = lesson.mass, tags.shape[1]
         self._shares = (mass @ tags + 0.5) / (len(tags) + 1)
         votes, self._on_table = self._fit(lesson, tags, STARTS, _BAGS)
@@ -245,7 +271,9 @@ class TagExperts(_ShareExperts):
         pairs = np.stack([np.zeros(signals.shape), signals], axis=3)
         share = 1 / len(votes) / (2 if others else 1)
         own = [3.0 * share, 0.5 * share] * len(votes) + [0.4] * len(others)
-        prior = np.array([*own, 1.0, 0.0])
+        self._weights = prior = np.array([*own, 1.0, 0.0])
+        if not blends:
+            return
         self._weights = fit_blend(
             pairs.reshape(len(prior), -1, 2),
             tags[rows].ravel().astype(np.intp),
@@ -275,3 +303,22 @@ class TagExperts(_ShareExperts):
             signals.append(logit(drawn_in) - logit(self._shares))
         base = [np.broadcast_to(x, votes[0].shape) for x in (logit(self._shares), 1.0)]
         return np.array(signals + base)
+
+
+def experts_of_names(names: Names, are_tags: bool) -> Experts:
+    """Return the model that has had no label: a kernel on the names' points alone."""
+    # A class whose name says nothing lies as far from a row as any other row does.
+    count = len(names.classes)
+    points = np.random.RandomState(0).standard_normal((count, names.points.shape[1]))
+    points = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
+    points[names.named] = names.points
+    rng = np.random.default_rng(0)
+    lesson = Lesson({MEANING: points}, np.ones(count), rng, 1, False)
+    with single_threaded_blas():
+        experts = (
+            TagExperts(lesson, np.eye(count), blends=False)
+            if are_tags
+            else ClassExperts(lesson, np.arange(count))
+        )
+    experts.of_names = True
+    return experts

@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastal._data import as_rows
 from fastal._features import RowEncoder
+from fastal._features._names import Names
 from fastal._models._auto._base import AutoEstimator
-from fastal._models._auto._classes import ClassExperts, TagExperts
+from fastal._models._auto._classes import ClassExperts, TagExperts, experts_of_names
 from fastal._models._auto._numbers import NumberExperts
 from fastal._models._auto._tutored import Tutored
 from fastal._parallel import thread_count
@@ -34,6 +35,9 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
     columns : mapping, optional
         From a column's name, or its position in an array, to "number", "category",
         "time", "text", "vector", "image" or "ignore". The others' kinds are guessed.
+    embedder : Embedder, optional
+        A pretrained model for the texts and images. Its vectors are weighed beside the
+        texts' terms and the other columns.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the trees' samples.
     n_jobs : int or None, default=-1
@@ -102,6 +106,28 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         self.classes_, self._tag_type = np.arange(tags.shape[1]), tags.dtype
         return self
 
+    def _fit_named(
+        self, names: Names, X: Any, y: NDArray[Any], weights: Floats | None
+    ) -> Self:
+        """Fit a learner's classes or matrix of tags, with a column for every name."""
+        are_tags = y.ndim == 2
+        labels = y.astype(np.float64) if are_tags else names.classes.searchsorted(y)
+        make = TagExperts if are_tags else ClassExperts
+        self._fit(*self._weighed(X, labels, weights), make, names)
+        return self._with_columns(names, are_tags)
+
+    def _fit_names(self, names: Names, are_tags: bool) -> Self:
+        """Become a learner's model of the names alone."""
+        assert self._pool_reading is not None
+        self._hold(self._pool_reading, experts_of_names(names, are_tags))
+        return self._with_pool_reading(None)._with_columns(names, are_tags)
+
+    def _with_columns(self, names: Names, are_tags: bool) -> Self:
+        self.classes_ = np.arange(len(names.classes)) if are_tags else names.classes
+        if are_tags:
+            self._tag_type, self.tags_ = np.dtype(np.int64), names.classes
+        return self
+
     def _to_state(self) -> Plain:
         state = super()._to_state() | {"classes": plain_labels(self.classes_)}
         if hasattr(self, "_tag_type"):
@@ -112,7 +138,7 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
 
     def _restore(self, state: State) -> None:
         encoder, model = (
-            RowEncoder.from_state(state.part("encoder")),
+            RowEncoder.from_state(state.part("encoder"), self.embedder),
             state.part("model"),
         )
         classes, are_tags = labels_of(state, "classes"), state.has("tag_type")
@@ -133,7 +159,7 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
             self._tag_type = np.dtype(state.value("tag_type", str))
             state.require(self._tag_type.kind in "biuf", "tag_type")
         if state.has("tags"):
-            self.tags_: NDArray[Any] = labels_of(state, "tags")
+            self.tags_ = labels_of(state, "tags")
             state.require(len(self.tags_) == len(classes), "tags")
 
     def predict_proba(self, X: Any) -> Floats:
@@ -199,6 +225,9 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
     columns : mapping, optional
         From a column's name, or its position in an array, to "number", "category",
         "time", "text", "vector", "image" or "ignore". The others' kinds are guessed.
+    embedder : Embedder, optional
+        A pretrained model for the texts and images. Its vectors are weighed beside the
+        texts' terms and the other columns.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the trees.
     n_jobs : int or None, default=-1
@@ -253,7 +282,7 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
         return self._fit(*self._weighed(X, known, sample_weight), NumberExperts)
 
     def _restore(self, state: State) -> None:
-        encoder = RowEncoder.from_state(state.part("encoder"))
+        encoder = RowEncoder.from_state(state.part("encoder"), self.embedder)
         if (model := state.part("model")).value("task", str) == Tutored.task:
             self._hold(encoder, Tutored.from_state(model, encoder.widths, 2, "numbers"))
         else:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._features._embedded import MEANING
 from fastal._features._encoder import (
     CODES,
     FAMILIES,
@@ -17,7 +18,9 @@ from fastal._features._encoder import (
     is_optional,
     view_kind,
 )
+from fastal._features._names import Names
 from fastal._models._auto._levels import LevelEffects, errors_left
+from fastal._models._auto._named import named_ridge
 from fastal._models._auto._ridge import TUNING_ROWS, KernelRidge, Start
 from fastal._parallel import map_threads
 from fastal._storage._state import Plain, State
@@ -37,6 +40,7 @@ class Lesson(NamedTuple):
     n_threads: int
     #: Whether the rows are a learner's, in the order in which they were taught.
     in_order: bool
+    names: Names | None = None
 
 
 class Experts(ABC):
@@ -53,6 +57,8 @@ class Experts(ABC):
     #: The experts' answers for the rows of the fit, held out. A state has none.
     _held: tuple[list[Floats], list[Floats]]
 
+    #: Whether they were fitted to the classes' names, which have only one view.
+    of_names = False
     _levels: LevelEffects | None = None
     #: The columns of ``CODES`` that the labels show to be categories.
     _code_at = np.empty(0, np.int64)
@@ -71,8 +77,8 @@ class Experts(ABC):
 
         Return the held-out votes, and those experts.
         """
-        views, mass, rng, n_threads, _ = lesson
-        fits = {
+        views, mass, rng, n_threads, _, names = lesson
+        fits: dict[str, Callable[..., KernelRidge]] = {
             name: partial(
                 KernelRidge,
                 X,
@@ -85,6 +91,9 @@ class Experts(ABC):
             for name, X in views.items()
             if view_kind(name) != "levels"
         }
+        if names is not None:
+            given = names, views[MEANING], targets, mass, starts["vectors"]
+            fits[MEANING] = partial(named_ridge, *given, n_threads=n_threads)
         if WHOLE in fits:
             # Vectors may predict better as columns of the table than as directions.
             dense = {v: views[v] for v in ("table", "vectors", WHOLE) if v in views}
@@ -181,17 +190,25 @@ class Experts(ABC):
             experts["level effects"] = self._levels.to_state()
         chosen = {"codes": self._code_at, "families": self._family_at}
         best = list(self._kernels)[self._best]
-        return {name: at for name, at in chosen.items() if len(at)} | {
-            "task": self.task,
-            "experts": experts,
-            "best": best,
-            "weights": self._weights,
-        }
+        optional: Plain = {name: at for name, at in chosen.items() if len(at)}
+        return (
+            optional
+            | ({"of_names": True} if self.of_names else {})
+            | {
+                "task": self.task,
+                "experts": experts,
+                "best": best,
+                "weights": self._weights,
+            }
+        )
 
     @classmethod
     def from_state(cls, state: State, widths: dict[str, int], n_outputs: int) -> Self:
         """Return experts on views of these widths, with so many answers a row."""
         self, experts = cls.__new__(cls), state.part("experts")
+        if state.has("of_names"):
+            state.require(MEANING in widths, "of_names")
+            self.of_names, widths = True, {MEANING: widths[MEANING]}
         self._kernels = {
             view: KernelRidge.from_state(
                 experts.part(f"kernel on {view}"),

@@ -43,7 +43,7 @@ class AutoModel(Model):
         if type(estimator) is not AutoRegressor:
             return None
         encoder = estimator._encoder_for(X)
-        if list(views := encoder(X, ["terms"])) != ["table"]:
+        if encoder.embedded or list(views := encoder(X, ["terms"])) != ["table"]:
             return None
         # The resamples are random already, and so can seed the cuts.
         seeds = np.random.default_rng(counts[:, :64]).integers(2**63, size=len(counts))

@@ -146,7 +146,7 @@ class NumberExperts(Experts):
     _floor, _ceiling = -np.inf, np.inf
 
     def __init__(self, lesson: Lesson, y: Floats) -> None:
-        views, mass, rng, n_threads, _ = lesson
+        views, mass, rng, n_threads, *_ = lesson
         self._scale = Straightener(y)
         tamed = self._scale.invert(self._scale(y))
         self._center, self._unit = tamed.mean(), tamed.std() or 1.0

@@ -42,6 +42,10 @@ class Start(NamedTuple):
     #: those nor the ridge are learnt.
     freedom: float = 0
 
+    def gamma(self, X: Any) -> float:
+        """Return the factor of a squared distance among rows like these."""
+        return self.reach / (2 * total_variance(X))
+
 
 class KernelRidge:
     """Fits every column of the targets at once, and tells each row's held-out value."""
@@ -55,12 +59,13 @@ class KernelRidge:
         rng: np.random.Generator,
         n_threads: int = 1,
         order: NDArray[np.intp] | None = None,
+        mean: Floats | None = None,
     ) -> None:
         """The kernel is tuned on the first rows of ``order``, or else on any."""
-        self._mean = mass @ targets / mass.sum()
+        self._mean = mass @ targets / mass.sum() if mean is None else mean
         gaps = targets - self._mean
         self._scales: Singles | None = None
-        self._gamma, ridge = start.reach / (2 * total_variance(X)), start.ridge
+        self._gamma, ridge = start.gamma(X), start.ridge
         if start.freedom:
             rows = (rng.permutation(len(gaps)) if order is None else order)[
                 :TUNING_ROWS
@@ -90,6 +95,24 @@ class KernelRidge:
                 among, similarity(X), gaps, mass, ridge
             )
         self.held_out: Floats = targets - errors
+
+    def start_from(
+        self, centers: Singles, weights: Floats, said: Floats, share: float
+    ) -> None:
+        """Add a share of the vote of other centers, and fit only what that leaves.
+
+        The second half of the targets must have been that vote, ``said``.
+        """
+
+        def less(both: Floats) -> Floats:
+            own, theirs = np.split(both, 2, axis=-1)
+            return own - share * theirs
+
+        self._centers = np.vstack([self._centers, centers])
+        self._weights = np.vstack([less(self._weights), share * weights])
+        self._mean, self.held_out = less(self._mean), less(self.held_out) + share * said
+        if self.foreseen is not None:
+            self.foreseen = less(self.foreseen) + share * said
 
     def to_state(self) -> Plain:
         return {

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from fastal._features._encoder import CODES, FAMILIES, Views
+from fastal._features._encoder import CODES, FAMILIES, Views, view_kind
 from fastal._validation import Floats
 
 # Whole weights are counts, unless they would make this many times more rows.
@@ -82,7 +82,7 @@ def _are_copies(
     n_alone = np.count_nonzero(np.bincount(groups) == 1)
     if 3 * n_alone < len(distinct) < _MANY_ROWS:
         return False
-    if views.keys() & {"terms", "vectors"}:
+    if {"terms", "vectors"} & set(map(view_kind, views)):
         return True
     ordered = np.sort(views["table"][distinct], axis=0)
     n_values = 1 + np.count_nonzero(np.diff(ordered, axis=0), axis=0)

@@ -20,7 +20,7 @@ _SCALE = "sign floor offset top center unit"
 
 def current_auto(pickled: Plain) -> Plain:
     """Return an estimator's pickled attributes as this release would pickle them."""
-    kept = {"columns": None} | pickled
+    kept = {"columns": None, "embedder": None} | pickled
     kept.pop("_lent", None)
     if "_experts" not in kept:
         return kept
