@@ -69,7 +69,7 @@ def parser() -> argparse.ArgumentParser:
     add("--plot", type=Path, metavar="FILE", help="draw the learning curve there")
 
     add = command("export", "write a label for every row, from people or the model")
-    _output(add, _TABLES)
+    _output(add, ".csv, .parquet, .jsonl, .xlsx or .ris")
     add("--people", action="store_true", help="write only the labels that people gave")
 
     _output(command("model", "save the model to a file"), "such as model.fastal")
@@ -111,7 +111,7 @@ def _predict(add: Any) -> None:
 
 
 def _init(add: Any) -> None:
-    files = "CSV, Parquet, JSON Lines or workbook files, or a pattern in quotes"
+    files = "CSV, Parquet, JSON Lines, workbook, RIS or PubMed files, or a pattern"
     _pool(add, files, required=True)
     add("--label", metavar="COLUMN", help="labels that some rows have already")
     add(

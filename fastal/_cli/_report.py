@@ -14,6 +14,7 @@ from fastal._cli._people import (
     who,
 )
 from fastal._project._votes import POOL
+from fastal._tables._source import DECISION
 from fastal._text import count, listed, quoted
 
 _MOST, _MOST_COLUMNS = 10, 100
@@ -37,7 +38,7 @@ def describe(status: dict[str, Any]) -> list[str]:
             f"Next: {status['advice']}",
             f"  {status['next_command']}",
         ],
-        [f"{count(status['rows'], 'row')}: {counts}."],
+        [f"{count(status['rows'], 'row')}: {counts}.", *_papers(status)],
         list(_labels(status)),
         list(describe_people(status)),
         list(describe_hints(status)),
@@ -85,6 +86,7 @@ def describe_pool(found: dict[str, Any]) -> list[str]:
         + f", encoded as {encodings}" * bool(encodings)
         + "."
     ]
+    lines += _papers(found)
     if settings.id is None:
         lines.append("It has no --id, so its rows are known by their order.")
     roles = {
@@ -109,6 +111,12 @@ def describe_pool(found: dict[str, Any]) -> list[str]:
     width = min(40, max((len(name) for name, _ in shown), default=0))
     lines += [""] * bool(shown) + [f"  {k[:80]:<{width}}  {v}" for k, v in shown]
     notes = list(describe_ignored(found["hints"]))
+    if found["n_decided"] and DECISION not in (settings.label, *settings.hints):
+        notes.append(
+            f"ASReview has decided on {count(found['n_decided'], 'paper')}. To start "
+            f'from those labels, use --label {DECISION}, or set "label" to '
+            f'"{DECISION}" in project.json.'
+        )
     if hinted := found["hinted_classes"]:
         notes.append(
             f"The hints name {listed(hinted)}. If any of these is no label, list those "
@@ -121,6 +129,16 @@ def describe_pool(found: dict[str, Any]) -> list[str]:
             'To read a column in another way, edit "columns" in project.json.',
         ]
     return lines + describe_goal(settings)
+
+
+def _papers(counts: dict[str, Any]) -> list[str]:
+    if (n_records := counts["records"]) is None:
+        return []
+    duplicates = count(n_records - counts["rows"], "duplicate")
+    return [
+        f"Each row is a paper. The files hold {count(n_records, 'record')}, with "
+        f"{duplicates}."
+    ]
 
 
 def _reading(entry: dict[str, Any]) -> str:

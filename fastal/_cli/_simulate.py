@@ -11,12 +11,14 @@ from fastal._evaluation import simulate
 from fastal._labels import SKIP, Task, task_type
 from fastal._project._columns import judge, told_kinds
 from fastal._project._create import check_encoding
-from fastal._project._features import Features, open_embeddings
+from fastal._project._features import NO_MATRIX, Features, open_embeddings
+from fastal._project._reviews import decision_words
 from fastal._project._state import strategy_named
 from fastal._project._tally import given_labels
 from fastal._strategies import RandomSampling, Strategy
 from fastal._tables._files import files_named
 from fastal._tables._open import open_source
+from fastal._tables._source import Review
 from fastal._text import count
 from fastal._validation import check_count
 
@@ -73,9 +75,13 @@ def _labelled(
 ) -> tuple[Any, Any, Schema]:
     """Return a sample of the rows that have a label, those labels, and a schema."""
     paths = files_named(args.pool)
+    encoding = check_encoding(args.encoding)
+    review = Review(decision_words(None, args.classes))
     source = open_source(
-        paths, args.id, check_encoding(args.encoding), None, label=args.label
+        paths, args.id, encoding, None, label=args.label, review=review
     )
+    if args.embeddings and source.n_records:
+        raise ValueError(NO_MATRIX)
     reader = task.cell_reader(args.classes)
     known = given_labels(source, args.label, reader, is_complete=True)
     reader.check()
@@ -95,7 +101,7 @@ def _labelled(
         )
     vectors = args.embeddings and open_embeddings(Path(args.embeddings), source.n_rows)
     told = told_kinds(source, args.columns, args.ignore)
-    schema = judge(source, told, [args.id, args.label])
+    schema = judge(source, told, [source.id_column(args.id), args.label])
     features = Features(source, schema, vectors, strategy)
     return features.take(rows), y, features.schema
 

@@ -11,7 +11,7 @@ from fastal._project._matching import read_with_ids
 from fastal._project._offers import Offers
 from fastal._project._settings import Settings
 from fastal._project._sheets import Sheet
-from fastal._project._tally import Tally, given_labels, label_cells
+from fastal._project._tally import Tally, given_labels, label_cells, split_labels
 from fastal._tables._source import Source
 from fastal._validation import OnFault, refuse
 
@@ -71,4 +71,5 @@ def tally_of(
             reader.accept(label_cells(ids.source, settings.label)[1], but_gaps=True)
         reader.accept(label for sheet, _ in sheets for label in sheet.labels)
     given = given_labels(ids.source, settings.label, reader, on_fault) if ids else {}
-    return Tally(sheets, offers.by_number, ids, given, reader, kind, on_fault)
+    split = split_labels(ids.source, settings.label, reader, on_fault) if ids else {}
+    return Tally(sheets, offers.by_number, ids, given, reader, kind, on_fault, split)

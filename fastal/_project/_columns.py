@@ -17,6 +17,7 @@ from fastal._text import folded, listed, quoted, suggestion
 
 _LABELS = Reading("ignore", "it may hold the labels, for which there is --label")
 _IMAGES = Reading("ignore", "it names image files, which need --embeddings")
+_SHOWN = Reading("ignore", "a review is learnt from titles and abstracts")
 _BYTES = Reading("ignore", "it holds bytes")
 _INDEX = Reading("ignore", "it is a data frame's index")
 #: So many rows show whether the pool has been saved in another dialect.
@@ -48,13 +49,15 @@ def judge(source: Source, told: Mapping[str, str], own: Iterable[str | None]) ->
     for field in source.schema:
         if field.name in told or field.name in left_out:
             continue
-        if folded(field.name) == LABEL:
+        if source.usual_kinds.get(field.name) == "ignore":
+            fixed[field.name] = _SHOWN
+        elif folded(field.name) == LABEL:
             fixed[field.name] = _LABELS
         elif field.name.startswith("__index_level_"):
             fixed[field.name] = _INDEX
         elif "binary" in str(field.type):
             fixed[field.name] = _BYTES
-    kinds = {name: kind for name, kind in told.items() if name not in left_out}
+    kinds = {k: v for k, v in {**source.usual_kinds, **told}.items() if k in names}
     found = _judged(source, names, kinds | dict.fromkeys(fixed, "ignore")) | fixed
     return _schema({k: _IMAGES if r.kind == "image" else r for k, r in found.items()})
 

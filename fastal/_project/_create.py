@@ -10,12 +10,15 @@ from fastal._data._schema import ROW_NUMBER
 from fastal._labels import task_type
 from fastal._project._advice import all_given
 from fastal._project._columns import entries_of, judge, told_kinds
+from fastal._project._features import NO_MATRIX
 from fastal._project._goal import RECALL, check_goal
 from fastal._project._hint_columns import all_of, named_hints
 from fastal._project._marks import MOST_COLUMNS
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
 from fastal._project._state import State
+from fastal._project._tally import label_cells
+from fastal._tables._source import DECISION
 from fastal._text import folded, quoted
 
 
@@ -56,6 +59,9 @@ def complete(
         if not files_at(places, folder):
             raise FileNotFoundError(f"There is no file at {places[-1]}.")
     source = settings.open_pool(folder, progress)
+    settings.id = source.id_column(settings.id)
+    if settings.embeddings and source.n_records:
+        raise ValueError(NO_MATRIX)
     if settings.label is not None:
         settings.label = source.name_of(settings.label)
     if settings.id is not None:
@@ -81,11 +87,16 @@ def complete(
         if schema.reading(j).kind != "ignore" or schema.reading(j) in (ID, ROW_NUMBER)
     ]
     settings.marked = marked if settings.id is None else marked[:MOST_COLUMNS]
+    if source.own_id:  # Such an id cannot come to stand for another row.
+        settings.marked = []
     state = State(folder, settings, source, progress)
     state.learner  # noqa: B018 (Making it checks that the strategy suits the rest.)
     settings.marks, settings.find = state.marks.of(), state.target
     return {
         "rows": source.n_rows,
+        "records": source.n_records,
+        "papers": state.ids.text.to_pylist() if source.n_records else [],
+        "n_decided": len(label_cells(source, DECISION)[0]) if source.n_records else 0,
         "files": len(source.paths),
         "encodings": sorted(set(source.encodings.values())),
         "labeled": len(state.tally.labels),

@@ -1,12 +1,13 @@
 """A label for every row, from people or the model, written a part at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from fastal._extras import require
 from fastal._labels import Task
 from fastal._learner import labeling, resume, standing
 from fastal._progress import progress_bar
@@ -14,6 +15,7 @@ from fastal._project._outputs import check_outside
 from fastal._project._salvage import DAMAGE, salvage
 from fastal._project._settings import NAME, Settings
 from fastal._project._state import State
+from fastal._tables._source import Source
 from fastal._tables._write import check_kind, write_table
 from fastal._text import count, folded
 from fastal._validation import warn
@@ -44,7 +46,8 @@ def export(
     """Write all rows if that can be done, and else people's labels with a warning."""
     if not ((folder / NAME).exists() or (folder / "sheets").is_dir()):
         Settings.read(folder)  # It says that this is no project.
-    check_kind(path)
+    if not _is_ris(path):
+        check_kind(path, also=".ris")
     check_outside(path, folder, settings := Settings.salvaged(folder))
     fault = None
     if not people:
@@ -52,7 +55,7 @@ def export(
             return _write_all(folder, path, progress)
         except _UnreadableError as error:
             fault = error.__cause__
-    key, task, labels, notes = salvage(folder, settings, progress)
+    key, task, labels, notes, pool = salvage(folder, settings, progress)
     if fault is not None:
         if not labels and path.exists():
             raise fault  # An earlier export must not give way to an empty one.
@@ -62,7 +65,20 @@ def export(
     n_rows, ids = len(labels), pa.array(labels, pa.string())
     given = label_column(list(labels.values()), task)
     part = _part(key, ids, given, np.zeros(n_rows, bool), np.ones(n_rows))
-    write_table(path, [part], n_rows)
+    rows = pool.find(labels) if pool else {}
+    if not _is_ris(path):
+        at = pa.array([rows.get(own) for own in labels], pa.int64())
+        write_table(path, [_described(part, pool.source, at) if pool else part], n_rows)
+    elif pool is None:
+        raise ValueError(
+            "RIS needs the pool's records. People's labels can still be exported as "
+            f".csv. {' '.join(notes[-1:] if fault is None else [str(fault)])}"
+        )
+    else:
+        _write_ris(path, pool, [part], settings, task, only_labeled=people)
+        if n_left := n_rows - len(rows):
+            notes.append(_left_out(n_left, path))
+        n_rows = len(rows)
     for note in notes:
         warn(note)
     return Export(n_rows, 0, settings)
@@ -88,14 +104,45 @@ def _write_all(folder: Path, path: Path, progress: bool | None) -> Export:
         found = labeling(state.learner, progress)
     except DAMAGE as error:
         raise _UnreadableError from error
-    write_table(path, _parts(state, found), n_rows)
+    if _is_ris(path):
+        _write_ris(path, state.ids, _parts(state, found), settings, state.task)
+    else:
+        write_table(path, with_papers(_parts(state, found), state.source), n_rows)
     if n_left := len(state.tally.left_labels()):
-        warn(
-            f"Left out: {count(n_left, 'answered row')} that the pool no longer has. "
-            "With --people, the file holds them too."
-        )
+        warn(_left_out(n_left, path))
     proof = found.error_bound, state.task.is_numeric
     return Export(n_known, n_rows - n_known, settings, True, *proof)
+
+
+def with_papers(parts: Iterable[pa.Table], source: Source) -> Iterator[pa.Table]:
+    """Yield results for all rows in turn, each with what says which paper it is."""
+    start = 0
+    for part in parts:
+        yield _described(part, source, np.arange(start, start := start + len(part)))
+
+
+def _described(part: pa.Table, source: Source, rows: Any) -> pa.Table:
+    for name in source.described_by:
+        part = part.append_column(name, source.column(name).take(rows))
+    return part
+
+
+def _is_ris(path: Path) -> bool:
+    return path.suffix.lower() == ".ris"
+
+
+def _write_ris(*arguments: Any, only_labeled: bool = False) -> None:
+    require("RIS", "rispy")
+    from fastal._project._ris import write_review
+
+    write_review(*arguments, only_labeled=only_labeled)
+
+
+def _left_out(n_left: int, path: Path) -> str:
+    return (
+        f"Left out: {count(n_left, 'answered row')} that the pool no longer has. With "
+        f"--people, {'a .csv' if _is_ris(path) else 'the'} file holds them too."
+    )
 
 
 def _has_bound(state: State) -> bool:

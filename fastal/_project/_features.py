@@ -18,6 +18,9 @@ from fastal._text import listed, quoted
 from fastal._validation import Floats, Positions
 
 _BLOCK = 1 << 16
+NO_MATRIX = (
+    "A review's rows are in an order of fastal's own, so --embeddings cannot fit."
+)
 
 
 class FilePool(Pool):

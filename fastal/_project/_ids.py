@@ -70,7 +70,7 @@ class PoolIds:
         if new := list(wanted - known.keys()):
             is_new = pc.is_in(self.text, pa.array(new, pa.large_string()))
             rows = np.flatnonzero(is_new.to_numpy()).tolist()
-            known.update(dict.fromkeys(new))
+            known.update((own, self.source.aliases.get(own)) for own in new)
             known.update(zip(self.text.filter(is_new).to_pylist(), rows, strict=True))
         return {own: row for own in wanted if (row := known[own]) is not None}
 
@@ -81,6 +81,8 @@ class PoolIds:
         """
         found = self.find(earlier)
         if not (gone := sorted(earlier - found.keys())) or not self.are_given:
+            return
+        if self.source.own_id:  # No program rewrites the ids that fastal makes.
             return
         styles = set(map(style_of, found))
         if not (gone := [own for own in gone if style_of(own) not in styles]):
@@ -99,6 +101,14 @@ class PoolIds:
     def moved(self, old: Any) -> Positions:
         """Return where each of an earlier pool's ids is now, or -1."""
         rows = np.array(pc.index_in(old, self.text).fill_null(-1), np.int64)
+        if aliases := self.source.aliases:
+            gone = np.flatnonzero(rows < 0)
+            rows[gone] = [aliases.get(own, -1) for own in old.take(gone).to_pylist()]
+            # Of rows that have become one, the first stays and the others have left.
+            # No draw had a say in that, so the draws among the rest are still fair.
+            is_first = np.zeros(len(rows), bool)
+            is_first[np.unique(rows, return_index=True)[1]] = True
+            rows[~is_first] = -1
         if self._renamed:
             gone, now = np.flatnonzero(rows < 0), self.text.to_pylist()
             found = respelt(names := old.take(gone).to_pylist(), now)

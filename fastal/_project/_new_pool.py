@@ -43,6 +43,7 @@ class NewPool:
         self.id = id and source.name_of(id)
         with suppress(ValueError):
             self.id = usual and source.name_of(usual)
+        self.id = self.id if id else source.own_id or self.id
         names = source.schema.names
         places = find_columns(schema, names, source.paths[0])
         self._names = {j: names[at] for j, at in places.items()}

@@ -14,6 +14,7 @@ from fastal._project._columns import entries_of
 from fastal._project._matching import SPARE, spare_name
 from fastal._project._offers import Offer
 from fastal._project._owners import in_file_name
+from fastal._project._reviews import keep_ids
 from fastal._project._second_looks import barred, to_recheck
 from fastal._project._sheets import LABEL
 from fastal._project._spelling import is_fragile
@@ -123,6 +124,8 @@ def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
     owner = "" if by is None else f"-{in_file_name(by)}"
     path = folder / f"{number:04}{owner}.{'xlsx' if xlsx else 'csv'}"
     _keep_guesses(state)
+    if state.source.n_records:
+        keep_ids(state.folder, state.ids.text.to_pylist())
     # A note without its sheet offers nothing, so a kill between the two does no harm.
     note = state.offers.add(number, offer, state.ids)
     try:
@@ -151,6 +154,7 @@ def _contents(state: State, rows: list[int]) -> list[list[str]]:
     source, settings = state.source, state.settings
     own = {source.name_of(name) for name in (settings.id, settings.label) if name}
     own |= state.hint_columns  # People who see a hint tend to copy it.
+    own |= source.unshown
     table = source.cells(np.array(rows, np.int64))
     names = [
         field.name

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fastal._project._settings import NAME, Settings, files_at
-from fastal._tables._files import PARQUET
+from fastal._tables._files import PARQUET, TAGGED, find_files, is_tagged
 
 _RECORD = "sheets", "offers"
 
@@ -82,12 +82,19 @@ def _is_at(path: Path, places: list[str], folder: Path) -> bool:
     """Say whether a file at this path is among a setting's files, or would be."""
     for place in (_real(folder.resolve() / place) for place in places):
         for name in _names(path):
-            is_part = name.is_relative_to(place) and name.suffix.lower() in PARQUET
+            is_part = name.is_relative_to(place) and _would_join(name, place)
             if is_part or name == place or _matches(name, place):
                 return True
     with suppress(OSError):
         return any(_is_same(path, file) for file in files_at(places, folder))
     return False
+
+
+def _would_join(name: Path, pool: Path) -> bool:
+    """Say whether a file of this name would be read, if it were in a pool's folder."""
+    if name.suffix.lower() in (*PARQUET, *TAGGED):
+        return True
+    return any(map(is_tagged, find_files(".", pool)))
 
 
 def _matches(name: Path, pattern: Path) -> bool:

@@ -15,8 +15,8 @@ from fastal._models import widen
 from fastal._models._auto import AutoClassifier, AutoRegressor, load_model
 from fastal._models._auto._new_rows import levels_of
 from fastal._progress import progress_bar
-from fastal._project._export import label_column
-from fastal._project._features import open_embeddings, row_blocks
+from fastal._project._export import label_column, with_papers
+from fastal._project._features import NO_MATRIX, open_embeddings, row_blocks
 from fastal._project._model import origin_of
 from fastal._project._new_pool import NewPool
 from fastal._project._outputs import check_output
@@ -57,7 +57,7 @@ def predict_pool(state: State, path: Path, *, labels: bool) -> None:
     scorer = scorer._replace(answer=answer)
     parts = _parts(scorer, key, state.ids.text, blocks, state.progress)
     parts = _with_labels(parts, state) if labels else parts
-    write_table(path, parts, state.source.n_rows)
+    write_table(path, with_papers(parts, state.source), state.source.n_rows)
 
 
 def predict_others(state: State, path: Path, rows: Rows) -> None:
@@ -144,6 +144,8 @@ def _write(
     check_output(path, [*pool.source.paths, *filter(None, [rows.embeddings])])
     if rows.embeddings is None:
         blocks = pool.blocks(levels)
+    elif pool.source.n_records:
+        raise ValueError(NO_MATRIX)
     else:
         vectors = open_embeddings(rows.embeddings, pool.source.n_rows)
         if vectors.shape[1] != schema.n_columns:
@@ -153,7 +155,7 @@ def _write(
             )
         blocks = row_blocks(vectors)
     parts = _parts(scorer, pool.id or "row", pool.ids(), blocks, progress)
-    write_table(path, parts, pool.n_rows)
+    write_table(path, with_papers(parts, pool.source), pool.n_rows)
 
 
 def _parts(

@@ -83,8 +83,8 @@ class Project:
         folder : path
             Where the project goes. It is made if need be.
         pool : path or list of paths
-            CSV, Parquet, JSON Lines or workbook files. A path may be a pattern, such as
-            ``"day-*.csv"``, or a folder of Parquet files.
+            CSV, Parquet, JSON Lines, workbook, RIS or PubMed files. A path may be a
+            pattern, such as ``"day-*.csv"``, or a folder of Parquet or RIS files.
         id : str, optional
             The column that names each row. Without it, rows are known by their order.
         ignore : list of str, optional
@@ -134,6 +134,7 @@ class Project:
         """
         require_extra()
         from fastal._project._create import check_is_new, complete
+        from fastal._project._reviews import keep_ids
         from fastal._project._settings import Settings, locate
         from fastal._storage._atomic import make_folder
 
@@ -167,6 +168,7 @@ class Project:
         make_folder(folder / "sheets")
         with _locked(folder):
             check_is_new(folder)
+            keep_ids(folder, found.pop("papers"))
             settings.write(folder)
         project = cls(folder, progress=progress)
         project._found = found
@@ -248,8 +250,9 @@ class Project:
         Parameters
         ----------
         output : path
-            A ``.csv``, ``.parquet``, ``.jsonl`` or ``.xlsx`` file. One that is there
-            already is replaced, unless it is a part of the project or its pool.
+            A ``.csv``, ``.parquet``, ``.jsonl``, ``.xlsx`` or ``.ris`` file. One that
+            is there already is replaced, unless it is a part of the project or its
+            pool.
         people : bool, default=False
             Write only people's labels, with those of rows that have left the pool.
 
@@ -295,7 +298,7 @@ class Project:
         Parameters
         ----------
         output : path
-            As for ``export``.
+            As for ``export``, but not ``.ris``.
         labels : bool, default=False
             Add the column ``label``, with the labels that people gave.
         pool : path or list of paths, optional

@@ -27,6 +27,8 @@ class Salvage(NamedTuple):
     task: Task
     labels: dict[str, Any]
     notes: list[str]
+    #: The pool's, if it can be read.
+    ids: PoolIds | None
 
 
 def salvage(folder: Path, settings: Settings, progress: bool | None) -> Salvage:
@@ -57,7 +59,7 @@ def salvage(folder: Path, settings: Settings, progress: bool | None) -> Salvage:
             f"Left out: {count(len(ties), 'disputed row')}, {listed(ties, 5)}."
         )
     labels = {own: label for own, label in labels.items() if label is not None}
-    return Salvage(settings.key, tally.task, labels, notes)
+    return Salvage(settings.key, tally.task, labels, notes, ids)
 
 
 def _ids(

@@ -7,11 +7,12 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, get_args, get_origin
 
+from fastal._project._reviews import decision_words, known_ids
 from fastal._storage._atomic import replace, share
 from fastal._storage._migrations._projects import EARLIER_VERSIONS, upgraded_file
 from fastal._tables._files import MAX_SHEET_BYTES, check_size, find_files
 from fastal._tables._open import open_source
-from fastal._tables._source import Source
+from fastal._tables._source import Review, Source
 from fastal._text import quoted, suggestion
 
 NAME, VERSION = "project.json", 2
@@ -156,6 +157,7 @@ class Settings:
             label=self.label,
             columns=list(self.columns),
             verbatim=self.verbatim,
+            review=Review(decision_words(self.find, self.classes), known_ids(folder)),
         )
 
     def files(self, places: list[str], folder: Path, setting: str) -> list[Path]:

@@ -38,6 +38,7 @@ class Status:
         }
         report: dict[str, Any] = {"rows": state.source.n_rows, **counts}
         report["remaining"] = state.source.n_rows - sum(counts.values())
+        report["records"] = state.source.n_records
         report["asked_again"] = len(tally.asked_again)
         report["task"] = self._task.name
         report |= self._task.summary(list(tally.labels.values()), state.classes)

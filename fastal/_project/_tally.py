@@ -36,7 +36,9 @@ class Tally:
         reader: CellReader,
         kind: type[Task],
         on_fault: OnFault = refuse,
+        split: dict[int, list[Answer]] | None = None,
     ) -> None:
+        """``split`` has the pool's own labels for rows whose records differ."""
         self._offers, self._given, self._ids = offers, given, ids
         self._on_fault = on_fault
         #: For each file, how many of its rows are answered and how many it has.
@@ -63,7 +65,7 @@ class Tally:
         self.left = {own: by_id[own] for own in by_id if own not in positions}
         #: For each row that a sheet leaves blank, the last place where one does.
         self.blank = {positions[k]: at for k, at in blank.items() if k in positions}
-        self._answers: dict[int, list[Answer]] = {}
+        self._answers: dict[int, list[Answer]] = dict(split or {})
         for own in order:
             if own in by_id and own in positions:
                 self._answers.setdefault(positions[own], []).extend(by_id[own])
@@ -212,6 +214,22 @@ def label_cells(source: Source, name: str | None) -> tuple[list[int], list[Any]]
     if cells.type == pa.float32():  # whose 0.1 would come out as 0.10000000149
         cells = cells.cast(pa.string()).cast(pa.float64())
     return np.flatnonzero(is_filled.to_numpy()).tolist(), cells.to_pylist()
+
+
+def split_labels(
+    source: Source, name: str | None, reader: CellReader, on_fault: OnFault = refuse
+) -> dict[int, list[Answer]]:
+    """Return the answers in that column for each paper whose records disagree."""
+    found = {}
+    for row, made in ({} if name is None else source.clashes(name)).items():
+        cells, places = zip(*made, strict=True)
+        labels = reader.read(cells, places.__getitem__, on_fault)
+        if None not in labels:
+            found[row] = [
+                Answer(label, POOL, 0, *place.rpartition(", ")[::2])
+                for label, place in zip(labels, places, strict=True)
+            ]
+    return found
 
 
 def given_labels(

@@ -8,6 +8,7 @@ import re
 import zlib
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from fastal._validation import OnFault, refuse
@@ -21,7 +22,13 @@ DELIMITED = ".csv", ".tsv", ".txt"
 JSON = ".json", ".jsonl", ".ndjson"
 WORKBOOKS = ".xlsx", ".xlsm"
 PARQUET = ".parquet", ".pq"
+TAGGED = ".ris", ".nbib"
 
+# The start of a record, and its next tag.
+_RECORD = re.compile(
+    rb"(^|[\r\n]|\xef\xbb\xbf|\xff\xfe|\xfe\xff)(TY  -|PMID-) "
+    rb"[^\r\n]*\s+[A-Z][A-Z0-9 ]{3}-"
+)
 _LITTER = re.compile(
     r"[.~].*|.*~|#.*#|.*\.(tmp|bak|swp|part|crdownload)"
     r"|(eh)?thumbs\.db|desktop\.ini|__macosx|icon[\r\uf00d_]?"
@@ -53,6 +60,18 @@ def is_parquet(path: Path) -> bool:
         return path.suffix.lower() in PARQUET
     with path.open("rb") as file:
         return file.read(4) == b"PAR1"
+
+
+def is_tagged(path: Path) -> bool:
+    """Say whether a file is RIS or PubMed's format, which often come as .txt."""
+    if format_of(path) != ".txt":
+        return format_of(path) in TAGGED
+    with (
+        gzip.open(path) if is_packed(path) else path.open("rb") as file,
+        suppress(gzip.BadGzipFile, EOFError, zlib.error),
+    ):
+        return bool(_RECORD.search(file.read(8192).replace(b"\0", b"")))
+    return False  # Its reader will say that it is damaged.
 
 
 def files_under(
@@ -111,7 +130,11 @@ def find_files(pattern: str, base: Path) -> list[Path]:
         return [path]
     # Spark and its like keep unfinished parts under names such as _temporary.
     if path.is_dir():
-        paths = list(filter(is_parquet, files_under(path, hidden=("_",))))
+        inside = files_under(path, hidden=("_",))
+        paths = list(filter(is_parquet, inside))
+        if not paths and any(map(is_tagged, inside)):
+            kinds = *TAGGED, *DELIMITED, *JSON, *WORKBOOKS
+            paths = [file for file in inside if format_of(file) in kinds]
     else:
         spelt = Path(pattern).parts
         allows_hidden = any(part[0] == "_" and glob.has_magic(part) for part in spelt)

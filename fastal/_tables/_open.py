@@ -1,19 +1,18 @@
 """Opening a pool, and the source for files that are read whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from fastal._extras import require
 from fastal._tables import _files
 from fastal._tables._cells import joined
 from fastal._tables._header import Known
 from fastal._tables._parquet import ParquetSource
 from fastal._tables._read import FileTable, read_tables
-from fastal._tables._source import Source, aligned, check_has
-from fastal._validation import Positions
+from fastal._tables._source import Review, Source, TableSource, aligned, check_has
 
 
 def open_source(
@@ -25,11 +24,20 @@ def open_source(
     label: str | None = None,
     columns: Sequence[str] = (),
     verbatim: bool = False,
+    review: Review | None = None,
 ) -> "Source":
     """Open Parquet files, or read files of any other kind.
 
     ``id``, ``label`` and ``columns`` are names that the header is known to have.
     """
+    # Version 1 took every .txt file for a table or for lines.
+    named = (x for x in paths if not (verbatim and _files.format_of(x) == ".txt"))
+    if any(map(_files.is_tagged, named)):
+        require("A review", "rispy")
+        from fastal._tables._reviews._source import ReviewSource
+
+        _checked_size(paths)
+        return ReviewSource(paths, encoding, review or Review())
     kinds = set(map(_files.is_parquet, paths))
     if len(kinds) > 1:
         raise ValueError("A pool's files must all be Parquet, or none of them.")
@@ -38,13 +46,18 @@ def open_source(
     return _WholeSource(paths, Known(id, label, columns, verbatim=verbatim), encoding)
 
 
-class _WholeSource(Source):
+def _checked_size(paths: Sequence[Path]) -> tuple[object, int]:
+    size = sum(path.stat().st_size for path in paths)
+    name = "The pool" if len(paths) > 1 else paths[0]
+    _files.check_size(name, size, _files.MAX_POOL_BYTES)
+    return name, size
+
+
+class _WholeSource(TableSource):
     def __init__(
         self, paths: Sequence[Path], known: Known, encoding: str | None
     ) -> None:
-        size = sum(path.stat().st_size for path in paths)
-        name = "The pool" if len(paths) > 1 else paths[0]
-        _files.check_size(name, size, _files.MAX_POOL_BYTES)
+        name, size = _checked_size(paths)
         # A day with no rows may have left an empty file among the others.
         files = {}
         for path in paths:
@@ -55,28 +68,12 @@ class _WholeSource(Source):
                     _files.check_size(name, size, _files.MAX_POOL_BYTES)
         if not files:
             raise ValueError(f"{paths[0]} is empty.")
-        super().__init__(
-            paths, [len(files[p].table) if p in files else 0 for p in paths]
-        )
+        lengths = [len(files[p].table) if p in files else 0 for p in paths]
+        super().__init__(paths, lengths, _stacked(files))
         self.encodings = {
             p: file.encoding for p, file in files.items() if file.encoding
         }
-        self._table = _stacked(files)
         self._numbers = np.concatenate([file.numbers for file in files.values()])
-        self.schema = self._table.schema
-
-    def column(self, name: str) -> Any:
-        return self._table[name]
-
-    def cells(self, rows: Positions) -> pa.Table:
-        return self._table.take(rows)
-
-    def values(self, rows: Positions, names: list[str]) -> pa.Table:
-        return self._table.select(names).take(rows)
-
-    def blocks(self, names: list[str]) -> Iterator[pa.Table]:
-        table = self._table.select(names)
-        return (table.slice(at, 1 << 16) for at in range(0, len(table), 1 << 16))
 
     def _number(self, row: int, file: int) -> int:
         return int(self._numbers[row])

@@ -76,8 +76,8 @@ def _grids(
                 "file out of sheets/."
             )
         raise ValueError(
-            f"{path} is not a .csv, .tsv, .txt, .parquet, .json, .jsonl or .xlsx file. "
-            "Save it as one of those."
+            f"{path} is not a .csv, .tsv, .txt, .parquet, .json, .jsonl, .xlsx, .ris "
+            "or .nbib file. Save it as one of those."
         )
     size = len(data := _files.contents(path, limit))
     data, encoding = as_utf8(path, data, encoding)

@@ -1,10 +1,11 @@
 """A pool's files as one table, of which only a part need be in memory."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +14,33 @@ from fastal._tables._header import HEAD
 from fastal._text import folded, listed, quoted, suggestion
 from fastal._validation import Positions
 
+#: The columns of the ids that fastal makes, and of a review's earlier decisions.
+ID, DECISION = "id", "decision"
+
+
+class Review(NamedTuple):
+    """What a project has to say of its pool, if that is a review."""
+
+    #: Its classes for the papers that are in, and for those that are out.
+    words: tuple[str, str] = "relevant", "irrelevant"
+    #: The ids that papers have gone by, the oldest first.
+    known_ids: Sequence[str] = ()
+
 
 class Source:
     """Rows by position, over all the files."""
 
     schema: pa.Schema
+    # The rest is for sources whose columns fastal has made itself.
+    own_id: str | None = None
+    usual_kinds: Mapping[str, str] = MappingProxyType({})
+    #: The columns that sheets leave out, and those that results need beside the id.
+    unshown: frozenset[str] = frozenset()
+    described_by: Sequence[str] = ()
+    #: The row of each other id that it may have had.
+    aliases: Mapping[str, int] = MappingProxyType({})
+    #: How many entries a review's files have, with the duplicates.
+    n_records: int | None = None
 
     def __init__(self, paths: Sequence[Path], lengths: Sequence[int]) -> None:
         self.paths, self._ends = paths, np.cumsum(lengths)
@@ -51,6 +74,18 @@ class Source:
         file = int(self._ends.searchsorted(row, "right"))
         return f"{self.paths[file]}, row {self._number(row, file)}"
 
+    def id_column(self, wanted: str | None) -> str | None:
+        """Return the column that names the rows, given the user's choice."""
+        if self.own_id and folded(wanted or self.own_id) != self.own_id:
+            raise ValueError(
+                f"fastal makes the ids for {self.paths[0]}, so leave out --id."
+            )
+        return self.own_id or wanted
+
+    def clashes(self, name: str) -> Mapping[int, list[tuple[str, str]]]:
+        """Return the values and their places, of rows whose records differ here."""
+        return {}
+
     def read_ahead(self) -> None:
         """Read as much as will stay in memory. This may run beside imports."""
 
@@ -72,6 +107,29 @@ class Source:
 
     def _number(self, row: int, file: int) -> int:
         return row + 1 - (int(self._ends[file - 1]) if file else 0)
+
+
+class TableSource(Source):
+    """Rows that are all in memory."""
+
+    def __init__(
+        self, paths: Sequence[Path], lengths: Sequence[int], table: pa.Table
+    ) -> None:
+        super().__init__(paths, lengths)
+        self._table, self.schema = table, table.schema
+
+    def column(self, name: str) -> Any:
+        return self._table[name]
+
+    def cells(self, rows: Positions) -> pa.Table:
+        return self._table.take(rows)
+
+    def values(self, rows: Positions, names: list[str]) -> pa.Table:
+        return self._table.select(names).take(rows)
+
+    def blocks(self, names: list[str]) -> Iterator[pa.Table]:
+        table = self._table.select(names)
+        return (table.slice(at, 1 << 16) for at in range(0, len(table), 1 << 16))
 
 
 def aligned(names: Sequence[str], first: Sequence[str]) -> list[str]:

@@ -88,10 +88,11 @@ def sheet_workbook(rows: Sequence[Sequence[str]], choices: Sequence[str]) -> byt
     return data.getvalue()
 
 
-def check_kind(path: Path, n_rows: int = 0) -> None:
+def check_kind(path: Path, n_rows: int = 0, also: str = "") -> None:
     """Refuse a name that ``write_table`` has no format for, or too many rows for it."""
     if (suffix := path.suffix.lower()) not in OUTPUTS:
-        raise ValueError(f"{path} must end in .csv, .parquet, .jsonl or .xlsx.")
+        last = f", .xlsx or {also}" if also else " or .xlsx"
+        raise ValueError(f"{path} must end in .csv, .parquet, .jsonl{last}.")
     if suffix == ".xlsx" and n_rows > MAX_WORKSHEET_ROWS:
         raise ValueError(
             f"{path} would have {n_rows:,} rows, and a workbook's limit is "

@@ -1,0 +1,1 @@
+"""A literature review: databases' exports as a table of papers, and back."""
