@@ -48,7 +48,7 @@ class Tutor:
     def model(self) -> HintedModel:
         """The model for the pool's rows."""
         model = self._unweighed
-        model.stack = Stack.fit(self._kind, self._opinions, self.targets)
+        model.stack = Stack.fit(self._kind, self._opinions, self.targets, True)
         return model
 
     @cached_property
@@ -75,7 +75,7 @@ class Tutor:
         else:
             said = self._opinions
         y = _drawn(self._kind, self.model.stack(said), state.rng_for_pool(_STREAM))
-        stack = Stack.fit(self._kind, said._replace(hints=[]), y)
+        stack = Stack.fit(self._kind, said._replace(hints=[]), y, False)
         own = state.own() if self._own else None
         return student.own()._joined(own, stack, self._classes)
 

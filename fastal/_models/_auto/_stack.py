@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from fastal._models._auto._blend import blend, fit_blend, some_rows
+from fastal._models._auto._blend import blend, by_order, fit_blend, some_rows
 from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
@@ -15,6 +15,7 @@ _FLOOR = 0.02
 # With so few classes, each has a bias of its own, and so has each source's hint of it.
 _FEW_CLASSES = 8
 _FREE = -100.0
+_EARLY = 0.2
 # Hints may move an amount by so many times the largest error that labels have shown.
 _REACH = 3
 
@@ -72,8 +73,8 @@ class Stack:
     reach: float = np.inf
 
     @classmethod
-    def fit(cls, task: str, opinions: Opinions, y: Floats) -> Self:
-        """Fit held-out opinions to amounts, or to 0/1 columns."""
+    def fit(cls, task: str, opinions: Opinions, y: Floats, are_chosen: bool) -> Self:
+        """Fit held-out opinions to amounts or 0/1 columns, of random or chosen rows."""
         if task == "numbers":
             return cls(task, np.empty(0), y.mean() if len(y) else 0.0)._fit_amounts(
                 opinions, y
@@ -86,12 +87,12 @@ class Stack:
         )
         if not len(rows):
             return replace(self, weights=prior[0].astype(float))
-        codes = (y[rows].ravel() if task == "tags" else y[rows].argmax(axis=1)).astype(
-            int
-        )
-        return replace(
-            self, weights=fit_blend(signals, codes, np.ones(len(codes)), *prior)
-        )
+        codes = y[rows].ravel() if task == "tags" else y[rows].argmax(axis=1)
+        codes, mass = codes.astype(np.intp), np.ones(len(codes))
+        if are_chosen and task == "classes":
+            # On late rows, which it doubted, the own model seems no better than noise.
+            mass = by_order(np.unique(codes, return_inverse=True)[1], mass, _EARLY)
+        return replace(self, weights=fit_blend(signals, codes, mass, *prior))
 
     def __call__(self, opinions: Opinions) -> Floats:
         """Return answers in the form of the models'."""
@@ -125,16 +126,16 @@ class Stack:
         floor = _FLOOR / n_classes / (10 if self.task == "tags" else 1)
         if own is not None:
             logs = np.log(own + floor * self.offset / _FLOOR)
-            terms.append(_Term(logs, 0.7, 0.3, 0.0))
+            terms.append(_Term(logs, 0.8, 0.2, 0.0))
         if student is not None:
             terms.append(_Term(np.log(student + floor), (1, 0.5, 0.3)[n_others], 0.5))
         each = np.eye(n_classes) if n_classes <= _FEW_CLASSES else np.empty((0, 0))
-        terms += [_Term(np.tile(one, (n_rows, 1)), 0, 0.4) for one in each]
+        terms += [_Term(np.tile(one, (n_rows, 1)), 0, 0.2) for one in each]
         usual = 0.8 * np.log(3 * n_classes) / max(len(hints), 1) ** 0.75
         for marks in hints:
             terms.append(_Term(marks.values, usual, 1.5))
             terms.append(_Term(marks.values * marks.trust[:, None], usual / 3, 1.0))
-            terms += [_Term(marks.values * one, 0, 0.6) for one in each]
+            terms += [_Term(marks.values * one, 0, 0.3) for one in each]
         return terms
 
     def _terms_of_amounts(self, opinions: Opinions) -> list[_Term]:
