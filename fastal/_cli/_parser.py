@@ -111,7 +111,7 @@ def _predict(add: Any) -> None:
 
 
 def _init(add: Any) -> None:
-    files = "CSV, Parquet, JSON Lines, workbook, RIS or PubMed files, or a pattern"
+    files = "CSV, Parquet, JSON, workbook, RIS or PubMed files, or a folder of images"
     _pool(add, files, required=True)
     add("--label", metavar="COLUMN", help="labels that some rows have already")
     add(
@@ -138,6 +138,7 @@ def _init(add: Any) -> None:
     add(
         "--find", metavar="LABEL", help="search for this class; for numbers, max or min"
     )
+    add("--phrase", metavar="TEXT", help="with --find: words that describe those rows")
     add(
         "--recall",
         type=_share,
@@ -150,6 +151,20 @@ def _init(add: Any) -> None:
         default=0.95,
         metavar="C",
         help="of either proof (default: %(default)s)",
+    )
+    add(
+        "--embed",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="MODEL",
+        help="read texts and images through a pretrained model, which is downloaded",
+    )
+    add(
+        "--classes-file",
+        type=Path,
+        metavar="FILE",
+        help="the classes, one on each line, as 'name' or 'name: description'",
     )
     _shared(add)
 
@@ -207,7 +222,7 @@ def _shared(add: Any) -> None:
         action="extend",
         default=[],
         metavar="NAME=KIND",
-        help="read a column as number, category, time, text or vector, or ignore it",
+        help="read a column as number, category, time, text, vector, image or ignore",
     )
     add(
         "--task",

@@ -117,6 +117,7 @@ def describe_pool(found: dict[str, Any]) -> list[str]:
             f'from those labels, use --label {DECISION}, or set "label" to '
             f'"{DECISION}" in project.json.'
         )
+    notes += _embedding(found)
     if hinted := found["hinted_classes"]:
         notes.append(
             f"The hints name {listed(hinted)}. If any of these is no label, list those "
@@ -129,6 +130,31 @@ def describe_pool(found: dict[str, Any]) -> list[str]:
             'To read a column in another way, edit "columns" in project.json.',
         ]
     return lines + describe_goal(settings)
+
+
+def _embedding(found: dict[str, Any]) -> Iterator[str]:
+    settings = found["settings"]
+    if texts := settings.descriptions:
+        name, text = next(iter(texts.items()))
+        yield (
+            f"Of {len(settings.classes):,} classes, {len(texts):,} have a description, "
+            f"such as {quoted(text)} for {quoted(name)}."
+            + " Only --embed uses them."
+            * (not settings.embed)
+        )
+    elif found["has_classes_file"]:
+        yield f"The classes are {listed(settings.classes, 6)}."
+    for kind, mark in settings.embedded_by.items():
+        yield f"The {kind}s go through the pretrained model {mark['name']}."
+    if settings.embed or settings.embeddings:
+        return
+    if found["has_images"]:
+        yield "To learn from the images, start again with --embed."
+    elif found["has_text"]:
+        yield (
+            "With --embed, a pretrained model reads the text too, which often saves "
+            'labels. To add it now, set "embed" to true in project.json.'
+        )
 
 
 def _papers(counts: dict[str, Any]) -> list[str]:

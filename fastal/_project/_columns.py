@@ -16,7 +16,7 @@ from fastal._tables._source import Source
 from fastal._text import folded, listed, quoted, suggestion
 
 _LABELS = Reading("ignore", "it may hold the labels, for which there is --label")
-_IMAGES = Reading("ignore", "it names image files, which need --embeddings")
+IMAGES = Reading("ignore", "it names image files, which need --embed")
 _SHOWN = Reading("ignore", "a review is learnt from titles and abstracts")
 _BYTES = Reading("ignore", "it holds bytes")
 _INDEX = Reading("ignore", "it is a data frame's index")
@@ -40,7 +40,13 @@ def told_kinds(
     return told
 
 
-def judge(source: Source, told: Mapping[str, str], own: Iterable[str | None]) -> Schema:
+def judge(
+    source: Source,
+    told: Mapping[str, str],
+    own: Iterable[str | None],
+    *,
+    sees_images: bool = False,
+) -> Schema:
     """Return the reading of every column but ``own``, the id and the label."""
     left_out = {source.name_of(name) for name in own if name is not None}
     names = [name for name in source.schema.names if name not in left_out]
@@ -59,7 +65,24 @@ def judge(source: Source, told: Mapping[str, str], own: Iterable[str | None]) ->
             fixed[field.name] = _BYTES
     kinds = {k: v for k, v in {**source.usual_kinds, **told}.items() if k in names}
     found = _judged(source, names, kinds | dict.fromkeys(fixed, "ignore")) | fixed
-    return _schema({k: _IMAGES if r.kind == "image" else r for k, r in found.items()})
+    if not sees_images:
+        found |= {name: IMAGES for name, r in found.items() if r.kind == "image"}
+    return _schema(found)
+
+
+def names_images(source: Source, told: Mapping[str, str], name: str) -> bool:
+    """Say whether a column holds the paths of images."""
+    own = {name: told[name]} if name in told else {}
+    return _judged(source, [name], own)[name].kind == "image"
+
+
+def image_columns(entries: Mapping[str, Any]) -> list[str]:
+    """Return the columns that the settings give the kind "image"."""
+    return [
+        name
+        for name, entry in entries.items()
+        if (entry.get("kind") if isinstance(entry, dict) else entry) == "image"
+    ]
 
 
 def entries_of(schema: Schema) -> dict[str, Any]:

@@ -7,9 +7,11 @@ from typing import Any
 
 from fastal._data._guess import ID
 from fastal._data._schema import ROW_NUMBER
+from fastal._features._names import check_descriptions
 from fastal._labels import task_type
+from fastal._learner import embedded_by
 from fastal._project._advice import all_given
-from fastal._project._columns import entries_of, judge, told_kinds
+from fastal._project._columns import IMAGES, entries_of, judge, names_images, told_kinds
 from fastal._project._features import NO_MATRIX
 from fastal._project._goal import RECALL, check_goal
 from fastal._project._hint_columns import all_of, named_hints
@@ -18,6 +20,7 @@ from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
 from fastal._project._state import State
 from fastal._project._tally import label_cells
+from fastal._tables._classes import read_classes
 from fastal._tables._source import DECISION
 from fastal._text import folded, quoted
 
@@ -31,6 +34,16 @@ def check_encoding(name: str | None) -> str | None:
     except LookupError:
         raise ValueError(f"There is no encoding {quoted(name)}.") from None
     return codecs.lookup(name).name
+
+
+def described_classes(
+    classes: Mapping[Any, Any], file: Path | None, encoding: str | None
+) -> dict[str, str]:
+    """Return each class with its description, which may be empty, from either."""
+    if file is not None:
+        return read_classes(file.expanduser(), check_encoding(encoding))
+    texts = check_descriptions(classes)
+    return {str(name): texts.get(name, "") for name in classes}
 
 
 def check_is_new(folder: Path) -> None:
@@ -78,7 +91,12 @@ def complete(
                 f"The model cannot read {quoted(name)} as a column, since it belongs "
                 "to --hint. Leave it out of --column."
             )
-    schema = judge(source, told, [settings.id, settings.label, *hidden])
+    own, is_embedded = [settings.label, *hidden], bool(settings.embed)
+    # An image's path is a good id, and the model needs it all the same.
+    may_be_read = is_embedded and not source.own_id
+    if not (may_be_read and settings.id and names_images(source, told, settings.id)):
+        own.append(settings.id)
+    schema = judge(source, told, own, sees_images=is_embedded)
     settings.columns = entries_of(schema)
     # Columns that are too unique for the model are the best at telling rows apart.
     marked = [
@@ -92,8 +110,12 @@ def complete(
     state = State(folder, settings, source, progress)
     state.learner  # noqa: B018 (Making it checks that the strategy suits the rest.)
     settings.marks, settings.find = state.marks.of(), state.target
+    settings.embedded_by = embedded_by(state.learner)
+    readings = list(map(schema.reading, range(schema.n_columns)))
     return {
-        "rows": source.n_rows,
+        "rows": state.source.n_rows,
+        "has_text": "text" in schema.kinds_used,
+        "has_images": IMAGES in readings,
         "records": source.n_records,
         "papers": state.ids.text.to_pylist() if source.n_records else [],
         "n_decided": len(label_cells(source, DECISION)[0]) if source.n_records else 0,
@@ -115,6 +137,10 @@ def _check_options(settings: Settings) -> None:
         raise ValueError("Name at least two classes, as in --classes yes no.")
     if settings.find is not None and settings.strategy != "auto":
         raise ValueError("--find has its own strategy, so leave out --strategy.")
+    if settings.embed and settings.embeddings:
+        raise ValueError("Use either --embed or --embeddings, which has the vectors.")
+    if settings.phrase is not None and settings.find is None:
+        raise ValueError("--phrase describes the rows to search for. Add --find.")
     check_goal(settings)
     # These may stay in the settings while a goal is taken out, but never start there.
     if settings.max_error is None and settings.tolerance is not None:

@@ -18,9 +18,7 @@ from fastal._text import listed, quoted
 from fastal._validation import Floats, Positions
 
 _BLOCK = 1 << 16
-NO_MATRIX = (
-    "A review's rows are in an order of fastal's own, so --embeddings cannot fit."
-)
+NO_MATRIX = "A review's rows are in an order of fastal's own, so use --embed."
 
 
 class FilePool(Pool):
@@ -98,11 +96,18 @@ class Features:
     """A learner's ``X`` and ``columns``, for one strategy."""
 
     def __init__(
-        self, source: Source, schema: Schema, vectors: Any, strategy: Strategy
+        self,
+        source: Source,
+        schema: Schema,
+        vectors: Any,
+        strategy: Strategy,
+        *,
+        is_embedded: bool = False,
     ) -> None:
         self._vectors, self._needs = vectors, strategy._needs()
         #: Whether the model gets a matrix that is made from the columns.
-        self.are_converted = vectors is None and Need.DISTANCES in self._needs
+        has_vectors = vectors is not None or is_embedded
+        self.are_converted = not has_vectors and Need.DISTANCES in self._needs
         if vectors is not None:
             self.schema = Schema(vectors.shape[1], None, {})
             return
@@ -122,7 +127,7 @@ class Features:
         if texts := [k for k, kind in kinds.items() if kind in ("category", "text")]:
             raise ValueError(
                 f"{type(strategy).__name__} compares numbers, but there is text in "
-                f"{listed(texts)}. Use --ignore, --embeddings or the default strategy."
+                f"{listed(texts)}. Use --ignore, --embed or the default strategy."
             )
         self._pool = _NumberPool(source, self.schema)
         self.schema = Schema(self._pool.shape[1], None, {})

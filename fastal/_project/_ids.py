@@ -33,7 +33,7 @@ class PoolIds:
         # Short integers are all that a spreadsheet is sure to leave as they are.
         self._are_safe = True
         if name is None:
-            self.text = as_text(pa.chunked_array([np.arange(1, source.n_rows + 1)]))
+            self.text = as_text(pa.chunked_array([source.numbers()]))
             return
         cells = _exact(source.column(source.name_of(name)), source, name)
         self.text = as_text(cells)

@@ -58,19 +58,18 @@ class Marks:
                 'The "marks" in one of the project\'s files are damaged. Restore the '
                 "file, or set them to []."
             )
-        if not self._ids.are_given:
-            self._check_order(marks)
-            return
         places = self._ids.find(mark[0] for mark in marks)
+        if not self._ids.are_given:
+            self._check_order([mark for mark in marks if mark[0] in places], places)
+            return
         self._check_renamed([mark for mark in marks if mark[0] not in places], marks)
         if self._ids.count_rows:
             self._check_numbering(marks, places)
         if self._vectors is not None:
             self._check_embeddings(self._within(marks), places)
 
-    def _check_order(self, marks: list[Mark]) -> None:
-        marks = self._within(marks)
-        rows = [mark[1] for mark in marks]
+    def _check_order(self, marks: list[Mark], places: dict[str, int]) -> None:
+        rows = [places[mark[0]] for mark in marks]
         for row, is_same in zip(rows, self._fit(marks, rows), strict=True):
             if is_same is False:
                 raise ValueError(
@@ -152,7 +151,7 @@ class Marks:
     def _texts(self, rows: Sequence[int]) -> Any:
         texts = np.empty((len(rows), len(self._names)), object)
         if texts.size:
-            table = self._source.values(np.array(rows, np.int64), self._names)
+            table = self._source.stored(np.array(rows, np.int64), self._names)
             for j, cells in enumerate(table):
                 texts[:, j] = as_text(cells).to_pylist()
         return texts

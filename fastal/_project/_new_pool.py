@@ -12,6 +12,7 @@ from fastal._data._reading import Reading
 from fastal._data._schema import sample_rows
 from fastal._models._auto._new_rows import check_column, find_columns
 from fastal._project._columns import respelt
+from fastal._project._images import with_images
 from fastal._tables._cells import as_text
 from fastal._tables._files import files_named, is_parquet
 from fastal._tables._margins import is_unit
@@ -48,6 +49,8 @@ class NewPool:
         places = find_columns(schema, names, source.paths[0])
         self._names = {j: names[at] for j, at in places.items()}
         readings = {name: schema.reading(j) for j, name in self._names.items()}
+        images = [name for name, x in readings.items() if x.kind == "image"]
+        self.source = source = with_images(source, images, progress)
         numbers = {name for name, x in readings.items() if x.kind == "number"}
         is_tidied = not origin.get("verbatim") and source.n_rows > 1
         self._start = int(is_tidied and self._starts_with_units(numbers))
@@ -61,7 +64,7 @@ class NewPool:
     def ids(self) -> Any:
         """Return each row's id, or else its number. They may repeat or be empty."""
         if self.id is None:
-            return as_text(pa.chunked_array([np.arange(1, self.n_rows + 1)]))
+            return as_text(pa.chunked_array([self.source.numbers()[: self.n_rows]]))
         return as_text(self.source.column(self.id)).slice(self._start)
 
     def blocks(self, levels: Mapping[int, list[str]]) -> Iterator[pa.Table]:
@@ -81,7 +84,9 @@ class NewPool:
 
     def _starts_with_units(self, numbers: set[str]) -> bool:
         """Say so even of a file that is too short, or lacks the ids, to show it."""
-        if is_parquet(self.source.paths[0]) or len(self.source.schema) < 2:
+        if self.source.own_id or is_parquet(self.source.paths[0]):
+            return False
+        if len(self.source.schema) < 2:
             return False
         row = self.source.cells(np.zeros(1, np.int64))
         cells = {name: as_text(row[name])[0].as_py() for name in row.column_names}

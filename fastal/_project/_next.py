@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastal._learner import run_state, standing
+from fastal._learner import embedded_by, present_round, run_state, standing
 from fastal._project import _sheets
 from fastal._project._advice import all_given
 from fastal._project._columns import entries_of
@@ -20,6 +20,7 @@ from fastal._project._sheets import LABEL
 from fastal._project._spelling import is_fragile
 from fastal._project._state import State
 from fastal._storage._atomic import make_folder, replace, share
+from fastal._strategies import RelevanceSampling
 from fastal._tables._cells import as_text, is_vector
 from fastal._tables._files import MAX_SHEET_BYTES
 from fastal._tables._write import sheet_csv, sheet_workbook
@@ -64,7 +65,8 @@ def choose(state: State, request: Request) -> tuple[list[int], Offer]:
         recheck=ids.at(recheck),
     )
     if state.target is not None and not state.task.is_numeric:
-        offer.blind = not state.task.hits(state.run.training.labels, state.target).any()
+        hits = state.task.hits(state.run.training.labels, state.target)
+        offer.blind = not (hits.any() or _has_phrase(state))
     if audit or recheck or (by and again) or "proof" in (sampling or ()):
         # People who knew which rows are a test, or in doubt, might answer otherwise.
         np.random.default_rng([state.settings.seed, *rows[:8]]).shuffle(rows)
@@ -72,6 +74,13 @@ def choose(state: State, request: Request) -> tuple[list[int], Offer]:
         drawn, is_audit = iter(audit), set(audit)
         rows = [next(drawn) if row in is_audit else row for row in rows]
     return rows, offer
+
+
+def _has_phrase(state: State) -> bool:
+    """Say whether words rank a search's rows, so that its first ones are no sample."""
+    strategy = state.strategy
+    assert isinstance(strategy, RelevanceSampling)
+    return strategy._phrase(present_round(state.learner)) is not None
 
 
 def _why_none(state: State, request: Request) -> str:
@@ -142,6 +151,8 @@ def _keep_guesses(state: State) -> None:
     settings = copy(state.settings)
     if None in settings.columns.values() and not settings.embeddings:
         settings.columns = entries_of(state.schema)
+    if settings.embed:
+        settings.embedded_by = settings.embedded_by | embedded_by(state.learner)
     if settings.accepted is None:
         settings.accepted = state.accepted
     if settings != state.settings:

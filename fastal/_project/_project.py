@@ -61,16 +61,19 @@ class Project:
         id: str | None = None,
         ignore: str | Iterable[str] = (),
         columns: Mapping[str, str] | None = None,
-        classes: Iterable[Any] | None = None,
+        classes: Iterable[Any] | Mapping[Any, str | None] | None = None,
+        classes_file: PathLike | None = None,
         label: str | None = None,
         hints: str | Iterable[str] | Mapping[str, str | None] = (),
         task: str | None = None,
         find: Any = None,
+        phrase: str | None = None,
         recall: float | None = None,
         max_error: float | None = None,
         tolerance: float | None = None,
         confidence: float = 0.95,
         strategy: str = "auto",
+        embed: bool | PathLike = False,
         embeddings: PathLike | None = None,
         encoding: str | None = None,
         seed: int = 0,
@@ -84,16 +87,21 @@ class Project:
             Where the project goes. It is made if need be.
         pool : path or list of paths
             CSV, Parquet, JSON Lines, workbook, RIS or PubMed files. A path may be a
-            pattern, such as ``"day-*.csv"``, or a folder of Parquet or RIS files.
+            pattern, such as ``"day-*.csv"``, or a folder of Parquet files, of RIS files
+            or of images.
         id : str, optional
             The column that names each row. Without it, rows are known by their order.
         ignore : list of str, optional
             Columns that people may read, but the model may not.
         columns : mapping, optional
-            From a column's name to "number", "category", "time", "text", "vector" or
-            "ignore". It overrides the guess of what the column holds.
-        classes : list, optional
-            The classes or tags that are allowed, which are kept as text.
+            From a column's name to "number", "category", "time", "text", "vector",
+            "image" or "ignore". It overrides the guess of what the column holds.
+        classes : list or mapping, optional
+            The classes or tags that are allowed, which are kept as text. A mapping
+            gives each a description, which starts the model if there is ``embed``.
+        classes_file : path, optional
+            The same from a file: a line such as ``"name: description"`` for each, or a
+            table, or JSON.
         label : str, optional
             A column in which some rows have their label already.
         hints : str, list of str or mapping, optional
@@ -105,6 +113,8 @@ class Project:
             Whether a label is a class, which is the default, a number or a set of tags.
         find : label, optional
             Search for the rows of this class; in regression, "max" or "min".
+        phrase : str, optional
+            Words that describe the rows to find. They start the search's ranking.
         recall : float, optional
             The share of that class's rows that the search must prove found; 0.95 unless
             given.
@@ -117,6 +127,9 @@ class Project:
             The confidence of either proof.
         strategy : str, default="auto"
             How rows are chosen, such as "random", "uncertainty" or "bootstrap-lv".
+        embed : bool, str or path, default=False
+            Read texts and images through a pretrained model too: the default ones, or
+            one that is named as for ``Embedder``. It is downloaded if need be.
         embeddings : path, optional
             A ``.npy`` matrix with a row for each row of the pool. The model reads it in
             place of the columns.
@@ -133,7 +146,8 @@ class Project:
         Project
         """
         require_extra()
-        from fastal._project._create import check_is_new, complete
+        from fastal._project._create import check_is_new, complete, described_classes
+        from fastal._project._embedding import model_setting
         from fastal._project._reviews import keep_ids
         from fastal._project._settings import Settings, locate
         from fastal._storage._atomic import make_folder
@@ -145,6 +159,15 @@ class Project:
             raise TypeError("pool must be the paths of files.")
         if not isinstance(columns, Mapping | None):
             raise TypeError("columns must map names to kinds, as {'zip': 'category'}.")
+        if classes is not None and classes_file is not None:
+            raise ValueError("Use either --classes or --classes-file.")
+        if not isinstance(phrase, str | None):
+            raise TypeError(f"phrase must be one string, got {phrase!r:.60}.")
+        texts = {}
+        if classes_file is not None or isinstance(classes, Mapping):
+            given = classes if isinstance(classes, Mapping) else {}
+            file = None if classes_file is None else Path(classes_file)
+            classes = texts = described_classes(given, file, encoding)
         settings = Settings(
             [locate(pattern, folder) for pattern in patterns],
             {},
@@ -152,6 +175,9 @@ class Project:
             label=label,
             task=Settings.task if task is None else task,
             classes=None if classes is None else _texts(classes, "classes"),
+            descriptions={name: text for name, text in texts.items() if text},
+            phrase=phrase,
+            embed=model_setting(embed),
             find=None if find is None else str(find),
             recall=_number(recall, "recall"),
             max_error=_number(max_error, "max_error"),
@@ -171,7 +197,7 @@ class Project:
             keep_ids(folder, found.pop("papers"))
             settings.write(folder)
         project = cls(folder, progress=progress)
-        project._found = found
+        project._found = found | {"has_classes_file": classes_file is not None}
         return project
 
     def next(

@@ -16,7 +16,7 @@ from fastal._tables._read import read_tables
 from fastal._text import count, listed, quoted
 
 #: What a damaged or missing file may raise.
-DAMAGE = OSError, ValueError, TypeError, LookupError, MemoryError
+DAMAGE = OSError, ValueError, TypeError, LookupError, MemoryError, ImportError
 _MOST_FAULTS = 20
 
 

@@ -40,9 +40,10 @@ def read_json(path: Path, way_out: str) -> dict[str, Any]:
 def write_json(path: Path, content: dict[str, Any]) -> None:
     """Write such a file whole or not at all, with a line for each key."""
     texts = {key: _dumped(value) for key, value in content.items()}
-    if columns := content.get("columns"):  # People edit these, so each has a line too.
-        lines = (f"    {_dumped(name)}: {_dumped(x)}" for name, x in columns.items())
-        texts["columns"] = "{\n" + ",\n".join(lines) + "\n  }"
+    # People edit these, so each entry has a line too.
+    for key in filter(content.get, ("columns", "descriptions")):
+        lines = (f"    {_dumped(k)}: {_dumped(x)}" for k, x in content[key].items())
+        texts[key] = "{\n" + ",\n".join(lines) + "\n  }"
     lines = (f'  "{k}": {v}' for k, v in ({"version": str(VERSION)} | texts).items())
     text = "{\n" + ",\n".join(lines) + "\n}\n"
     replace(path, text.encode(errors="backslashreplace"))
@@ -93,13 +94,20 @@ class Settings:
     hints: dict[str, str | None] = field(default_factory=dict)
     task: str = "classification"
     classes: list[str] | None = None
+    #: For an embedder, the words that describe each class that has any.
+    descriptions: dict[str, str] = field(default_factory=dict)
     find: str | None = None
+    phrase: str | None = None
     #: The goal: the share of a search's rows to find, or of labels that may be wrong.
     recall: float | None = None
     max_error: float | None = None
     tolerance: float | None = None
     confidence: float = 0.95
     strategy: str = "auto"
+    #: A pretrained model's name or folder, or whether to use the default ones.
+    embed: bool | str = False
+    #: For "text" and "image", what tells the model that made the vectors from others.
+    embedded_by: dict[str, dict[str, Any]] = field(default_factory=dict)
     embeddings: list[str] | None = None
     encoding: str | None = None
     seed: int = 0

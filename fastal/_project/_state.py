@@ -14,13 +14,15 @@ from fastal._learner import ActiveLearner, present_round, resume
 from fastal._learner._predicting import predictions, probabilities
 from fastal._learner._state import RunState
 from fastal._project._answers import checked_ids, read_sheets, tally_of
-from fastal._project._columns import stored_schema
+from fastal._project._columns import image_columns, stored_schema
 from fastal._project._commands import command_line
 from fastal._project._counting import Run
+from fastal._project._embedding import embedder_for
 from fastal._project._features import Features, open_embeddings
 from fastal._project._goal import RECALL, check_goal
 from fastal._project._hint_columns import all_of, hint_columns
 from fastal._project._hints import PoolHints
+from fastal._project._images import with_images
 from fastal._project._offers import Offers
 from fastal._project._respelling import with_classes
 from fastal._project._settings import NAME, Settings
@@ -76,6 +78,12 @@ class State:
         # Sheets are listed first: each has its note by then, even while `next` runs.
         self.paths = sheet_files(folder / "sheets")
         self.offers = Offers(folder)
+        if images := image_columns(settings.columns):
+            if not settings.embed:
+                raise ValueError(
+                    f'{folder / NAME}: "embed" must be set for {listed(images)}.'
+                )
+            source = with_images(source, images, progress)
         self.source = source
         self._vectors = None
         if settings.embeddings:
@@ -131,7 +139,16 @@ class State:
         settings = self.settings
         if self.target is not None:
             recall = settings.recall or RECALL
-            return _strategies.RelevanceSampling(self.target, recall=recall)
+            if settings.phrase is not None and (
+                settings.embeddings or "text" not in self.schema.kinds_used
+            ):
+                raise ValueError(
+                    "--phrase is compared with the rows' text, and the model reads "
+                    "none. Name a column with --column NAME=text, or leave it out."
+                )
+            return _strategies.RelevanceSampling(
+                self.target, recall=recall, phrase=settings.phrase
+            )
         named = strategy_named(settings.strategy)
         if settings.max_error is None:
             return named
@@ -147,28 +164,40 @@ class State:
     def features(self) -> Features:
         """What the model reads."""
         schema = self.schema if self._vectors is None else Schema(0, (), {})
-        return Features(self.source, schema, self._vectors, self.strategy)
+        is_embedded = bool(self.settings.embed)
+        return Features(
+            self.source, schema, self._vectors, self.strategy, is_embedded=is_embedded
+        )
 
     @cached_property
     def learner(self) -> ActiveLearner:
         """A learner that knows all that the project does."""
+        settings, schema, embedder = self.settings, self.features.schema, None
+        classes: Any = self.task.classes
+        if settings.embed:
+            embedder = embedder_for(settings, schema, self.folder)
+        if settings.embed and classes is not None:
+            texts = {folded(name): text for name, text in settings.descriptions.items()}
+            classes = {name: texts.get(folded(name)) for name in map(str, classes)}
         learner = ActiveLearner(
             self.features.pool(),
             self.strategy,
             random_state=self.settings.seed,
             task=self.task.name,
-            classes=self.task.classes,
-            columns=self.features.schema,  # type: ignore[arg-type]
+            classes=classes,
+            columns=schema,  # type: ignore[arg-type]
+            embedder=embedder,
         )
         resume(learner, self.run)
         return learner
 
     @property
     def has_model(self) -> bool:
-        """Whether the labels, or else the hints, are enough for a model."""
+        """Whether the labels, hints or classes' names are enough for a model."""
         if self.task.can_fit(self.run.training.labels):
             return True
-        return bool(self.hints.by_name) and present_round(self.learner).can_answer
+        has_help = bool(self.hints.by_name or self.settings.embed)
+        return has_help and present_round(self.learner).can_answer
 
     def pool_answers(self, start: int, X: Any, *, proba: bool = False) -> Any:
         """Return the answers, helped by hints, for the pool's rows from ``start``."""

@@ -62,9 +62,16 @@ def is_parquet(path: Path) -> bool:
         return file.read(4) == b"PAR1"
 
 
+def is_image(path: Path) -> bool:
+    """Say whether a file is named as an image."""
+    from fastal._data._folders import SUFFIXES
+
+    return path.suffix.lower() in SUFFIXES.split()
+
+
 def is_tagged(path: Path) -> bool:
     """Say whether a file is RIS or PubMed's format, which often come as .txt."""
-    if format_of(path) != ".txt":
+    if format_of(path) != ".txt" or path.is_dir():
         return format_of(path) in TAGGED
     with (
         gzip.open(path) if is_packed(path) else path.open("rb") as file,
@@ -125,7 +132,10 @@ def _is_loop(link: Path, folder: Path) -> bool:
 
 
 def find_files(pattern: str, base: Path) -> list[Path]:
-    """Return the files that a name, a pattern or a folder stands for, in order."""
+    """Return the files that a name, a pattern or a folder stands for, in order.
+
+    A folder of images stands for itself.
+    """
     if (path := base / pattern).is_file():
         return [path]
     # Spark and its like keep unfinished parts under names such as _temporary.
@@ -135,6 +145,8 @@ def find_files(pattern: str, base: Path) -> list[Path]:
         if not paths and any(map(is_tagged, inside)):
             kinds = *TAGGED, *DELIMITED, *JSON, *WORKBOOKS
             paths = [file for file in inside if format_of(file) in kinds]
+        if not paths and any(map(is_image, inside)):
+            return [path]
     else:
         spelt = Path(pattern).parts
         allows_hidden = any(part[0] == "_" and glob.has_magic(part) for part in spelt)

@@ -30,6 +30,14 @@ def open_source(
 
     ``id``, ``label`` and ``columns`` are names that the header is known to have.
     """
+    for path in filter(Path.is_dir, paths):
+        if len(paths) > 1:
+            raise ValueError(f"{path} holds images, so it must be the only --pool.")
+        from fastal._tables._image_folder import FolderSource
+
+        return FolderSource(path, columns)
+    for path in filter(_files.is_image, paths):
+        raise ValueError(f"{path} is an image. Name its folder as the pool.")
     # Version 1 took every .txt file for a table or for lines.
     named = (x for x in paths if not (verbatim and _files.format_of(x) == ".txt"))
     if any(map(_files.is_tagged, named)):

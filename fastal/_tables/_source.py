@@ -71,8 +71,16 @@ class Source:
 
     def place(self, row: int) -> str:
         """Return the file and the row in it, for a message."""
-        file = int(self._ends.searchsorted(row, "right"))
+        file = int(self.files_of(row))
         return f"{self.paths[file]}, row {self._number(row, file)}"
+
+    def files_of(self, rows: Any) -> Any:
+        """Return the position of each row's file among the paths."""
+        return self._ends.searchsorted(rows, "right")
+
+    def numbers(self) -> Positions:
+        """Return each row's number from 1, in which rows that are left out count."""
+        return np.arange(1, self.n_rows + 1)
 
     def id_column(self, wanted: str | None) -> str | None:
         """Return the column that names the rows, given the user's choice."""
@@ -100,6 +108,10 @@ class Source:
     def values(self, rows: Positions, names: list[str]) -> pa.Table:
         """Return rows for a model."""
         raise NotImplementedError
+
+    def stored(self, rows: Positions, names: list[str]) -> pa.Table:
+        """Return the same, with nothing that depends on where the files are."""
+        return self.values(rows, names)
 
     def blocks(self, names: list[str]) -> Iterator[pa.Table]:
         """Yield all rows for a model, a part at a time."""

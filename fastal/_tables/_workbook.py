@@ -25,7 +25,7 @@ _ESCAPE = re.compile("_x(00[01][0-9A-F])_", re.IGNORECASE)
 def read_workbook(path: Path, known: Known, limit: int) -> list[Grid]:
     """Return each worksheet that is a sheet, or the one that is the pool."""
     found = []
-    for title, rows in _worksheets(path, limit, known):
+    for title, rows in worksheets(path, limit, known):
         lines = ((number, list(map(cell_text, cells))) for number, cells in rows)
         if head := _header.first_lines(lines, known):
             found.append((title, rows, head, _header.named_header(head, known)))
@@ -60,7 +60,7 @@ def _grid(
     return Grid(names, columns, numbers, rows[0][0], title)
 
 
-def _worksheets(
+def worksheets(
     path: Path, limit: int, known: Known
 ) -> Iterator[tuple[str, list[_Row]]]:
     """Yield the title and the filled rows of each worksheet that counts."""
