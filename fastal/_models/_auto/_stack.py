@@ -135,7 +135,7 @@ class Stack:
         for marks in hints:
             terms.append(_Term(marks.values, usual, 1.5))
             terms.append(_Term(marks.values * marks.trust[:, None], usual / 3, 1.0))
-            terms += [_Term(marks.values * one, 0, 0.3) for one in each]
+            terms += [_Term(marks.values * one, 0, 0.8) for one in each]
         return terms
 
     def _terms_of_amounts(self, opinions: Opinions) -> list[_Term]:
