@@ -30,11 +30,10 @@ def measure(n_rows: int, goal: float, on_dask: bool, jobs: int) -> Iterator[Row]
             file[start : start + len(X)] = X[: n_rows - start]
         file.flush()
         counting = _on_dask if on_dask else _on_map
-        with counting(np.load(path, mmap_mode="r")) as (pool, scans, reads):
+        with counting(np.load(path, mmap_mode="r")) as (pool, reads):
             found = _run(pool, np.resize(y, n_rows), goal, jobs)
     yield {
         "pool": f"{n_rows:,} rows, {'Dask' if on_dask else 'a memory map'}",
-        "scans": f"{sum(scans) / n_rows:g}",
         "rows read, in pools": f"{sum(reads) / n_rows:.2f}",
     } | found
 
@@ -75,8 +74,8 @@ def _run(pool: Any, y: Any, goal: float, jobs: int) -> Row:
 
 
 @contextmanager
-def _on_map(X: Any) -> Iterator[tuple[Any, list[int], list[int]]]:
-    """Yield the pool, and lists that get the rows of each scan and of each read."""
+def _on_map(X: Any) -> Iterator[tuple[Any, list[int]]]:
+    """Yield the pool, and a list that gets the rows of each read."""
     reads, take = [], LocalPool.take
 
     def counted(pool: LocalPool, rows: Any) -> Any:
@@ -85,17 +84,15 @@ def _on_map(X: Any) -> Iterator[tuple[Any, list[int], list[int]]]:
             reads.append(len(taken))
         return taken
 
-    with patch.object(LocalPool, "take", counted), _scans(LocalPool, len(X)) as scans:
-        yield X, scans, reads
+    with patch.object(LocalPool, "take", counted):
+        yield X, reads
 
 
 @contextmanager
-def _on_dask(X: Any) -> Iterator[tuple[Any, list[int], list[int]]]:
+def _on_dask(X: Any) -> Iterator[tuple[Any, list[int]]]:
     """The same for Dask, where fetching one row reads its whole partition."""
     import dask
     import dask.array as da
-
-    from fastal._data._dask import DaskPool
 
     reads, parts = [], np.array_split(X, _PARTITIONS)
 
@@ -107,18 +104,4 @@ def _on_dask(X: Any) -> Iterator[tuple[Any, list[int], list[int]]]:
         da.from_delayed(dask.delayed(read)(index), part.shape, X.dtype)
         for index, part in enumerate(parts)
     ]
-    with _scans(DaskPool, len(X)) as scans:
-        yield da.concatenate(blocks), scans, reads
-
-
-@contextmanager
-def _scans(kind: Any, n_rows: int) -> Iterator[list[int]]:
-    scans, map_parts = [], kind.map_parts
-
-    def counted(pool: Any, *arguments: Any) -> Any:
-        if pool.n_rows == n_rows:
-            scans.append(n_rows)
-        return map_parts(pool, *arguments)
-
-    with patch.object(kind, "map_parts", counted):
-        yield scans
+    yield da.concatenate(blocks), reads
