@@ -4,7 +4,7 @@ What decides the length of a search is its last few targets, which are unlike th
 So two rankers that fail differently are added: a support vector machine that is
 weighted far towards the targets, and the log ratio of each term's weight in the targets
 to its weight in the pool. Both are linear, so the scan is one sparse product. An
-embedder adds a third, which is linear in its vectors.
+embedder adds a third, the similarity of a row's vector to the targets'.
 """
 
 from dataclasses import replace
@@ -32,7 +32,7 @@ _FIT, _TARGET_WEIGHT = 0.1, 10.0
 # The share of the pool's terms in the targets' profile, and that ranker's weight.
 _SMOOTHING, _PROFILE_WEIGHT = 0.15, 0.75
 # The weight of the ranker of an embedder's vectors.
-_MEANING_WEIGHT = 0.75
+_MEANING_WEIGHT = 0.6
 # Both rankers put a document with hardly any text among the middling ones, which are
 # almost never targets. Nothing speaks against it, so it is raised by this many of the
 # machine's standard deviations, and by half as many if it has so many terms.
@@ -81,7 +81,7 @@ class Documents:
         score = partial(_score, self._read, weights.astype(np.float32))
         if self._meanings is None:
             return self._pool, _scorer(score)
-        more = _MEANING_WEIGHT * self._meanings.scores(rows, hits, phrase)
+        more = _MEANING_WEIGHT * self._meanings.scores(rows[hits[: len(rows)]], phrase)
         return self._pool, replace(
             _scorer(partial(_plus, score, more)), positional=True
         )

@@ -1,0 +1,1 @@
+"""What a pretrained model saves, and what it costs."""
