@@ -172,7 +172,7 @@ class Embedder(TransformerMixin, BaseEstimator):
 
     def _source(self, kind: str, mark: Mark | None) -> Source:
         if self._is_own:
-            return Own(self.model, kind)
+            return Own(self.model, kind, mark)
         name = DEFAULTS[kind] if self.model is None else self.model
         if self.model is not None and is_folder(name):
             return Pretrained(in_folder(name))
@@ -189,7 +189,9 @@ class Embedder(TransformerMixin, BaseEstimator):
         folder = Path(
             os.path.abspath(os.path.expanduser(self.cache or default_folder()))
         )
-        return DiskStore(folder / f"vectors-{source.key}.sqlite")
+        # Vectors tell much of their rows. A folder that is named may be a team's.
+        mode = 0o777 if self.cache else 0o700
+        return DiskStore(folder / f"vectors-{source.key}.sqlite", mode)
 
     @property
     def _is_own(self) -> bool:

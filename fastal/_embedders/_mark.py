@@ -32,8 +32,8 @@ class Mark:
             return self.digest == other.digest
         if len(self.probe) != len(other.probe):
             return False
-        if not self.probe:
-            return self.name == other.name
+        if not any(self.probe[1:]):
+            return (self.name, self.probe) == (other.name, other.probe)
         # The first number is the vectors' length.
         ours, theirs = np.array(self.probe[1:]), np.array(other.probe[1:])
         is_near = np.linalg.norm(ours - theirs) <= _ROUNDING * np.linalg.norm(ours)

@@ -3,6 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ _SENTENCE = "On 3 May, the Bank's café refused 12 cards; prices rose, and rain 
 # The last is long, so that a model which reads less of a text is another model.
 _TEXTS = _SENTENCE, "Où est 猫?", " ".join(f"{_SENTENCE} Item {n}." for n in range(40))
 _PROBED = 32
+# All embedders share the loaded models, of which some are not safe on several threads.
+_TURNS = Lock()
 
 
 class Source(ABC):
@@ -53,9 +56,10 @@ class Pretrained(Source):
         require_libraries(self.kind, bool(files.graph))
 
     def __call__(self, items: list[Any], n_threads: int) -> NDArray[Any]:
-        run = loaded(self._files, self.mark.digest)
-        # torch has threads of its own.
-        found = map_threads(run, items, n_threads if self._files.graph else 1)
+        with _TURNS:
+            run = loaded(self._files, self.mark.digest)
+            # torch has threads of its own.
+            found = map_threads(run, items, n_threads if self._files.graph else 1)
         vectors = _checked(found, len(items), self.mark.name)
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         return np.asarray(vectors / np.where(lengths, lengths, 1), self.dtype)
@@ -66,7 +70,7 @@ class Own(Source):
 
     dtype = "<f4"
 
-    def __init__(self, model: Any, kind: str) -> None:
+    def __init__(self, model: Any, kind: str, wanted: Mark | None) -> None:
         self._function: Callable[[list[Any]], Any] = getattr(model, "encode", model)
         self.kind, self.step = kind, 256 if kind == "text" else 16
         if kind == "image":
@@ -76,6 +80,8 @@ class Own(Source):
         try:
             found = self._function(items := probes(kind))
         except Exception:
+            if wanted and wanted.probe and wanted.name == name:
+                raise  # It has answered these before.
             return  # It may know only the pool's rows. Any other fault comes again.
         vectors = _checked(found, len(items), name)
         # Sums over all the columns, since a sparse vector's first few tell nothing.

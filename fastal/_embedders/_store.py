@@ -60,9 +60,9 @@ class DiskStore(Store):
     No connection outlasts a call, so the file may be deleted or the process forked.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, mode: int) -> None:
         super().__init__()
-        self._path, self._has_failed = path, False
+        self._path, self._mode, self._has_failed = path, mode, False
 
     def get(self, keys: Sequence[bytes]) -> Entries:
         found = super().get(keys)
@@ -77,8 +77,7 @@ class DiskStore(Store):
     def _use(self, work: Callable[[sqlite3.Connection], None]) -> bool:
         for is_last in False, True:
             try:
-                # Vectors tell much of what their rows say.
-                self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                self._path.parent.mkdir(self._mode, parents=True, exist_ok=True)
                 with closing(sqlite3.connect(self._path, _PATIENCE)) as file, file:
                     # A kill rolls back. What a power cut spoils fails its checksum.
                     file.execute("PRAGMA synchronous = OFF")

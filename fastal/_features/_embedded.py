@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastal._data import LocalPool, Schema, local_pool, spread
+from fastal._data import LocalPool, Schema, spread
 from fastal._embedders import Embedder, Mark
 from fastal._embedders._cells import image_cells
 from fastal._embedders._readers import ImageReader
@@ -39,14 +39,13 @@ class EmbeddedColumns:
         for kind in embedded_kinds(schema, embedder):
             at, mark = schema.positions(kind), embedder._reader(kind).source.mark
             count = min(FIRST[k] for k in embedded_kinds(schema, embedder))
-            sample = local_pool(table.take(slice(count)))
             if kind == "text":
                 # A model reads only a text's start, where a title must not be missing.
-                texts = {j: schema.reading(j).texts(sample.columns[j]) for j in at}
+                texts = {j: schema.reading(j).texts(table.columns[j]) for j in at}
                 at.sort(key=lambda j: sum(map(len, texts[j])))
             for group in [at] if kind == "text" else [[j] for j in at]:
                 self = cls(schema, group, mark, Direction(np.empty(0, "f4")), embedder)
-                vectors = self._vectors(self.cells(sample))
+                vectors = self._vectors(self.cells(table)[:count])
                 is_read = vectors.any(axis=1)
                 vectors = vectors[is_read] if is_read.any() else vectors
                 found.append(replace(self, direction=Direction.fit(vectors)))

@@ -935,7 +935,7 @@ class ActiveLearner:
             if "image" not in self._work.embedded_by:
                 return rows
             # A row that is up for another opinion would come back, skipped or not.
-            new = without(rows, self._state.record.answers.rows)
+            new = without(rows, self._state.taken())
             if not len(bad := self._work.unreadable(new, self._state)):
                 return rows
             self.skip(bad)

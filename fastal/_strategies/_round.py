@@ -306,7 +306,7 @@ class Round:
 
     def _fit_named(self, names: Names) -> Any:
         model = seeded_clone(self._held(), self.rng(_MODEL))
-        if not self.has_model:
+        if not len(self.rows):
             return model._fit_names(names, self.task.has_tags)
         y, worth = self.task.table(self.labels)[0], self.weights()
         with naming_the_row(X := self.pool.take(self.rows), self.rows):

@@ -167,6 +167,41 @@ def test_labels_overrule_names_that_mislead():
     assert (run(learner_of(classes=wrong), budget=20).predict() == Y).mean() > 0.95
 
 
+def test_small_batches_and_several_people_under_names():
+    learner = run(learner_of(classes=[*TOPICS, "weather"]), budget=40)
+    learner.run(lambda rows: Y[rows], budget=6)
+    learner.teach(rows := learner.labeled_rows[:12], Y[rows], by="ann")
+    learner.teach(wrong := np.flatnonzero(Y == "access")[-1], "billing")
+    assert learner.suspects(1).rows.tolist() == [wrong]
+    assert len(learner.query(5, by="bob")) == 5
+    assert learner.predict_proba().shape == (300, 4)
+
+
+@pytest.mark.parametrize(
+    "strategy", [fastal.Auto(), fastal.RelevanceSampling("access")]
+)
+def test_a_dask_frame_gives_the_same_batches(strategy):
+    parts = pytest.importorskip("dask.dataframe").from_pandas(FRAME, npartitions=3)
+    here, there = (run(learner_of(X, strategy), budget=20) for X in (FRAME, parts))
+    assert here.labeled_rows.tolist() == there.labeled_rows.tolist()
+
+
+def test_text_beside_a_column_of_vectors():
+    frame = FRAME.assign(vector=list(np.random.default_rng(0).random((300, 5))))
+    assert (run(learner_of(frame)).predict() == Y).mean() > 0.9
+
+
+@pytest.mark.parametrize("count", [1, 2, 30])
+@pytest.mark.parametrize("X", [TEXTS, FRAME], ids=["list", "frame"])
+def test_labels_of_one_class_count_beside_the_names(X, count):
+    learner = learner_of(X, classes=["access", "billing"])
+    learner.teach(rows := np.flatnonzero(Y != "billing")[:count], ["access"] * count)
+    assert (learner.predict()[rows] == "access").all()
+    proba = learner.predict_proba()[:, 1]
+    assert proba[Y == "billing"].mean() > proba[Y == "access"].mean()
+    assert len(learner.query(5)) == 5
+
+
 def test_hints_and_names_together():
     learner = learner_of(classes=list(TOPICS))
     learner.hint(Y)
