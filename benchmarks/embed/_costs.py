@@ -44,9 +44,7 @@ def million(given: Setting) -> Iterator[Row]:
         found = []
         for seed in given.seeds:
             embedder = fastal.Embedder(model := _Counting(texts, vectors))
-            learner = fastal.ActiveLearner(
-                pool, classes=np.unique(y), embedder=embedder, random_state=seed
-            )
+            learner = fastal.ActiveLearner(pool, embedder=embedder, random_state=seed)
             with limit:
                 learner.query(50)
                 at_first = model.count
