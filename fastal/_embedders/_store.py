@@ -60,7 +60,7 @@ class DiskStore(Store):
     No connection outlasts a call, so the file may be deleted or the process forked.
     """
 
-    def __init__(self, path: Path, mode: int) -> None:
+    def __init__(self, path: Path, mode: int = 0o777) -> None:
         super().__init__()
         self._path, self._mode, self._has_failed = path, mode, False
 
