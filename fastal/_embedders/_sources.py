@@ -70,7 +70,7 @@ class Own(Source):
 
     dtype = "<f4"
 
-    def __init__(self, model: Any, kind: str, wanted: Mark | None) -> None:
+    def __init__(self, model: Any, kind: str, wanted: Mark | None = None) -> None:
         self._function: Callable[[list[Any]], Any] = getattr(model, "encode", model)
         self.kind, self.step = kind, 256 if kind == "text" else 16
         if kind == "image":
