@@ -46,6 +46,11 @@ class LabelChecks:
         self._as_text = {str(label): label for label in self._seen}
         self._may_be_amounts = may_be_amounts and not is_closed
 
+    def expect(self, label: Any) -> None:
+        """Take a search's target for a class. The search itself checks its type."""
+        self._seen.add(label)
+        self._spellings[spelling(label)] = label
+
     def is_gap(self, label: Any) -> bool:
         """Say whether a value stands for no label."""
         if label in self._seen or not isinstance(label, str | int | float):
@@ -66,8 +71,8 @@ class LabelChecks:
             _refuse_gap(label)
             if (known := self._as_text.get(str(label), label)) != label:
                 raise ValueError(
-                    f"The label {label!r} is not the class {known!r}, which the model "
-                    "or the strategy has. Give labels the same type."
+                    f"The label {label!r} is not the class {known!r}, which is known "
+                    "already. Give labels the same type."
                 )
             key = spelling(label)
             other = spellings.get(key, self._spellings.get(key, label))

@@ -906,9 +906,9 @@ class ActiveLearner:
         meant = state.task.known_classes(
             state.record.answers.labels, self._work.model_classes
         )
-        if search := search_of(self._work, state):
-            meant = [*meant, search.target]
         self._checks = state.task.label_checks(meant, self._is_task_declared)
+        if self._checks and (search := search_of(self._work, state)):
+            self._checks.expect(search.target)
         self._state = state
 
     def _record(

@@ -33,6 +33,8 @@ BY_BATCH = [
 ]
 #: It looks for one label, so its labels must be of that type.
 SEARCHES = [fastal.RelevanceSampling(1)]
+#: Its batches go on record and may be short, so tests/proof checks it instead.
+GOALS = [fastal.LabelAll()]
 ALL = [*ROWWISE, *BY_DISTANCE, *BY_BATCH, fastal.BADGE(), fastal.Auto()]
 
 

@@ -20,7 +20,7 @@ from fastal._selection import Query, select_by
 from fastal._strategies._base import Strategy, Wrapper
 from tests.arrays import byte_swapped, negative_strides
 from tests.data import table, taught
-from tests.strategies.all import ALL, BY_BATCH, ROWWISE, SEARCHES, name, samples
+from tests.strategies.all import ALL, BY_BATCH, GOALS, ROWWISE, SEARCHES, name, samples
 
 X, y = table(n_classes=3)
 every = pytest.mark.parametrize("strategy", ALL, ids=name)
@@ -29,7 +29,7 @@ every = pytest.mark.parametrize("strategy", ALL, ids=name)
 def test_no_strategy_is_left_out():
     public = [getattr(fastal, name) for name in fastal.__all__]
     classes = {c for c in public if isinstance(c, type) and issubclass(c, Strategy)}
-    assert classes == set(map(type, ALL + SEARCHES))
+    assert classes == set(map(type, ALL + SEARCHES + GOALS))
 
 
 @every
