@@ -1,7 +1,5 @@
 """Cheap, unreliable labels for a pool's rows, as they were given."""
 
-import base64
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -15,6 +13,7 @@ from fastal._data._reading import as_number
 from fastal._data._targets import as_objects
 from fastal._labels._tags import Tags
 from fastal._labels._task import Task
+from fastal._storage._packing import packed, unpacked
 from fastal._validation import Floats
 
 #: The rank of a confidence that is not known, midway between 0 and 254.
@@ -102,10 +101,8 @@ class Hints:
 
     @cached_property
     def described(self) -> dict[str, Any]:
-        """They as JSON values. It is kept, since a run saves after every batch."""
-        parts = [self.values.astype(self.values.dtype.newbyteorder("<"))]
-        parts += [] if self.ranks is None else [self.ranks]
-        data = zlib.compress(b"".join(part.tobytes() for part in parts), 1)
+        """The hints as JSON values. Kept, since a run saves after every batch."""
+        ranks = [] if self.ranks is None else [self.ranks]
         labels = self.labels and [
             sorted(x) if isinstance(x, frozenset) else x for x in self.labels
         ]
@@ -113,7 +110,7 @@ class Hints:
             "n_rows": len(self.values),
             "labels": labels,
             "has_confidence": self.ranks is not None,
-            "data": base64.b64encode(data).decode(),
+            "data": packed(self.values, *ranks),
         }
 
     @classmethod
@@ -129,12 +126,7 @@ class Hints:
         if not 0 <= n_old <= n_rows:
             raise ValueError(f"its hints are for {n_old:,} rows, not {n_rows:,}")
         size = n_old * (dtype.itemsize + bool(state["has_confidence"]))
-        try:
-            packed = base64.b64decode(state["data"])
-            data = (reader := zlib.decompressobj()).decompress(packed, size + 1)
-        except zlib.error as error:
-            raise ValueError(f"its hints are unreadable ({error})") from None
-        if len(data) != size or not reader.eof:
+        if (data := unpacked(state["data"], size, "hints")) is None:
             raise ValueError("its hints are incomplete")
         values: Any = np.frombuffer(data, dtype, n_old).astype(dtype.newbyteorder("="))
         if labels is not None and ((values < -1) | (values >= len(labels))).any():

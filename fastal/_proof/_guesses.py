@@ -1,7 +1,5 @@
 """A model's answer for each of some rows, and how much it doubts each."""
 
-import base64
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +17,7 @@ from fastal._labels import Task
 from fastal._models import Model
 from fastal._positions import among
 from fastal._selection import map_blocks
+from fastal._storage._packing import packed, unpacked
 from fastal._validation import Floats, Positions
 
 #: The level of a row that joined the pool after the answers were frozen.
@@ -142,12 +141,7 @@ class Guesses:
             labels = tuple(map(kind, state["labels"]))
             dtype = _code_type(len(labels))
         size = n_rows * (1 + dtype.itemsize)
-        try:
-            packed = base64.b64decode(state["answers"])
-            data = (reader := zlib.decompressobj()).decompress(packed, size + 1)
-        except zlib.error as error:
-            raise ValueError(f"its frozen answers are unreadable ({error})") from None
-        if len(data) != size or not reader.eof:
+        if (data := unpacked(state["answers"], size, "frozen answers")) is None:
             raise ValueError(f"its frozen answers are not those of {n_rows:,} rows")
         answers = np.frombuffer(data, dtype, n_rows)
         if labels is not None and n_rows and answers.max() >= len(labels):
@@ -163,9 +157,7 @@ class Guesses:
     @cached_property
     def _packed(self) -> str:
         """Kept, since a run saves after every batch."""
-        answers = self.answers.astype(self.answers.dtype.newbyteorder("<"), copy=False)
-        data = zlib.compress(answers.tobytes() + self.levels.tobytes(), 1)
-        return base64.b64encode(data).decode()
+        return packed(self.answers, self.levels)
 
 
 def guess(guesser: Guesser, X: Any) -> tuple[Guesses, Floats]:
