@@ -1,7 +1,6 @@
 """The learner, its labelling loop, and one batch from arrays."""
 
-from fastal._learner._learner import (
-    ActiveLearner,
+from fastal._learner._for_projects import (
     embedded_by,
     estimated_recall,
     labeling,
@@ -11,5 +10,6 @@ from fastal._learner._learner import (
     run_state,
     standing,
 )
+from fastal._learner._learner import ActiveLearner
 from fastal._learner._select import select
 from fastal._learner._state import RunState

@@ -25,7 +25,7 @@ from fastal._labels import (
 from fastal._learner._auditing import next_audit
 from fastal._learner._choosing import is_drawing, next_batch, search_of
 from fastal._learner._embedding import check_embedded_by
-from fastal._learner._goal import Labeling, forecast_of, is_proved, standing_of
+from fastal._learner._goal import Labeling, forecast_of, is_proved
 from fastal._learner._hinting import sources_of, with_hints
 from fastal._learner._loop import Loop, StopReason
 from fastal._learner._measuring import answer, curve, question_of
@@ -36,7 +36,7 @@ from fastal._learner._reviewing import (
     second_opinions,
     suspects_of,
 )
-from fastal._learner._searching import recall_estimate, search_forecast
+from fastal._learner._searching import search_forecast
 from fastal._learner._settling import Settling
 from fastal._learner._state import RunState
 from fastal._learner._stored import arguments_in, describe, described
@@ -59,11 +59,10 @@ from fastal._models import (
     with_module_frozen,
 )
 from fastal._positions import NO_ROWS, without
-from fastal._proof import Standing
 from fastal._storage import _atomic
 from fastal._storage._migrations._runs import upgraded_run
 from fastal._storage._run_file import PathLike, RunFiles, SavedRun, State
-from fastal._strategies import Auto, Need, RandomSampling, Round, Strategy
+from fastal._strategies import Auto, Need, RandomSampling, Strategy
 from fastal._validation import (
     Floats,
     Positions,
@@ -984,51 +983,3 @@ class ActiveLearner:
         self._files.note_start(stored)
         self._is_task_declared = not stored.get("task_is_guessed")
         self._adopt(RunState.restored(stored, self._state.task, self._work.pool.n_rows))
-
-
-def run_state(learner: ActiveLearner) -> RunState:
-    """Return a learner's state, for a project, which keeps its own record."""
-    return learner._state
-
-
-def resume(learner: ActiveLearner, state: RunState) -> None:
-    """Give a new learner the state that a project has read from its files."""
-    learner._adopt(state)
-
-
-def estimated_recall(
-    learner: ActiveLearner, confidence: float = 0.95, blind: Positions = NO_ROWS
-) -> tuple[float, float, float] | None:
-    """Return a search's likeliest recall and a range for it, once it has a find."""
-    with learner._lock:
-        work, state = learner._work, learner._state
-    return recall_estimate(work, state, confidence, blind)
-
-
-def reading_ahead(
-    learner: ActiveLearner, confidence: float, blind: Positions
-) -> Forecast:
-    """Return a search's ``labels_needed`` for a proof at this confidence."""
-    return search_forecast(learner._work, learner._state, confidence, blind)
-
-
-def labeling(learner: ActiveLearner, progress: bool | None = False) -> Labeling:
-    """Return what gives ``all_labels`` a span at a time."""
-    with learner._snapshot() as (work, state):
-        return Labeling(work, state, progress)
-
-
-def present_round(learner: ActiveLearner) -> Round:
-    """Return the round whose models ``predict`` answers by."""
-    with learner._snapshot() as (work, state):
-        return work.round(state)
-
-
-def standing(learner: ActiveLearner) -> Standing:
-    """Return what is proved of those labels, which takes no model."""
-    return standing_of(learner._work, learner._state)
-
-
-def embedded_by(learner: ActiveLearner) -> dict[str, Any]:
-    """Return JSON values by which ``Embedder._expect`` refuses any other model."""
-    return learner._work.embedded_by
