@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fastal._labels import Labeler, Review, Suspects, agreement
+from fastal._labels import Labeler, Suspects, agreement
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
-from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._models._auto import is_auto
 from fastal._positions import NO_ROWS, among
 from fastal._strategies import Round
-from fastal._strategies._review import review
+from fastal._strategies._review import own_review, review
 from fastal._strategies._steps import last_fit, stride
 from fastal._strategies._survey import fit_on
 from fastal._validation import Positions
@@ -27,7 +27,7 @@ def suspects_of(work: Workspace, state: RunState, size: int | None) -> Suspects:
     if not len(agreed.rows):
         none = present(agreed.labels)
         return Suspects(NO_ROWS.copy(), none, none, np.empty(0))
-    found = _review(_present_round(work, state))
+    found = own_review(_present_round(work, state))
     order = np.argsort(-found.chances, kind="stable")
     order = order[found.chances[order] > _PROBABLY] if size is None else order[:size]
     labels, others = present(agreed.labels[order]), present(found.suggested(order))
@@ -86,7 +86,7 @@ def second_opinions(
     if size <= 0 or not work.has_model(current):
         return NO_ROWS.copy()
     fit = fit_on(current, _reviewed(current, size))
-    found, names = _review(fit), state.record.labelers
+    found, names = own_review(fit), state.record.labelers
     accuracy = found.reliability.accuracy()[:, 0]
     is_own = found.people == (names.index(name) if name in names else -1)
     worth = found.chances * (accuracy[is_own] if is_own.any() else accuracy).mean()
@@ -99,7 +99,7 @@ def second_opinions(
 def _reviewed(current: Round, size: int) -> int:
     """Return how many labels a query reviews, so that it need not fit them all."""
     count = len(current.rows)
-    if type(current.estimator) in (AutoClassifier, AutoRegressor):
+    if is_auto(current.estimator):
         is_small = 2 * size <= stride(count)
         return last_fit(current.task, current.labels) if is_small else count
     return count - count % (4 * stride(count)) or count
@@ -115,10 +115,6 @@ def _answered_since(state: RunState, fit: Round) -> Positions:
         return ordered.searchsorted(fit.rows, "right") - ordered.searchsorted(fit.rows)
 
     return np.asarray(fit.rows[count(have) > count(had)])
-
-
-def _review(state: Round) -> Review:
-    return state.per_round(review, lambda: review(state))
 
 
 def _present_round(work: Workspace, state: RunState) -> Round:

@@ -10,7 +10,7 @@ from fastal._data import local_pool, naming_the_row
 from fastal._forest import uncertainty
 from fastal._labels import Task
 from fastal._models import Model
-from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._models._auto import is_auto
 from fastal._parallel import map_threads, spans
 from fastal._positions import NO_ROWS, among, places_of
 from fastal._selection import Query, Scorer, score_all, select
@@ -81,7 +81,7 @@ def _two_doubts(proba: Floats, share: float) -> tuple[Floats, Floats]:
 
 def has_own_model(state: Round) -> bool:
     """Say whether the round fits Auto's model, with nothing around it."""
-    return type(state.estimator) in (AutoClassifier, AutoRegressor) and state.has_model
+    return is_auto(state.estimator) and state.has_model
 
 
 def all_weights(state: Round, query: Query) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from fastal._data import naming_the_row
 from fastal._labels import Consensus
 from fastal._models import Model, aligned, answers_of, is_frozen
-from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._models._auto import is_auto
 from fastal._parallel import spans
 from fastal._validation import Floats, Positions
 
@@ -22,7 +22,7 @@ def held_out(state: "Round", columns: list[Any]) -> Floats:
     own = state.own_model()
     if is_frozen(state.estimator):
         return answers_at(state, own, state.rows, columns)
-    if type(state.own()) in (AutoClassifier, AutoRegressor):
+    if is_auto(state.own()):
         found: Floats = state.own()._experts.held_out()
         if state.task.is_numeric or state.task.has_tags:
             return found[:, -(len(columns) or 2) :]

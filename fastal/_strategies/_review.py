@@ -6,7 +6,7 @@ import numpy as np
 
 from fastal._labels import Answers, Beliefs, Consensus, Review
 from fastal._models import is_frozen
-from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._models._auto import is_auto
 from fastal._positions import among, places_of
 from fastal._strategies._held_out import answers_at, held_out
 from fastal._validation import Floats, Positions
@@ -33,12 +33,17 @@ def review(
     return Review(state.task, votes, state.agreed, beliefs)
 
 
+def own_review(state: "Round") -> Review:
+    """Return the review of a round's own votes, made once."""
+    return state.per_round(own_review, lambda: review(state))
+
+
 def weights(state: "Round") -> Floats | None:
     """Return how much each label counts in a fit, if several people gave them."""
     if state.agreed.votes is None:
         return state.agreed.weights
-    if type(state.estimator) in (AutoClassifier, AutoRegressor):
-        found = state.per_round(review, lambda: review(state))
+    if is_auto(state.estimator):
+        found = own_review(state)
     else:  # Any other would take five more fits.
         found = review(state, by_model=False)
     worth = (1 - found.chances).clip(_LEAST_WEIGHT)

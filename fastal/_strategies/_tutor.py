@@ -11,7 +11,7 @@ from fastal._data._labels import check_labels
 from fastal._data._targets import as_objects
 from fastal._labels import Advice, Consensus, advice
 from fastal._models import HintedModel, Marks, Model, aligned, is_frozen
-from fastal._models._auto import AutoClassifier, AutoRegressor, Opinions, Stack
+from fastal._models._auto import Opinions, Stack, is_auto
 from fastal._positions import NO_ROWS, without
 from fastal._strategies._held_out import held_out
 from fastal._validation import Floats, Positions
@@ -62,7 +62,7 @@ class Tutor:
         state, student = self._state, self._student
         if student is None:
             return state.own()
-        if type(student.own()) not in (AutoClassifier, AutoRegressor):
+        if not is_auto(student.own()):
             return (state if state.has_model else student).own()
         # Labelled rows were chosen where hints and student clash, and would wrong the
         # student. So this stack imitates the pool's model, on random rows.

@@ -5,7 +5,7 @@ import numpy as np
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
 from fastal._models import is_frozen
-from fastal._models._auto import AutoClassifier, AutoRegressor
+from fastal._models._auto import is_auto
 from fastal._positions import among, places_of, without
 from fastal._proof import MOST_LABELS, NEW, Attempt, Calibration, Outlook, calibrate
 from fastal._validation import Positions
@@ -44,7 +44,7 @@ def calibration_of(
         levels = np.append(levels, guesses.levels[later])
         wrong = np.append(wrong, guesses.are_wrong(later, given, tolerance))
         weights = np.append(weights, np.ones(len(later)))
-    is_own = type(work.model) in (AutoClassifier, AutoRegressor)
+    is_own = is_auto(work.model)
     return calibrate(levels, wrong, weights, is_own)
 
 

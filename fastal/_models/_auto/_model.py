@@ -14,6 +14,11 @@ from fastal._models._model import Model
 from fastal._validation import Floats
 
 
+def is_auto(estimator: Any) -> bool:
+    """Say whether it is Auto's model itself, and no subclass or wrapper of it."""
+    return type(estimator) in (AutoClassifier, AutoRegressor)
+
+
 class AutoModel(Model):
     """Every step is a kernel that gives the same bits however rows are chunked."""
 
@@ -26,8 +31,7 @@ class AutoModel(Model):
 
     @classmethod
     def adopt(cls, estimator: Any) -> Model | None:
-        is_ours = type(estimator) in (AutoClassifier, AutoRegressor)
-        return cls(estimator) if is_ours else None
+        return cls(estimator) if is_auto(estimator) else None
 
     @classmethod
     def bootstrap(
