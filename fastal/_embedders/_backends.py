@@ -100,6 +100,9 @@ def _vision(files: Files) -> Run:
         raise ValueError(f"its weights lack {min(others)}")
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = getattr(model, "vision_model", model).to(device).eval()
+    if getattr(prepare, "do_center_crop", False):
+        # What decides a label may lie at the edge, so the whole picture is shown.
+        prepare.do_center_crop, prepare.size = False, prepare.crop_size
 
     def run(image: Any) -> Any:
         with torch.inference_mode():
@@ -107,6 +110,8 @@ def _vision(files: Files) -> Run:
             found = model(pixel_values=pixels.to(device))
         pooled = None if lacking else found.get("pooler_output")
         vector = found.last_hidden_state[:, 0] if pooled is None else pooled
+        if model.config.model_type == "dinov2":  # as its publisher's classifier reads
+            vector = torch.cat([vector, found.last_hidden_state[:, 1:].mean(1)], 1)
         return vector.flatten().cpu().numpy()
 
     return run

@@ -85,6 +85,23 @@ def test_the_default_image_model(real, tmp_path, data_dir):
     assert fastal.load_model(path).score(paths[8:], frame.label[8:]) > 0.7
 
 
+def test_the_edge_of_a_wide_picture_is_seen(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    from PIL import Image
+
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    network = transformers.Dinov2Model(transformers.Dinov2Config(**sizes))
+    network.save_pretrained(folder := tmp_path / "model")
+    settings = {"image_processor_type": "BitImageProcessor", "size": 256}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    (image := Image.new("RGB", (90, 30), "white")).save(plain := tmp_path / "a.png")
+    image.paste("red", (0, 0, 15, 30))
+    image.save(marked := tmp_path / "b.png")
+    vectors = Embedder(folder, cache=False).transform([plain, marked])
+    assert vectors.shape == (2, 16)
+    assert (vectors[0] != vectors[1]).any()
+
+
 def test_a_pooler_that_a_checkpoint_lacks_is_not_used(tmp_path):
     transformers = pytest.importorskip("transformers")
     from fastal._embedders._backends import loaded
