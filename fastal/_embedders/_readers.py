@@ -49,6 +49,11 @@ class Reader:
         flat = np.frombuffer(b"".join(found.get(key, gap) for key in keys), dtype)
         return flat.reshape(len(keys), width).astype(np.float32)
 
+    def kept(self, cells: Sequence[Any]) -> list[int]:
+        """Return the places of the cells whose vectors need not be made."""
+        found = self._store.get(list(filter(None, keys := self._keys(cells))))
+        return [at for at, key in enumerate(keys) if not key or key in found]
+
     @property
     def width(self) -> int:
         """The length of a vector."""

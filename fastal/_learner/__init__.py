@@ -11,5 +11,6 @@ from fastal._learner._for_projects import (
     standing,
 )
 from fastal._learner._learner import ActiveLearner
+from fastal._learner._salience import salience
 from fastal._learner._select import select
 from fastal._learner._state import RunState

@@ -25,6 +25,7 @@ from fastal._labels import (
 from fastal._learner._auditing import next_audit
 from fastal._learner._choosing import is_drawing, next_batch, search_of
 from fastal._learner._embedding import check_embedded_by
+from fastal._learner._explaining import explanation
 from fastal._learner._goal import Labeling, forecast_of, is_proved
 from fastal._learner._hinting import sources_of, with_hints
 from fastal._learner._loop import Loop, StopReason
@@ -378,7 +379,9 @@ class ActiveLearner:
             return strategy._scores(work.round(state), query)
 
     def explain(self, rows: ArrayLike | None = None) -> Any:
-        """Return rows' predicted labels, confidence and measures, under ``ACMS``.
+        """Say why the model answers as it does for some rows of the pool.
+
+        It serves Auto's model under any strategy, and ``ACMS``.
 
         Parameters
         ----------
@@ -388,11 +391,13 @@ class ActiveLearner:
         Returns
         -------
         explanation
-            See ``ACMS`` for its fields.
+            For Auto's model, each row's nearest labelled ``neighbors``, and as
+            ``reasons`` the words or columns that moved its answer most. Under ``ACMS``,
+            its confidence and measures.
         """
         with self._snapshot() as (work, state):
             at = None if rows is None else work.positions(rows)
-            return work.strategy._explain(work.round(state), work.query(state, 1), at)
+            return explanation(work, state, at)
 
     @property
     def model(self) -> Any:

@@ -74,10 +74,8 @@ class Strategy(BaseEstimator, ABC):
         """Return a new array of the scores that ``_select`` goes by; NaN if blocked."""
 
     def _explain(self, state: Round, query: Query, rows: Positions | None) -> Any:
-        """Return what lies behind the scores of these rows, or of all."""
-        raise TypeError(
-            f"{type(self).__name__} has nothing to explain beyond scores(); ACMS has."
-        )
+        """Return what lies behind these rows' scores; None if only the model does."""
+        return None
 
     def _target(self) -> Search | None:
         """Return what it looks for, if it is a search."""

@@ -154,6 +154,11 @@ class Round:
         return is_frozen(self.estimator) or self.task.can_fit(self.labels)
 
     @property
+    def is_fitted(self) -> bool:
+        """Whether ``own`` would answer at once."""
+        return Round.own in self._values
+
+    @property
     def can_answer(self) -> bool:
         """Whether there is such a model, or else one of hints or of names."""
         return self.has_model or self.tutor() is not None or self.names() is not None

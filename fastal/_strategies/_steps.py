@@ -72,13 +72,16 @@ class _Stages:
 
     def __init__(self) -> None:
         self._last: tuple[Task, Consensus, _Stage | None] | None = None
+        #: The round of the last full fit.
+        self.fit: Round | None = None
 
     def at(self, state: Round, query: Query) -> "_Stage | None":
         fitted = state.agreed.first(last_fit(state.task, state.labels))
         last = self._last
         if last is None or last[0] is not state.task or not last[1].fits_alike(fitted):
             self._last = last = None  # its memory is free before the next is made
-            stage = _Stage.start(state.earlier(len(fitted.rows)), query)
+            self.fit = state.earlier(len(fitted.rows))
+            stage = _Stage.start(self.fit, query)
             self._last = last = state.task, fitted, stage
         return last[2]
 

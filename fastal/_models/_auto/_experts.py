@@ -142,9 +142,15 @@ class Experts(ABC):
             *[FAMILIES] * bool(len(self._family_at)),
         ]
 
-    def __call__(self, views: Views) -> Floats:
-        """Return probabilities, or a column of predictions and one of their spread."""
+    def __call__(self, views: Views, at: Views | None = None) -> Floats:
+        """Return probabilities, or a column of predictions and one of their spread.
+
+        A view that only a kernel reads may hold each row once, if ``at`` repeats them.
+        """
         votes = self._votes(views)
+        if at:
+            pairs = zip(self._kernels, votes, strict=True)
+            votes = [vote[at[name]] if name in at else vote for name, vote in pairs]
         return self.blended(votes, self.others(views, votes))
 
     def held_out(self) -> Floats:

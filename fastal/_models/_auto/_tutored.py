@@ -37,8 +37,8 @@ class Tutored:
     def views(self) -> list[str]:
         return [name for part in self._parts if part for name in part.experts.views]
 
-    def __call__(self, views: Views) -> Floats:
-        own, student = (part and self._answers(part, views) for part in self._parts)
+    def __call__(self, views: Views, at: Views | None = None) -> Floats:
+        own, student = (part and self._answers(part, views, at) for part in self._parts)
         return self._stack(Opinions(own, student, []))
 
     def geometry(self, views: Views) -> Any:
@@ -72,8 +72,8 @@ class Tutored:
         stack = Stack.from_state(state.part("stack"), task, example)
         return cls(own, part("student"), stack, width)
 
-    def _answers(self, part: Part, views: Views) -> Floats:
-        found = part.experts(views)
+    def _answers(self, part: Part, views: Views, at: Views | None) -> Floats:
+        found = part.experts(views, at)
         wide = np.zeros((len(found), self._width))
         wide[:, part.columns] = found[:, -len(part.columns) :]
         return wide
