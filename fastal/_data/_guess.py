@@ -129,7 +129,10 @@ def guess(column: Column, kind: str | None = None) -> Guess:
         return Guess(EMPTY if kind in (None, "vector") else Reading(kind))
     if kind is not None:
         return _as_told(column, cells, kind)
-    if not cells.typed and not any(map(_DIGIT.search, _some(cells.strings))):
+    # "12.jpg" is no amount with a unit.
+    if not cells.typed and (
+        not any(map(_DIGIT.search, _some(cells.strings))) or are_images(cells)
+    ):
         return Guess(_words(cells))
     if found := _numbers(cells):
         # Numbers beside written dates may be a spreadsheet's own numbers for them.
