@@ -83,6 +83,8 @@ def _run(args: Namespace) -> None:
     elif command == "predict" and not args.folder.is_dir():
         lines = [_predict_with_file(args)]
     elif command == "predict":
+        if options.pop("embed"):
+            raise ValueError('--embed is for a model file. Set a project\'s "embed".')
         lines = [Project(options.pop("folder")).predict(**options)]
     else:
         status = Project(args.folder).status(plot=args.plot)
@@ -103,7 +105,7 @@ def _predict_with_file(args: Namespace) -> Any:
             "--pool FILE" + ", and leave out --labels" * args.labels + "."
         )
     rows = Rows(args.pool, args.id, args.embeddings)
-    predict_with_file(args.folder, args.output, rows)
+    predict_with_file(args.folder, args.output, rows, args.embed)
     return args.output
 
 

@@ -108,6 +108,7 @@ def _predict(add: Any) -> None:
     _pool(add, "score these rows, in place of the project's", required=False)
     add("--id", metavar="COLUMN", help="the column that names them, if not the pool's")
     add("--embeddings", type=Path, metavar="FILE.npy", help="their matrix, if needed")
+    add("--embed", metavar="MODEL", help="where a model file's pretrained model is now")
 
 
 def _init(add: Any) -> None:
@@ -151,20 +152,6 @@ def _init(add: Any) -> None:
         default=0.95,
         metavar="C",
         help="of either proof (default: %(default)s)",
-    )
-    add(
-        "--embed",
-        nargs="?",
-        const=True,
-        default=False,
-        metavar="MODEL",
-        help="read texts and images through a pretrained model, which is downloaded",
-    )
-    add(
-        "--classes-file",
-        type=Path,
-        metavar="FILE",
-        help="the classes, one on each line, as 'name' or 'name: description'",
     )
     _shared(add)
 
@@ -235,6 +222,20 @@ def _shared(add: Any) -> None:
         default="auto",
         metavar="NAME",
         help="auto (the default), random, uncertainty, bootstrap-lv, and others",
+    )
+    add(
+        "--embed",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="MODEL",
+        help="read texts and images through a pretrained model, which is downloaded",
+    )
+    add(
+        "--classes-file",
+        type=Path,
+        metavar="FILE",
+        help="the classes, one on each line, as 'name' or 'name: description'",
     )
     add("--embeddings", metavar="FILE.npy", help="a matrix to read in place of columns")
     add(

@@ -9,9 +9,11 @@ import numpy as np
 from fastal._data import Schema
 from fastal._evaluation import simulate
 from fastal._labels import SKIP, Task, task_type
-from fastal._project._columns import judge, told_kinds
-from fastal._project._create import check_encoding
+from fastal._project._columns import judge, names_images, told_kinds
+from fastal._project._create import check_encoding, described_classes
+from fastal._project._embedding import named_embedder
 from fastal._project._features import NO_MATRIX, Features, open_embeddings
+from fastal._project._images import with_images
 from fastal._project._reviews import decision_words
 from fastal._project._state import strategy_named
 from fastal._project._tally import given_labels
@@ -29,7 +31,16 @@ def simulate_files(args: Namespace) -> list[str]:
     """Run a strategy and random sampling with one model, and return the report."""
     strategy = strategy_named(args.strategy)
     task = task_type(args.task)()
+    if args.embed and args.embeddings:
+        raise ValueError("Use either --embed or --embeddings, which has the vectors.")
+    descriptions = None
+    if args.classes_file is not None:
+        if args.classes is not None:
+            raise ValueError("Use either --classes or --classes-file.")
+        descriptions = described_classes({}, args.classes_file, args.encoding)
+        args.classes = list(descriptions)
     X, y, schema = _labelled(args, task, strategy)
+    embedder = named_embedder(args.embed, schema) if args.embed else None
     if args.plot is not None:
         from matplotlib.figure import Figure
     ours = "Auto" if args.strategy == "auto" else type(strategy).__name__
@@ -40,7 +51,7 @@ def simulate_files(args: Namespace) -> list[str]:
         X,
         y,
         {ours: strategy, "random": RandomSampling()},
-        estimator=task.default_model().set_params(columns=schema),
+        estimator=task.default_model().set_params(columns=schema, embedder=embedder),
         task=args.task,
         n_phases=_BATCHES - 1,
         batch_size=size,
@@ -48,6 +59,7 @@ def simulate_files(args: Namespace) -> list[str]:
         metrics=metrics,
         random_state=check_count(args.seed, "--seed"),
         n_jobs=1,
+        descriptions=descriptions,
     )
     lines = [
         f"{count(len(y), 'labelled row')}, {count(args.repeats, 'random split')}, "
@@ -82,6 +94,13 @@ def _labelled(
     )
     if args.embeddings and source.n_records:
         raise ValueError(NO_MATRIX)
+    told, is_embedded = told_kinds(source, args.columns, args.ignore), bool(args.embed)
+    own, key = [args.label], source.id_column(args.id)
+    if not (is_embedded and key and names_images(source, told, source.name_of(key))):
+        own.append(key)
+    schema = judge(source, told, own, sees_images=is_embedded)
+    images = [name for name, kind in schema.kinds.items() if kind == "image"]
+    source = with_images(source, images, None)
     reader = task.cell_reader(args.classes)
     known = given_labels(source, args.label, reader, is_complete=True)
     reader.check()
@@ -100,9 +119,7 @@ def _labelled(
             "--task regression."
         )
     vectors = args.embeddings and open_embeddings(Path(args.embeddings), source.n_rows)
-    told = told_kinds(source, args.columns, args.ignore)
-    schema = judge(source, told, [source.id_column(args.id), args.label])
-    features = Features(source, schema, vectors, strategy)
+    features = Features(source, schema, vectors, strategy, is_embedded=is_embedded)
     return features.take(rows), y, features.schema
 
 

@@ -33,6 +33,7 @@ class Protocol:
     n_initial: int
     batch_size: int
     n_phases: int
+    descriptions: dict[Any, str]
 
     def run(self, split: Split, rng: np.random.Generator) -> Floats:
         """Return measures of shape (strategies, metrics, phases + 1)."""
@@ -72,8 +73,11 @@ class Protocol:
     def _learner(
         self, X: Any, strategy: Strategy, estimator: Any, seed: int
     ) -> ActiveLearner:
+        classes: Any = self.classes
+        if self.descriptions and classes is not None:
+            classes = {name: self.descriptions.get(name) for name in classes.tolist()}
         return _learner(
-            X, strategy, estimator, seed, task=self.task.name, classes=self.classes
+            X, strategy, estimator, seed, task=self.task.name, classes=classes
         )
 
     def _curves(

@@ -18,6 +18,7 @@ from fastal._evaluation._arms import (
 from fastal._evaluation._choice import check_metrics
 from fastal._evaluation._repeat import Protocol
 from fastal._evaluation._result import Simulation
+from fastal._features._names import check_descriptions
 from fastal._labels import Task, aligned, as_task
 from fastal._measure import Split
 from fastal._models import transformers_of
@@ -56,6 +57,7 @@ def simulate(
     n_jobs: int | None = -1,
     progress: bool | None = None,
     task: str | None = None,
+    descriptions: Mapping[Any, str] | None = None,
 ) -> Simulation:
     """Compare strategies on labelled data, by hiding labels until they are asked for.
 
@@ -104,6 +106,8 @@ def simulate(
         Show a bar; with None, only in a terminal or a notebook.
     task : {"classification", "regression", "multilabel"}, optional
         As for ``ActiveLearner``.
+    descriptions : dict, optional
+        Words for each class or tag, which start an estimator that has an embedder.
 
     Returns
     -------
@@ -184,6 +188,7 @@ def simulate(
         classes if len(classes) else None,
         _target(strategies, labels, classes) if "found" in measures else None,
         *_schedule(n_rows - n_test, n_initial, batch_size, n_phases),
+        check_descriptions(dict(descriptions or {})),
     )
     n_repeats = check_count(n_repeats, "n_repeats", minimum=1)
     n_workers = min(thread_count(n_jobs), n_repeats)

@@ -23,16 +23,21 @@ def model_setting(embed: Any) -> bool | str:
     return in_folder(embed).name if is_folder(embed) else str(embed)
 
 
-def embedder_for(settings: Settings, schema: Schema, folder: Path) -> Embedder:
-    """Return the embedder, unless it is another than the one that made the vectors."""
-    if settings.embeddings:
-        raise ValueError(f'{folder / NAME} may set "embed" or "embeddings", not both.')
+def named_embedder(embed: bool | str, schema: Schema) -> Embedder:
+    """Return the embedder that ``--embed`` asks for, if the pool has a use for one."""
     if schema.kinds_used.isdisjoint(DEFAULTS):
         raise ValueError(
             "--embed reads texts and images, and the pool has no such column. Name one "
             "with --column NAME=text or NAME=image, or leave out --embed."
         )
-    embedder = Embedder(None if settings.embed is True else settings.embed)
+    return Embedder(None if embed is True else embed)
+
+
+def embedder_for(settings: Settings, schema: Schema, folder: Path) -> Embedder:
+    """Return the embedder, unless it is another than the one that made the vectors."""
+    if settings.embeddings:
+        raise ValueError(f'{folder / NAME} may set "embed" or "embeddings", not both.')
+    embedder = named_embedder(settings.embed, schema)
     for kind, stored in settings.embedded_by.items():
         try:
             mark = Mark.from_state(State(stored))

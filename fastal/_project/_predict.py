@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastal._data import Schema
+from fastal._embedders import Embedder
 from fastal._labels import Task, task_type
 from fastal._models import widen
 from fastal._models._auto import AutoClassifier, AutoRegressor, load_model
@@ -73,12 +74,12 @@ def predict_others(state: State, path: Path, rows: Rows) -> None:
     _write(path, scorer, rows, schema, levels, origin_of(state), state.progress)
 
 
-def predict_with_file(file: Path, path: Path, rows: Rows) -> None:
-    """Score rows with a model file."""
+def predict_with_file(file: Path, path: Path, rows: Rows, embed: str | None) -> None:
+    """Score rows with a model file, whose pretrained model may have moved."""
     check_kind(path)
     check_output(path, [file, *files_named(rows.pool)])
     _check_replaceable(path)
-    model = load_model(file)
+    model = load_model(file, embedder=Embedder(embed, cache=False) if embed else None)
     # The files are checked once as a whole, so no part of them needs it.
     origin, model._origin = model._origin or {}, None
     schema, answer = model._encoder.schema, model.predict

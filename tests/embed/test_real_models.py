@@ -50,6 +50,10 @@ def test_files_name_the_model_and_take_only_its_copy(real, tmp_path, monkeypatch
     monkeypatch.setattr("fastal._embedders._embedder.from_hub", None)
     loaded = fastal.load_model(model, embedder=Embedder(folder))
     assert (loaded.predict_proba(TEXTS) == wanted).all()
+    loaded.fit(TEXTS, [0, 0, 1, 1]).save(model)
+    folder = folder.rename(tmp_path / "moved")
+    with pytest.raises(FileNotFoundError, match="where it is now"):
+        fastal.load_model(model)
     settings = json.loads((folder / "tokenizer.json").read_bytes())
     settings["truncation"]["max_length"] = 64
     (folder / "tokenizer.json").write_text(json.dumps(settings))

@@ -56,6 +56,36 @@ def test_text_goes_from_descriptions_to_a_proof(run, tmp_path):
         assert accuracy("p.csv") > 0.95
 
 
+def test_a_model_file_is_told_where_its_pretrained_model_is(run, asked):
+    fill(Project.init("w", "t.csv", embed=True).next(20), truth)
+    run("model w -o m.fastal")
+    assert run("predict m.fastal --pool t.csv -o p.csv --embed moved")[0] == 0
+    assert asked[-1] == "moved"
+    assert accuracy("p.csv") > 0.95
+    error = run("predict m.fastal --pool t.csv -o p.csv --embed other")[2]
+    assert "not by by_length" in error
+    assert "for a model file" in run("predict w -o p.csv --embed moved")[2]
+
+
+def test_a_simulation_uses_the_embedder_and_the_descriptions(run, tmp_path):
+    (tmp_path / "c.txt").write_text("A: billing\nB: access\nC: shipping\n")
+    rows = [[text, truth([at])] for at, text in enumerate(TEXTS[:90], 1)]
+    write_csv(tmp_path / "all.csv", [["text", "y"], *rows])
+    line = "simulate all.csv --label y --repeats 1 -n 1 --embed --classes-file c.txt"
+    n_labels, *_, first_accuracy = run(line)[1].splitlines()[3].split()
+    assert (n_labels, float(first_accuracy) > 0.8) == ("1", True)
+    assert "either --classes or" in run(f"{line} --classes A B")[2]
+    assert "either --embed or" in run(f"{line} --embeddings v.npy")[2]
+
+
+def test_a_simulation_reads_images_beside_their_table(run, tmp_path):
+    y = toys.photos(tmp_path / "photos", 60)
+    rows = [[f"{at:03}.png", "rgb"[y[at]]] for at in range(60)]
+    write_csv(tmp_path / "photos/all.csv", [["file", "y"], *rows])
+    line = "simulate photos/all.csv --id file --label y --repeats 1 --embed"
+    assert float(run(line)[1].splitlines()[7].split()[-1]) > 0.95
+
+
 def test_embedding_is_only_suggested_until_it_is_asked_for(run, asked):
     assert "--embed" not in run("init table --pool pool.csv")[1]
     assert "With --embed" in run("init w --pool t.csv")[1]

@@ -67,5 +67,13 @@ def load_model(
                 f"{name} needs the embedder {part.mark}, which a file cannot hold. "
                 "Pass it again: load_model(path, embedder=fastal.Embedder(...))."
             )
-        part.embedder._reader(part.kind, part.mark, anew=True)
+        try:
+            part.embedder._reader(part.kind, part.mark, anew=True)
+        except FileNotFoundError as error:
+            if embedder is not None:
+                raise
+            raise FileNotFoundError(
+                f"{name} needs the pretrained model that was in {part.mark.name}. Say "
+                "where it is now, with embedder= or the command's --embed."
+            ) from error
     return loaded
