@@ -15,10 +15,11 @@ from fastal._learner._workspace import Workspace
 from fastal._models import unfreeze
 from fastal._models._auto import is_auto
 from fastal._models._auto._explain import THOROUGH, Case, Effort, Explainer
+from fastal._models._auto._ranking import TermRanking
 from fastal._models._auto._tutored import Tutored
 from fastal._neighbors._similarity import Product, squared_lengths
 from fastal._parallel import single_threaded_blas, spans
-from fastal._strategies import Round
+from fastal._strategies import RelevanceSampling, Round
 from fastal._validation import Floats, Positions
 
 _NEIGHBORS, _REASONS, _BLOCK = 5, 10, 256
@@ -38,7 +39,8 @@ class Reason(NamedTuple):
     label : label or None
         The predicted class, or the tag that it moved most. None for an amount.
     effect : float
-        How much it adds to that label's probability, or to the amount.
+        How much it adds to that label's probability, or to the amount. In a search
+        of documents, it is what it adds to the target's score.
     """
 
     column: Hashable
@@ -107,12 +109,25 @@ def explanation(work: Workspace, state: RunState, rows: Positions | None) -> Any
             f"under {type(work.strategy).__name__}. Use Auto() with no estimator, or "
             "see scores() for how rows are chosen."
         )
+    rows = np.arange(work.pool.n_rows) if rows is None else rows
+    if len(current.rows) and (ranking := ranking_of(work, current)):
+        search = work.strategy._target()
+        return _Account(current, ranking, [search and search.target]).of(rows)
     if not work.has_model(current):
         raise NotFittedError(
             "There is nothing to explain: teach some labels that differ first."
         )
-    rows = np.arange(work.pool.n_rows) if rows is None else rows
-    return _Account(current, unfreeze(current.fitted())).of(rows)
+    labels = current.task.columns(current.predictor())
+    return _Account(current, unfreeze(current.fitted()), labels).of(rows)
+
+
+def ranking_of(work: Workspace, fit: Round) -> TermRanking | None:
+    """Return a search's ranking, if it goes by terms and not by Auto's model."""
+    if isinstance(search := work.strategy._inner(), RelevanceSampling):
+        search._source(fit)
+    if (weights := fit.term_weights) is None:
+        return None
+    return fit.per_round(TermRanking, lambda: TermRanking(fit.reading.encoder, weights))
 
 
 def explainer_of(fit: Round, model: Any, effort: Effort) -> Explainer:
@@ -128,10 +143,10 @@ def explainer_of(fit: Round, model: Any, effort: Effort) -> Explainer:
 
 
 class _Account:
-    def __init__(self, fit: Round, model: Any) -> None:
-        self._fit, self._model = fit, model
+    def __init__(self, fit: Round, model: Any, labels: list[Any]) -> None:
+        """The model's answers have a column for each of the labels, if any."""
+        self._fit, self._model, self._labels = fit, model, labels
         self._explainer = explainer_of(fit, model, THOROUGH)
-        self._labels = fit.task.columns(fit.predictor())
         self._n_neighbors = int(np.clip(len(fit.rows) - 1, 0, _NEIGHBORS))
 
     def of(self, rows: Positions) -> Reasons:
@@ -183,10 +198,13 @@ class _Account:
 
         (product, lengths), own = fit.per_round(_Account, labeled), points(X)
         # Similarities have a floor, at which all of a far row's would tie.
-        squares = lengths + squared_lengths(own)[:, None]
-        squares = (squares - 2 * product(own)[:, : product.size]).clip(0)
+        dots = product(own)[:, : product.size]
+        squares = (lengths + squared_lengths(own)[:, None] - 2 * dots).clip(0)
         squares[rows[:, None] == fit.rows] = np.inf
         places = squares.argsort(axis=1, kind="stable")[:, : self._n_neighbors]
+        squares = np.take_along_axis(squares, places, 1)
+        if isinstance(experts, TermRanking):  # It has no kernel, so any reach will do.
+            return places, np.exp(-squares)
         first = experts._first if isinstance(experts, Tutored) else experts
         gamma = list(first._kernels.values())[first._best]._gamma
-        return places, np.exp(-gamma * np.take_along_axis(squares, places, 1))
+        return places, np.exp(-gamma * squares)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastal._data import naming_the_row
-from fastal._learner._explaining import explainer_of
+from fastal._learner._explaining import explainer_of, ranking_of
 from fastal._learner._learner import ActiveLearner
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
@@ -47,17 +47,23 @@ def _latest(work: Workspace, state: RunState) -> Explainer | None:
     if not is_auto(unfreeze(work.model)):
         return None
     before, now = work._round, work.round(state)
-    if not work.has_model(now):
-        return None
     # The learner lets go of a round at the next label, so the last that served is kept.
     kept: list[Round] = now.per_pool(_latest, list)
     staged, surveyed = now.per_pool(_Stages, _Stages), now.per_pool(_Fits, _Fits)
-    known = [now, before, staged.fit, *surveyed._rounds, *kept]
-    fits = [x for x in known if x and x.is_fitted and x.has_model]
+    known = filter(None, [now, before, staged.fit, *surveyed._rounds, *kept])
+    fits = [
+        x for x in known if x.term_weights is not None or (x.is_fitted and x.has_model)
+    ]
     # Labels that have been taken back must not keep their fit in front.
     fit = min(fits, key=lambda x: abs(len(x.rows) - len(now.rows)), default=now)
-    if not fit.has_model and (tutor := fit.tutor()):
-        fit = tutor._student or fit
+    may_rank = not fits or fit.term_weights is not None
+    if may_rank and (ranking := ranking_of(work, fit)):
+        kept[:] = [fit]
+        return explainer_of(fit, ranking, QUICK)
+    if not work.has_model(now):
+        return None
+    if (tutor := fit.tutor()) and tutor._own is None and tutor._student:
+        fit = tutor._student  # Labels are still too few to add to the hints.
     else:
         kept[:] = [fit]
     return explainer_of(fit, unfreeze(fit.own()), QUICK)

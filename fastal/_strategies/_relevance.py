@@ -198,11 +198,14 @@ def _screening(
 ) -> tuple[Pool, Scorer]:
     # The labelled rows are those most like the targets; random ones show the rest.
     others = _provisional_rows(state)
-    return state.per_pool(Documents, partial(Documents, state)).ranking(
+    documents = state.per_pool(Documents, partial(Documents, state))
+    ranking = documents.ranking(
         np.append(state.rows, others),
         np.append(hits, np.zeros(len(others), bool)),
         phrase if hits.sum() < _PHRASE_HITS else None,
     )
+    state.term_weights = documents.weights
+    return ranking
 
 
 def _affinity(model: Model, column: int, X: Any) -> Floats:

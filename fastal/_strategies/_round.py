@@ -55,6 +55,8 @@ class Round:
         The labelled positions in the order taught, and their labels.
     pool_features : PoolFeatures
         How the pool's columns are read.
+    term_weights : ndarray or None
+        A search's weights on the view "terms", once it has ranked rows by them.
     """
 
     def __init__(
@@ -74,6 +76,7 @@ class Round:
         self.rows: Positions = agreed.rows
         self.labels: NDArray[Any] = agreed.labels
         self.space: Pool | None = pool
+        self.term_weights: Floats | None = None
         self._pool_cache = cache = cache or PoolCache()
         self.pool_features = features or cache.get(
             PoolFeatures, lambda: PoolFeatures(pool, seed)

@@ -78,6 +78,7 @@ class Documents:
             hits = np.append(hits, True)
         weights = self._scaled(_machine(terms, hits))
         weights += _PROFILE_WEIGHT * self._scaled(self._profile(terms[hits]))
+        self.weights = weights
         score = partial(_score, self._read, weights.astype(np.float32))
         if self._meanings is None:
             return self._pool, _scorer(score)

@@ -393,3 +393,25 @@ def test_marks_go_on_while_a_proof_runs(fits):
     assert len(fits) == before
     fitted = learner._state.proof.attempt.fitted
     assert np.isin(learner.explain(ASKED).neighbors, fitted).all()
+
+
+def test_a_search_gives_the_words_that_moved_its_ranking(fits):
+    # The last row is the one before it, less the word.
+    texts = [*TEXTS, "Parcel " + (rest := " ".join(FILLER[:30])), rest]
+    learner = taught(texts, Y, fastal.RelevanceSampling(1))
+    for row, marks in zip(ASKED, salience(learner, ASKED), strict=True):
+        assert KEYS[Y[row]] in marked(texts[row], marks[0])
+    assert not fits
+    reason, scores = learner.explain([N]).reasons[0][0], learner.scores()
+    assert reason[:3] == (0, "Parcel", 1)
+    assert reason.effect == pytest.approx(scores[N] - scores[N + 1], rel=0.05)
+
+
+def test_a_search_marks_words_from_its_phrase_or_its_first_target():
+    X, row = frame(note=TEXTS)[["title", "note"]], Y.argmax()
+    learner = fastal.ActiveLearner(X, fastal.RelevanceSampling(1, phrase="parcel"))
+    assert "Parcel" in marked(TEXTS[row], salience(learner, [row])[0]["note"])
+    learner.teach(row, 1)
+    why = learner.explain(rows := learner.query(2))
+    assert [own[0].label for own in why.reasons] == list(why.predicted) == [1, 1]
+    assert all(salience(learner, rows))

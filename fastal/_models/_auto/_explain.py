@@ -17,6 +17,7 @@ from fastal._features._embedded import EmbeddedColumns
 from fastal._features._encoder import WHOLE, Views, _terms_name, view_kind
 from fastal._models._auto._base import AutoEstimator
 from fastal._models._auto._cells import Cells
+from fastal._models._auto._ranking import TermRanking
 from fastal._models._auto._slopes import Slopes, losses, shares_of, term_slopes
 from fastal._models._auto._spans import Spans, without, words_in
 from fastal._validation import Floats
@@ -50,7 +51,9 @@ class Word(NamedTuple):
 class Explainer:
     """What is kept for one fitted model."""
 
-    def __init__(self, model: AutoEstimator, donors: Any, effort: Effort) -> None:
+    def __init__(
+        self, model: AutoEstimator | TermRanking, donors: Any, effort: Effort
+    ) -> None:
         self.model, self.effort = model, effort
         self.encoder = encoder = model._encoder
         self.views = views = model._experts.views

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastal._features._encoder import view_kind
+from fastal._models._auto._ranking import TermRanking
 from fastal._models._auto._ridge import KernelRidge
 from fastal._models._auto._tutored import Tutored
 from fastal._neighbors._similarity import squared_lengths
@@ -35,6 +36,9 @@ class KernelSlopes:
 
 def term_slopes(experts: Any) -> Iterator[tuple[str, Slopes]]:
     """Yield each view of terms that the experts read, with its kernel's slopes."""
+    if isinstance(experts, TermRanking):
+        yield "terms", experts.slopes
+        return
     parts = experts._parts if isinstance(experts, Tutored) else [(experts, slice(None))]
     for own, columns in filter(None, parts):
         for view, kernel in own._kernels.items():
