@@ -12,10 +12,12 @@ from fastal._positions import among, places_of, without
 from fastal._selection import Query, select, sum_scores
 from fastal._strategies import Round, Strategy
 from fastal._strategies._base import UNIFORM, RowwiseStrategy, equal_weights
+from fastal._strategies._reach import draw_among
 from fastal._validation import Floats, Positions
 
 # Keeps the audit's random numbers apart from those of every query and fit.
-_AUDIT_STREAM = 1 << 20
+_AUDIT_STREAM, _SAMPLE_STREAM = 1 << 20, 1 << 21
+_SAMPLED_PER_ROW = 5
 
 
 def beside_audit(
@@ -51,12 +53,32 @@ def beside_audit(
     return batch, replace(audit, stand_ins=stand_ins)
 
 
+def sample_for(
+    work: Workspace, current: Round, blocked: Positions, n_audited: int, number: int
+) -> Positions | None:
+    """Return random rows that stand for all others, if that spares embedding most.
+
+    Those that queries have embedded will not do, since they have lost their hard rows.
+    """
+    if not (first := current.reading.reach(0)):
+        return None
+    size = max(first, _SAMPLED_PER_ROW * n_audited)
+    if 2 * size > work.pool.n_rows - len(blocked):
+        return None
+    query = Query(size, _seed(work, _SAMPLE_STREAM), number, blocked)
+    return np.sort(select(equal_weights(current), UNIFORM, query))
+
+
+def _seed(work: Workspace, stream: int) -> int:
+    seeds = np.random.SeedSequence(work.seed, spawn_key=[stream])
+    return int(seeds.generate_state(1, np.uint64)[0])
+
+
 def next_audit(
     work: Workspace, state: RunState, query: Query
 ) -> tuple[Positions, Floats]:
     """Return further audit rows, and one over each one's chance in a single draw."""
-    stream = np.random.SeedSequence(work.seed, spawn_key=[_AUDIT_STREAM])
-    seed, n_drawn = int(stream.generate_state(1, np.uint64)[0]), len(state.audit.rows)
+    seed, n_drawn = _seed(work, _AUDIT_STREAM), len(state.audit.rows)
     query = replace(query, seed=seed, round_number=n_drawn)
     current, pool = work.round(state), work.pool
     is_even = (
@@ -68,6 +90,11 @@ def next_audit(
     size = n_drawn + query.size
     scorer = model.by_blocks(partial(audit_weights, model, size))
     scorer = replace(scorer, sampled=True, bound=audit_bound(size))
+    some = sample_for(work, current, query.blocked, query.size, n_drawn + 1)
+    if some is not None:
+        rows, weights = draw_among(current, scorer, some, query)
+        n_free = pool.n_rows - len(query.blocked)
+        return rows, n_free * weights[some].mean() / weights[rows]
     rows = select(pool, scorer, query)
     total = sum_scores(pool, scorer, query, np.sum)
     return rows, total / scorer.score(pool.take(rows))

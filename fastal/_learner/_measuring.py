@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastal._learner._auditing import sample_for
 from fastal._learner._choosing import search_of
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
@@ -15,6 +16,7 @@ from fastal._measure import (
     estimate,
     label_counts,
 )
+from fastal._positions import union
 from fastal._strategies import Round
 
 
@@ -32,8 +34,11 @@ def question_of(
 def answer(question: Question, work: Workspace, current: Round) -> Estimate:
     """Return the estimate for one round's model."""
     has_none = question.metric == "prevalence" and not work.has_model(current)
-    model = None if has_none else current.predictor()
-    return estimate(question, model, work.pool, current.n_threads)
+    if has_none:
+        return estimate(question, None, work.pool, current.n_threads)
+    blocked = union(question.skipped, question.labels.rows)
+    sample = sample_for(work, current, blocked, len(question.audit.rows), 0)
+    return estimate(question, current.predictor(), work.pool, current.n_threads, sample)
 
 
 def curve(

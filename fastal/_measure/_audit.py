@@ -29,6 +29,12 @@ class Arrivals:
     def of(self, rows: Positions) -> NDArray[np.int64]:
         return self.counts[self.starts.searchsorted(rows, "right") - 1]
 
+    def count_after(self, draws: int, n_rows: int, left_out: Positions) -> int:
+        """Return how many of the other rows joined after more draws than that."""
+        lengths = np.diff(self.starts.clip(max=n_rows), append=n_rows)
+        n_left_out = np.count_nonzero(self.of(left_out) > draws)
+        return int(lengths[self.counts > draws].sum() - n_left_out)
+
 
 @dataclass(frozen=True)
 class Audit:

@@ -118,9 +118,16 @@ def label_counts(given: Any, labels: NDArray[Any], task: Task) -> list[int]:
 
 
 def estimate(
-    question: Question, model: Model | None, pool: Pool, n_threads: int
+    question: Question,
+    model: Model | None,
+    pool: Pool,
+    n_threads: int,
+    sample: Positions | None = None,
 ) -> Estimate:
-    """Return the answer. Only prevalence can do without a model."""
+    """Return the answer. Only prevalence can do without a model.
+
+    Given a random ``sample`` of the unlabelled rows, the model reads no others.
+    """
     audit, task, positive = question.audit, question.task, question.positive
     tags = None
     if task.has_tags:
@@ -130,7 +137,7 @@ def estimate(
     read = np.hstack(
         [_read(view, pool, rows[s], labels[s]) for s in spans(len(rows), _BLOCK)]
     )
-    figures = partial(_figures, question, view, pool, n_threads, read)
+    figures = partial(_figures, question, view, pool, n_threads, sample, read)
     is_answered = among(audit.rows, rows)
     answered = np.flatnonzero(is_answered)
     value, low, high, n_unreached = figures(answered)
@@ -161,6 +168,7 @@ def _figures(
     view: View,
     pool: Pool,
     n_threads: int,
+    sample: Positions | None,
     read: Floats,
     at: NDArray[np.intp],
 ) -> tuple[float, float, float, int]:
@@ -185,22 +193,29 @@ def _figures(
     latest = int(audit.arrivals.of(live).max())
     place = partial(_stratum, view, strata, audit.arrivals, latest)
     scorer = replace(view.model.by_blocks(place), positional=True)
-    query = Query(0, 0, 0, union(question.skipped, rows), n_threads)
-    count = partial(_count, 2 * strata.count)
-    reached, unreached = sum_scores(pool, scorer, query, count).reshape(-1, 2).T
-
-    is_blank = np.arange(len(rows)) >= len(labels)
+    blocked, count = union(question.skipped, rows), partial(_count, strata.count)
+    n_late = audit.arrivals.count_after(latest, pool.n_rows, blocked)
     ratio = METRICS[question.metric].ratio
     assert ratio is not None
-    worst = view.worst(known[places], possible[places], labels)
     groups = strata.of(keys[places], flagged[places] > 0) * (not is_spent)
+    if sample is None:
+        query = Query(0, 0, 0, blocked, n_threads)
+        sizes, unit = sum_scores(pool, scorer, query, count), 1.0
+    else:
+        sample = without(sample, blocked)
+        counts = count(_at(place, pool, sample))
+        unit = (pool.n_rows - len(blocked)) / len(sample)
+        sizes = strata.sizes(counts, unit, n_late, ratio.uses_flags)
+
+    is_blank = np.arange(len(rows)) >= len(labels)
+    worst = view.worst(known[places], possible[places], labels)
     weights, found = audit.masses(at)[is_live], []
     for is_worst in _extremes(known, ratio.uses_flags) if len(blank) else [False]:
         filled = known.having(np.where(is_blank, is_worst * worst.max(), outcomes))
-        parts = filled, filled[places], weights, worst, groups, reached + unreached
-        found.append(interval(ratio, *parts, question.confidence))
+        parts = filled, filled[places], weights, worst, groups, sizes
+        found.append(interval(ratio, *parts, question.confidence, unit))
     values, lows, highs = zip(*found, strict=True)
-    return values[0], min(lows), max(highs), int(unreached.sum())
+    return values[0], min(lows), max(highs), n_late
 
 
 def _extremes(rows: Rows, uses_flags: bool) -> list[Any]:
@@ -228,12 +243,20 @@ def _read_blank(
 def _stratum(
     view: View, strata: Strata, arrivals: Arrivals, latest: int, X: Any, rows: Any
 ) -> NDArray[np.intp]:
-    """Return twice each row's stratum, plus one if it came after the ``latest``."""
+    """Return each row's stratum, which is blind if it came after the ``latest``."""
     unreached: Any = False
     if arrivals.counts.max() > latest:
         rows = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
         unreached = arrivals.of(rows) > latest
-    return 2 * strata.of(*view.keys(X), unreached) + unreached
+    return strata.of(*view.keys(X), unreached)
+
+
+def _at(function: Any, pool: Pool, rows: Positions) -> NDArray[Any]:
+    found = []
+    for span in spans(len(rows), _BLOCK):
+        with naming_the_row(X := pool.take(rows[span]), rows[span]):
+            found.append(function(X, rows[span]))
+    return np.concatenate(found)
 
 
 def _count(length: int, strata: Floats) -> NDArray[np.intp]:

@@ -9,6 +9,8 @@ also gets one made-up audit row, most of which pulls it outwards. For a plain sh
 plain random sample, the result is close to the mid-p interval.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
@@ -50,6 +52,20 @@ class Strata:
         strata[blind] = self.count - 2 + flagged[blind]
         return strata
 
+    def sizes(
+        self, counts: NDArray[np.intp], unit: float, n_unreached: int, has_flags: bool
+    ) -> Floats:
+        """Return the strata's sizes, from a sample in which a row stands for ``unit``.
+
+        The sample may have missed a small one. So each that has audit rows gets at
+        least a row of it, and a blind one gets about as many as it could have.
+        """
+        is_seen = np.repeat(~self._is_blind, [len(own) + 1 for own in self._edges])
+        blind = unit * (counts[-2:] + 2 * np.sqrt(counts[-2:]) + 3)
+        most = np.where(self._is_blind, np.inf, n_unreached)
+        blind = np.minimum(blind, most) * [True, has_flags]
+        return np.append(unit * np.maximum(counts[:-2], is_seen), blind)
+
 
 def _edges(keys: Floats, size: float) -> Floats:
     """Return where to cut sorted keys. Each stretch is closed above."""
@@ -74,14 +90,15 @@ def interval(
     weights: Floats,
     worst: Floats,
     strata: NDArray[np.intp],
-    sizes: NDArray[np.int64],
+    sizes: NDArray[Any],
     confidence: float,
+    unit: float = 1.0,
 ) -> tuple[float, float, float]:
     """Return the estimate, or NaN for 0 over 0, and its lower and upper limit.
 
     ``known`` holds every labelled row, those of the ``audit`` too. An audit row has a
     weight, the largest outcome that it could have had, and a stratum. ``sizes`` counts
-    the unlabelled rows of each stratum.
+    the unlabelled rows of each stratum, as told by a sample of one row in ``unit``.
     """
 
     def within(values: Floats) -> Floats:
@@ -104,6 +121,9 @@ def interval(
     pull = np.array([1, -value]) / bottom
     squares = (pull @ (own - mean)) ** 2 / np.maximum(1 - within(shares**2), 0.5)
     variance = squares @ (size * shares * (size * shares + 1))
+    if unit > 1:
+        gaps = pull @ mean - np.average(pull @ mean, weights=size * shares + 1e-9)
+        variance += (unit - 1) * gaps**2 @ (size * shares)
 
     # What a made-up row would do, at each audit row's key and with either extreme.
     extremes = np.array([np.zeros(len(worst)), worst])

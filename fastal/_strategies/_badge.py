@@ -10,6 +10,7 @@ from fastal._data import naming_the_row
 from fastal._models import Gradients
 from fastal._selection import Query, Scorer, score_all, select, select_by
 from fastal._strategies._base import UNIFORM, Need, Strategy, check_pool, equal_weights
+from fastal._strategies._reach import watched
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
@@ -165,7 +166,7 @@ def _scan(state: Round, query: Query, measure: Callable[[Gradients], Floats]) ->
         positional=True,
         stored=model.reads_stored,
     )
-    return score_all(state.pool, scorer, query)
+    return score_all(state.pool, scorer, watched(state, query))
 
 
 def _measure(model: Any, measure: Any, X: Any, rows: Positions | slice) -> Any:

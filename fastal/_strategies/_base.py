@@ -16,6 +16,7 @@ from fastal._models import (
 from fastal._pet import BaggedPETClassifier
 from fastal._proof import Goal
 from fastal._selection import Query, Scorer, score_all, select
+from fastal._strategies._reach import candidates, draw_among, watched
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_choice, check_count
 
@@ -163,6 +164,11 @@ class RowwiseStrategy(Strategy):
 
     def _select(self, state: Round, query: Query) -> Positions:
         pool, scorer = self._source(state)
+        if pool is state.pool:
+            if not scorer.sampled:
+                query = watched(state, query)
+            elif (rows := candidates(state, query, pool.n_rows)) is not None:
+                return draw_among(state, scorer, rows, query)[0]
         return select(pool, scorer, query)
 
     def _scores(self, state: Round, query: Query) -> Floats:

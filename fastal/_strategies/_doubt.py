@@ -6,16 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastal._data import local_pool, naming_the_row
 from fastal._forest import uncertainty
 from fastal._labels import Task
 from fastal._models import Model
 from fastal._models._auto import is_auto
-from fastal._parallel import map_threads, spans
 from fastal._positions import NO_ROWS, among, places_of
 from fastal._selection import Query, Scorer, score_all, select
 from fastal._strategies._base import UNIFORM, equal_weights
-from fastal._strategies._reach import candidates
+from fastal._strategies._reach import candidates, scores_at
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
@@ -25,7 +23,6 @@ CANDIDATES = 12_288
 SHORTLIST = 600
 # The powers of doubt. A sharper draw would spoil the ranking.
 _OF_TWO_CLASSES = 2, 1
-_CHUNK, _CHUNK_BYTES = CANDIDATES // 2, 1 << 25
 
 
 class Weights(NamedTuple):
@@ -135,7 +132,7 @@ class _Scored:
             is_old &= np.array_equal(rows, old_rows)
         scores[is_old] = old[places_of(rows[is_old], old_rows)]
         if not is_old.all():
-            scores[~is_old] = _scores(state, scorer, rows[~is_old], query.n_threads)
+            scores[~is_old] = scores_at(state, scorer, rows[~is_old], query.n_threads)
         self._known = rows, scores
         return scores
 
@@ -170,25 +167,3 @@ def _hinted(task: Task, model: Model, X: Any, rows: Positions | slice) -> Floats
 
 def _second_class(model: Model, X: Any) -> Floats:
     return model.proba(X)[:, 1]
-
-
-def _scores(state: Round, scorer: Scorer, rows: Positions, n_threads: int) -> Floats:
-    """Return some rows' scores. The chunks do not depend on the threads."""
-    source: Any = state.pool
-    places = rows
-    if not state.pool.is_local:
-        source, places = local_pool(state.pool.take(rows)), np.arange(len(rows))
-
-    def score(span: slice) -> Floats:
-        block = (source.stored if scorer.stored else source.take)(places[span])
-        with naming_the_row(block, rows[span]):
-            found = scorer.score(block, *[rows[span]] * scorer.positional)
-            return np.asarray(found, np.float64)
-
-    chunks = spans(len(rows), min(_CHUNK, _CHUNK_BYTES // source.row_bytes + 1))
-    scores = np.concatenate(
-        map_threads(score, chunks, scorer.threads(source.threads(n_threads)))
-    )
-    for at in np.flatnonzero(~np.isfinite(scores))[:1]:
-        raise scorer.refusal(rows[at], scores[at])
-    return scores

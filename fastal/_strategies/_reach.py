@@ -1,15 +1,19 @@
 """With an embedder, the few rows that a sampling strategy looks at."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._selection import Query
+from fastal._data import local_pool, naming_the_row
+from fastal._parallel import map_threads, spans
+from fastal._selection import Query, Scorer, select_by
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
 _OVERSAMPLE, _STREAM = 4, 18
+_CHUNK, _CHUNK_BYTES = 6144, 1 << 25
 
 
 def candidates(state: Round, query: Query, size: int) -> Positions | None:
@@ -22,6 +26,47 @@ def candidates(state: Round, query: Query, size: int) -> Positions | None:
         rows = state.rng(_STREAM).choice(rows, size, replace=False)
     readable = rows[~state.reading.unreadable(rows)]
     return np.sort(readable if len(readable) >= query.size else rows)
+
+
+def scores_at(state: Round, scorer: Scorer, rows: Positions, n_threads: int) -> Floats:
+    """Return some rows' scores. The chunks do not depend on the threads."""
+    source: Any = state.pool
+    places = rows
+    if not state.pool.is_local:
+        source, places = local_pool(state.pool.take(rows)), np.arange(len(rows))
+
+    def score(span: slice) -> Floats:
+        block = (source.stored if scorer.stored else source.take)(places[span])
+        with naming_the_row(block, rows[span]):
+            found = scorer.score(block, *[rows[span]] * scorer.positional)
+            return np.asarray(found, np.float64)
+
+    chunks = spans(len(rows), min(_CHUNK, _CHUNK_BYTES // source.row_bytes + 1))
+    scores = np.concatenate(
+        map_threads(score, chunks, scorer.threads(source.threads(n_threads)))
+    )
+    for at in np.flatnonzero(~np.isfinite(scores))[:1]:
+        raise scorer.refusal(rows[at], scores[at])
+    return scores
+
+
+def draw_among(
+    state: Round, scorer: Scorer, rows: Positions, query: Query
+) -> tuple[Positions, Floats]:
+    """Return a draw that scores only these rows, and the weights of the whole pool."""
+    weights = np.zeros(state.pool.n_rows)
+    weights[rows] = scores_at(state, scorer, rows, query.n_threads)
+    options: dict[str, Any] = {"bound": scorer.bound, "noun": scorer.noun}
+    quiet = replace(query, progress=False)
+    return select_by(weights, quiet, sampled=True, **options), weights
+
+
+def watched(state: Round, query: Query) -> Query:
+    """Return the query for a scan. The first embeds the pool, and so shows a bar."""
+    if not state.reading.embedded_kinds or (done := state.per_pool(watched, list)):
+        return query
+    done.append(True)
+    return replace(query, progress=query.progress or None)
 
 
 class Strata(NamedTuple):

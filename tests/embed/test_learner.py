@@ -80,16 +80,50 @@ def test_the_estimators_own_embedder_serves_as_the_learners():
 
 
 @pytest.mark.parametrize(
-    ("strategy", "most"), [(fastal.Auto(), 2200), (fastal.LabelAll(0.0001), 4400)]
+    ("strategy", "most"),
+    [
+        (fastal.Auto(), 2200),
+        (fastal.LabelAll(0.0001), 4400),
+        (fastal.BootstrapLV(), 2200),
+        (fastal.WeightedUncertaintySampling(), 2200),
+        (fastal.RandomSampling(), 60),
+    ],
 )
 def test_few_rows_of_a_large_pool_are_embedded_and_once(strategy, most):
     texts, y = tickets(30_000)
     learner = learner_of(texts, strategy, model := Counting())
     assert not model.seen
     learner.query(10)
-    assert len(model.seen) == 1000
+    assert len(model.seen) in (0, 1000)
     run(learner, y, 60)
     assert len(set(model.seen)) == len(model.seen) <= most
+
+
+def test_an_audit_and_its_estimate_embed_only_samples():
+    texts, y = tickets(12_000)
+    y = np.where(np.arange(len(y)) % 5, y, "access")
+    learner = run(learner_of(texts[:-500], model=(model := Counting())), y)
+    learner.teach(rows := learner.audit(200), y[rows])
+    found = learner.estimate("accuracy"), learner.estimate("recall", positive="access")
+    assert len(model.seen) < 3500
+    is_right = learner.predict() == y[:-500]
+    truths = is_right.mean(), is_right[y[:-500] == "access"].mean()
+    for one, truth in zip(found, truths, strict=True):
+        assert truth - 0.2 < one.low < truth < one.high < truth + 0.2
+    learner.grow(texts)
+    assert (grown := learner.estimate("accuracy")).n_unreached == 500
+    assert grown.low < found[0].low - 0.02
+
+
+def test_only_the_first_scan_shows_a_bar(monkeypatch):
+    learner = learner_of(strategy=fastal.UncertaintySampling())
+    learner.teach(range(20), Y[:20])
+    shown, bar = [], fastal._data._pool.progress_bar
+    monkeypatch.setattr(
+        "fastal._data._pool.progress_bar", lambda *x: shown.append(x[0]) or bar(*x)
+    )
+    run(learner, budget=40)
+    assert shown.count(None) == 1
 
 
 def test_a_batch_does_not_depend_on_the_cache(tmp_path):

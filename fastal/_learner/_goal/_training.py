@@ -26,6 +26,7 @@ from fastal._proof import (
     with_training,
 )
 from fastal._selection import Query
+from fastal._strategies._reach import watched
 from fastal._strategies._survey import guesser_of, guesses_at, speed_of, survey_of
 from fastal._validation import Positions
 
@@ -104,9 +105,8 @@ class Training:
             guesser_of(current, self._goal.tolerance),
             state.record.skipped,
         )
-        guesses = guess_all(
-            guesser, current.pool, skipped, query.n_threads, query.progress
-        )
+        progress = watched(current, query).progress
+        guesses = guess_all(guesser, current.pool, skipped, query.n_threads, progress)
         forecast = len(state.agreed.rows) + round(self._plan.cost)
         guesses = guesses.with_answers(current.rows, current.labels)
         attempt = Attempt(
