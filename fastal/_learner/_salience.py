@@ -24,7 +24,7 @@ Salience: TypeAlias = dict[Hashable, tuple[float, Spans]]
 
 # A row has at most so many marked words, each at so many of its places, and none that
 # is weaker than this share of the strongest.
-_WORDS, _PLACES, _WEAKEST = 6, 4, 0.3
+_WORDS, _PLACES, _WEAKEST = 6, 4, 0.2
 
 
 def salience(learner: ActiveLearner, rows: Any) -> list[Salience]:
@@ -33,6 +33,7 @@ def salience(learner: ActiveLearner, rows: Any) -> list[Salience]:
     Neither says for which label. The row's strongest column has importance 1, and one
     that is left out has none. The model is the latest that the learner has fitted, so
     it may lack the newest labels. Without Auto's model, the dictionaries are empty.
+    Of a long text, only the first 12 kB are read.
     """
     with learner._snapshot() as (work, state):
         rows = work.positions(rows)

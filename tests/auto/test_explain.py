@@ -415,3 +415,10 @@ def test_a_search_marks_words_from_its_phrase_or_its_first_target():
     why = learner.explain(rows := learner.query(2))
     assert [own[0].label for own in why.reasons] == list(why.predicted) == [1, 1]
     assert all(salience(learner, rows))
+
+
+def test_only_explain_reads_to_the_end_of_a_long_text():
+    learner = taught([*TEXTS, text := "Refund " + "é… " * 5000 + "Parcel"])
+    assert marked(text, salience(learner, [N])[0][0])[0] == "Refund"
+    assert "Parcel" not in marked(text, salience(learner, [N])[0][0])
+    assert {*KEYS} <= {reason.word for reason in learner.explain([N]).reasons[0]}

@@ -19,7 +19,7 @@ from fastal._models._auto._base import AutoEstimator
 from fastal._models._auto._cells import Cells
 from fastal._models._auto._ranking import TermRanking
 from fastal._models._auto._slopes import Slopes, losses, shares_of, term_slopes
-from fastal._models._auto._spans import Spans, without, words_in
+from fastal._models._auto._spans import Spans, start_of, without, words_in
 from fastal._validation import Floats
 
 # A word's first estimate looks at so many of the likeliest tags.
@@ -30,8 +30,8 @@ class Effort(NamedTuple):
     donors: int
     #: Of more columns or words, a first look keeps so many.
     shortlist: int
-    #: The characters that are read of a row's text, and of a donor's.
-    characters: int | None
+    #: About how many bytes are read of a row's text, and of a donor's.
+    n_bytes: int | None
     donated: int
     #: A quick look embeds nothing, and takes a table's embedding as one column.
     is_quick: bool
@@ -73,7 +73,7 @@ class Explainer:
                 row = slice(at, at + 1)
                 yield SparseCase(self, answer, {"terms": views["terms"][row]}, X[row])
             return
-        cells, embedded = self._read(X, self.effort.characters)
+        cells, embedded = self._read(X, self.effort.n_bytes)
         views = self.encoder(cells, self._plain_views) | embedded
         for at, answer in enumerate(self.model._experts(views)):
             own = {name: view[at : at + 1] for name, view in views.items()}
@@ -117,10 +117,12 @@ class Explainer:
         embedded = [part.view for part in self.embedded]
         return [name for name in self.views if name not in embedded]
 
-    def _read(self, X: Any, characters: int | None) -> tuple[Cells, Views]:
+    def _read(self, X: Any, n_bytes: int | None) -> tuple[Cells, Views]:
         cells, table = Cells.of(self.encoder.schema, X), self.encoder.table(X)
         for j in self.texts:
-            cut = (text[:characters] for text in cells.values[j])
+            cut = (
+                start_of(text, n_bytes) if n_bytes else text for text in cells.values[j]
+            )
             cells.values[j] = np.fromiter(cut, object)
         return cells, {x.view: self._vectors(x, x.cells(table)) for x in self.embedded}
 

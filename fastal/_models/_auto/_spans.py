@@ -73,3 +73,9 @@ def without(text: str, spans: Spans) -> str:
     starts, ends = zip(*merged(spans), strict=True)
     kept = zip((0, *ends), (*starts, len(text)), strict=True)
     return " ".join(text[start:end] for start, end in kept)
+
+
+def start_of(text: str, n_bytes: int) -> str:
+    """Return about so much of a text. Unlike characters, bytes bound its words."""
+    text = text[:n_bytes]
+    return text[: n_bytes * len(text) // (len(text.encode(errors="replace")) or 1)]
