@@ -71,7 +71,9 @@ def row(work: str, X: Any, y: Any, task: str | None = None) -> Row:
     slow, quick = np.median(times, axis=0)
     return {
         "work": work,
-        "a random part": f"{by_chance:.2g}",
+        "a random part": np.format_float_positional(
+            by_chance, 2, fractional=False, trim="-"
+        ),
         "a top reason": f"{by_reasons / by_chance:.1f}x",
         "a marked part": f"{by_marks / by_chance:.1f}x",
         "explain": format_seconds(slow),

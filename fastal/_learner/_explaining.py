@@ -152,7 +152,8 @@ class _Account:
     def of(self, rows: Positions) -> Reasons:
         fit, shape = self._fit, (len(rows), self._n_neighbors)
         places, similarities = np.empty(shape, np.intp), np.empty(shape)
-        model, answers, reasons = fit.pool_model(), [], []
+        model, answers = fit.pool_model(), []
+        reasons: list[list[Reason]] = []
         for span in spans(len(rows), _BLOCK):
             X = fit.pool.take(own := rows[span])
             with single_threaded_blas(), naming_the_row(X, own):

@@ -71,8 +71,8 @@ def _latest(work: Workspace, state: RunState) -> Explainer | None:
 
 
 def _marks(explainer: Explainer, case: Case) -> Salience:
-    words, spans = case.words()[:_WORDS], defaultdict(list)
-    for word in words:
+    spans: dict[int, Spans] = defaultdict(list)
+    for word in (words := case.words()[:_WORDS]):
         if word.size > _WEAKEST * words[0].size:
             spans[word.column] += word.spans[:_PLACES]
     if explainer.encoder.layout != "sparse" and len(explainer.groups) == 1:

@@ -158,7 +158,7 @@ class Case:
 
     def effects(self, losses: Floats) -> tuple[Floats, NDArray[np.intp]]:
         """Return the part of each loss that is explained, and its column."""
-        model = self._of.model
+        model: Any = self._of.model
         if hasattr(model, "_tag_type"):
             losses = losses[:, -len(model.classes_) :]
             at = abs(losses).argmax(axis=1)
