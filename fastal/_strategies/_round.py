@@ -172,9 +172,9 @@ class Round:
         return self.pool_features.as_read_by(self.estimator)
 
     def names(self) -> Names | None:
-        """Return what the classes' names tell Auto's model, if there are no hints."""
+        """Return what the classes' names tell Auto's model, if anything."""
         classes = self.task.classes
-        if classes is None or self.hints or type(self.estimator) is not AutoClassifier:
+        if classes is None or type(self.estimator) is not AutoClassifier:
             return None
         if (names := self.reading.names(classes)) is None or self.task.has_tags:
             return names

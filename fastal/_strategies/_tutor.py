@@ -42,7 +42,8 @@ class Tutor:
     @property
     def has_model(self) -> bool:
         """Whether there is any model for the hints to help."""
-        return self._state.has_model or self._student is not None
+        state = self._state
+        return state.has_model or bool(state.names()) or self._student is not None
 
     @cached_property
     def model(self) -> HintedModel:
@@ -110,7 +111,9 @@ class Tutor:
     def _own(self) -> Model | None:
         state = self._state
         is_worth = self._student is None or len(state.rows) >= _LEAST_LABELS
-        return state.own_model() if state.has_model and is_worth else None
+        # The classes' names give it a start, which needs no label.
+        has_say = state.names() or (state.has_model and is_worth)
+        return state.own_model() if has_say else None
 
     @cached_property
     def targets(self) -> Floats:

@@ -236,10 +236,21 @@ def test_labels_of_one_class_count_beside_the_names(X, count):
     assert len(learner.query(5)) == 5
 
 
-def test_hints_and_names_together():
-    learner = learner_of(classes=list(TOPICS))
-    learner.hint(Y)
-    assert (run(learner).predict() == Y).mean() > 0.95
+@pytest.mark.parametrize("task", ["classification", "multilabel"])
+@pytest.mark.parametrize("hinted", [["a"], ["a", "b"]], ids=len)
+def test_hints_and_names_each_tell_what_the_other_cannot(task, hinted, tmp_path):
+    codes = np.array([*"abc"])[np.unique(Y, return_inverse=True)[1]]
+    y = codes if task == "classification" else np.array([{x} for x in codes.tolist()])
+    learner = learner_of(task=task, classes={"a": None, "b": "refund", "c": "parcel"})
+    learner.hint(np.where(np.isin(codes, hinted), y, None))
+    for budget in 1, 15, None:
+        best = np.array([*"abc"])[learner.predict_proba().argmax(axis=1)]
+        assert (best == codes).mean() > 0.75
+        learner.model.save(path := tmp_path / f"{budget}.fastal")
+        loaded = fastal.load_model(path, embedder=Embedder(by_topic))
+        assert (loaded.predict_proba(TEXTS) == learner.predict_proba(TEXTS)).all()
+        if budget:
+            run(learner, y, budget)
 
 
 def test_a_labels_own_words():
