@@ -9,6 +9,9 @@ from fastal.reference import _linear as twin
 WAYS = {
     "fastal": lambda X, head: head.decide(dense_rows(X)),
     "ceilings": lambda X, head: head.ceilings(dense_rows(X), "margin"),
+    "bytes": lambda X, head: head.ceilings(
+        dense_rows(X), "margin", in_bytes=head.gains_by_bytes
+    ),
     "twin": lambda X, head: twin.decisions(X, head.weights, head.bias),
     "numpy": lambda X, head: X.astype("f4", copy=False) @ head.weights.T.astype("f4"),
 }

@@ -186,7 +186,7 @@ class RowEncoder:
         for one_hots in self._categories, self._units:
             blocks += [one_hot(table.columns[j]) for j, one_hot in one_hots.items()]
         if sum(block.shape[1] for block in blocks):
-            views["table"] = np.hstack(blocks)
+            views["table"] = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
         if self._direction.width:
             views["vectors"] = self._direction(_part(numbers, self._in_vector))
         if self._vector_scale and (wanted is None or WHOLE in wanted):

@@ -113,7 +113,7 @@ class Forest:
             n_features=self.n_features,
             is_real=self.is_real,
         )
-        self.n_trees = len(self._packed.trees)
+        self.n_trees, self.n_splits = len(self._packed.trees), self._packed.n_steps
         self.n_classes: int = self._packed.values.shape[1]
         self.classes = np.arange(self.n_classes) if classes is None else classes
         if max(len(self.classes), 1) != self.n_classes:

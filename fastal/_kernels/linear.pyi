@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 GROUP_BYTES: int
 SPARE: int
+SPAN: int
+ROW_LENGTH: int
 TYPES: tuple[str, ...]
 MEASURES: tuple[str, ...]
 
@@ -36,7 +38,9 @@ def ceilings(
     n_outputs: int,
     slope: float,
     offset: float,
+    rounded: tuple[NDArray[Any], ...],
     measure: int,
+    bar: float,
     work: NDArray[np.float64],
     out: NDArray[np.float64],
     isa: int,

@@ -1,6 +1,8 @@
 """PETs, and scikit-learn's trees and forests, through the native scan."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from sklearn.utils import get_tags
 from fastal._data import Pool
 from fastal._data._numeric import NumericInput
 from fastal._forest._forest import Forest
+from fastal._forest._tops import Tops
 from fastal._models._generic import ENSEMBLES
 from fastal._models._model import Model, classes_of, unfreeze
 from fastal._models._subclasses import predicts_as
@@ -27,11 +30,13 @@ from fastal._pet import (
     check_columns,
     fit_pet_committee,
 )
+from fastal._selection import Scorer, Screened
 from fastal._validation import Floats
 
 _PETS = PETClassifier, BaggedPETClassifier
 _TREES = DecisionTreeClassifier, DecisionTreeRegressor
 _LARGEST = 1e150  # its square, summed over the trees, is still finite
+_FEWEST_SCREENED = 2048  # rows that repay making the top of a forest
 _MONOTONIC_NAN = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
 
@@ -88,7 +93,21 @@ class ForestModel(Model):
         return ForestModel(self.forest.with_values(function))
 
     def reduce(self, X: Any, measure: str, **options: int) -> Floats:
-        return self.forest.reduce(X, measure, **options)
+        return self.forest.reduce(self._table(X), measure, **options)
+
+    def scorer(self, measure: str, *, sampled: bool, majority: int = 0) -> Scorer:
+        scorer = super().scorer(measure, sampled=sampled, majority=majority)
+        if measure != "variance" or not (tops := Tops(self.forest)).sizes:
+            return scorer
+        stages = [partial(self._ceilings, tops, size) for size in tops.sizes]
+        return replace(scorer, score=Screened(scorer.score, stages, _FEWEST_SCREENED))
+
+    def _ceilings(self, tops: Tops, size: int, X: Any, bar: float) -> Floats:
+        return tops.ceilings(size, self._table(X))
+
+    def _table(self, X: Any) -> Any:
+        """Return rows as the trees were given them."""
+        return X
 
 
 def check_pet_columns(estimator: Any, pool: Pool) -> None:

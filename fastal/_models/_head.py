@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastal._kernels import isa
 from fastal._kernels import linear as kernel
+from fastal._models._bytes import round_to_bytes
 from fastal._neighbors import aligned
 from fastal._validation import Floats
 
@@ -21,6 +22,8 @@ _BFLOAT16 = kernel.TYPES.index("bfloat16")
 _MOST_SCREENED = 100_000
 # With one output and fewer features, the exact sum costs no more than a bound.
 _FEWEST_SCREENED = 96
+# With fewer outputs or features, rounding the rows costs what their bytes would save.
+_FEWEST_IN_BYTES = 56, 128
 
 
 def dense_rows(X: NDArray[Any], *, brains: bool = False) -> Dense:
@@ -55,13 +58,17 @@ class Head:
             return None
         return out
 
-    def ceilings(self, rows: Dense, measure: str) -> Floats:
-        """Return values that the rows' measure does not exceed, in single precision."""
+    def ceilings(
+        self, rows: Dense, measure: str, bar: float = -np.inf, *, in_bytes: bool = False
+    ) -> Floats:
+        """Return values that the rows' measure does not exceed, from floats or bytes.
+
+        Those under the ``bar`` may be loose.
+        """
         out, which = np.empty(len(rows[0])), kernel.MEASURES.index(measure)
         if len(out):
-            kernel.ceilings(
-                rows[0], rows[1], *self._rough, which, self._work(), out, isa()
-            )
+            head = *self._rough, self._rounded if in_bytes else ()
+            kernel.ceilings(*rows, *head, which, bar, self._work(), out, isa())
         return out
 
     @property
@@ -69,6 +76,12 @@ class Head:
         """Whether ``ceilings`` is valid, and cheaper than the decisions."""
         is_narrow = self.n_outputs == 1 and self.n_features < _FEWEST_SCREENED
         return not is_narrow and max(self.weights.shape) <= _MOST_SCREENED
+
+    @property
+    def gains_by_bytes(self) -> bool:
+        """Whether bytes are much quicker than floats, on this machine."""
+        is_large = np.greater_equal(self.weights.shape, _FEWEST_IN_BYTES).all()
+        return bool(is_large) and isa() > 0 and self._rough[3] < np.inf
 
     def _decide_csr(self, X: Any) -> Floats | None:
         out = np.empty((X.shape[0], self.n_outputs))
@@ -112,6 +125,10 @@ class Head:
             slope = rounding * (longest + 1e-30 if longest < 1e30 else np.inf)
             offset = 2.0**-22 * np.abs(self.bias).max() + 1e-30
             return *self._panel(np.float32, -np.inf), self.n_outputs, slope, offset
+
+    @cached_property
+    def _rounded(self) -> tuple[NDArray[Any], ...]:
+        return round_to_bytes(self.weights)
 
     def _panel(self, dtype: Any, spare_bias: float) -> tuple[Any, Any]:
         group = kernel.GROUP_BYTES // np.dtype(dtype).itemsize

@@ -127,7 +127,10 @@ class LinearModel(Model):
         scorer = super().scorer(measure, sampled=sampled, majority=majority)
         score = scorer.score
         if self._head.can_screen and (name := self._uncertainty(measure)):
-            score = Screened(score, partial(self._ceilings, name))
+            # Bytes bound the entropy too loosely to rule much out.
+            kinds = [False] if name == "entropy" else [True, False]
+            stages = [partial(self._ceilings, name, in_bytes) for in_bytes in kinds]
+            score = Screened(score, stages)
         return replace(scorer, score=score, row_bytes=self.row_bytes // 2)
 
     def _uncertainty(self, measure: str) -> str | None:
@@ -137,14 +140,18 @@ class LinearModel(Model):
         is_known = measure in ("least_confident", "margin", "entropy")
         return measure if is_known and self._link == "softmax" else None
 
-    def _ceilings(self, measure: str, X: Any) -> Floats | None:
+    def _ceilings(
+        self, measure: str, in_bytes: bool, X: Any, bar: float
+    ) -> Floats | None:
+        if in_bytes and not self._head.gains_by_bytes:
+            return None
         rows = self._rows(X)
         if not isinstance(rows, tuple):
             return None
         # Down columns, one output's exact sum is quicker than gathering rows to bound.
         if self._head.n_outputs == 1 and rows[0].strides[0] == rows[0].itemsize:
             return None
-        return self._head.ceilings(rows, measure)
+        return self._head.ceilings(rows, measure, bar, in_bytes=in_bytes)
 
     def _on_device(self, X: Any) -> Any:
         """Return the decisions of rows that kernels cannot reach, if all is well."""

@@ -118,8 +118,9 @@ class _Search:
         def offer(span: slice) -> None:
             first = self._start + span.start
             blocked = self._query.blocked_within(first, span.stop - span.start) - first
-            scores = screen.scores(span, blocked) if screen else None
-            if scores is None:
+            if screen:
+                scores = screen.scores(span, blocked)
+            else:
                 scores = score_span(scorer, part, self._start, span, blocked)
             refused = self._best().offer_span(self._draw, self._done, first, scores)
             if refused >= 0:

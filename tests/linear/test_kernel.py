@@ -99,13 +99,57 @@ def measures(decisions):
         yield name, uncertainty(probabilities(decisions.copy()), name)
 
 
+def check_ceilings(head, rows):
+    for name, scores in measures(head.decide(rows)):
+        for bar in -np.inf, np.median(scores):
+            assert (scores <= head.ceilings(rows, name, bar)).all()
+            if head.n_outputs > 1 and abs(head.weights).max() < 1e30:
+                assert (scores <= head.ceilings(rows, name, bar, in_bytes=True)).all()
+
+
 @given(problems(outputs=(1, 1, 3, 16, 17, 50, 77)), st.sampled_from([0, 1, 1e3]))
 def test_no_score_passes_its_ceiling(isa, problem, shared):
     _, rows, head = problem
     # What all classes share cancels, and leaves single precision its worst errors.
-    head = Head(head.weights + shared, head.bias + shared)
-    for name, scores in measures(head.decide(rows)):
-        assert (scores <= head.ceilings(rows, name)).all()
+    check_ceilings(Head(head.weights + shared, head.bias + shared), rows)
+
+
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([64, 127, 128, 129, 400]),
+    st.sampled_from([3, 24, 77]),
+    st.sampled_from([np.asarray, np.sign, abs, lambda w: w**7]),
+)
+def test_ceilings_hold_for_the_rows_that_bytes_serve_worst(isa, seed, d, k, bend):
+    rng = np.random.default_rng(seed)
+    weights = bend(rng.normal(size=(k, d)))
+    weights *= 10 ** rng.uniform(-1, 1) / np.linalg.norm(weights[0])
+    head = Head(weights, 0)
+    units = head._rounded[2].repeat(128)[:d]
+    lost = weights / units - np.rint(weights / units)
+    # These fill the 16 bits, follow the weights' rounding, and all but round to 0.
+    small = np.sign(weights) * 0.49 / 127
+    small[:, ::128] = 1
+    X = np.vstack([weights, -weights, lost, lost - lost[::-1], small, np.eye(d)[:9]])
+    X /= np.linalg.norm(X, axis=1, keepdims=True).clip(1e-9)
+    check_ceilings(head, dense_rows(X))
+    # With one of them tied, no gap may be claimed for it.
+    for row in rng.permutation(len(X))[:4]:
+        bias = np.where(rng.permutation(k) < 2, 0, -99) - weights @ X[row]
+        tied = Head(weights, bias).ceilings(dense_rows(X), "margin", in_bytes=True)
+        assert tied[row] >= 1
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e300])
+@pytest.mark.parametrize("in_bytes", [False, True])
+def test_a_row_that_floats_cannot_hold_has_no_ceiling(isa, in_bytes, bad):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(262, 131))
+    X[np.arange(0, 262, 2), np.arange(131)] = bad
+    head = Head(rng.normal(size=(9, 131)), 0)
+    ceilings = head.ceilings(dense_rows(X), "margin", in_bytes=in_bytes)
+    assert np.isinf(ceilings[::2]).all()
+    assert np.isfinite(ceilings[1::2]).all()
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-42, 1e-25, 1e25, 1e42, 1e300])
@@ -114,8 +158,7 @@ def test_ceilings_hold_beyond_the_range_of_float32(isa, scale, k):
     rng = np.random.default_rng(0)
     rows = dense_rows(rng.normal(size=(50, 20)) * scale)
     head = Head(rng.normal(size=(k, 20)) / scale, rng.normal(size=k))
-    for name, scores in measures(head.decide(rows)):
-        assert (scores <= head.ceilings(rows, name)).all()
+    check_ceilings(head, rows)
 
 
 @pytest.mark.parametrize("k", [1, 20])
@@ -125,3 +168,13 @@ def test_ceilings_rule_out_most_rows(isa, k):
     head = Head(rng.normal(size=(k, 64)) / 4, 0)
     for name, scores in measures(head.decide(rows)):
         assert (head.ceilings(rows, name) >= np.sort(scores)[-20]).sum() < 40
+
+
+def test_bytes_rule_out_most_rows_by_their_gap(isa):
+    rng = np.random.default_rng(0)
+    weights = rng.normal(size=(60, 200)) / 14
+    X = rng.dirichlet(np.full(60, 0.02), 5_000) @ weights
+    rows, head = dense_rows(X.astype("f2")), Head(12 * weights, 0)
+    for name, scores in list(measures(head.decide(rows)))[:2]:
+        bar = np.sort(scores)[-20]
+        assert (head.ceilings(rows, name, bar, in_bytes=True) >= bar).sum() < 50

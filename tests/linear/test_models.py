@@ -1,6 +1,7 @@
 """Linear estimators, through the learner."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.svm import LinearSVC, LinearSVR
 
 import fastal
+from fastal._data import local_pool
 from fastal._models import GenericModel, as_model
+from fastal._selection import Query, select, select_by
 from tests.data import table
 
 CLASSIFIERS = [
@@ -122,6 +125,27 @@ def test_a_screened_batch_is_the_top_of_all_scores(isa, measure, n_classes):
     best = np.argsort(-learner.scores())
     learner.skip(best[:30:2])
     assert np.array_equal(learner.query(50), np.delete(best, slice(0, 30, 2))[:50])
+
+
+@pytest.mark.parametrize("measure", ["margin", "least_confident"])
+@pytest.mark.parametrize("kind", ["plain", "copies", "alike", "huge", "zeros"])
+def test_bytes_leave_the_batch_as_it_is(isa, measure, kind):
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(60, 130))
+    model = sk.LogisticRegression().fit(np.tile(centers, (2, 1)), [*range(60)] * 2)
+    X = rng.dirichlet(np.full(60, 0.02), 3_000) @ centers
+    X = {
+        "plain": X.astype("f2"),
+        "copies": np.tile(X[:40], (75, 1)),
+        "alike": np.tile(X[0], (3_000, 1)),
+        "huge": X * 10.0 ** rng.integers(-60, 60, (3_000, 1)),
+        "zeros": X * (rng.random((3_000, 1)) < 0.9),
+    }[kind]
+    scorer = as_model(model).scorer(measure, sampled=False)
+    scorer = replace(scorer, max_rows=1_000)
+    query = Query(20, 0, blocked=np.arange(0, 3_000, 7), n_threads=2)
+    expected = select_by(scorer.score(X), query)
+    assert np.array_equal(select(local_pool(X), scorer, query), expected)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])

@@ -86,5 +86,5 @@ class _EncodedForest(ForestModel):
         super().__init__(forest)
         self._encoder = encoder
 
-    def reduce(self, X: Any, measure: str, **options: int) -> Floats:
-        return super().reduce(self._encoder(X)["table"], measure, **options)
+    def _table(self, X: Any) -> Any:
+        return self._encoder(X, ["table"])["table"]

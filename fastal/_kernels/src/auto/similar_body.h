@@ -18,8 +18,16 @@ FA_INLINE void FA(standardize_as)(const void *values, int is_double, int64_t n_r
 
 static void FA(standardize)(const void *values, int is_double, int64_t n_rows, int64_t width,
                             const double *centers, const double *factors, float *out) {
-    if (is_double) FA(standardize_as)(values, 1, n_rows, width, centers, factors, out);
-    else FA(standardize_as)(values, 0, n_rows, width, centers, factors, out);
+    const int64_t step = 1 + 256 / width, row_bytes = width * (is_double ? 8 : 4);
+    /* A few rows at a time stay in the cache, and later ones arrive during their roots. */
+    for (int64_t row = 0; row < n_rows; row += step, out += step * width) {
+        const char *from = (const char *)values + row * row_bytes;
+        const int64_t n = n_rows - row < step ? n_rows - row : step;
+        for (int64_t at = 0; at < n * row_bytes; at += 64)
+            FA_PREFETCH((const void *)((uintptr_t)from + (uintptr_t)at + 4096));
+        if (is_double) FA(standardize_as)(from, 1, n, width, centers, factors, out);
+        else FA(standardize_as)(from, 0, n, width, centers, factors, out);
+    }
 }
 
 /* 2 ^ x to about 7 digits, for x in [-24, 0]. */

@@ -26,6 +26,9 @@
 #include "linear/decide.h"
 #include "linear/link.h"
 #include "linear/screen.h"
+#if FA_ISA != FA_PORTABLE
+#include "linear/bytes.h"
+#endif
 
 #undef HEIGHT
 #undef WIDTH

@@ -26,6 +26,16 @@ FA_INLINE void read_ahead(const void *from, int64_t bytes) {
     default: { enum { TYPE = FA_INT8 }; call; }                    \
     }
 
+/* Makes a call for each strip of STRIP vectors, a constant, from vector `at` of `n` on.
+ * A strip of one vector is the slowest, so four are split as two and two. */
+#define FOR_STRIPS(n, call)                                           \
+    for (int64_t at = 0, width; at < (n); at += width) {              \
+        width = (n) - at == 4 ? 2 : lesser((n) - at, WIDTH);          \
+        if (width == WIDTH) { enum { STRIP = WIDTH }; call; }         \
+        else if (width == 2) { enum { STRIP = 2 }; call; }            \
+        else { enum { STRIP = 1 }; call; }                            \
+    }
+
 FA_INLINE void gather(const fa_rows *x, char *FA_RESTRICT to, const int64_t size) {
     const int64_t d = x->n_features, n = x->n_rows, stride = x->stride;
     for (int64_t j = 0; j < d; j++) {
@@ -73,11 +83,17 @@ int fa_decide_csr(int isa, const fa_csr *x, const fa_head *head, double *out) {
            FA_PICK(isa, all_finite)(out, x->n_rows * head->n_outputs);
 }
 
-void fa_ceilings(int isa, const fa_rows *x, const fa_head *head, int measure, double *work,
-                 double *out) {
+void fa_ceilings(int isa, const fa_rows *x, const fa_head *head, int measure, double bar,
+                 double *work, double *out) {
+    void (*ceilings)(const fa_rows *, const fa_head *, int, double, double *, double *) =
+        FA_PICK(isa, ceilings);
+#if FA_X86
+    if (head->bytes && isa != FA_PORTABLE)
+        ceilings = isa == FA_AVX512 ? byte_ceilings_avx512 : byte_ceilings_avx2;
+#endif
     for (int64_t first = 0; first < x->n_rows;) {
         const fa_rows tile = adjacent(x, first, work);
-        FA_PICK(isa, ceilings)(&tile, head, measure, after_tile(x, work), out + first);
+        ceilings(&tile, head, measure, bar, after_tile(x, work), out + first);
         first += tile.n_rows;
     }
 }

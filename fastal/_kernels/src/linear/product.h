@@ -35,14 +35,8 @@ FA_INLINE void T(strip)(const REAL *rows, const fa_rows *next, const fa_head *he
 /* Fills (HEIGHT, outputs padded to whole vectors). */
 FA_INLINE void T(product)(const REAL *rows, const fa_rows *next, const fa_head *head, REAL *out,
                           const int fused) {
-    for (int64_t at = 0, left = (head->n_outputs + LANES - 1) / LANES; left;) {
-        /* A strip of one vector is the slowest, so four are split as two and two. */
-        const int64_t width = left == 4 ? 2 : lesser(left, WIDTH);
-        if (width == WIDTH) T(strip)(rows, next, head, at, out, WIDTH, fused);
-        else if (width == 2) T(strip)(rows, next, head, at, out, 2, fused);
-        else T(strip)(rows, next, head, at, out, 1, fused);
-        at += width * LANES, left -= width;
-    }
+    const int64_t n_vectors = (head->n_outputs + LANES - 1) / LANES;
+    FOR_STRIPS(n_vectors, T(strip)(rows, next, head, at * LANES, out, STRIP, fused));
 }
 
 #undef GROUP

@@ -57,21 +57,30 @@ FA_INLINE float FA(lane_sum)(vfloat a) {
 #endif
 }
 
-/* Returns the sum of the row's squares, roughly. */
-FA_INLINE float FA(to_floats)(const char *row, int64_t d, const int type, float *to) {
+/* Fills the last vector up with zeros. Returns each lane's sum of squares, roughly. */
+FA_INLINE vfloat FA(to_floats)(const char *row, int64_t d, const int type, float *to) {
     vfloat squares = vf_set(0);
     int64_t j = 0;
+    for (; j + 4 * FA_LANES <= d; j += 4 * FA_LANES) {
+        vfloat four = vf_set(0); /* so that no sum waits long for the one before */
+        FA_EACH(v, 4) {
+            const vfloat values = FA(floats_at)(row + (j + v * FA_LANES) * item_size(type), type);
+            vf_store(to + j + v * FA_LANES, values);
+            four = FA(add_product)(four, values, values);
+        }
+        squares = vf_add(squares, four);
+    }
     for (; j + FA_LANES <= d; j += FA_LANES) {
         const vfloat values = FA(floats_at)(row + j * item_size(type), type);
         vf_store(to + j, values);
         squares = FA(add_product)(squares, values, values);
     }
-    float total = FA(lane_sum)(squares);
-    for (; j < d; j++) {
-        to[j] = (float)FA(value_at)(row + j * item_size(type), type);
-        total += to[j] * to[j];
-    }
-    return total;
+    if (j == d) return squares;
+    vfloat last = vf_set(0);
+    vf_store(to + j, last);
+    for (int64_t i = j; i < d; i++) to[i] = (float)FA(value_at)(row + i * item_size(type), type);
+    last = vf_load(to + j);
+    return FA(add_product)(squares, last, last);
 }
 
 FA_INLINE void FA(to_doubles)(const char *row, int64_t d, const int type, double *to) {

@@ -1,7 +1,9 @@
 /* Ceilings on a row's uncertainty, from decisions in single precision.
  *
  * If no decision is off by more than e, the gap between the two highest is off by at most
- * 2e, each probability by a factor of exp(2e), and the entropy by 2e log(classes).
+ * 2e, and each probability by a factor of exp(2e). The entropy is off by at most e times the
+ * mean deviation of -log p: under log(classes) / 2 from its part up to log(classes), and
+ * under 0.75 from the rest.
  */
 
 /* Squares may have underflowed. A NaN or an overflow in the row shows in the result. */
@@ -19,19 +21,31 @@ FA_INLINE vfloat FA(rough_decay)(vfloat x) {
     return vi_as_float(vi_add(vf_as_int(series), vi_shl(vf_as_int(shifted), 23)));
 }
 
-/* `decisions` has whole vectors, padded with minus infinity. */
-FA_INLINE double FA(ceiling)(const float *decisions, int64_t k, double error, int measure) {
+/* Also gives the highest of `decisions`, which has whole vectors, padded with minus infinity. */
+FA_INLINE double FA(least_gap)(const float *decisions, int64_t k, double error, float *highest) {
     vfloat first = vf_set(-INFINITY), second = first;
     for (int64_t c = 0; c < k; c += FA_LANES) {
         const vfloat z = vf_load(decisions + c);
         second = vf_max(second, vf_min(first, z)), first = vf_max(first, z);
     }
-    const float top = vf_largest(first);
+    const float top = *highest = vf_largest(first);
     const vf_mask is_top = vf_eq(first, vf_set(top));
     const uint32_t tops = vf_bits(is_top);
     const double next = tops & (tops - 1) ? top : vf_largest(vf_select(is_top, second, first));
-    const double least = top - next - 2 * error, gap = least > 0 ? least : 0;
-    if (measure == FA_DECISION_GAP) return 1 / (1 + gap);
+    const double least = top - next - 2 * error;
+    return least > 0 ? least : 0;
+}
+
+/* The highest probability is at least 1 / k, and 1 - exp(-x) >= x / (1 + x). */
+FA_INLINE double FA(gap_ceiling)(double gap, int64_t k, int measure) {
+    return 1 - gap / ((measure == FA_MARGIN ? (double)k : 1) * (1 + gap));
+}
+
+FA_INLINE double FA(ceiling)(const float *decisions, int64_t k, float top, double gap, double error,
+                             int measure, double bar) {
+    const double by_gap = FA(gap_ceiling)(gap, k, measure);
+    if (measure == FA_DECISION_GAP) return by_gap;
+    if (measure == FA_MARGIN && (by_gap < bar || gap == 0)) return by_gap;
 
     vfloat sums = vf_set(0), moments = sums;
     for (int64_t c = 0; c < k; c += FA_LANES) {
@@ -43,11 +57,14 @@ FA_INLINE double FA(ceiling)(const float *decisions, int64_t k, double error, in
     const double sum = FA(lane_sum)(sums), rough = 1e-4 + (double)k * 0x1p-23;
     if (measure == FA_ENTROPY) {
         const double entropy = log(sum) + FA(lane_sum)(moments) / sum;
-        return entropy + rough + 2 * (error + rough) * log((double)k);
+        return entropy + rough + (error / 2 + 2 * rough) * log((double)k) + 0.75 * error;
     }
-    /* The highest probability is 1 / sum; exp(-x) >= 1 - x; 1 - exp(-x) >= x / (1 + x). */
-    const double shrunk = 1 - 2 * error - rough;
-    return 1 - (measure == FA_MARGIN ? shrunk * gap / (sum * (1 + gap)) : shrunk / sum);
+    /* The highest probability is 1 / sum, and exp(-2e) >= (1 - e / 4) ^ 8. */
+    double shrunk = error < 4 ? 1 - error / 4 : 0;
+    FA_EACH(i, 3) shrunk *= shrunk;
+    const double likeliest = shrunk * (1 - rough) / sum;
+    if (measure != FA_MARGIN) return 1 - likeliest;
+    return likeliest * (double)k > 1 ? 1 - likeliest * gap / (1 + gap) : by_gap;
 }
 
 /* With one output, every uncertainty falls as the decision moves away from 0. */
@@ -90,8 +107,8 @@ FA_INLINE void FA(screen_one)(const fa_rows *x, const fa_head *head, int measure
     }
 }
 
-static void FA(ceilings)(const fa_rows *x, const fa_head *head, int measure, double *work,
-                         double *out) {
+static void FA(ceilings)(const fa_rows *x, const fa_head *head, int measure, double bar,
+                         double *work, double *out) {
     const int64_t d = x->n_features, k = head->n_outputs, pitch = FA(pitch)(d);
     const int64_t padded = (k + FA_LANES - 1) / FA_LANES * FA_LANES;
     float *rows = (float *)work, *sums = rows + HEIGHT * pitch, squares[HEIGHT];
@@ -103,14 +120,19 @@ static void FA(ceilings)(const fa_rows *x, const fa_head *head, int measure, dou
         const fa_rows next = FA(following)(x, first);
         for (int r = 0; r < HEIGHT; r++) {
             const char *row = x->values + lesser(first + r, x->n_rows - 1) * x->stride;
-            FOR_TYPE(x->type, squares[r] = FA(to_floats)(row, d, TYPE, rows + r * pitch));
+            vfloat lanes;
+            FOR_TYPE(x->type, lanes = FA(to_floats)(row, d, TYPE, rows + r * pitch));
+            squares[r] = FA(lane_sum)(lanes);
         }
         FA(product_f32)(rows, &next, head, sums, HAS_FMA);
         for (int64_t r = 0; r < lesser(HEIGHT, x->n_rows - first); r++) {
             const double error = FA(error)(head, squares[r]);
-            out[first + r] = error < 0.25
-                                 ? FA(ceiling)(sums + r * padded, k, error, measure) + 1e-12
-                                 : INFINITY;
+            out[first + r] = INFINITY;
+            if (!(error < 1e20)) continue;
+            float top;
+            const float *decisions = sums + r * padded;
+            const double gap = FA(least_gap)(decisions, k, error, &top);
+            out[first + r] = FA(ceiling)(decisions, k, top, gap, error, measure, bar) + 1e-12;
         }
     }
 }
