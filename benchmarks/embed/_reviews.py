@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.stats import sem
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import fastal
@@ -33,9 +34,12 @@ def _run(given: Setting, name: str, seed: int) -> list[float]:
     return found
 
 
-def _row(name: str, shares: Any) -> Row:
+def _row(name: str, runs: Any) -> Row:
+    shares = np.mean(runs, axis=0)
     cells = {title: f"{x:.1%}" for title, x in zip(_TITLES, shares, strict=True)}
-    return {"set": name} | cells | {"over ASReview's": f"{shares[2] / shares[0]:.2f}"}
+    ratio = shares[2] / shares[0]
+    error = sem(np.asarray(runs) @ [-ratio, 0, 1]) / shares[0]
+    return {"set": name} | cells | {"over ASReview's": f"{ratio:.2f} ± {error:.2f}"}
 
 
 def reading(given: Setting) -> Iterator[Row]:
@@ -45,6 +49,6 @@ def reading(given: Setting) -> Iterator[Row]:
         name = path.name.removesuffix(".csv.gz")
         work = partial(partial, _run, given, name)
         runs = [kept(given.runs, (name, seed), work(seed)) for seed in given.seeds]
-        shares.append(np.mean(runs, axis=0))
-        yield _row(name.removeprefix("cohen-"), shares[-1])
+        shares.append(runs)
+        yield _row(name.removeprefix("cohen-"), runs)
     yield _row("**mean**", np.mean(shares, axis=0))

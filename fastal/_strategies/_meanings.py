@@ -8,30 +8,48 @@ from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
 _BLOCK = 2048
+# The default model stops after about so many words, often before an abstract's methods.
+# What follows is a second passage, unless it is very short. A third gained nothing.
+_PASSAGE_WORDS, _FEWEST_WORDS = 80, 16
+# In a larger pool, that is not worth twice the wait for the first batch.
+_TWO_PASSAGES = 20_000
 
 
 class Meanings:
-    """Every document's vector, since a search must be able to offer any of them."""
+    """Every document's vectors, since a search must be able to offer any of them."""
 
     def __init__(self, state: Round) -> None:
         encoder, n_rows = state.reading.encoder, state.pool.n_rows
         (self._part,) = (part for part in encoder.embedded if part.view == MEANING)
-        self._vectors = np.empty((n_rows, encoder.widths[MEANING]), np.float32)
+        n_passages = 2 if n_rows <= _TWO_PASSAGES else 1
+        shape = n_passages, n_rows, encoder.widths[MEANING]
+        self._vectors = np.empty(shape, np.float32)
         self._is_blank = np.empty(n_rows, bool)
         for span in spans(n_rows, _BLOCK):
             X = state.pool.take(np.arange(span.start, span.stop))
             texts = self._part.cells(encoder.table(X))
-            self._vectors[span] = self._part.of(texts)
+            self._vectors[0, span] = self._part.of(texts)
+            if n_passages > 1:
+                self._vectors[1, span] = self._part.of(list(map(_later, texts)))
             self._is_blank[span] = [not text.strip() for text in texts]
-        # A blank says nothing either way.
-        self._vectors[self._is_blank] = 0
+        self._vectors[:, self._is_blank] = 0
 
     def scores(self, targets: Positions, phrase: str | None) -> Floats:
-        """Return each row's mean similarity to the targets, standardised.
+        """Return how like the targets each row's likest passage is, standardised.
 
         A fit against the other rows did worse: those that were read are near misses,
         and the last targets look like them.
         """
-        known = [self._vectors[targets], self._part.of([phrase] if phrase else [])]
-        scores = np.einsum("ij,j->i", self._vectors, np.vstack(known).mean(axis=0))
+        theirs = self._vectors[:, targets].sum(axis=0)
+        theirs /= np.linalg.norm(theirs, axis=1, keepdims=True).clip(1e-9)
+        known = np.vstack([theirs, self._part.of([phrase] if phrase else [])])
+        scores = np.einsum("pij,j->pi", self._vectors, known.mean(axis=0)).max(axis=0)
+        # A blank says nothing either way.
+        scores = np.where(self._is_blank, 0, scores - scores.mean())
         return np.asarray(scores / (scores.std() or 1.0), np.float64)
+
+
+def _later(text: str) -> str:
+    """Return a text's second passage, or a short text itself, which costs nothing."""
+    *_, rest = text.split(maxsplit=_PASSAGE_WORDS) or [""]
+    return rest if len(rest.split(maxsplit=_FEWEST_WORDS)) >= _FEWEST_WORDS else text

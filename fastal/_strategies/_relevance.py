@@ -185,10 +185,10 @@ def _with_others(state: Round) -> Round:
     return state.with_labels(Consensus(rows, labels, len(rows)))
 
 
-def _provisional_rows(state: Round) -> Positions:
+def _provisional_rows(state: Round, most: int = _PROVISIONAL_ROWS) -> Positions:
     """Return random unlabelled rows. Targets are rare, so few of these are one."""
     n_rows, n_labeled = state.pool.n_rows, len(state.rows)
-    size = min(_PROVISIONAL_ROWS, (n_rows - n_labeled + 3) // 4)
+    size = min(most, (n_rows - n_labeled + 3) // 4)
     rows = state.rng().choice(n_rows, size + n_labeled, replace=False)
     return np.sort(rows[~among(rows, state.rows)][:size]).astype(np.int64)
 
@@ -197,7 +197,11 @@ def _screening(
     state: Round, hits: NDArray[np.bool_], phrase: str | None
 ) -> tuple[Pool, Scorer]:
     # The labelled rows are those most like the targets; random ones show the rest.
-    others = _provisional_rows(state)
+    most = _PROVISIONAL_ROWS
+    if "text" in state.reading.embedded_kinds and not hits.all():
+        # The vectors show it too, and a target that is drawn is held back for a round.
+        most = min(most, state.pool.n_rows // 100)
+    others = _provisional_rows(state, most)
     documents = state.per_pool(Documents, partial(Documents, state))
     ranking = documents.ranking(
         np.append(state.rows, others),

@@ -4,7 +4,7 @@ What decides the length of a search is its last few targets, which are unlike th
 So two rankers that fail differently are added: a support vector machine that is
 weighted far towards the targets, and the log ratio of each term's weight in the targets
 to its weight in the pool. Both are linear, so the scan is one sparse product. An
-embedder adds a third, the similarity of a row's vector to the targets'.
+embedder adds a third, the similarity of a row's vectors to the targets'.
 """
 
 from dataclasses import replace
@@ -32,11 +32,13 @@ _FIT, _TARGET_WEIGHT = 0.1, 10.0
 # The share of the pool's terms in the targets' profile, and that ranker's weight.
 _SMOOTHING, _PROFILE_WEIGHT = 0.15, 0.75
 # The weight of the ranker of an embedder's vectors.
-_MEANING_WEIGHT = 0.6
+_MEANING_WEIGHT = 0.7
 # Both rankers put a document with hardly any text among the middling ones, which are
 # almost never targets. Nothing speaks against it, so it is raised by this many of the
 # machine's standard deviations, and by half as many if it has so many terms.
 _BLANK_BONUS, _FEW_TERMS = 1.75, 3
+# Up to this share of blanks costs little to read early. With more, the labels decide.
+_FEW_BLANKS = 0.05
 # The terms of a pool are kept from round to round, if they take no more than this.
 _KEPT_BYTES = 1 << 29
 # Text is the bulk of a row if it has so many terms for each other column.
@@ -57,6 +59,7 @@ class Documents:
         self._pool, self._read = pool, partial(_terms, encoder)
         self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
         self._common = _column_sums(self._sample)
+        self._has_few_blanks = np.mean(np.diff(self._sample.indptr) == 0) <= _FEW_BLANKS
         n_sampled = self._sample.shape[0]
         if (
             pool.is_local
@@ -72,17 +75,23 @@ class Documents:
         self, rows: Positions, hits: NDArray[np.bool_], phrase: str | None = None
     ) -> tuple[Pool, Scorer]:
         """Return what to scan and its score, given rows that are targets and not."""
-        terms = self._read(self._pool.take(rows))
+        terms, targets = self._read(self._pool.take(rows)), rows[hits]
         if phrase is not None:
             terms = sp.vstack([terms, self._encoder.terms_of([phrase])], format="csr")
             hits = np.append(hits, True)
-        weights = self._scaled(_machine(terms, hits))
-        weights += _PROFILE_WEIGHT * self._scaled(self._profile(terms[hits]))
-        self.weights = weights
-        score = partial(_score, self._read, weights.astype(np.float32))
+        has_terms = np.diff(terms.indptr) > 0
+        lifts_blanks = self._has_few_blanks and (hits & has_terms).any()
+        if lifts_blanks and not has_terms.all():
+            terms, hits = terms[has_terms], hits[has_terms]
+        machine, by_machine = self._scaled(_machine(terms, hits), 1.0)
+        profile, by_profile = self._scaled(self._profile(terms[hits]), _PROFILE_WEIGHT)
+        self.weights, sampled = machine + profile, by_machine + by_profile
+        # A blank is as likely a target as a random row is, and most rows are less so.
+        blank = float(sampled.mean() + sampled.std()) if lifts_blanks else _BLANK_BONUS
+        score = partial(_score, self._read, self.weights.astype(np.float32), blank)
         if self._meanings is None:
             return self._pool, _scorer(score)
-        more = _MEANING_WEIGHT * self._meanings.scores(rows[hits[: len(rows)]], phrase)
+        more = _MEANING_WEIGHT * self._meanings.scores(targets, phrase)
         return self._pool, replace(
             _scorer(partial(_plus, score, more)), positional=True
         )
@@ -99,9 +108,11 @@ class Documents:
         weights -= (weights[used] * common[used]).sum() / total
         return weights
 
-    def _scaled(self, weights: Floats) -> Floats:
-        """Return the weights that give the pool's scores a standard deviation of 1."""
-        return weights / (float((self._sample @ weights).std()) or 1.0)
+    def _scaled(self, weights: Floats, deviation: float) -> tuple[Floats, Floats]:
+        """Return weights and the sample's scores, with that standard deviation."""
+        scores = self._sample @ weights
+        scale = deviation / (float(scores.std()) or 1.0)
+        return scale * weights, scale * scores
 
 
 def _column_sums(terms: Any) -> Floats:
@@ -165,9 +176,11 @@ def _terms(encoder: RowEncoder, X: Any) -> Any:
     return encoder(X, ["terms"])["terms"]
 
 
-def _score(read: Any, weights: NDArray[np.float32], X: Any) -> Any:
+def _score(read: Any, weights: NDArray[np.float32], blank: float, X: Any) -> Any:
     terms = read(X)
-    return terms @ weights + _BLANK_BONUS / (1 + np.diff(terms.indptr) / _FEW_TERMS)
+    sizes = np.diff(terms.indptr)
+    scores = terms @ weights + _BLANK_BONUS / (1 + sizes / _FEW_TERMS)
+    return np.where(sizes, scores, blank)
 
 
 def _plus(score: Any, more: Floats, X: Any, rows: Positions | slice) -> Any:
