@@ -13,8 +13,9 @@ from fastal._forest._forest import Forest
 from fastal._validation import Floats
 
 # Splits a tree. With fewer, reading the rows costs most; with more, a walk is as quick.
-_SPLITS = 32, 128, 512, 2048
-_LARGEST_SHARE = 0.45
+_FEWEST, _MOST = 16, 2048
+# Each top has a quarter of the next one's splits, and the last this share of them all.
+_LARGEST_SHARE = 0.4
 
 
 class Tops:
@@ -22,9 +23,9 @@ class Tops:
 
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
-        counts = (forest.n_trees * splits for splits in _SPLITS)
+        counts = (int(_LARGEST_SHARE * forest.n_splits) // 4**i for i in range(12))
         #: The numbers of splits that are worth keeping, fewest first.
-        self.sizes = [n for n in counts if n <= _LARGEST_SHARE * forest.n_splits]
+        self.sizes = sorted(n for n in counts if _FEWEST <= n / forest.n_trees <= _MOST)
         self._made: dict[int, tuple[Forest, float]] = {}
 
     def ceilings(self, size: int, X: Any) -> Floats:

@@ -67,8 +67,10 @@ class Head:
         """
         out, which = np.empty(len(rows[0])), kernel.MEASURES.index(measure)
         if len(out):
-            head = *self._rough, self._rounded if in_bytes else ()
-            kernel.ceilings(*rows, *head, which, bar, self._work(), out, isa())
+            (X, kind), rounded = rows, self._rounded if in_bytes else ()
+            kernel.ceilings(
+                X, kind, *self._rough, rounded, which, bar, self._work(), out, isa()
+            )
         return out
 
     @property

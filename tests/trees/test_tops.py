@@ -51,7 +51,7 @@ def test_no_variance_passes_its_ceiling(target, kind, n_trees, scale, size):
 def test_a_small_top_rules_out_most_rows():
     forest = as_model(fitted("skewed")).forest
     tops, bar = Tops(forest), np.sort(forest.reduce(X, "variance"))[-20]
-    assert tops.sizes == [4 * 32, 4 * 128]
+    assert tops.sizes[0] <= forest.n_splits / 10
     assert (tops.ceilings(tops.sizes[0], X) >= bar).mean() < 0.05
 
 
