@@ -31,21 +31,29 @@ def lightgbm(**options: Any) -> LGBMClassifier:
     return LGBMClassifier(verbose=-1, n_jobs=1, **options)
 
 
+def classifiers() -> dict[str, Any]:
+    """Return workload B's models, unfitted: each library's default, with 100 trees."""
+    quiet = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
+    return {
+        "LightGBM": lightgbm(),
+        "HistGradientBoosting": HistGradientBoostingClassifier(),
+        "GradientBoosting": GradientBoostingClassifier(random_state=0),
+        "XGBoost": XGBClassifier(n_jobs=1),
+        "CatBoost": CatBoostClassifier(100, **quiet),
+    }
+
+
 def measure(data: Path | None) -> Iterator[Row]:
     """Race on workload B, and then on other inputs and shapes."""
     whole, y = table()
     X, few = whole[:ROWS], whole[: ROWS // 10]
     with threadpool_limits(1):
-        light = lightgbm().fit(X[:LABELED], y[:LABELED])
-        yield from race("B, LightGBM", light, X, **compilers(light, X))
-        quiet = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
-        for name, model in {
-            "HistGradientBoosting": HistGradientBoostingClassifier(),
-            "GradientBoosting": GradientBoostingClassifier(random_state=0),
-            "XGBoost": XGBClassifier(n_jobs=1),
-            "CatBoost": CatBoostClassifier(100, **quiet),
-        }.items():
-            yield from race(f"B, {name}", model.fit(X[:LABELED], y[:LABELED]), X)
+        models = classifiers()
+        light = models["LightGBM"]
+        for name, model in models.items():
+            model.fit(X[:LABELED], y[:LABELED])
+            others = compilers(model, X) if model is light else {}
+            yield from race(f"B, {name}", model, X, **others)
 
         yield from race("LightGBM, float64", light, few.astype(float) * (1 + 1e-9))
         seven = np.digitize(X[:LABELED, 0] + y[:LABELED], [-2, -1, 0, 0.5, 1, 2])

@@ -31,15 +31,6 @@ def read(X: Any) -> object:
     return X.view(np.uint8).max()
 
 
-def product(X: Any, model: Any) -> None:
-    """Multiply float32 rows by the weights, in tiles, and do nothing else."""
-    weights = np.ascontiguousarray(model.coef_.T, np.float32)
-    out = np.empty((TILE, weights.shape[1]), np.float32)
-    for start in range(0, len(X), TILE):
-        tile = X[start : start + TILE]
-        np.matmul(tile, weights, out=out[: len(tile)])
-
-
 def own_query(X: Any, model: Any) -> object:
     """Take the smallest margins of the model's own ``predict_proba``, in tiles."""
     tiles = (model.predict_proba(X[at : at + TILE]) for at in range(0, len(X), TILE))
@@ -60,30 +51,25 @@ def measure(data: Path | None, n_rows: int = 1_000_000) -> Iterator[Row]:
         return
     single, y = vectors(data, n_rows)
     half, part = single.astype(np.float16), slice(n_rows // 5)
-    for k in 2, 77:
-        model = LogisticRegression(C=20).fit(half[:LABELED], y[:LABELED] % k)
+    model = LogisticRegression(C=20).fit(half[:LABELED], y[:LABELED] % 2)
 
-        def floor(X: Any, rows: slice, model: Any = model) -> dict[str, Any]:
-            if len(model.classes_) == 2:
-                return {"one read": partial(read, X[rows])}
-            return {"float32 product": partial(product, single[rows], model)}
+    def floor(X: Any) -> dict[str, Any]:
+        return {"one read": partial(read, X)}
 
-        work, query = f"margin, {k} classes, float16", margin_query(half, model)
-        for row in race(work, query, floor(half, slice(None))):
-            yield row | {"memory": peak_memory(query)}
-        if joblib.cpu_count() > 1:
-            both = margin_query(half, model, 2)
-            yield from race(work, both, {"fastal on 1 thread": query}, threads=2)
-        for X in half, single:
-            work = f"a fifth: margin, {k} classes, {X.dtype}"
-            own = {"its `predict_proba`": partial(own_query, X[part], model)}
-            yield from race(work, margin_query(X[part], model), floor(X, part) | own)
-        for name in AVAILABLE_ISAS[:-1]:
-            with use_isa(name):
-                work = f"a fifth: margin, {k} classes, float16, {name}"
-                yield from race(
-                    work, margin_query(half[part], model), floor(half, part)
-                )
+    work, query = "margin, 2 classes, float16", margin_query(half, model)
+    for row in race(work, query, floor(half)):
+        yield row | {"memory": peak_memory(query)}
+    if joblib.cpu_count() > 1:
+        both = margin_query(half, model, 2)
+        yield from race(work, both, {"fastal on 1 thread": query}, threads=2)
+    for X in half[part], single[part]:
+        work = f"a fifth: margin, 2 classes, {X.dtype}"
+        own = {"its `predict_proba`": partial(own_query, X, model)}
+        yield from race(work, margin_query(X, model), floor(X) | own)
+    for name in AVAILABLE_ISAS[:-1]:
+        with use_isa(name):
+            work = f"a fifth: margin, 2 classes, float16, {name}"
+            yield from race(work, margin_query(half[part], model), floor(half[part]))
     baseline = {"the same on float32": partial(core_set, single[part], y)}
     yield from race(
         "a fifth: `CoreSet`, float16", partial(core_set, half[part], y), baseline

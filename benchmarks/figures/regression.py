@@ -12,8 +12,10 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 import fastal
 from benchmarks.harness import Row, compare
 from benchmarks.workloads import table
+from fastal._kernels import AVAILABLE_ISAS, use_isa
 
 N_LABELS, BATCH = 2000, 100
+DEFAULT, OWN = "`QueryByCommittee()`", '`QueryByCommittee("own")`'
 
 
 def script(X: Any, y: Any, forest: Any, sampled: bool) -> Any:
@@ -43,27 +45,37 @@ def measure(data: Path | None) -> Iterator[Row]:
     """Race fastal's own trees, and then the very same forest, against the script."""
     X = table()[0]
     first = X[:N_LABELS].astype(np.float64)
-    y = first[:, 0] * first[:, 1] + np.sin(first[:, 2]) + first[:, 3:8].sum(axis=1)
-    random = partial(RandomForestRegressor, random_state=0)
-    small, extra = random(10), ExtraTreesRegressor(10, random_state=0)
-    own = fastal.QueryByCommittee("own")
-    assert set(query(X, y, own, extra)) == set(script(X, y, extra, False))
-    races = {
-        "`BootstrapLV()`, default model": (fastal.BootstrapLV(), None, small),
-        "`QueryByCommittee()`, default model": (fastal.QueryByCommittee(), None, small),
-        '`QueryByCommittee("own")`, the same forest': (own, small, small),
-        '`QueryByCommittee("own")`, the same extra trees': (own, extra, extra),
-        '`BootstrapLV("own")`, the same forest': (
-            fastal.BootstrapLV("own"),
-            small,
-            small,
-        ),
-    }
-    for work, (strategy, estimator, forest) in races.items():
-        baseline = partial(script, X, y, forest, strategy.selection == "sample")
-        yield from compare(
-            work,
-            partial(query, X, y, strategy, estimator),
-            {f"{type(forest).__name__}({forest.n_estimators}) and NumPy": baseline},
-            seconds=0,
-        )
+    total = first[:, 3:8].sum(axis=1)
+    skewed = first[:, 0] * first[:, 1] + np.sin(first[:, 2]) + total
+    # No row stands out here, so the tops of the trees rule out few.
+    noisy = total + total.std() * np.random.default_rng(0).standard_normal(N_LABELS)
+    forest = RandomForestRegressor(10, random_state=0)
+    extra = ExtraTreesRegressor(10, random_state=0)
+    default, own = fastal.QueryByCommittee(), fastal.QueryByCommittee("own")
+    assert set(query(X, skewed, own, extra)) == set(script(X, skewed, extra, False))
+
+    def race(work: str, strategy: Any, *models: Any, y: Any = skewed) -> list[Row]:
+        sampled = strategy.selection == "sample"
+        baselines = {
+            f"{type(model).__name__} and NumPy": partial(script, X, y, model, sampled)
+            for model in models
+        }
+        estimator = models[0] if strategy.n_estimators == "own" else None
+        if work == OWN:
+            baselines["its `fit` alone"] = partial(
+                clone(estimator).fit, X[:N_LABELS], y
+            )
+        ours = partial(query, X, y, strategy, estimator)
+        return compare(work, ours, baselines, seconds=0, min_turns=2)
+
+    yield from race(DEFAULT, default, forest, extra)
+    yield from race(OWN, own, forest)
+    yield from race(OWN, own, extra)
+    if "avx512" in AVAILABLE_ISAS:
+        with use_isa("avx2"):
+            yield from race(f"{DEFAULT}, avx2", default, forest)
+            yield from race(f"{OWN}, avx2", own, extra)
+    yield from race(f"{DEFAULT}, noisy", default, forest, y=noisy)
+    yield from race(f"{OWN}, noisy", own, extra, y=noisy)
+    yield from race("`BootstrapLV()`", fastal.BootstrapLV(), forest)
+    yield from race('`BootstrapLV("own")`', fastal.BootstrapLV("own"), forest)
