@@ -1,4 +1,4 @@
-"""Accuracy on a part of CIFAR-10, from the paths of its files."""
+"""Accuracy on 3,000 images of CIFAR-10, from the paths of its files."""
 
 import zipfile
 from collections.abc import Iterator
@@ -11,14 +11,14 @@ import fastal
 from benchmarks.embed._setting import Setting, accuracies
 from benchmarks.harness import Row
 
-_POOL, _TEST, _SHUFFLES, _BATCH = 550, 200, 10, 10
+_POOL, _SHUFFLES, _BATCH = 2250, 10, 10
 
 
 def accuracy(given: Setting) -> Iterator[Row]:
     """Yield the test accuracy of Auto, and of its model on random images."""
     path = given.data / "images" / "cifar10.zip"
     with zipfile.ZipFile(path) as archive, TemporaryDirectory() as folder:
-        frame = pd.read_csv(archive.open("labels.csv"), nrows=_POOL + _TEST)
+        frame = pd.read_csv(archive.open("labels.csv"))
         X = np.array([archive.extract(f"images/{x}", folder) for x in frame.file])
         y = frame.label.to_numpy(str)
         for strategy in fastal.Auto(), fastal.RandomSampling():
