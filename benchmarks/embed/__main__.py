@@ -15,6 +15,7 @@ TABLES = {
     "savings": _texts.savings,
     "names": _texts.names_alone,
     "harm": _texts.harm,
+    "hints": _texts.with_hints,
     "images": _images.accuracy,
     "reviews": _reviews.reading,
     "million": _costs.million,

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -150,3 +151,33 @@ def harm(given: Setting) -> Iterator[Row]:
             parts = X[:2000], X[2000:3000], y[:2000], y[2000:3000]
             found.append(_auto(Split("texts", seed, *parts, first), 10, **options))
         yield {"case": title} | _points(np.mean(found, axis=0), [80, 200, 400])
+
+
+def with_hints(given: Setting) -> Iterator[Row]:
+    """Yield the share of a Banking77 pool that is right, by names, hints and both."""
+    texts, y = read_texts(given.data, SETS[0])
+    names, y = np.unique(y, return_inverse=True)
+    texts, y, rng = texts[:2500], y[:2500], np.random.default_rng(0)
+    slips = (y + rng.integers(1, 3, len(y))) % len(names)
+    is_ruled = (y % 4 == 0) & (rng.random(len(y)) < 0.5)
+    sources = {
+        "none": None,
+        "on every row, 60% right": np.where(rng.random(len(y)) < 0.6, y, slips),
+        "on half the rows of 20 classes": np.where(is_ruled, y, None),
+    }
+    told = {"no": np.arange(len(names)), "yes": _described(names)}
+    for (title, hints), (is_named, classes) in product(sources.items(), told.items()):
+        if hints is None and is_named == "no":
+            continue
+        found = []
+        for seed in given.seeds:
+            options = {"embedder": given.embedder, "random_state": seed, "n_jobs": 1}
+            learner = fastal.ActiveLearner(texts, classes=classes, **options)
+            if hints is not None:
+                learner.hint(hints)
+            for budget in 0, 80, 120:
+                learner.run(y.take, budget=budget, batch_size=_BATCH)
+                found.append(np.mean(learner.predict() == y))
+        means = zip((0, 80, 200), np.reshape(found, (-1, 3)).mean(axis=0), strict=True)
+        points = {f"{n} labels": f"{100 * mean:.1f}" for n, mean in means}
+        yield {"hints": title, "names": is_named} | points
