@@ -81,10 +81,6 @@ def _varying(y: NDArray[Any]) -> tuple[NDArray[np.intp], Floats]:
     return np.flatnonzero((y != y[0]).any(axis=0)), y[0].astype(np.float64)
 
 
-def _is_ours(estimator: Any) -> bool:
-    return type(estimator).__module__ == "fastal"
-
-
 def _is_multi_output(estimator: Any) -> bool:
     last = steps_of(estimator)[-1]
     if isinstance(last, GridSearchCV | RandomizedSearchCV):
@@ -115,7 +111,7 @@ def fit_tags(
 ) -> Any:
     """Fit a clone that is ours to fit, or what stands in for it."""
     last = steps_of(estimator)[-1]
-    if _is_ours(last) and _is_multi_output(last) and y.shape[1] > 1:
+    if type(last) is AutoClassifier and y.shape[1] > 1:
         return fit_as_given(estimator, X, y, weights)
     if type(estimator) is AutoClassifier and y.shape[1] == 1:
         return estimator._fit_tags(X, y, weights)
@@ -138,7 +134,7 @@ def tag_model(fitted: Any, n_tags: int) -> Model:
         *transformers, last = steps_of(fitted)
         return PipelineModel(transformers, tag_model(last, n_tags))
     n_tags = n_tags or len(fitted.classes_)
-    if _is_ours(fitted):
+    if type(fitted) is AutoClassifier:
         return AutoTags(fitted, n_tags, as_model(fitted))
     return JointTags(fitted, n_tags)
 

@@ -258,3 +258,15 @@ def test_a_model_of_documents_from_python(run, tmp_path):
     (tmp_path / "new.txt").write_text("cheap shoes for you\nwhere is lunch\n")
     assert run("predict m --pool new.txt -o o.csv")[0] == 0
     assert [row[1] for row in read_csv("o.csv")] == ["predicted", "10", "9"]
+
+
+def test_the_command_fits_tags_as_python_does(tmp_path):
+    # In a new process, no public name has been imported.
+    project = start(tmp_path, task="multilabel")
+    fill(project.next(30), lambda row: "yes; no" if float(row[2]) > 0 else "no")
+    path = tmp_path / "tags.fastal"
+    command = "-m", "fastal", "model", project.folder, "-o", path
+    subprocess.run([sys.executable, *command], check=True)
+    X = pd.read_csv(tmp_path / "pool.csv")
+    expected = project.model().predict_proba(X)
+    assert np.array_equal(fastal.load_model(path).predict_proba(X), expected)
