@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os.path import commonpath
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from urllib.parse import unquote
 
@@ -21,6 +22,7 @@ from fastal._validation import Positions
 #: Row groups stay in memory until they fill this. The rest are read again if needed.
 _KEPT_BYTES = 400 << 20
 _BATCH_BYTES = 16 << 20
+_MOST_FETCHED = 1 << 17
 
 
 @contextmanager
@@ -92,6 +94,28 @@ def _partitions(paths: Sequence[Path]) -> list[dict[str, Any]]:
     return [{name: x[at] for name, x in columns.items()} for at in range(len(paths))]
 
 
+class _Fetched:
+    """The rows that have been asked for."""
+
+    def __init__(self, schema: pa.Schema) -> None:
+        #: In sorted order.
+        self.rows = np.empty(0, np.int64)
+        self._places, self._table = self.rows, schema.empty_table()
+
+    def lacks(self, rows: Positions) -> Positions:
+        ends = (self.rows.searchsorted(rows, side) for side in ("left", "right"))
+        return np.unique(rows[np.equal(*ends)])
+
+    def add(self, rows: Positions, parts: Iterator[pa.Table]) -> None:
+        self._table = pa.concat_tables([self._table, *parts]).combine_chunks()
+        at, places = self.rows.searchsorted(rows), len(self.rows) + np.arange(len(rows))
+        self._places = np.insert(self._places, at, places)
+        self.rows = np.insert(self.rows, at, rows)
+
+    def take(self, rows: Positions) -> pa.Table:
+        return self._table.take(self._places[self.rows.searchsorted(rows)])
+
+
 class ParquetSource(Source):
     """Rows of Parquet files, which need not fit in memory."""
 
@@ -148,8 +172,8 @@ class ParquetSource(Source):
         # Keeping a small share of a pool would cost memory and save little time.
         self._room = _KEPT_BYTES if size <= 2 * _KEPT_BYTES else 0
         self._progress = progress if size > 2 * _KEPT_BYTES else False
-        self._known = np.empty(0, np.int64)
-        self._fetched = self.schema.empty_table()
+        self._fetched = _Fetched(self.schema)
+        self._lock = Lock()
 
     def read_ahead(self) -> None:
         for index in range(len(self._groups)):
@@ -167,12 +191,13 @@ class ParquetSource(Source):
         return decoded(pa.chunked_array(chunks))
 
     def cells(self, rows: Positions) -> pa.Table:
-        if len(new := np.setdiff1d(rows, self._known)):
-            found = pa.concat_tables([self._fetched, *self._gather(new)])
-            self._fetched = found.combine_chunks()
-            self._known = np.concatenate([self._known, new])
-        order = np.argsort(self._known)
-        return self._fetched.take(order[self._known.searchsorted(rows, sorter=order)])
+        with self._lock:
+            if len(new := self._fetched.lacks(rows)):
+                # A process that lives long would otherwise come to hold every row.
+                if len(self._fetched.rows) > _MOST_FETCHED:
+                    self._fetched, new = _Fetched(self.schema), np.unique(rows)
+                self._fetched.add(new, self._gather(new))
+            return self._fetched.take(rows)
 
     def values(self, rows: Positions, names: list[str]) -> pa.Table:
         return self.cells(rows).select(names)
