@@ -3,8 +3,11 @@
 from fastal._learner._for_projects import (
     embedded_by,
     estimated_recall,
+    even_audit,
+    expected_right,
     labeling,
     present_round,
+    query_beside,
     reading_ahead,
     resume,
     run_state,

@@ -75,15 +75,14 @@ def _seed(work: Workspace, stream: int) -> int:
 
 
 def next_audit(
-    work: Workspace, state: RunState, query: Query
+    work: Workspace, state: RunState, query: Query, *, is_even: bool = False
 ) -> tuple[Positions, Floats]:
     """Return further audit rows, and one over each one's chance in a single draw."""
     seed, n_drawn = _seed(work, _AUDIT_STREAM), len(state.audit.rows)
     query = replace(query, seed=seed, round_number=n_drawn)
     current, pool = work.round(state), work.pool
-    is_even = (
-        state.task.is_numeric or state.task.has_tags or not work.has_model(current)
-    )
+    is_even |= state.task.is_numeric or state.task.has_tags
+    is_even = is_even or not work.has_model(current)
     if is_even or not (model := current.predictor()).has_proba:
         rows = select(equal_weights(current), UNIFORM, query)
         return rows, np.full(len(rows), pool.n_rows - len(query.blocked), float)

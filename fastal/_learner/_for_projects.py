@@ -1,8 +1,12 @@
 """What a project needs of a learner, beyond its public methods."""
 
+from dataclasses import replace
 from typing import Any
 
-from fastal._learner._goal import Labeling, standing_of
+import numpy as np
+
+from fastal._learner._auditing import next_audit
+from fastal._learner._goal import Labeling, share_right, standing_of
 from fastal._learner._learner import ActiveLearner
 from fastal._learner._searching import recall_estimate, search_forecast
 from fastal._learner._state import RunState
@@ -54,6 +58,34 @@ def present_round(learner: ActiveLearner) -> Round:
 def standing(learner: ActiveLearner) -> Standing:
     """Return what is proved of those labels, which takes no model."""
     return standing_of(learner._work, learner._state)
+
+
+def expected_right(learner: ActiveLearner) -> list[float] | None:
+    """Return a guess at the share of those labels that are right, and its limits."""
+    with learner._snapshot() as (work, state):
+        goal = work.strategy._goal()
+        return goal and share_right(work, state, goal)
+
+
+def query_beside(
+    learner: ActiveLearner,
+    size: int,
+    out: list[int],
+    exclude: list[int],
+    by: str | None,
+) -> Positions:
+    """Return ``query``'s rows, as if they went on from a batch that is still out."""
+    return learner._query(size, exclude, by=by, out=np.array(out, np.int64))
+
+
+def even_audit(learner: ActiveLearner, size: int, exclude: list[int]) -> Positions:
+    """Return ``audit``'s rows, drawn with equal chances, which takes no scan."""
+    with learner._snapshot() as (work, state):
+        if not (query := work.query(state, size, np.array(exclude, np.int64))).size:
+            return NO_ROWS
+        rows, weights = next_audit(work, state, query, is_even=True)
+        learner._state = replace(state, audit=state.audit.extended(rows, weights))
+    return rows
 
 
 def embedded_by(learner: ActiveLearner) -> dict[str, Any]:

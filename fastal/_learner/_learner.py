@@ -933,9 +933,10 @@ class ActiveLearner:
         progress: bool | None = False,
         by: str | None = None,
         recall: float | None = None,
+        out: Positions = NO_ROWS,
     ) -> Positions:
         while True:
-            rows = self._batch(size, exclude, progress, by, recall)
+            rows = self._batch(size, exclude, progress, by, recall, out)
             if "image" not in self._work.embedded_by:
                 return rows
             # A row that is up for another opinion would come back, skipped or not.
@@ -951,6 +952,7 @@ class ActiveLearner:
         progress: bool | None,
         by: str | None,
         recall: float | None,
+        out: Positions,
     ) -> Positions:
         with self._snapshot() as (work, state):
             excluded = (
@@ -964,7 +966,7 @@ class ActiveLearner:
             if not query.size:
                 return ties
             self._warn_of_dropped_fit(work.strategy, state)
-            rows, drawn = next_batch(work, state, query, recall)
+            rows, drawn = next_batch(work, state, replace(query, out=out), recall)
             with self._lock:
                 if drawn is not state:
                     self._state = self._state.with_draws_of(drawn)

@@ -27,6 +27,8 @@ class Query:
     blocked: Positions = field(default_factory=lambda: np.empty(0, np.int64))
     n_threads: int = 1
     progress: bool | None = False
+    #: A few of the blocked rows, whose labels are on their way. A batch avoids them.
+    out: Positions = field(default_factory=lambda: np.empty(0, np.int64))
 
     def blocked_within(self, start: int, n_rows: int) -> Positions:
         """Return the blocked positions among ``n_rows`` from ``start``."""

@@ -91,15 +91,16 @@ class Auto(Strategy):
             if len(rows) + len(query.blocked) < state.pool.n_rows:
                 picks = more_fresh(state, query, picks)
             return np.concatenate([picks, rows[~np.isin(rows, picks)]])[: query.size]
-        return spread_batch(state, rows[fresh], to_cover[fresh], query.size)
+        return spread_batch(state, rows[fresh], to_cover[fresh], query)
 
 
 def spread_batch(
-    state: Round, rows: Positions, weights: Floats, size: int
+    state: Round, rows: Positions, weights: Floats, query: Query
 ) -> Positions:
     """Return the batch that best covers a shortlist."""
+    size = query.size
     with single_threaded_blas():
-        points = _points(state, np.concatenate([rows, state.rows]))
+        points = _points(state, np.concatenate([rows, state.rows, query.out]))
     if points is None:
         return rows[:size]
     picks, n_groups = np.empty(size, np.int64), -(-size // _GROUP)

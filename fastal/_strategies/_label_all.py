@@ -149,7 +149,7 @@ class LabelAll(Strategy):
         if len(best) < query.size:
             return self._trainer._select(state, query)
         weights = survey.wants[best] + 1e-9
-        return spread_batch(survey.fit, survey.rows[best], weights, query.size)
+        return spread_batch(survey.fit, survey.rows[best], weights, query)
 
 
 def _is_exploring(state: Round) -> bool:

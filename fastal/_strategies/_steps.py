@@ -145,7 +145,8 @@ class _Stage:
         # The candidates were drawn by their weights once already.
         order, _ = drawn(draw[free] / self._chances[free], state.rng())
         listed = free[order[:SHORTLIST]]
-        return self._rows[self._coverage.herd(listed, cover[listed], query.size)]
+        out = np.flatnonzero(among(self._rows, query.out))
+        return self._rows[self._coverage.herd(listed, cover[listed], query.size, out)]
 
     def _weights_for(self, state: Round) -> Weights:
         """Learn the labels that are new, or all since the fit if one has changed."""

@@ -44,3 +44,13 @@ def forecast_of(work: Workspace, state: RunState, goal: Goal) -> Forecast:
     low = min(low, value) * 0.85 / (1 + 6 * noise)
     high = max(high, value) * (1 + 3 * noise) + shortest_test
     return Forecast(*(int(np.clip(round(x), 1, most)) for x in (value, low, high)))
+
+
+def share_right(work: Workspace, state: RunState, goal: Goal) -> list[float] | None:
+    """Return a guess at the share of all labels that are right now, and its limits."""
+    if not state.has_answers(work.estimator):
+        return None
+    if not (query := work.query(state, 1 << 9)).size:
+        return None
+    phase = (Testing if state.proof.attempt else Training)(work, state, goal, query)
+    return [1 - phase.errors(sigmas) / work.pool.n_rows for sigmas in (0, _Z, -_Z)]

@@ -73,6 +73,11 @@ class Testing:
         plan = best_plan(self._outlook_at(sigmas)) if sigmas else self._plan
         return float(self._counts[NEW] + max(0, plan.cost - self.n_out))
 
+    def errors(self, sigmas: float = 0.0) -> float:
+        """Return for how many free rows answers that are so much worse are wrong."""
+        doubts = np.append(self._calibration.doubts(sigmas), 1)
+        return float(self._counts @ doubts)
+
     def cost_afresh(self, sigmas: float = 0.0) -> float:
         """Return the labels that more training and another attempt should take."""
         work, state, outlook = self._work, self._state, self._outlook_at(sigmas)

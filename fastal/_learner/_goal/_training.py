@@ -68,6 +68,10 @@ class Training:
         """Return the labels still needed by a model that is so much worse."""
         return cheapest_training(self._outlook_at(sigmas), self.learning)
 
+    def errors(self, sigmas: float = 0.0) -> float:
+        """Return how many free rows a model that is so much worse gets wrong."""
+        return float(self._outlook.counts @ self._calibration.doubts(sigmas))
+
     def should_go_on(self) -> bool:
         """Say whether another batch should lower the forecast by more than its size."""
         count, step = len(self._state.training.rows), max(self._query.size, _LEAST_STEP)

@@ -7,6 +7,7 @@ import numpy as np
 from fastal._kernels import auto as kernel
 from fastal._kernels import isa
 from fastal._neighbors._similarity import Similarity, total_variance
+from fastal._positions import NO_ROWS
 from fastal._validation import Floats, Positions
 
 _REACH = 4.0
@@ -29,12 +30,18 @@ class Coverage:
         for _, block in self._similarity.blocks(labeled):
             np.maximum(self.covered, block.max(axis=0), out=self.covered)
 
-    def herd(self, listed: Positions, weights: Floats, size: int) -> Positions:
-        """Return ``size`` of the listed rows, each adding most to their coverage."""
+    def herd(
+        self, listed: Positions, weights: Floats, size: int, picked: Positions = NO_ROWS
+    ) -> Positions:
+        """Return ``size`` more picks of the listed rows, each adding most coverage."""
         padded = np.zeros(len(self.covered), np.float32)
         padded[listed] = weights / (weights.max() or 1) + 1e-9
         picks, gains = np.empty(size, np.int64), np.empty(len(listed), np.float32)
-        similar, covered = self._similar[listed], self.covered.copy()
+        similar, covered = (
+            self._similar[listed],
+            self._similar[picked].max(0, initial=0),
+        )
+        np.maximum(covered, self.covered, out=covered)
         kernel.herd(isa(), similar, padded, covered, gains, picks)
         return listed[picks]
 
