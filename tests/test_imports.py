@@ -15,7 +15,7 @@ ORDER = [
     {"__init__", "compat"},
     {"_api"},
     {"_project"},
-    {"_evaluation"},
+    {"_evaluation", "_page"},
     {"_learner"},
     {"_strategies"},
     {"_measure", "_proof"},

@@ -45,6 +45,14 @@ def _run(args: Namespace) -> None:
         from fastal._cli._bench import bench
 
         return bench()
+    if command == "demo" and args.label:
+        from fastal._cli._demo_page import demo_page
+
+        return demo_page(port=args.port, browser=args.browser)
+    if command == "label":
+        from fastal._project._project import Project
+
+        return Project(options.pop("folder")).label(**options)
     if command == "demo":
         from fastal._evaluation._demo import demo
 
@@ -66,8 +74,9 @@ def _run(args: Namespace) -> None:
         lines = simulate_files(args)
     elif command == "init":
         folder = (project := Project.init(**options)).folder
-        first = command_line("next", folder)
-        then = project._found["advice"] or f"For its first sheet, run: {first}"
+        page, sheet = command_line("label", folder), command_line("next", folder)
+        then = f"To label in a browser, run `{page}`. For a sheet, run: {sheet}"
+        then = project._found["advice"] or then
         lines = [*describe_pool(project._found), "", f"Started {folder}. {then}"]
     elif command == "next":
         lines = [Project(options.pop("folder")).next(**options)]

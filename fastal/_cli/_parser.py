@@ -12,8 +12,9 @@ _TABLES = ".csv, .parquet, .jsonl or .xlsx"
 _EXAMPLE = """\
 a project from start to end:
   fastal init churn --pool customers.csv --id customer --max-error 0.05
-  fastal next churn -n 200                then fill in the sheet's label column
-  fastal status churn                     and again, until the goal is proved
+  fastal label churn                      in the browser, until the goal is proved
+  fastal next churn -n 200                or fill in a sheet's label column
+  fastal status churn
   fastal export churn -o labels.csv
   fastal model churn -o churn.fastal
   fastal predict churn.fastal --pool new.csv -o scored.csv
@@ -44,6 +45,10 @@ def parser() -> argparse.ArgumentParser:
         return made.add_argument
 
     _init(command("init", "start a labelling project"))
+
+    add = command("label", "open a page in the browser, on which one key labels a row")
+    add("--by", metavar="NAME", help="who is labelling (default: the page asks)")
+    _page(add)
 
     add = command("next", "write the next sheet to label, and print its path")
     add("-n", type=int, default=100, help="rows to choose (default: %(default)s)")
@@ -81,7 +86,10 @@ def parser() -> argparse.ArgumentParser:
     _simulate(command("simulate", purpose, has_folder=False))
 
     purpose = "show how many labels Bootstrap-LV saves on a small data set"
-    command("demo", purpose, has_folder=False)(
+    add = command("demo", purpose, has_folder=False)
+    add("--label", action="store_true", help="label the digits yourself, on the page")
+    _page(add)
+    add(
         "--plot",
         type=Path,
         default=Path("fastal-demo.png"),
@@ -90,6 +98,16 @@ def parser() -> argparse.ArgumentParser:
     )
     command("bench", "time the kernels against their NumPy twins", has_folder=False)
     return top
+
+
+def _page(add: Any) -> None:
+    add("--port", type=int, metavar="N", help="of the page (default: any free one)")
+    add(
+        "--no-browser",
+        dest="browser",
+        action="store_false",
+        help="only print the page's address",
+    )
 
 
 def _output(add: Any, kinds: str) -> None:

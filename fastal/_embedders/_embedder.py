@@ -19,8 +19,9 @@ from fastal._embedders._files import DEFAULTS, from_hub, in_folder, is_folder
 from fastal._embedders._mark import Mark
 from fastal._embedders._readers import ImageReader, Reader
 from fastal._embedders._sources import Own, Pretrained, Source
-from fastal._embedders._store import DiskStore, Store, default_folder
+from fastal._embedders._store import DiskStore, Store
 from fastal._parallel import thread_count
+from fastal._storage._cache import default_folder
 from fastal._storage._state import Plain, State
 
 

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import sys
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
@@ -21,15 +20,6 @@ _MOST_BYTES, _ENTRY_BYTES = 1 << 29, 200
 _KEYS_A_QUERY, _PATIENCE = 900, 60.0
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
 _TABLE = "CREATE TABLE IF NOT EXISTS kept (key BLOB PRIMARY KEY, value BLOB, crc INT)"
-
-
-def default_folder() -> Path:
-    """Return the user's folder for vectors."""
-    if named := os.environ.get("FASTAL_CACHE"):
-        return Path(named)
-    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    variable = "LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME"
-    return Path(os.environ.get(variable) or usual, "fastal")
 
 
 class Store:

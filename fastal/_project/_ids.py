@@ -64,6 +64,11 @@ class PoolIds:
         """Return the ids of these positions."""
         return [self.text[row].as_py() for row in rows]
 
+    def noted(self, rows: list[int]) -> list[str]:
+        """Return the same, and spare ``find`` a search of the pool for them."""
+        self._positions.update(zip(ids := self.at(rows), rows, strict=True))
+        return ids
+
     def find(self, ids: Iterable[str]) -> dict[str, int]:
         """Return the positions of those of these ids that the pool has."""
         known, wanted = self._positions, set(ids)

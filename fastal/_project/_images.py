@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from fastal._embedders._images import UnreadableError, contents, decoded, stamp
-from fastal._embedders._store import DiskStore, default_folder
+from fastal._embedders._store import DiskStore
 from fastal._extras import require
 from fastal._parallel import spans
 from fastal._progress import progress_bar
+from fastal._storage._cache import default_folder
 from fastal._tables._cells import as_text
 from fastal._tables._source import Source
 from fastal._text import count

@@ -48,6 +48,10 @@ class Marks:
             rows = spread(self._source.n_rows, _PROBES).tolist()
         elif not self._ids.count_rows:
             rows = rows[:_PROBES]
+        return self.each(rows)
+
+    def each(self, rows: Sequence[int]) -> list[Mark]:
+        """Return a mark for every one of these rows."""
         sums = _checksums(self._texts(rows)), _checksums(self._embeddings(rows))
         return list(map(list, zip(self._ids.at(rows), rows, *sums, strict=True)))
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastal._learner import embedded_by, present_round, run_state, standing
+from fastal._project import _journal as journal
 from fastal._project import _sheets
 from fastal._project._advice import all_given
 from fastal._project._columns import entries_of
@@ -19,7 +20,7 @@ from fastal._project._second_looks import barred, to_recheck
 from fastal._project._sheets import LABEL
 from fastal._project._spelling import is_fragile
 from fastal._project._state import State
-from fastal._storage._atomic import make_folder, replace, share
+from fastal._storage._atomic import is_held, make_folder, replace, share
 from fastal._strategies import RelevanceSampling
 from fastal._tables._cells import as_text, is_vector
 from fastal._tables._files import MAX_SHEET_BYTES
@@ -40,8 +41,10 @@ def choose(state: State, request: Request) -> tuple[list[int], Offer]:
     """Return the rows of the next sheet in the order to show them, and its note."""
     tally, learner, (size, n_audit, n_recheck, by) = state.tally, state.learner, request
     # Audit rows that are on no sheet: it was deleted, or a kill came before it.
-    audit = tally.unknown(state.run.audit.rows.tolist())
-    closed, busy = set() if by is None else barred(state, by), sorted(tally.pending)
+    held = held_by_page(state)
+    audit = tally.unknown(x for x in state.run.audit.rows.tolist() if x not in held)
+    closed = held if by is None else held | barred(state, by)
+    busy = sorted(tally.pending | held)
     ties = [row for row in tally.unasked() if row not in closed][:size]
     recheck = to_recheck(state, n_recheck, by)
     if n_audit > len(audit):
@@ -64,9 +67,7 @@ def choose(state: State, request: Request) -> tuple[list[int], Offer]:
         by=by,
         recheck=ids.at(recheck),
     )
-    if state.target is not None and not state.task.is_numeric:
-        hits = state.task.hits(state.run.training.labels, state.target)
-        offer.blind = not (hits.any() or _has_phrase(state))
+    offer.blind = is_blind(state)
     if audit or recheck or (by and again) or "proof" in (sampling or ()):
         # People who knew which rows are a test, or in doubt, might answer otherwise.
         np.random.default_rng([state.settings.seed, *rows[:8]]).shuffle(rows)
@@ -76,11 +77,23 @@ def choose(state: State, request: Request) -> tuple[list[int], Offer]:
     return rows, offer
 
 
-def _has_phrase(state: State) -> bool:
-    """Say whether words rank a search's rows, so that its first ones are no sample."""
+def held_by_page(state: State) -> set[int]:
+    """Return the rows that are out with people on a page which is still running."""
+    if not is_held(state.folder / journal.FOLDER):
+        return set()
+    out = state.offers.page.out
+    return set(state.ids.find(own for own in out if out[own]).values())
+
+
+def is_blind(state: State) -> bool:
+    """Say whether a search has nothing to rank by yet, so that rows come at random."""
+    if state.target is None or state.task.is_numeric:
+        return False
     strategy = state.strategy
     assert isinstance(strategy, RelevanceSampling)
-    return strategy._phrase(present_round(state.learner)) is not None
+    if state.task.hits(state.run.training.labels, state.target).any():
+        return False
+    return strategy._phrase(present_round(state.learner)) is None
 
 
 def _why_none(state: State, request: Request) -> str:
@@ -109,7 +122,7 @@ def _why_none(state: State, request: Request) -> str:
 def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
     """Write the next note and its sheet, and return the sheet's path."""
     if (by := request.by) is not None:
-        by = state.offers.owners(by).spelt(by)
+        by = state.files.owners().spelt(by)
     rows, offer = choose(state, request._replace(by=by))
     contents = _contents(state, rows)
     if xlsx:
@@ -125,18 +138,16 @@ def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
             f"A sheet of these {len(rows):,} rows would hold {len(data) / 1e6:,.0f} "
             "MB, too near the limit to be read back. Ask for fewer rows."
         )
-    numbers = [*state.offers.by_number, *map(_sheets.number_of, state.paths)]
+    numbers = [state.offers.latest, *map(_sheets.number_of, state.paths)]
     number = 1 + max(filter(None, numbers), default=0)
     make_folder(folder := state.folder / "sheets")
     while any(folder.glob(f"{number:04}[.-]*")):
         number += 1
     owner = "" if by is None else f"-{in_file_name(by)}"
     path = folder / f"{number:04}{owner}.{'xlsx' if xlsx else 'csv'}"
-    _keep_guesses(state)
-    if state.source.n_records:
-        keep_ids(state.folder, state.ids.text.to_pylist())
+    keep_guesses(state)
     # A note without its sheet offers nothing, so a kill between the two does no harm.
-    note = state.offers.add(number, offer, state.ids)
+    note = state.offers.add(state.offers.path(number), offer, state.ids)
     try:
         replace(path, data)
     except OSError:
@@ -146,8 +157,10 @@ def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
     return path
 
 
-def _keep_guesses(state: State) -> None:
-    """Store what the settings left open, so that it stays as it is now."""
+def keep_guesses(state: State) -> None:
+    """Store what the settings and a review's ids left open, so that it stays so."""
+    if state.source.n_records:
+        keep_ids(state.folder, state.ids.text.to_pylist())
     settings = copy(state.settings)
     if None in settings.columns.values() and not settings.embeddings:
         settings.columns = entries_of(state.schema)
@@ -160,19 +173,24 @@ def _keep_guesses(state: State) -> None:
             settings.write(state.folder)
 
 
-def _contents(state: State, rows: list[int]) -> list[list[str]]:
-    """Return the header and the rows: the id, an empty label, and the cells to read."""
+def shown_columns(state: State) -> list[str]:
+    """Return the columns that whoever labels a row may see."""
     source, settings = state.source, state.settings
     own = {source.name_of(name) for name in (settings.id, settings.label) if name}
     own |= state.hint_columns  # People who see a hint tend to copy it.
     own |= source.unshown
-    table = source.cells(np.array(rows, np.int64))
-    names = [
+    return [
         field.name
-        for field in table.schema
+        for field in source.schema
         if not (field.name in own or field.name.startswith("__index_level_"))
-        and not (is_vector(field.type) or "binary" in str(field.type))
+        and not is_vector(field.type)
     ]
+
+
+def _contents(state: State, rows: list[int]) -> list[list[str]]:
+    """Return the header and the rows: the id, an empty label, and the cells to read."""
+    settings, table = state.settings, state.source.cells(np.array(rows, np.int64))
+    names = [x for x in shown_columns(state) if "binary" not in str(table[x].type)]
     taken = LABEL, folded(settings.key)
     header = [f"{name} (pool)" if folded(name) in taken else name for name in names]
     columns = [as_text(table[name]).to_pylist() for name in names]

@@ -2,10 +2,13 @@
 
 import hashlib
 import re
+import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -45,24 +48,57 @@ class Offer:
     recheck: list[str] = field(default_factory=list)
 
 
+@dataclass
+class PageNote:
+    """The page's one note, which is replaced before any further row is shown."""
+
+    #: Tells this project from any other, for a browser that keeps unsent answers.
+    project: str = field(default_factory=partial(secrets.token_hex, 8))
+    #: The latest sheet when it was written.
+    after: int = 0
+    #: The ids that are chosen and unanswered, and who holds each, if anyone.
+    out: dict[str, str | None] = field(default_factory=dict)
+    #: Those that a search offered before it had found anything.
+    blind: list[str] = field(default_factory=list)
+    #: In the order of their buttons.
+    classes: list[str] = field(default_factory=list)
+    #: The labels, value and limits of each figure that the page has shown.
+    curve: list[list[float]] = field(default_factory=list)
+    #: As in an `Offer`.
+    sampling: dict[str, Any] | None = None
+    pool: str | None = None
+    answers: str | None = None
+
+
+Note = TypeVar("Note", Offer, PageNote)
+
+
 class Offers:
     """The folder of those notes."""
 
     def __init__(self, project: Path, on_fault: OnFault = refuse) -> None:
         self._folder = project / "offers"
-        paths = (p for p in self._folder.glob("*.json") if p.stem.isdecimal())
         self.by_number: dict[int, Offer] = {}
-        for path in sorted(paths, key=lambda path: int(path.stem)):
+        self.page, self.page_path = PageNote(), self._folder / "page.json"
+        for path in [*note_files(project), *self._folder.glob(self.page_path.name)]:
             try:
-                self.by_number[int(path.stem)] = _read(path)
+                if path == self.page_path:
+                    self.page = _read(path, PageNote, "project")
+                else:
+                    self.by_number[int(path.stem)] = _read(path, Offer, "ids")
             except (OSError, ValueError) as error:
                 on_fault(error)
         #: Every id that has been on a sheet.
         self.ids = {own for offer in self.by_number.values() for own in offer.ids}
 
-    def owners(self, newcomer: str | None = None) -> Owners:
-        """Return the people who have had a sheet, and one who is about to."""
-        return Owners({n: x.by for n, x in self.by_number.items() if x.by}, newcomer)
+    @property
+    def latest(self) -> int:
+        """The number of the latest sheet."""
+        return max([self.page.after, *self.by_number])
+
+    def owners(self, others: Iterable[str | None]) -> Owners:
+        """Return the people who have had a sheet, and these others."""
+        return Owners({n: x.by for n, x in self.by_number.items() if x.by}, others)
 
     def path(self, number: int) -> Path:
         """Return where a sheet's note is."""
@@ -70,20 +106,19 @@ class Offers:
 
     def damaged_draws(self, cause: str) -> ValueError:
         """Return the error for random draws that cannot be read."""
-        drawn = [str(self.path(n)) for n, x in self.by_number.items() if x.sampling]
         return ValueError(
-            f"The random draws in {drawn[-1]} {cause}. Restore them from a backup. Or "
-            'set "sampling" to null in that file, which keeps every label, but takes '
-            "the rows that it drew for ordinary ones."
+            f"The random draws in {self._drawn()[-1][0]} {cause}. Restore them from a "
+            'backup. Or set "sampling" to null in that file, which keeps every label, '
+            "but takes the rows that it drew for ordinary ones."
         )
 
-    def add(self, number: int, offer: Offer, ids: PoolIds) -> Path:
+    def add(self, path: Path, offer: Offer | PageNote, ids: PoolIds) -> Path:
         """Write a note, and those of the files that it names which are new."""
         make_folder(self._folder)
         if offer.sampling is not None:
             offer.pool = ids.digest
             offer.sampling, offer.answers = self._without_answers(offer.sampling)
-            if not (path := self._ids_path(offer.pool)).exists():
+            if not (listed := self._ids_path(offer.pool)).exists():
                 pq.write_table(
                     pa.table({"id": ids.text}),
                     data := pa.BufferOutputStream(),
@@ -91,16 +126,15 @@ class Offers:
                     column_encoding="DELTA_BYTE_ARRAY",
                     compression="zstd",
                 )
-                replace(path, data.getvalue())
-                share(path)
-        write_json(path := self.path(number), vars(offer))
+                replace(listed, data.getvalue())
+                share(listed)
+        write_json(path, vars(offer))
         return path
 
     def sampling(self, ids: PoolIds) -> tuple[dict[str, Any], Positions | None] | None:
         """Return the latest draws and, if the pool has changed, where its rows went."""
-        for offer in reversed(self.by_number.values()):
-            if offer.sampling is None:
-                continue
+        for _, offer in self._drawn()[-1:]:
+            assert offer.sampling is not None
             sampling = self._with_answers(offer.sampling, offer.answers)
             if offer.pool == ids.digest:
                 return sampling, None
@@ -112,6 +146,14 @@ class Offers:
                 raise self.damaged_draws(cause) from None
             return sampling, ids.moved(old)
         return None
+
+    def _drawn(self) -> list[tuple[Path, Offer | PageNote]]:
+        """Return the notes that hold random draws, the latest last."""
+        notes: list[tuple[Path, Offer | PageNote]]
+        notes = [(self.path(n), offer) for n, offer in self.by_number.items()]
+        n_earlier = sum(n <= self.page.after for n in self.by_number)
+        notes.insert(n_earlier, (self.page_path, self.page))
+        return [(path, note) for path, note in notes if note.sampling is not None]
 
     def _without_answers(
         self, sampling: dict[str, Any]
@@ -157,12 +199,18 @@ def _as_name(digest: str | None) -> str:
     return re.sub("[^0-9a-f]", "", digest or "")
 
 
-def _read(path: Path) -> Offer:
+def note_files(project: Path) -> list[Path]:
+    """Return the sheets' notes, in their order."""
+    paths = (p for p in (project / "offers").glob("*.json") if p.stem.isdecimal())
+    return sorted(paths, key=lambda path: int(path.stem))
+
+
+def _read(path: Path, kind: type[Note], needed: str) -> Note:
     content = read_json(path, _WAY_OUT)
-    kinds = {part.name: part.type for part in fields(Offer)}
-    if "ids" not in content or not all(
+    kinds = {part.name: part.type for part in fields(kind)}
+    if needed not in content or not all(
         name in kinds and conforms(value, kinds[name])
         for name, value in content.items()
     ):
         raise ValueError(f"{path} is damaged. {_WAY_OUT}")
-    return Offer(**content)
+    return kind(**content)

@@ -8,7 +8,7 @@ from pathlib import Path
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._tables._files import PARQUET, TAGGED, find_files, is_tagged
 
-_RECORD = "sheets", "offers"
+_RECORD = "sheets", "offers", "page"
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:

@@ -1,4 +1,4 @@
-"""The people whom ``next --by`` has named, and which files are theirs."""
+"""The people whom ``next --by`` or the page has named, and which files are theirs."""
 
 import re
 import unicodedata
@@ -35,9 +35,11 @@ def in_file_name(name: str) -> str:
 class Owners:
     """A name that was typed is meant, however like a copy's or another's it looks."""
 
-    def __init__(self, by_sheet: Mapping[int, str], newcomer: str | None) -> None:
+    def __init__(
+        self, by_sheet: Mapping[int, str], others: Iterable[str | None]
+    ) -> None:
         self._names: dict[str, str] = {}
-        for name in filter(None, [*by_sheet.values(), newcomer]):
+        for name in filter(None, dict.fromkeys([*by_sheet.values(), *others])):
             self._names.setdefault(_key(name), name)
         self._by_sheet = {n: self.spelt(name) for n, name in by_sheet.items()}
         self._words = {name: _words(name) for name in self._names.values()}

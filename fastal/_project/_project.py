@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_LOCK_SECONDS = 600
+_LOCK_SECONDS, _LAST_PORT = 600, 65535
 
 
 def require_extra() -> None:
@@ -27,8 +28,9 @@ def require_extra() -> None:
 class Project:
     """A labelling project in a folder, as the ``fastal`` command keeps it.
 
-    People label *sheets*, the CSV files or workbooks in the folder's ``sheets/``. Each
-    call reads the pool and every sheet anew, and no call changes a sheet.
+    People label rows on a page in the browser, or on *sheets*, the CSV files or
+    workbooks in the folder's ``sheets/``. Each call reads the pool and every answer
+    anew, and no call changes a sheet.
 
     Parameters
     ----------
@@ -243,6 +245,32 @@ class Project:
             from fastal._project._next import Request, write_next
 
             return write_next(state, Request(n, audit, recheck, by), xlsx=xlsx)
+
+    def label(
+        self, *, by: str | None = None, port: int | None = None, browser: bool = True
+    ) -> None:
+        """Serve a page on which one key labels a row, until Ctrl-C.
+
+        The page's address is the first line that it prints. Only this machine can
+        reach it, and the other methods work meanwhile.
+
+        Parameters
+        ----------
+        by : str, optional
+            The name that the page starts with. Without one, it asks each person.
+        port : int, optional
+            By default, the one that this project had last, or else any that is free.
+        browser : bool, default=True
+            Open the page in a browser.
+        """
+        require("The page", "waitress", "PIL")
+        from fastal._project._labeling import label
+        from fastal._project._owners import checked_name
+
+        if port is not None and check_count(port, "port") > _LAST_PORT:
+            raise ValueError(f"port must be at most {_LAST_PORT}, not {port}.")
+        read = partial(self._read, for_a_model=True)
+        label(self.folder, read, checked_name(by), port, browser)
 
     def status(self, *, plot: PathLike | None = None) -> dict[str, Any]:
         """Return where the work stands, as ``fastal status --json`` prints it.

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastal._labels import TASKS, Task
-from fastal._project._answers import checked_ids, read_sheets, tally_of
+from fastal._project._answers import Files, checked_ids, read_sheets, tally_of
 from fastal._project._ids import PoolIds
+from fastal._project._journal import Entry, read_journals
 from fastal._project._offers import Offers
 from fastal._project._settings import Settings
 from fastal._project._sheets import LABEL, sheet_files
@@ -37,7 +38,8 @@ def salvage(folder: Path, settings: Settings, progress: bool | None) -> Salvage:
     faults: list[Exception] = []
     paths = sheet_files(folder / "sheets", faults.append)
     offers = Offers(folder, lambda error: notes.append(f"Read without it: {error}"))
-    ids = _ids(folder, settings, offers, progress, notes)
+    entries = read_journals(folder, faults.append)
+    ids = _ids(folder, settings, offers, entries, progress, notes)
     if not settings.pool:
         settings = replace(settings, key=_first_column(paths) or settings.key)
     kind = TASKS.get(settings.task, TASKS[Settings.task])
@@ -45,8 +47,9 @@ def salvage(folder: Path, settings: Settings, progress: bool | None) -> Salvage:
         reader = kind.cell_reader(settings.classes)
     except ValueError:
         reader = kind.cell_reader(None)
-    sheets = read_sheets(folder, paths, settings, offers, progress, faults.append)
-    tally = tally_of(sheets, settings, offers, ids, kind, reader, faults.append)
+    sheets = read_sheets(paths, settings, offers, progress, faults.append)
+    files = Files(folder, sheets, entries, offers)
+    tally = tally_of(files, settings, ids, kind, reader, faults.append)
     notes += [f"Left out: {fault}" for fault in faults[:_MOST_FAULTS]]
     if (n_more := len(faults) - _MOST_FAULTS) > 0:
         notes.append(f"Left out: {n_more:,} more answers or files that cannot be read.")
@@ -66,6 +69,7 @@ def _ids(
     folder: Path,
     settings: Settings,
     offers: Offers,
+    entries: list[Entry],
     progress: bool | None,
     notes: list[str],
 ) -> PoolIds | None:
@@ -76,7 +80,7 @@ def _ids(
             source = settings.open_pool(folder, progress)
             if settings.label is not None:
                 source.name_of(settings.label)
-            return checked_ids(source, settings, offers, None)[0]
+            return checked_ids(source, settings, offers, entries, None)[0]
     except DAMAGE as error:
         cause = error
     notes.append(f"Read without the pool, so ids are as on the sheets: {cause}")

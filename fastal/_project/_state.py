@@ -1,5 +1,6 @@
 """A project as it is now: its pool, its sheets and what they come to."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +10,11 @@ import numpy as np
 
 from fastal import _strategies
 from fastal._data import Schema
-from fastal._labels import TASKS
+from fastal._labels import TASKS, CellReader
 from fastal._learner import ActiveLearner, present_round, resume
 from fastal._learner._predicting import predictions, probabilities
 from fastal._learner._state import RunState
-from fastal._project._answers import checked_ids, read_sheets, tally_of
+from fastal._project._answers import Files, checked_ids, read_sheets, tally_of
 from fastal._project._columns import image_columns, stored_schema
 from fastal._project._commands import command_line
 from fastal._project._counting import Run
@@ -23,6 +24,7 @@ from fastal._project._goal import RECALL, check_goal
 from fastal._project._hint_columns import all_of, hint_columns
 from fastal._project._hints import PoolHints
 from fastal._project._images import with_images
+from fastal._project._journal import read_journals
 from fastal._project._offers import Offers
 from fastal._project._respelling import with_classes
 from fastal._project._settings import NAME, Settings
@@ -62,6 +64,8 @@ def strategy_named(name: str) -> Strategy:
 class State:
     """Everything is read again for each command, so nothing can be out of date."""
 
+    n_jobs = -1
+
     def __init__(
         self,
         folder: Path,
@@ -77,7 +81,8 @@ class State:
         check_goal(settings, folder / NAME)
         # Sheets are listed first: each has its note by then, even while `next` runs.
         self.paths = sheet_files(folder / "sheets")
-        self.offers = Offers(folder)
+        # Likewise, the draws behind an answer on the page are noted before it is given.
+        entries, self.offers = read_journals(folder), Offers(folder)
         if images := image_columns(settings.columns):
             if not settings.embed:
                 raise ValueError(
@@ -89,32 +94,56 @@ class State:
         if settings.embeddings:
             path = settings.files(settings.embeddings, folder, "embeddings")[0]
             self._vectors = open_embeddings(path, self.source.n_rows)
-        self.ids, self.marks = checked_ids(source, settings, self.offers, self._vectors)
-        reader = kind.cell_reader(settings.classes)
-        #: What a search looks for.
-        self.target = None if settings.find is None else reader.target(settings.find)
-        sheets = read_sheets(
-            folder, self.paths, settings, self.offers, progress, newcomer=newcomer
+        self.ids, self.marks = checked_ids(
+            source, settings, self.offers, entries, self._vectors
         )
-        self.tally = tally_of(sheets, settings, self.offers, self.ids, kind, reader)
-        self.accepted = reader.accepted
-        columns, are_listed = (
-            hint_columns(source, settings),
-            settings.classes is not None,
-        )
+        self._kind, self._hinted = kind, hint_columns(source, settings)
         #: The columns of hints and their confidence.
-        self.hint_columns = all_of(columns)
+        self.hint_columns = all_of(self._hinted)
+        sheets = read_sheets(self.paths, settings, self.offers, progress)
+        self._read_hints(
+            self._count(Files(folder, sheets, entries, self.offers, newcomer))
+        )
+
+    def recounted(self, files: Files) -> "State":
+        """Return the state with other answers, and with all else that still holds."""
+        new = copy(self)
+        new.offers, new.paths = files.offers, [*files.sheets]
+        reader, known = new._count(files), vars(new)
+        known.pop("run", None)
+        if new.tally.classes != self.tally.classes:
+            new._read_hints(reader)
+            known.pop("learner", None)
+        elif new.offers is self.offers:
+            new.run = new._undrawn().with_draws_of(self.run)
+        if "learner" in known:
+            resume(new.learner, new.run)
+        return new
+
+    def _count(self, files: Files) -> CellReader:
+        reader, find = self._kind.cell_reader(self.settings.classes), self.settings.find
+        #: What a search looks for.
+        self.target = None if find is None else reader.target(find)
+        self.tally = tally_of(files, self.settings, self.ids, self._kind, reader)
+        self.files, self.accepted = files, reader.accepted
+        return reader
+
+    def _read_hints(self, reader: CellReader) -> None:
+        are_listed = self.settings.classes is not None
         self.hints = PoolHints(
-            source, columns, reader, self.tally, are_listed=are_listed
+            self.source, self._hinted, reader, self.tally, are_listed=are_listed
         )
         self.task, self.classes = self.hints.task, self.hints.classes
+
+    def _undrawn(self) -> Run:
+        record = self.tally.record if self.target is None else self.tally.searched()
+        clashes = np.array(self.tally.clashes, np.int64)
+        return Run(self.task, record, hints=self.hints.by_name, clashes=clashes)
 
     @cached_property
     def run(self) -> RunState:
         """The record, with the random draws for the audit, a search and a proof."""
-        record = self.tally.record if self.target is None else self.tally.searched()
-        clashes = np.array(self.tally.clashes, np.int64)
-        state = Run(self.task, record, hints=self.hints.by_name, clashes=clashes)
+        state = self._undrawn()
         if (sampling := self.offers.sampling(self.ids)) is None:
             return state
         try:
@@ -183,6 +212,7 @@ class State:
             self.features.pool(),
             self.strategy,
             random_state=self.settings.seed,
+            n_jobs=self.n_jobs,
             task=self.task.name,
             classes=classes,
             columns=schema,  # type: ignore[arg-type]
@@ -198,6 +228,19 @@ class State:
             return True
         has_help = bool(self.hints.by_name or self.settings.embed)
         return has_help and present_round(self.learner).can_answer
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether the project has a goal and has met it, which takes no learner."""
+        settings, n_rows = self.settings, self.source.n_rows
+        if (goal := self.strategy._goal()) is not None:
+            return self.run.standing(goal, n_rows).is_proved
+        if self.target is None or self.task.is_numeric:
+            return False
+        if not self.task.hits(self.run.agreed.labels, self.target).any():
+            return False
+        bound = self.run.recall_bound(self.target, n_rows, settings.confidence)
+        return bound >= (settings.recall or RECALL)
 
     def pool_answers(self, start: int, X: Any, *, proba: bool = False) -> Any:
         """Return the answers, helped by hints, for the pool's rows from ``start``."""

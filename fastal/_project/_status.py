@@ -6,6 +6,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fastal._labels import SKIP
 from fastal._learner import estimated_recall, reading_ahead, standing
 from fastal._project._advice import advise
@@ -56,10 +58,8 @@ class Status:
         report["audit_gaps"] = self._unanswered(self._audit_gaps())
         classes = report.get("classes", {})
         report["unlabeled_classes"] = [name for name in classes if not classes[name]]
-        goal = self._search(classes) if self._is_search else self._proof()
-        report = (
-            goal | ({} if state.target is None else {"find": state.target}) | report
-        )
+        find = {} if state.target is None else {"find": state.target}
+        report = self.goal() | find | report
         is_fitted = bool(report["estimates"]) and not self._is_search
         report |= reliability(state, is_fitted=is_fitted)
         size = min(len(report["suspects"] or ()), MAX_ROWS)
@@ -67,6 +67,10 @@ class Status:
         report["recheck_command"] = recheck if size else None
         report["advice"], report["next_command"] = advise(report, state)
         return report
+
+    def goal(self) -> dict[str, Any]:
+        """Return the keys that say what is to be proved, and how far that has got."""
+        return self._search() if self._is_search else self._proof()
 
     def _proof(self) -> dict[str, Any]:
         """Return the goal for the whole pool, if any, and how far its proof has got."""
@@ -90,9 +94,10 @@ class Status:
             "waiting": self._unanswered(now.waiting.tolist()),
         }
 
-    def _search(self, classes: dict[str, int]) -> dict[str, Any]:
+    def _search(self) -> dict[str, Any]:
         state, settings = self._state, self._state.settings
-        found, recall = classes.get(str(state.target), 0), settings.recall or RECALL
+        found = int(self._task.hits(state.run.agreed.labels, state.target).sum())
+        recall = settings.recall or RECALL
         bound = float(state.learner.recall_bound(settings.confidence)) if found else 0.0
         goal = self._proof() | {
             "proved": bound >= recall,
@@ -102,7 +107,8 @@ class Status:
             "recall_estimate": None,
             "waiting": self._unanswered(state.run.waiting_draws().tolist()),
         }
-        blind = state.tally.blind()
+        on_page = state.ids.find(state.offers.page.blind).values()
+        blind = np.append(state.tally.blind(), np.fromiter(on_page, np.int64))
         if estimate := estimated_recall(state.learner, settings.confidence, blind):
             goal["recall_estimate"] = dict(
                 zip(("value", "low", "high"), map(float, estimate), strict=True)

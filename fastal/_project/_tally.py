@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from fastal._labels import CellReader, Record, Task
 from fastal._project._counting import Count
 from fastal._project._ids import PoolIds
+from fastal._project._journal import Entry
 from fastal._project._matching import Match, Matcher
 from fastal._project._offers import Offer
 from fastal._project._sheets import Sheet
@@ -30,6 +32,7 @@ class Tally:
     def __init__(
         self,
         sheets: Sequence[tuple[Sheet, str | None]],
+        entries: Sequence[Entry],
         offers: dict[int, Offer],
         ids: PoolIds | None,
         given: dict[int, Any],
@@ -51,6 +54,8 @@ class Tally:
         matches = matcher.match([sheet for sheet, _ in sheets])
         for (sheet, by), match in zip(sheets, matches, strict=True):
             self._read(sheet, by, match, reader, by_id, blank)
+        self._entries = entries
+        self._read_page(reader, by_id)
         if on_fault is refuse:  # A label that only looks like a mistake is no loss.
             reader.check()
         #: The classes or tags, sorted.
@@ -58,7 +63,9 @@ class Tally:
         self.task = kind(self.classes if len(self.classes) > 1 else None)
 
         # The order in which rows were chosen, so that sorting a sheet changes nothing.
-        offered = [own for offer in offers.values() for own in offer.ids]
+        turns = [(n, own) for n, offer in offers.items() for own in offer.ids]
+        turns += [(entry.after, entry.id) for entry in entries]
+        offered = [own for _, own in sorted(turns, key=itemgetter(0))]
         order = list(dict.fromkeys([*offered, *sorted(by_id.keys() - offered)]))
         self._positions = positions = ids.find([*order, *blank]) if ids else {}
         #: Answers whose ids are not in the pool.
@@ -81,11 +88,11 @@ class Tally:
             for own, turn in self._open
             if own in positions and self._is_awaited(own, turn)
         }
-        #: The rows whose labels a file that names nobody has corrected or confirmed.
+        #: The rows whose labels a recheck or a review has corrected or confirmed.
         self.rechecked = {
             row
             for row, own in self._answers.items()
-            if any(answer.is_recheck and answer.by is None for answer in own)
+            if any(answer.settles for answer in own)
         }
         self.pending = self.blank.keys() - self._answers.keys() - given.keys()
 
@@ -105,7 +112,8 @@ class Tally:
     def searched(self) -> Record:
         """Return the record as a search's, which began with the rows on no sheet."""
         record, offered = self.record, self._first_offered(self._offers.values())
-        is_chosen = np.isin(record.answers.rows, offered)
+        on_page = [self._positions.get(x.id, -1) for x in self._entries if not x.again]
+        is_chosen = np.isin(record.answers.rows, np.append(offered, on_page))
         answers = record.answers.take(is_chosen.argsort(kind="stable"))
         return Record(answers, record.labelers, int((~is_chosen).sum()), record.skipped)
 
@@ -160,6 +168,21 @@ class Tally:
         ids = (own for x in offers for own in x.ids if own not in x.again)
         return np.array([self._positions.get(own, -1) for own in ids], np.int64)
 
+    def _read_page(self, reader: CellReader, by_id: dict[str, list[Answer]]) -> None:
+        """Add each person's last word on the page about each row."""
+        # A row's id may have been respelt between two of its lines.
+        rows = self._ids.find(x.id for x in self._entries) if self._ids else {}
+        last = [*{(x.by, rows.get(x.id, x.id)): x for x in self._entries}.values()]
+        labels = reader.read(
+            [entry.label for entry in last],
+            lambda at: f"{last[at].file}, line {last[at].line}",
+            self._on_fault,
+        )
+        for x, label in zip(last, labels, strict=True):
+            if label is not None:
+                turn, line = (x.after + 0.5) * x.again, f"line {x.line}"
+                by_id[x.id].append(Answer(label, x.by, turn, x.file, line, x.review))
+
     def _read(
         self,
         sheet: Sheet,
@@ -187,8 +210,8 @@ class Tally:
                 turn = match.number if own in again else 0
                 # A person's sheet stays theirs under a name such as "done.csv".
                 name = by or (None if index in match.added else offer.by)
-                place = file, sheet.rows[index]
-                by_id[own].append(Answer(label, name, turn, *place, own in recheck))
+                place, settles = (file, sheet.rows[index]), own in recheck and not name
+                by_id[own].append(Answer(label, name, turn, *place, settles))
             elif label != labels[first]:
                 self._on_fault(
                     ValueError(

@@ -17,13 +17,15 @@ class Answer(NamedTuple):
     label: Any
     #: The person whom its file names, if any.
     by: str | None
-    #: The sheet on which the row was put to another vote, or 0 if this is not one.
-    turn: int
+    #: The sheet on which the row was put to another vote, or 0 if this is not one. A
+    #: vote on the page comes half a turn after the latest sheet.
+    turn: float
     file: str
     #: Where in the file, such as "row 7".
     line: str
-    #: Whether that sheet asked because the row's label was suspected.
-    is_recheck: bool = False
+    #: Whether it corrects all that nobody has put a name to: it names nobody and is
+    #: from a recheck, or it is from a review on the page.
+    settles: bool = False
 
     @property
     def place(self) -> str:
@@ -50,8 +52,7 @@ class Ballot(NamedTuple):
 def ballot(answers: Sequence[Answer], task: Task) -> Ballot:
     """Return each person's vote on a row, however many files hold it."""
     answers = [answer for answer in answers if answer.label != SKIP]
-    # A recheck that names nobody corrects all that nobody has put a name to.
-    since = max((x.turn for x in answers if x.is_recheck and x.by is None), default=0)
+    since = max((x.turn for x in answers if x.settles), default=0)
     answers = [x for x in answers if x.turn >= since or x.by not in (None, POOL)]
     by_voter: dict[str | None, list[Answer]] = defaultdict(list)
     for answer in sorted(answers, key=lambda answer: answer.turn):
@@ -80,7 +81,7 @@ def ballot(answers: Sequence[Answer], task: Task) -> Ballot:
 def voter(answer: Answer) -> str | None:
     """Return the name under which an answer is in the record."""
     # Whoever fills in a tie-break in place must add a vote, or no tie would ever end.
-    if answer.by is None and answer.turn and not answer.is_recheck:
+    if answer.by is None and answer.turn and not answer.settles:
         return f"{_TIE_BREAK}{answer.turn})"
     return answer.by
 

@@ -38,6 +38,17 @@ def locked(path: Path, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
         yield
 
 
+def is_held(path: Path) -> bool:
+    """Say whether some process is within ``locked`` for this path."""
+    if not _beside(path, "lock").exists():
+        return False
+    try:
+        with locked(path, 0):
+            return False
+    except TimeoutError:
+        return True
+
+
 def replace(path: Path, data: bytes) -> None:
     """Put ``data`` at ``path``, as ``replacing`` does."""
     with replacing(path) as file:
@@ -59,9 +70,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         _remove(temporary)
-    # The new name lives in the folder, which Windows cannot open and need not sync.
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Put a folder's new names on the disk. Windows cannot do so, and need not."""
     with suppress(OSError):
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

@@ -1,0 +1,47 @@
+"""What the page shows around a row."""
+
+from typing import Any
+from zlib import crc32
+
+from fastal._project._desk._shared import Shared
+from fastal._text import folded
+
+_MOST_BARS = 10
+
+
+def setup(shared: Shared, by: str | None) -> dict[str, Any]:
+    """Return what the answer's buttons are made from, which seldom changes."""
+    state, settings = shared.state, shared.state.settings
+    texts = {folded(name): text for name, text in settings.descriptions.items()}
+    found = {
+        "title": state.folder.resolve().name,
+        "by": by,
+        "key": settings.key,
+        "amounts": state.task.is_numeric,
+        "tags": state.task.has_tags,
+        "open": settings.classes is None,
+        "classes": [[name, texts.get(folded(name), "")] for name in shared.classes],
+        "find": state.target,
+        "export": state.command("export", "-o labels.csv"),
+        "model": state.command("model", "-o model.fastal"),
+    }
+    return found | {"revision": crc32(ascii(found).encode())}
+
+
+def counts(shared: Shared) -> dict[str, Any]:
+    """Return how many rows are in each state, and have each of the commonest labels."""
+    state, tally = shared.state, shared.state.tally
+    found = state.task.summary(list(tally.labels.values()), state.classes)
+    classes = found.get("classes", {})
+    shown = [name for name in shared.classes if name in classes]
+    if len(shown) > _MOST_BARS:
+        shown = sorted(shown, key=classes.__getitem__, reverse=True)[: _MOST_BARS // 2]
+    return {
+        "rows": state.source.n_rows,
+        "labeled": len(tally.labels),
+        "pending": len(tally.pending),
+        "skipped": len(tally.skipped),
+        "disputed": len(tally.disputed),
+        "classes": [[name, classes[name]] for name in shown],
+        "unseen": sum(not n for n in classes.values()),
+    }
