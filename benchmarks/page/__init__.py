@@ -1,0 +1,1 @@
+"""The labelling page: its speed, the labels that it saves, and what a kill loses."""
