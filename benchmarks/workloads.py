@@ -43,6 +43,20 @@ def embeddings(
     return X.astype(np.float32), (blob + flips) % n_classes
 
 
+def large_embeddings(
+    n_rows: int, part: int = 0
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Rows like workload E's, drawn in little memory. All parts share their blobs."""
+    centers = np.random.default_rng(0).uniform(-10, 10, (50, 128)).astype(np.float32)
+    rng = np.random.default_rng([1, part])
+    blobs = rng.integers(50, size=n_rows)
+    X = rng.standard_normal((n_rows, 128), np.float32)
+    for start in range(0, n_rows, 10_000):
+        span = slice(start, start + 10_000)
+        X[span] = 6 * X[span] + centers[blobs[span]]
+    return X, (blobs + (rng.random(n_rows) < 0.05)) % 2
+
+
 def vectors(
     data: Path, n_rows: int = 1_000_000
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:

@@ -104,17 +104,18 @@ def neighbors(pool):
 
 
 FOREST = RandomForestClassifier(2, random_state=0).fit(X, y)
-ROW_BY_ROW = {
+ANYWHERE = {
     "bootstrap-lv": partial(learn, None, None),
     "linear model": partial(learn, fastal.UncertaintySampling(), LogisticRegression()),
     "forest": partial(learn, fastal.QueryByCommittee(2), FOREST),
     "auto": partial(learn, fastal.Auto(), None),
     "resume": resume,
+    "acms": partial(learn, fastal.ACMS(), None),
+    "core set": partial(learn, fastal.CoreSet(), None),
+    "furthest": lambda pool: fastal.furthest_first(pool, 5, selected=[0]),
 }
 #: These need the pool in one process, and so refuse Dask.
 WHOLE = {
-    "acms": partial(learn, fastal.ACMS(), None),
-    "core set": partial(learn, fastal.CoreSet(), None),
     "typical": partial(learn, fastal.TypicalSampling(), None),
     "diverse": partial(learn, fastal.DiverseBatch(fastal.BootstrapLV()), None),
     "pet": lambda pool: fastal.PETClassifier().fit(pool, y).predict_proba(pool),
@@ -122,11 +123,10 @@ WHOLE = {
         fastal.BaggedPETClassifier(3, 0).fit(pool, y).local_variance(pool)
     ),
     "compiled": lambda pool: fastal.compile_trees(FOREST).predict_proba(pool),
-    "furthest": lambda pool: fastal.furthest_first(pool, 5, selected=[0]),
     "neighbors": neighbors,
     "simulate": simulate,
 }
-ENTRIES = ROW_BY_ROW | WHOLE
+ENTRIES = ANYWHERE | WHOLE
 
 
 @cache
@@ -139,7 +139,7 @@ def expected(entry):
 )
 @pytest.mark.parametrize(
     ("container", "entry"),
-    [(c, e) for c in CONTAINERS for e in (ROW_BY_ROW if "dask" in c else ENTRIES)],
+    [(c, e) for c in CONTAINERS for e in (ANYWHERE if "dask" in c else ENTRIES)],
 )
 def test_a_container_gives_the_plain_arrays_result(container, entry):
     found = ENTRIES[entry](CONTAINERS[container](X))

@@ -112,7 +112,9 @@ def test_pool_on_disk(tmp_path):
 
 
 def test_dask_cluster(tmp_path):
-    assert "same batch as in memory: True" in run_example("dask_cluster", tmp_path)
+    output = run_example("dask_cluster", tmp_path)
+    assert "same batches as in memory: True" in output
+    assert float(re.search(r"([\d.]+)% of 80,000", output)[1]) > 85
 
 
 def test_hints_to_a_proved_labelling(tmp_path, data_dir):

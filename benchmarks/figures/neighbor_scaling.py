@@ -4,24 +4,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures.neighbors import N_ROUNDS, rounds
 from benchmarks.harness import Row, format_ratio
-from fastal._parallel import spans, thread_count
+from benchmarks.workloads import large_embeddings
+from fastal._parallel import thread_count
 from fastal._timing import format_seconds, race
-
-
-def large_embeddings(n_rows: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Return rows like workload E's, drawn in a quarter of ``make_blobs``'s memory."""
-    rng = np.random.default_rng(0)
-    centers, blobs = rng.uniform(-10, 10, (50, 128)), rng.integers(50, size=n_rows)
-    X = rng.standard_normal((n_rows, 128), np.float32)
-    for span in spans(n_rows, 10_000):
-        X[span] = 6 * X[span] + centers[blobs[span]]
-    return X, (blobs + (rng.random(n_rows) < 0.05)) % 2
 
 
 def measure(data: Path | None) -> Iterator[Row]:

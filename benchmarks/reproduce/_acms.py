@@ -8,7 +8,7 @@ import numpy as np
 import fastal
 from benchmarks.harness import Row
 from benchmarks.reproduce._data import TEXTS, text
-from benchmarks.reproduce._lab import TEXT, Lab
+from benchmarks.reproduce._lab import STRATEGIES, TEXT, Lab
 from benchmarks.reproduce._report import difference, panels
 from fastal._neighbors import MEASURES
 from fastal._validation import Floats
@@ -53,7 +53,8 @@ def _decisions(lab: Lab, name: str) -> Floats:
         # These are the samples that simulate draws from the same seed.
         for rng in np.random.default_rng(TEXT["random_state"]).spawn(10):
             sample = rng.choice(len(y), TEXT["max_rows"], replace=False)
-            learner = fastal.ActiveLearner(X[sample], fastal.ACMS(), random_state=rng)
+            strategy = STRATEGIES["ACMS"]
+            learner = fastal.ActiveLearner(X[sample], strategy, random_state=rng)
             for size in [TEXT["n_initial"]] + [1] * TEXT["n_phases"]:
                 rows = learner.query(size)
                 if len(set(learner.labels)) > 1:

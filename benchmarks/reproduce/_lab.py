@@ -61,11 +61,11 @@ STRATEGIES = {
         fastal.UncertaintySampling(), 2
     ),
     "core set": fastal.CoreSet(),
-    "ACMS": fastal.ACMS(),
-    "M1": fastal.ACMS(measures="avg_nun_index"),
-    "M2": fastal.ACMS(measures="sim_ratio"),
-    "M3": fastal.ACMS(measures="sim_ratio_k"),
-    "ACMS with density": fastal.ACMS(density=0.5),
+    "ACMS": fastal.ACMS(spread=False),
+    "M1": fastal.ACMS(measures="avg_nun_index", spread=False),
+    "M2": fastal.ACMS(measures="sim_ratio", spread=False),
+    "M3": fastal.ACMS(measures="sim_ratio_k", spread=False),
+    "ACMS with density": fastal.ACMS(density=0.5, spread=False),
 }
 
 # A run named "STRATEGY from START" departs from its protocol's start.

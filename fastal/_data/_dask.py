@@ -1,7 +1,8 @@
 """A Dask array or frame as a pool."""
 
+import pickle
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
@@ -11,10 +12,12 @@ import numpy as np
 import sklearn
 from dask.callbacks import Callback
 from dask.delayed import Delayed, delayed
+from dask.sizeof import sizeof
 
 from fastal._data._checksum import row_checksums
 from fastal._data._pool import Job, LocalPool, Pool, Result
 from fastal._data._wrap import local_pool
+from fastal._parallel import map_threads
 from fastal._progress import Advance, progress_bar, silent
 from fastal._validation import Positions
 
@@ -22,6 +25,8 @@ from fastal._validation import Positions
 _SPARE_ROWS = 8192
 # The rows of a partition that tell whether its order has changed.
 _PROBES = 32
+# A larger job travels once to each worker, and a smaller one with each task.
+_SMALL_JOB = 1 << 16
 _UNSTABLE = (
     "A pool must give the same rows in the same order each time it is computed, and "
     "after a shuffle, sort, merge or set_index Dask's order may vary. Use X.persist(), "
@@ -98,9 +103,9 @@ class DaskPool(Pool):
 
     def whole(self) -> Any:
         raise TypeError(
-            "This strategy compares rows with each other, so it needs the pool in one "
-            "place, and X is a Dask collection. Pass X.compute() or a memory map, or "
-            "choose a strategy that scores rows one by one."
+            "This strategy compares rows after transformers that are fitted on the "
+            "whole pool, so it needs the pool in one place, and X is a Dask "
+            "collection. Transform X first, or pass X.compute()."
         )
 
     def map_parts(
@@ -129,6 +134,102 @@ class DaskPool(Pool):
                 raise RuntimeError(f"Partition {index} of X has changed. {_UNSTABLE}")
             results.append(result)
         return results
+
+
+class Kept:
+    """A value for each partition that has rows, made once and left where it is made.
+
+    On a cluster each is a future: Dask sends tasks to it, makes it again if its worker
+    is lost, and frees it with this object. A task may note things on a value, but must
+    give the same answer on a fresh one. With no cluster the values are in this process,
+    and may take ``limit`` bytes.
+    """
+
+    def __init__(self, pool: DaskPool, make: Job[Any], limit: float) -> None:
+        self._pool, self._make, self._limit = pool, make, limit
+        self._filled = np.flatnonzero(np.diff(pool._starts)).tolist()
+        #: The position of each value's first row.
+        self.starts: Positions = pool._starts[self._filled]
+        self._held: tuple[Any, list[Any]] = None, []
+
+    @property
+    def is_here(self) -> bool:
+        """Whether the values are in this process."""
+        return _client() is None
+
+    def map(
+        self,
+        name: str,
+        job: Callable[[Any, Any, int], Result],
+        shares: dict[int, Any],
+        n_threads: int,
+    ) -> dict[int, Result]:
+        """Return ``job(value, share, threads)`` for the values that have a share."""
+        if not shares:
+            return {}
+        client, values = self._values(n_threads)
+        if client is None:
+            each = max(1, n_threads // len(shares))
+            replies = map_threads(
+                lambda at: (values[at][0], job(values[at][1], shares[at], each)),
+                list(shares),
+                n_threads,
+            )
+        else:
+            try:
+                replies = _submit(client, name, job, values, shares)
+            except Exception:
+                # A value whose read has failed would stay failed.
+                self._held = None, []
+                client.cancel(values)
+                raise
+        results = self._pool._verified([self._filled[at] for at in shares], replies)
+        return dict(zip(shares, results, strict=True))
+
+    def _values(self, n_threads: int) -> tuple[Any, list[Any]]:
+        """Return the client in use, and each value with its partition's fingerprint."""
+        client, (owner, values) = _client(), self._held
+        # A restart of the cluster cancels its futures.
+        is_gone = owner is not None and any(value.cancelled() for value in values)
+        if client is not owner or is_gone or not values:
+            self._held = None, []
+            tasks = [self._pool._task(index, self._make) for index in self._filled]
+            if client is None:
+                self._held = None, self._load(tasks, n_threads)
+            else:
+                self._held = client, client.compute(tasks)
+        return self._held
+
+    def _load(self, tasks: list[Delayed], n_threads: int) -> list[Any]:
+        values = _compute(tasks[:1], n_threads, silent)
+        n_rows = self._pool.n_rows
+        needed = sizeof(values[0][1]) * n_rows / np.append(self.starts, n_rows)[1]
+        if needed > self._limit:
+            raise MemoryError(
+                f"With no Dask Client, X's rows and their caches would take about "
+                f"{needed / 1e9:,.1f} GB of this machine's {self._limit / 1e9:,.1f}. "
+                "Use a cluster, or pass a memory map or a Zarr array."
+            )
+        return values + _compute(tasks[1:], n_threads, silent)
+
+
+def _submit(
+    client: Any, name: str, job: Any, values: list[Any], shares: dict[int, Any]
+) -> list[Any]:
+    sent = pickle.dumps(job)
+    if len(sent) > _SMALL_JOB:
+        sent = client.submit(bytes, sent, pure=False)
+    columns = [values[at] for at in shares], list(shares.values()), [sent] * len(shares)
+    futures = client.map(_call, *columns, key=name, pure=False)
+    try:
+        return list(client.gather(futures))
+    except BaseException:
+        client.cancel(futures)
+        raise
+
+
+def _call(kept: tuple[int, Any], share: Any, job: bytes) -> tuple[int, Any]:
+    return kept[0], pickle.loads(job)(kept[1], share, 1)
 
 
 def _client() -> Any:

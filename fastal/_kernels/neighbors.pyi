@@ -10,16 +10,22 @@ _Ints: TypeAlias = NDArray[np.int32]
 _Longs: TypeAlias = NDArray[np.int64]
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Sparse: TypeAlias = tuple[_Longs, _Ints, _Floats]
-_State: TypeAlias = tuple[_Reals, _Ints, _Reals, _Ints, _Bytes, int, bool]
+_State: TypeAlias = tuple[_Reals, NDArray[Any], _Reals, _Ints, _Bytes, int, bool]
 
+EPSILON: float
 GROUP_BYTES: int
+LIMBS: int
+LIMB_BITS: int
 MASK_KEYS: int
 RECOUNT: int
 REFILL: int
 
 def work_size(stride: int, depth: int) -> int: ...
 def address(array: NDArray[Any]) -> int: ...
-def survey(isa: int, X: _Reals, lengths: _Floats, sums: _Floats | None) -> None: ...
+def survey(isa: int, X: _Reals, lengths: _Floats) -> None: ...
+def add_up(
+    isa: int, X: _Reals, tile: _Reals | None, scale: float, sums: _Longs
+) -> None: ...
 def dense_keys(
     isa: int,
     X: _Reals,
@@ -29,8 +35,10 @@ def dense_keys(
     panel_scales: _Reals,
     out: _Reals,
     n_columns: int,
+    tile: _Reals | None = None,
 ) -> None: ...
 def widen(isa: int, halves: NDArray[np.uint16], out: NDArray[np.float32]) -> None: ...
+def peaks(isa: int, X: _Reals, lengths: _Floats) -> None: ...
 def sparse_lengths(X: _Sparse, lengths: _Floats) -> None: ...
 def dots_by_row(
     X: _Sparse, rows: _Longs, panel_columns: _Sparse, out: _Reals, n_columns: int
@@ -63,7 +71,7 @@ def fill(
     rows: _Longs,
     block: _Reals,
     n_columns: int,
-    slots: _Ints,
+    own: _Ints,
     codes: _Reals,
     work: _Floats,
 ) -> None: ...
@@ -74,7 +82,7 @@ def insert(
     isa: int, state: _State, first: int, block: _Reals, codes: _Ints, work: _Floats
 ) -> None: ...
 def revote(isa: int, state: _State, first: int, last: int, work: _Floats) -> None: ...
-def measure(
+def refresh(
     isa: int,
     state: _State,
     first: int,
@@ -82,27 +90,28 @@ def measure(
     ks: _Longs,
     redo: _Bytes,
     n_labeled: int,
-    values: _Floats,
-    logs: _Floats | None,
+    logs: _Floats,
+) -> None: ...
+def measure(
+    isa: int, state: _State, rows: _Longs, ks: _Longs, n_labeled: int, values: _Floats
 ) -> None: ...
 def tabulate(isa: int, state: _State, rows: _Longs, table: _Floats) -> None: ...
 def calibrate(
     table: _Floats, predicted: _Ints, codes: _Ints, thresholds: _Floats, counts: _Longs
 ) -> None: ...
-def moments(
-    isa: int, values: _Floats, slots: _Ints, shift: float
-) -> tuple[float, float]: ...
+def moments(isa: int, values: _Floats, sums: _Longs) -> None: ...
 def score(
     isa: int,
-    values: _Floats,
+    state: _State,
     logs: _Floats,
-    classes: _Ints,
+    ks: _Longs,
+    n_labeled: int,
     thresholds: _Floats,
+    limits: _Floats,
     used: Sequence[int],
     means: _Floats,
     scales: _Floats,
     bonus: _Floats | None,
     first: int,
-    last: int,
     scores: _Floats,
 ) -> None: ...

@@ -4,7 +4,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uintptr_t
 
 cdef extern from "neighbors/neighbors.h" nogil:
     enum:
-        FA_GROUP_BYTES, FA_MASK_KEYS, FA_RECOUNT, FA_REFILL
+        FA_GROUP_BYTES, FA_MASK_KEYS, FA_RECOUNT, FA_REFILL, FA_LIMBS, FA_LIMB_BITS
+    double FA_EPSILON
 
     ctypedef struct fa_keys:
         void *values
@@ -15,6 +16,9 @@ cdef extern from "neighbors/neighbors.h" nogil:
         const int64_t *rows
         const void *scales
         int64_t stride, n_features, step
+        int halves
+        float *tile
+        int64_t tile_rows
 
     ctypedef struct fa_sparse:
         const int64_t *starts
@@ -23,30 +27,32 @@ cdef extern from "neighbors/neighbors.h" nogil:
 
     ctypedef struct fa_lists:
         void *keys
-        int32_t *links
+        void *links
         void *floors
         int32_t *classes
         uint8_t *status
-        int64_t n_rows, depth, voters
-        int wide, euclidean
+        int64_t n_rows, depth, n_kinds, voters
+        int wide, long_links, euclidean
 
     ctypedef struct fa_ranking:
-        const double *values
         const double *logs
-        const int32_t *classes
+        const int64_t *ks
         const double *thresholds
+        const double *limits
         const double *bonus
-        int64_t n_rows, n_classes, n_used
+        int64_t n_classes, n_labeled, n_used
         int64_t used[3]
         double means[3]
         double scales[3]
 
     int64_t fa_work_size(int64_t, int64_t)
-    void fa_survey(int, int, const fa_dense *, int64_t, double *, double *)
+    void fa_survey(int, int, const fa_dense *, int64_t, double *)
+    void fa_add_up(int, int, const fa_dense *, int64_t, double, int64_t *)
     void fa_dense_keys(
         int, int, const fa_dense *, const void *, const void *, const fa_keys *
     )
     void fa_widen(int, const uint16_t *, int64_t, float *)
+    void fa_peaks(int, const fa_dense *, int64_t, double *)
     void fa_sparse_lengths(const fa_sparse *, int64_t, double *)
     void fa_dots_by_row(
         const fa_sparse *, const int64_t *, const fa_sparse *, const fa_keys *
@@ -72,22 +78,29 @@ cdef extern from "neighbors/neighbors.h" nogil:
         int, const fa_lists *, int64_t, const fa_keys *, const int32_t *, double *
     )
     void fa_revote(int, const fa_lists *, int64_t, int64_t, double *)
-    void fa_measure(
+    void fa_refresh(
         int, const fa_lists *, int64_t, int64_t, const int64_t *, const uint8_t *,
-        int64_t, double *, double *,
+        int64_t, double *,
+    )
+    void fa_measure(
+        int, const fa_lists *, const int64_t *, int64_t, const int64_t *, int64_t,
+        double *,
     )
     void fa_tabulate(int, const fa_lists *, const int64_t *, int64_t, int64_t, double *)
     void fa_calibrate(
         const double *, const int32_t *, const int32_t *, int64_t, int64_t, int64_t,
         double *, int64_t *,
     )
-    void fa_moments(int, const double *, const int32_t *, int64_t, double, double *)
-    void fa_score(int, const fa_ranking *, int64_t, int64_t, double *)
+    void fa_moments(int, const double *, int64_t, int64_t *)
+    void fa_score(int, const fa_lists *, const fa_ranking *, int64_t, int64_t, double *)
 
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 
+EPSILON = FA_EPSILON
 GROUP_BYTES = FA_GROUP_BYTES
+LIMBS = FA_LIMBS
+LIMB_BITS = FA_LIMB_BITS
 MASK_KEYS = FA_MASK_KEYS
 RECOUNT = FA_RECOUNT
 REFILL = FA_REFILL
@@ -109,11 +122,13 @@ cdef fa_keys as_keys(array, int64_t n_columns) except *:
     return fa_keys(at(array), array.shape[0], n_columns, array.shape[1])
 
 
-cdef fa_dense as_dense(X, rows, scales) except *:
+cdef fa_dense as_dense(X, rows, scales, tile) except *:
     cdef int64_t size = X.itemsize, n_features = X.shape[1]
     cdef int64_t stride = X.strides[0], step = X.strides[1] if n_features > 1 else size
     return fa_dense(
-        at(X), <int64_t *>at(rows), at(scales), stride // size, n_features, step // size
+        at(X), <int64_t *>at(rows), at(scales), stride // size, n_features,
+        step // size, size == 2, <float *>at(tile),
+        0 if tile is None else len(tile) // 2,
     )
 
 
@@ -127,9 +142,9 @@ cdef fa_sparse as_sparse(parts) except *:
 cdef fa_lists as_lists(state) except *:
     keys, links, floors, classes, status, voters, euclidean = state
     return fa_lists(
-        at(keys), <int32_t *>at(links), at(floors), <int32_t *>at(classes),
-        <uint8_t *>at(status), keys.shape[0], keys.shape[2], voters,
-        keys.itemsize == 8, euclidean,
+        at(keys), at(links), at(floors), <int32_t *>at(classes), <uint8_t *>at(status),
+        keys.shape[0], keys.shape[2], links.shape[1] - keys.shape[2], voters,
+        keys.itemsize == 8, links.itemsize == 4, euclidean,
     )
 
 
@@ -141,16 +156,25 @@ def address(array):
     return <uintptr_t>at(array)
 
 
-def survey(int isa, X, double[::1] lengths, sums):
-    cdef fa_dense x = as_dense(X, None, None)
+def survey(int isa, X, double[::1] lengths):
+    cdef fa_dense x = as_dense(X, None, None, None)
     cdef int wide = X.itemsize == 8
-    cdef double *totals = <double *>at(sums)
     with nogil:
-        fa_survey(isa, wide, &x, lengths.shape[0], &lengths[0], totals)
+        fa_survey(isa, wide, &x, lengths.shape[0], &lengths[0])
 
 
-def dense_keys(int isa, X, rows, scales, panel, panel_scales, out, int64_t n_columns):
-    cdef fa_dense x = as_dense(X, rows, scales)
+def add_up(int isa, X, tile, double scale, int64_t[:, ::1] sums):
+    cdef fa_dense x = as_dense(X, None, None, tile)
+    cdef int wide = X.itemsize == 8
+    cdef int64_t n_rows = X.shape[0]
+    with nogil:
+        fa_add_up(isa, wide, &x, n_rows, scale, &sums[0, 0])
+
+
+def dense_keys(
+    int isa, X, rows, scales, panel, panel_scales, out, int64_t n_columns, tile=None
+):
+    cdef fa_dense x = as_dense(X, rows, scales, tile)
     cdef fa_keys keys = as_keys(out, n_columns)
     cdef int wide = X.itemsize == 8
     cdef void *packed = at(panel)
@@ -162,6 +186,12 @@ def dense_keys(int isa, X, rows, scales, panel, panel_scales, out, int64_t n_col
 def widen(int isa, const uint16_t[::1] halves, float[::1] out):
     with nogil:
         fa_widen(isa, &halves[0], halves.shape[0], &out[0])
+
+
+def peaks(int isa, X, double[::1] out):
+    cdef fa_dense x = as_dense(X, None, None, None)
+    with nogil:
+        fa_peaks(isa, &x, out.shape[0], &out[0])
 
 
 def sparse_lengths(X, double[:, ::1] lengths):
@@ -236,7 +266,7 @@ def fill(
     const int64_t[::1] rows,
     block,
     int64_t n_columns,
-    const int32_t[::1] slots,
+    const int32_t[::1] own,
     codes,
     double[::1] work,
 ):
@@ -244,7 +274,7 @@ def fill(
     cdef fa_keys keys = as_keys(block, n_columns)
     cdef void *classes = at(codes)
     with nogil:
-        fa_fill(isa, &lists, &rows[0], &keys, &slots[0], classes, &work[0])
+        fa_fill(isa, &lists, &rows[0], &keys, &own[0], classes, &work[0])
 
 
 def recount(
@@ -271,7 +301,7 @@ def revote(int isa, state, int64_t first, int64_t last, double[::1] work):
         fa_revote(isa, &lists, first, last, &work[0])
 
 
-def measure(
+def refresh(
     int isa,
     state,
     int64_t first,
@@ -279,14 +309,27 @@ def measure(
     const int64_t[:, ::1] ks,
     const uint8_t[::1] redo,
     int64_t n_labeled,
-    double[:, ::1] values,
-    logs,
+    double[:, ::1] logs,
 ):
     cdef fa_lists lists = as_lists(state)
-    cdef double *out = <double *>at(logs)
+    with nogil:
+        fa_refresh(
+            isa, &lists, first, last, &ks[0, 0], &redo[0], n_labeled, &logs[0, 0]
+        )
+
+
+def measure(
+    int isa,
+    state,
+    const int64_t[::1] rows,
+    const int64_t[:, ::1] ks,
+    int64_t n_labeled,
+    double[:, ::1] values,
+):
+    cdef fa_lists lists = as_lists(state)
     with nogil:
         fa_measure(
-            isa, &lists, first, last, &ks[0, 0], &redo[0], n_labeled, &values[0, 0], out
+            isa, &lists, &rows[0], rows.shape[0], &ks[0, 0], n_labeled, &values[0, 0]
         )
 
 
@@ -313,33 +356,32 @@ def calibrate(
         )
 
 
-def moments(int isa, const double[::1] values, const int32_t[::1] slots, double shift):
-    cdef double out[2]
+def moments(int isa, const double[::1] values, int64_t[::1] sums):
     with nogil:
-        fa_moments(isa, &values[0], &slots[0], values.shape[0], shift, out)
-    return out[0], out[1]
+        fa_moments(isa, &values[0], values.shape[0], &sums[0])
 
 
 def score(
     int isa,
-    const double[:, ::1] values,
+    state,
     const double[:, ::1] logs,
-    const int32_t[::1] classes,
+    const int64_t[:, ::1] ks,
+    int64_t n_labeled,
     const double[:, ::1] thresholds,
+    const double[:, ::1] limits,
     used,
     means,
     scales,
     bonus,
     int64_t first,
-    int64_t last,
     double[::1] scores,
 ):
+    cdef fa_lists lists = as_lists(state)
     cdef fa_ranking r
-    r.values, r.logs, r.classes = &values[0, 0], &logs[0, 0], &classes[0]
-    r.thresholds, r.n_classes = &thresholds[0, 0], thresholds.shape[1]
-    r.n_rows, r.bonus = values.shape[1], <double *>at(bonus)
-    r.n_used = len(used)
+    r.logs, r.ks, r.bonus = &logs[0, 0], &ks[0, 0], <double *>at(bonus)
+    r.thresholds, r.limits = &thresholds[0, 0], &limits[0, 0]
+    r.n_classes, r.n_labeled, r.n_used = thresholds.shape[1], n_labeled, len(used)
     for i, m in enumerate(used):
         r.used[i], r.means[m], r.scales[m] = m, means[m], scales[m]
     with nogil:
-        fa_score(isa, &r, first, last, &scores[0])
+        fa_score(isa, &lists, &r, first, first + scores.shape[0], &scores[0])

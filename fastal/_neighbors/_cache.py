@@ -3,26 +3,16 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from fastal._data._labels import check_labels, common_dtype
-from fastal._kernels import isa, neighbors
 from fastal._neighbors._check import check_features
-from fastal._neighbors._lists import SPAN, NeighborLists, check_memory
+from fastal._neighbors._landmarks import Coder, Landmarks
+from fastal._neighbors._layout import Layout
+from fastal._neighbors._lists import SPAN, NeighborLists
+from fastal._neighbors._parts import LocalParts
 from fastal._parallel import map_threads, spans, thread_count
-from fastal._validation import Floats, check_count, check_number, check_positions
-
-
-def check_budget(X: Any, depth: int, max_memory: Any) -> int | None:
-    """Return ``max_memory`` in bytes, refusing a hopeless pool before it is read."""
-    budget = None if max_memory is None else int(check_number(max_memory, "max_memory"))
-    if isinstance(X, np.ndarray) and X.ndim == 2:
-        narrow = X.dtype.kind == "f" and X.itemsize <= 4
-        check_memory(len(X), 0, depth, 4 if narrow else 8, budget)
-    elif sp.issparse(X):
-        check_memory(X.shape[0], X.nnz, depth, 8, budget)
-    return budget
+from fastal._validation import Floats, check_count, check_positions
 
 
 class NeighborCache:
@@ -69,10 +59,14 @@ class NeighborCache:
         n_jobs: int | None = -1,
     ) -> None:
         self._max_k = check_count(max_k, "max_k", minimum=1)
-        self._max_memory = check_budget(X, self._max_k, max_memory)
+        self._layout = Layout(self._max_k, self._max_k, budget=max_memory)
+        self._layout.check_unread(X)
         self._X, self._metric, self._n_jobs = X, metric, n_jobs
         features = check_features(X, metric, thread_count(n_jobs))
-        self._lists = NeighborLists(features, self._max_k, self._max_memory)
+        self._parts, self._coder = LocalParts(features), Coder()
+        self._parts.check(self._layout)
+        self._lists = NeighborLists(features, self._layout)
+        self._labeled: Landmarks | None = None
         self._taught: tuple[Any, Any] = np.empty(0, np.int64), np.empty(0, np.int64)
         self._voters = min(5, self._max_k)
 
@@ -100,7 +94,7 @@ class NeighborCache:
         last = len(positions) - 1 - np.unique(positions[::-1], return_index=True)[1]
         order = first.argsort()
         taught = positions[first[order]], values[last[order]]
-        self._lists.update(*taught, self._voters, thread_count(self._n_jobs))
+        self._follow(*taught)
         self._taught = taught
 
     def predict(self, n_neighbors: int = 5) -> NDArray[Any]:
@@ -116,7 +110,7 @@ class NeighborCache:
         ndarray of shape (n_rows,)
         """
         lists = self._current(n_neighbors)
-        return lists.decode(lists.state.classes, self._taught[1])
+        return self._coder.decode(lists.state.classes, self._taught[1])
 
     def confidence(self, k: int, n_neighbors: int = 5) -> Floats:
         """Return every row's three measures of confidence in its predicted label.
@@ -138,25 +132,20 @@ class NeighborCache:
         if check_count(k, "k", minimum=1) > self._max_k:
             raise ValueError(f"k must be at most max_k={self._max_k}, got {k}.")
         lists = self._current(n_neighbors)
-        values = np.empty((3, len(lists.features)))
-        ks = np.full((len(lists.classes), 3), k, np.int64)
-        redo, n_labeled = np.full(len(ks), 0b111, np.uint8), len(lists.rows)
+        values = np.empty((len(lists.features), 3))
+        ks = np.full((len(self._coder.codes), 3), k, np.int64)
 
         def run(span: slice) -> None:
-            neighbors.measure(
-                isa(),
-                lists.state,
-                span.start,
-                span.stop,
-                ks,
-                redo,
-                n_labeled,
-                values,
-                None,
-            )
+            values[span] = lists.measures(np.arange(span.start, span.stop), ks)
 
-        map_threads(run, spans(values.shape[1], SPAN), thread_count(self._n_jobs))
-        return values.T
+        map_threads(run, spans(len(values), SPAN), thread_count(self._n_jobs))
+        return values
+
+    def _follow(self, rows: Any, labels: Any) -> None:
+        n_threads, codes = thread_count(self._n_jobs), self._coder.encode(labels)
+        self._parts.check(self._layout, len(rows))
+        self._labeled = self._parts.landmarks(rows, codes, self._labeled, n_threads)
+        self._lists.update(self._labeled, self._voters, n_threads)
 
     def _current(self, n_neighbors: int) -> NeighborLists:
         voters = check_count(n_neighbors, "n_neighbors", minimum=1)
@@ -165,9 +154,11 @@ class NeighborCache:
         features = self._lists.features
         voters = min(voters, len(features))
         if voters > self._lists.depth:
-            self._lists = NeighborLists(features, voters, self._max_memory)
+            layout = self._layout._replace(depth=voters, n_kinds=voters)
+            self._parts.check(layout)
+            self._layout, self._lists = layout, NeighborLists(features, layout)
         self._voters = voters
-        self._lists.update(*self._taught, voters, thread_count(self._n_jobs))
+        self._follow(*self._taught)
         return self._lists
 
     def __getstate__(self) -> dict[str, Any]:
@@ -176,7 +167,7 @@ class NeighborCache:
             "X": self._X,
             "max_k": self._max_k,
             "metric": self._metric,
-            "max_memory": self._max_memory,
+            "max_memory": self._layout.budget,
             "n_jobs": self._n_jobs,
             "taught": self._taught,
         }

@@ -26,16 +26,45 @@ def check_features(
     This reads X once. An array is not copied, and a sparse matrix stays sparse.
     If X was taken from a pool, errors name its rows by their positions there, ``rows``.
     """
+    features = _features(X, metric, n_threads, rows)
+    length, row = features.longest
+    if features.euclidean and length:
+        check_longest(length, row if rows is None else rows[row])
+    return features
+
+
+def check_part(X: Any, metric: str, start: int, is_wide: bool) -> HostSpace:
+    """Check a run of a pool's rows. ``check_longest`` is left for the whole pool."""
+    rows = range(start, start + local_pool(X).n_rows)
+    return _features(X, metric, 1, rows, is_part=True, is_wide=is_wide)
+
+
+def check_longest(length: float, row: int) -> None:
+    """Refuse a pool whose longest row is too short to have a distance from another."""
+    if 0 < length < 1e-150:
+        raise _out_of_range(row, "below 1e-150")
+
+
+def _features(
+    X: Any,
+    metric: str,
+    n_threads: int,
+    rows: Any,
+    *,
+    is_part: bool = False,
+    is_wide: bool = False,
+) -> HostSpace:
     euclidean = check_choice(metric, "metric", METRICS) == "euclidean"
     X, names = _as_matrix(X)
     if sp.issparse(X):
-        features = from_csr(X, euclidean)
+        features = from_csr(X, euclidean, is_part=is_part)
         _check_lengths(X, rows, names, features.lengths, euclidean)
         return features
     dtype = _working_type(X)
-    lengths = measure_lengths(X, dtype, n_threads)
+    lengths = measure_lengths(X, dtype, n_threads, is_rough=euclidean)
     shortest, longest = _check_lengths(X, rows, names, lengths, euclidean)
-    if shortest < 1e-12 or longest > 1e18:  # squares would leave float32's range
+    # Beyond these, squares would leave float32's range.
+    if is_wide or shortest < 1e-12 or longest > 1e18:
         dtype = np.dtype(np.float64)
     return DenseFeatures(X, dtype, euclidean, lengths)
 
@@ -48,6 +77,8 @@ def check_space(X: Any, metric: str, n_threads: int = 1) -> Space:
     unread = _as_matrix(X)[0]
     space = DeviceSpace(X.detach(), euclidean)
     _check_lengths(unread, None, None, space.lengths, euclidean)
+    if euclidean:
+        check_longest(*space.longest)
     return space
 
 
@@ -121,9 +152,8 @@ def _check_lengths(
         )
     shortest = lengths.min(initial=np.inf, where=lengths > 0)
     # A tiny row has a fine distance from ordinary ones, but no direction.
-    telling = longest if euclidean else shortest
-    if 0 < telling < 1 / limit:
-        row = int(np.argmax(lengths == telling))
+    if not euclidean and shortest < 1 / limit:
+        row = int(np.argmax(lengths == shortest))
         row = row if rows is None else rows[row]
         raise _out_of_range(row, f"below {1 / limit:.0e}")
     return shortest, longest

@@ -1,21 +1,27 @@
 """Thresholds, measures and ranks: Algorithm 1 of Hu, Delany and Mac Namee (2009)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastal._kernels import isa, neighbors
-from fastal._neighbors._check import on_host
-from fastal._neighbors._features import HostSpace, Space
+from fastal._neighbors._landmarks import Coder, Landmarks
 from fastal._neighbors._lists import SPAN, NeighborLists
+from fastal._neighbors._measures import Measures, Ranking, Settings
+from fastal._neighbors._moments import Moments
+from fastal._neighbors._parts import LocalParts, Part, Parts, outgrown
 from fastal._parallel import map_threads, spans
 from fastal._validation import Floats, Positions
 
+Value = TypeVar("Value")
+
 MEASURES = ("avg_nun_index", "sim_ratio", "sim_ratio_k")
 
-_DENSITY_SAMPLE, _DENSITY_NEIGHBORS = 1000, 10
+_DENSITY_SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,175 +78,212 @@ class Explanation:
 
 
 class Confidence:
-    """Every row's measures, recomputed only where its lists or its k changed."""
+    """A round in two steps: the parts give moments, and then scores or the best rows.
 
-    def __init__(
-        self,
-        space: Space,
-        n_neighbors: int,
-        max_k: int,
-        measures: tuple[str, ...],
-        density: float,
-        max_memory: int | None,
-    ) -> None:
-        features, n_rows = on_host(space), len(space)
-        self._voters, self._max_k = min(n_neighbors, n_rows), min(max_k, n_rows)
-        self._lists = NeighborLists(
-            features, max(self._voters, self._max_k), max_memory
-        )
-        self._values, self._logs = np.empty((3, n_rows)), np.empty((3, n_rows))
-        self._scores = np.empty(n_rows)  # fresh pages would cost more than the scoring
-        self._given: tuple[Positions, NDArray[Any]]
-        self._ks: NDArray[np.int64] | None = None  # None until the measures are whole
-        self._measures, self._used = measures, [MEASURES.index(m) for m in measures]
-        self._density = density
-        self._bonuses: Floats | None = None
+    Before them, the labelled rows' own lists give each class's k and thresholds.
+    """
+
+    def __init__(self, parts: Parts, settings: Settings) -> None:
+        self.parts, self._settings = parts.on_host(), settings
+        self.parts.check(settings.layout)
+        self._coder = Coder()
+        self._labeled: Landmarks | None = None
+        self._sample: Landmarks | None = None
+        # The labelled rows as a pool of their own, if the real one is elsewhere.
+        self._own: tuple[Landmarks, NeighborLists] | None = None
+        self._round: tuple[Positions, NDArray[Any], Ranking] | None = None
+
+    @property
+    def labeled(self) -> Landmarks:
+        """The labelled rows at the last update."""
+        assert self._labeled is not None
+        return self._labeled
 
     def inherit(self, old: "Confidence", n_threads: int) -> None:
         """Take over the neighbours of this pool's first rows."""
-        self._lists.inherit(old._lists, n_threads)
+        theirs = outgrown(self.parts, old.parts, Measures)
+        if theirs is not None and theirs.lists.is_sound:
+            self._coder, was = old._coder, theirs.lists.labeled
+            self._labeled = self.parts.landmarks(was.rows, was.codes, None, n_threads)
+            self._local_lists().inherit(theirs.lists, self._labeled, n_threads)
 
     def update(self, rows: Positions, labels: NDArray[Any], n_threads: int) -> None:
         """Follow the labelled rows, at least one, as they now stand in taught order."""
-        if self._ks is not None and self._given[0] is rows and self._given[1] is labels:
+        if self._round and self._round[0] is rows and self._round[1] is labels:
             return
-        before, self._ks = self._ks, None
-        lists, old_codes = self._lists, self._lists.codes
-        lists.update(rows, labels, self._voters, n_threads)
-        self._given = rows, labels
-        ks, self._thresholds = self._calibrate()
-
-        redo = np.full(len(ks), 0b111, np.uint8)
-        if before is not None:
-            redo[: len(before)] = (ks[: len(before)] != before) @ [1, 2, 4]
-            # A missing unlike neighbour's rank follows the number of labels.
-            unlike = len(rows) - np.bincount(lists.codes, minlength=len(ks))
-            redo[(unlike <= ks[:, 0]) & (len(rows) != len(old_codes))] |= 1
-
-        def run(span: slice) -> None:
-            neighbors.measure(
-                isa(),
-                lists.state,
-                span.start,
-                span.stop,
-                ks,
-                redo,
-                len(rows),
-                self._values,
-                self._logs,
-            )
-
-        map_threads(run, spans(len(lists.slots), SPAN), n_threads)
-        self._standardize(n_threads)
-        self._ks = ks
+        self._round, parts = None, self.parts
+        parts.check(self._settings.layout, len(rows))
+        if self._settings.density and self._sample is None:
+            rng, size = np.random.default_rng(0), min(parts.n_rows, _DENSITY_SAMPLE)
+            sample = np.sort(rng.choice(parts.n_rows, size, replace=False))
+            self._sample = parts.landmarks(sample, None, None, n_threads)
+        codes = self._coder.encode(labels)
+        self._labeled = parts.landmarks(rows, codes, self._labeled, n_threads)
+        ks, thresholds = self._calibrate(self._labeled_lists(n_threads))
+        found = parts.map(partial(_moments, self._settings, ks), self._marks, n_threads)
+        moments = [Moments.sum(list(each)) for each in zip(*found, strict=True)]
+        means, scales = np.array([(each.mean, each.scale) for each in moments]).T
+        self._round = rows, labels, Ranking(ks, thresholds, means, scales)
 
     def scores(self, n_threads: int) -> Floats:
-        """Return scores in (1, 2) if not confident, (0, 1) if so, and 0 if blank.
+        """Return scores in (1, 2) if not confident, (0, 1) if so, and 0 if blank."""
+        found = self.parts.map(self._job(_scores), self._marks, n_threads)
+        return found[0] if len(found) == 1 else np.concatenate(found)
 
-        The next call writes to the same array.
+    def search(
+        self, choose: Callable[..., Value], blocked: Positions, n_threads: int
+    ) -> list[Value]:
+        """Call ``choose(score, positions, blocked, n_threads)`` where each part is.
+
+        ``positions`` is the part's range, and ``score`` takes slices of it.
         """
-        scores, bonus = self._scores, self._bonus(n_threads)
-
-        def run(span: slice) -> None:
-            neighbors.score(
-                isa(),
-                self._values,
-                self._logs,
-                self._lists.state.classes,
-                self._thresholds,
-                self._used,
-                self._means,
-                self._scales,
-                bonus,
-                span.start,
-                span.stop,
-                scores,
-            )
-
-        map_threads(run, spans(len(scores), 4 * SPAN), n_threads)
-        scores[self._lists.features.blank] = 0
-        return scores
+        # The parts know the labelled rows already.
+        others = np.setxor1d(blocked, self.labeled.rows, assume_unique=True)
+        job = partial(self._job(_search), choose)
+        return self.parts.map(job, self._marks, n_threads, others)
 
     def explain(self, rows: Positions, n_threads: int) -> Explanation:
         """Return what lies behind these rows' scores."""
-        assert self._ks is not None
-        used = self._used
-        codes = self._lists.state.classes[rows]
-        values = self._values[used, rows[:, None]]
-        thresholds = self._thresholds[used, codes[:, None]]
-        logs = self._logs[used, rows[:, None]]
-        ranks = (logs - self._means[used]) * self._scales[used]
+        assert self._round is not None
+        (_, labels, ranking), used = self._round, self._settings.used
+        rising, at = np.unique(rows, return_inverse=True)
+        job, only = self._job(_details), bool(len(rows))
+        found = self.parts.map(job, self._marks, n_threads, rising, only=only)
+        codes, values, ranks, bonus = (
+            np.concatenate(each)[at] for each in zip(*found, strict=True)
+        )
+        values, ranks = values[:, used], ranks[:, used]
+        thresholds = ranking.thresholds[used, codes[:, None]]
         sure = values > thresholds
         confident = np.logical_or.reduce(sure, axis=1)
         highest = np.where(sure, ranks, -np.inf).argmax(axis=1)
         decider = np.where(confident, highest, ranks.argmin(axis=1))
-        rank, bonus = ranks[np.arange(len(rows)), decider], self._bonus(n_threads)
+        names = tuple(MEASURES[m] for m in used)
         return Explanation(
             rows=rows,
-            predicted=self._lists.decode(codes, self._given[1]),
+            predicted=self._coder.decode(codes, labels),
             confident=confident,
-            decided_by=np.array(self._measures)[decider],
-            rank=rank if bonus is None else rank - bonus[rows],
-            measures=self._measures,
+            decided_by=np.array(names)[decider],
+            rank=ranks[np.arange(len(rows)), decider] - bonus,
+            measures=names,
             values=values,
             thresholds=thresholds,
-            ks=self._ks[codes[:, None], used],
+            ks=ranking.ks[codes[:, None], used],
         )
 
-    def _calibrate(self) -> tuple[NDArray[np.int64], Floats]:
+    @property
+    def _marks(self) -> list[Landmarks]:
+        return [self.labeled] if self._sample is None else [self.labeled, self._sample]
+
+    def _job(self, function: Callable[..., Value]) -> Callable[..., Value]:
+        assert self._round is not None
+        return partial(function, self._settings, self._round[2])
+
+    def _local_lists(self) -> NeighborLists:
+        assert isinstance(self.parts, LocalParts)
+        return self.parts.part.cache(Measures, self._settings).lists
+
+    def _labeled_lists(self, n_threads: int) -> NeighborLists:
+        """Return up-to-date lists that hold the labelled rows."""
+        labeled, voters = self.labeled, self._settings.voters
+        if isinstance(self.parts, LocalParts):
+            (lists := self._local_lists()).update(labeled, voters, n_threads)
+            return lists
+        lists, before = NeighborLists(labeled.space, self._settings.layout), None
+        if self._own is not None:
+            old, old_lists = self._own
+            if np.array_equal(old.rows, labeled.rows[: len(old)]):
+                before = old_lists.labeled
+                lists.inherit(old_lists, before, n_threads)
+        places = np.arange(len(labeled))
+        ours = Landmarks(places, labeled.codes, labeled.space, places, before)
+        lists.update(ours, voters, n_threads)
+        self._own = labeled, lists
+        return lists
+
+    def _calibrate(self, lists: NeighborLists) -> tuple[NDArray[np.int64], Floats]:
         """Return k by class and measure, and the thresholds by measure and class."""
-        lists = self._lists
-        n_labeled, n_classes = len(lists.rows), len(lists.classes)
-        max_k = max(1, min(self._max_k, n_labeled - 1))
-        table = np.empty((n_labeled, 3, max_k))
-        neighbors.tabulate(isa(), lists.state, lists.rows, table)
-        options = np.empty((2, n_classes, 3, max_k))
+        rows, codes = lists.labeled.rows, lists.labeled.codes
+        max_k = max(1, min(self._settings.max_k, len(rows) - 1))
+        table = np.empty((len(rows), 3, max_k))
+        neighbors.tabulate(isa(), lists.state, rows, table)
+        options = np.empty((2, len(self._coder.codes), 3, max_k))
         counts = np.empty(options.shape[1:], np.int64)
-        predicted = lists.state.classes[lists.rows]
-        neighbors.calibrate(table, predicted, lists.codes, options, counts)
+        neighbors.calibrate(table, lists.state.classes[rows], codes, options, counts)
         ks = max_k - counts[:, :, ::-1].argmax(axis=2).astype(np.int64)
         thresholds = np.take_along_axis(options[0], ks[:, :, None] - 1, axis=2)
-        if (lists.codes == lists.codes[0]).all():
+        if (codes == codes[0]).all():
             thresholds[...] = np.inf  # with one class, being right shows nothing
         return ks, np.ascontiguousarray(thresholds[:, :, 0].T)
 
-    def _standardize(self, n_threads: int) -> None:
-        slots = self._lists.slots
-        count = max(1, len(slots) - len(self._lists.rows))
-        # Measured from one of the rows, equal values have a spread of exactly 0.
-        shifts = self._logs[:, slots[: len(self._lists.rows) + 1].argmin()]
 
-        def run(span: slice) -> list[tuple[float, float]]:
-            return [
-                neighbors.moments(isa(), logs[span], slots[span], shift)
-                for logs, shift in zip(self._logs, shifts, strict=True)
-            ]
-
-        parts = map_threads(run, spans(len(slots), 4 * SPAN), n_threads)
-        mean, square = np.sum(parts, axis=0).T / count
-        self._means, self._scales = shifts + mean, _scale(square - mean * mean)
-
-    def _bonus(self, n_threads: int) -> Floats | None:
-        if self._density and self._bonuses is None:
-            values = _densities(self._lists.features, n_threads)
-            weight = self._density * _scale(values.var())
-            self._bonuses = weight * (values - values.mean())
-        return self._bonuses
+def _moments(
+    settings: Settings,
+    ks: NDArray[np.int64],
+    part: Part,
+    marks: list[Landmarks],
+    _: Positions,
+    n_threads: int,
+) -> list[Moments]:
+    return part.cache(Measures, settings).update(ks, n_threads, *marks)
 
 
-def _scale(variance: Any) -> Floats:
-    """Return one over the standard deviation, or 0 if that is only rounding."""
-    return 1 / np.sqrt(np.where(variance > 1e-24, variance, np.inf))
+def _current(
+    settings: Settings,
+    ranking: Ranking,
+    part: Part,
+    marks: list[Landmarks],
+    n_threads: int,
+) -> Measures:
+    """Return a part's measures, which it may have lost since it gave its moments."""
+    measures = part.cache(Measures, settings)
+    measures.update(ranking.ks, n_threads, *marks)
+    return measures
 
 
-def _densities(features: HostSpace, n_threads: int) -> Floats:
-    """Return each row's mean similarity to its nearest in a fixed sample."""
-    n_rows = len(features)
-    size = min(n_rows, _DENSITY_SAMPLE)
-    sample = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
-    densities = np.empty(n_rows)
-    for span in spans(n_rows, SPAN):
-        rows = np.arange(span.start, span.stop)
-        keys, _ = features.nearest(rows, sample, _DENSITY_NEIGHBORS, n_threads)
-        densities[span] = features.similarities(keys).mean(axis=1)
-    return densities
+def _scores(
+    settings: Settings,
+    ranking: Ranking,
+    part: Part,
+    marks: list[Landmarks],
+    _: Positions,
+    n_threads: int,
+) -> Floats:
+    measures = _current(settings, ranking, part, marks, n_threads)
+    scores = np.empty(len(part.space))
+
+    def run(span: slice) -> None:
+        scores[span] = measures.scores(ranking, span)
+
+    map_threads(run, spans(len(scores), SPAN), n_threads)
+    return scores
+
+
+def _search(
+    settings: Settings,
+    ranking: Ranking,
+    choose: Callable[..., Value],
+    part: Part,
+    marks: list[Landmarks],
+    others: Positions,
+    n_threads: int,
+) -> Value:
+    measures = _current(settings, ranking, part, marks, n_threads)
+    start, n_rows = part.start, len(part.space)
+    blocked = np.setxor1d(marks[0].within(start, n_rows)[0], others, assume_unique=True)
+
+    def score(span: slice) -> Floats:
+        return measures.scores(ranking, slice(span.start - start, span.stop - start))
+
+    return choose(score, range(start, start + n_rows), start + blocked, n_threads)
+
+
+def _details(
+    settings: Settings,
+    ranking: Ranking,
+    part: Part,
+    marks: list[Landmarks],
+    rows: Positions,
+    n_threads: int,
+) -> tuple[NDArray[Any], ...]:
+    return _current(settings, ranking, part, marks, n_threads).details(ranking, rows)

@@ -24,6 +24,7 @@ class DeviceSpace(Space):
             norms = (to_numpy(block.norm(dim=1)) for block in self._blocks(None, 0))
             lengths = np.concatenate([np.empty(0), *norms])
         self.lengths = lengths
+        self._note(lengths)
 
     def take(self, rows: Positions) -> "DeviceSpace":
         return DeviceSpace(self._rows(rows), self.euclidean, self.lengths[rows])

@@ -1,22 +1,24 @@
 """A validated feature matrix, and the scan that compares its rows with a panel."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastal._kernels import isa, neighbors
 from fastal._parallel import map_threads, spans
+from fastal._positions import NO_ROWS
 from fastal._validation import Floats, Positions
 
 METRICS = ("cosine", "euclidean")
 
 Reals: TypeAlias = NDArray[np.floating[Any]]
 Rows: TypeAlias = slice | Positions
+#: Some columns, and their sums as whole numbers in ``neighbors.LIMBS`` parts.
+Sums: TypeAlias = tuple[Positions, NDArray[np.int64]]
 
 # A block of keys is written and then read while still in the second-level cache.
 _BLOCK_BYTES = 1 << 19
@@ -43,17 +45,19 @@ class Space(ABC):
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     euclidean: bool
-    lengths: Floats
+    #: The rows that are similar to nothing: all-zero ones, under cosine.
+    blank: Positions
+    #: The greatest length, and a row that has it.
+    longest: tuple[float, int]
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    @cached_property
-    def blank(self) -> Positions:
-        """The rows that are similar to nothing: all-zero ones, under cosine."""
-        if self.euclidean:
-            return np.empty(0, np.int64)
-        return np.flatnonzero(self.lengths == 0)
+    def _note(self, lengths: Floats) -> None:
+        """Keep what is needed of the rows' lengths."""
+        self.blank = NO_ROWS if self.euclidean else np.flatnonzero(lengths == 0)
+        row = int(lengths.argmax()) if len(lengths) else 0
+        self.longest = float(lengths[row]) if len(lengths) else 0.0, row
 
     @abstractmethod
     def take(self, rows: Positions) -> "Space":
@@ -96,6 +100,40 @@ class HostSpace(Space):
 
         They follow the rows of ``after``, which is left as it is.
         """
+
+    @abstractmethod
+    def join(self, others: Sequence[Self]) -> Self:
+        """Return these rows followed by others of the same kind and width."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int:
+        """What the rows take."""
+
+    @abstractmethod
+    def sums(self, longest: float) -> Sums:
+        """Return the columns' sums, in a form that adds up alike in any order.
+
+        ``longest`` is the greatest length of all the rows that will be added up.
+        """
+
+    @abstractmethod
+    def _vector_panel(self, columns: Positions, values: Floats) -> Panel:
+        """Return one row, which is zero elsewhere, ready to be compared with."""
+
+    def mean_panel(self) -> Panel:
+        longest = self.longest[0]
+        return self.panel_of_sums([self.sums(longest)], len(self), longest)
+
+    def panel_of_sums(self, parts: list[Sums], n_rows: int, longest: float) -> Panel:
+        """Return the mean of the rows behind these sums."""
+        columns, at = np.unique(np.hstack([p[0] for p in parts]), return_inverse=True)
+        limbs = np.zeros((len(columns), neighbors.LIMBS), np.int64)
+        np.add.at(limbs, at, np.hstack([p[1] for p in parts]).T)
+        total = np.zeros(len(columns))
+        for limb in limbs.T[::-1]:
+            total = limb + total / 2**neighbors.LIMB_BITS
+        return self._vector_panel(columns, total / n_rows / limb_scale(longest))
 
     @abstractmethod
     def _keys(self, rows: Rows, panel: Panel, out: Reals) -> None:
@@ -167,15 +205,26 @@ class HostSpace(Space):
         order = among.argsort()
         itself = order[among[order[:-1]].searchsorted(rows)].astype(np.int32)
         itself[among[itself] != rows] = -1
+        return self.nearest_in(rows, self.panel(among), itself, count, n_threads)
+
+    def nearest_in(
+        self,
+        rows: Positions,
+        panel: Panel,
+        itself: NDArray[np.int32],
+        count: int,
+        n_threads: int,
+    ) -> tuple[Reals, NDArray[np.int32]]:
+        """Do as ``nearest``, given each row's own place in the panel, or -1."""
         best = np.empty((len(itself), count), self.dtype)
         indices = np.empty((len(itself), count), np.int32)
 
         def consume(span: slice, keys: Reals, work: Floats) -> None:
             neighbors.nearest(
-                isa(), keys, len(among), itself[span], best[span], indices[span], work
+                isa(), keys, panel.size, itself[span], best[span], indices[span], work
             )
 
-        self.scan(rows, self.panel(among), consume, n_threads, depth=count, padded=True)
+        self.scan(rows, panel, consume, n_threads, depth=count, padded=True)
         return best, indices
 
     def similarities(self, keys: Reals) -> Floats:
@@ -183,6 +232,12 @@ class HostSpace(Space):
         if self.euclidean:
             return 1 / (1 + self.distances(keys))
         return np.maximum(keys, 0, dtype=np.float64)
+
+
+def limb_scale(longest: float) -> float:
+    """Return the power of two that fits the values of such rows into one limb."""
+    # Rows are refused long before 2**-980, but only once the whole pool is known.
+    return 2.0 ** (neighbors.LIMB_BITS - 1 - max(int(np.frexp(longest)[1]), -980))
 
 
 def round_up(value: int, step: int) -> int:

@@ -1,5 +1,6 @@
 """Sparse features, compared through inverted indexes and never made dense."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -8,7 +9,16 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from fastal._kernels import neighbors
-from fastal._neighbors._features import HostSpace, Panel, Reals, Rows, inverse
+from fastal._neighbors._features import (
+    HostSpace,
+    Panel,
+    Reals,
+    Rows,
+    Sums,
+    inverse,
+    limb_scale,
+)
+from fastal._parallel import spans
 from fastal._validation import Floats, Positions
 
 Parts: TypeAlias = tuple[Positions, NDArray[np.int32], Floats]
@@ -32,6 +42,7 @@ class SparseFeatures(HostSpace):
         self.euclidean = euclidean
         self._parts, self.n_indexed = parts, len(parts[2])
         self.lengths, self._squares = _measure(parts)
+        self._note(self.lengths)
         with np.errstate(over="ignore"):  # check_features refuses such rows
             self._scales = inverse(self.lengths)
         self._columns: Parts | None = None
@@ -43,10 +54,28 @@ class SparseFeatures(HostSpace):
         panel = self._pack(self._gather(rows))
         return _join(after, panel) if isinstance(after, SparsePanel) else panel
 
-    def mean_panel(self) -> Panel:
-        mean = np.bincount(self._parts[1], self._parts[2]) / len(self)
-        used = np.flatnonzero(mean).astype(np.int32)
-        return self._pack((np.array([0, len(used)], np.int64), used, mean[used]))
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._parts)
+
+    def join(self, others: Sequence["SparseFeatures"]) -> "SparseFeatures":
+        parts = _stack([space._parts for space in (self, *others)])
+        return SparseFeatures(parts, self.shape[1], self.euclidean)
+
+    def sums(self, longest: float) -> Sums:
+        _, indices, values = self._parts
+        sums = np.zeros((neighbors.LIMBS, self.shape[1]), np.int64)
+        for span in spans(len(values), 1 << 16):
+            rest = values[span] * limb_scale(longest)
+            for row in sums:
+                limb = rest.astype(np.int64)
+                np.add.at(row, indices[span], limb)
+                rest = (rest - limb) * 2**neighbors.LIMB_BITS
+        used = np.flatnonzero(sums.any(axis=0))
+        return used, sums[:, used]
+
+    def _vector_panel(self, columns: Positions, values: Floats) -> Panel:
+        return self._pack(_typed([0, len(columns)], columns, values))
 
     def _gather(self, rows: Positions) -> Parts:
         starts, indices, values = self._parts
@@ -96,10 +125,13 @@ class SparseFeatures(HostSpace):
             neighbors.dots_to_cosines(self._scales[rows], panel.scales, out)
 
 
-def from_csr(X: Any, euclidean: bool) -> SparseFeatures:
-    """Wrap a canonical CSR matrix, sharing what arrays it can."""
+def from_csr(X: Any, euclidean: bool, *, is_part: bool = False) -> SparseFeatures:
+    """Wrap a canonical CSR matrix, sharing what arrays it can.
+
+    A part of a pool keeps the numbers of its columns, so that it suits the others.
+    """
     indices, n_features = X.indices[: X.nnz], X.shape[1]
-    if n_features > max(X.nnz, 1 << 16):
+    if n_features > max(X.nnz, 1 << 16) and not is_part:
         # Hashed features: an inverted index must not grow with columns that are unused.
         used, indices = np.unique(indices, return_inverse=True)
         n_features = max(1, len(used))
@@ -128,13 +160,17 @@ def _transpose(parts: Parts, n_features: int) -> Parts:
     return _typed(columns.indptr, columns.indices, columns.data)
 
 
+def _stack(all_parts: list[Parts]) -> Parts:
+    starts, indices, values = zip(*all_parts, strict=True)
+    ends = np.concatenate([[0], *map(np.diff, starts)]).cumsum()
+    return ends, np.concatenate(indices), np.concatenate(values)
+
+
 def _join(old: SparsePanel, new: SparsePanel) -> SparsePanel:
     """Return both as one. A few rows enter an index faster than it is rebuilt."""
     ends, columns, values = new.values
-    tails = old.values[0][-1] + ends[1:], columns, values
-    parts = tuple(map(np.concatenate, zip(old.values, tails, strict=True)))
     scales = np.concatenate([old.scales, new.scales])
-    panel = SparsePanel(len(scales), parts, scales)
+    panel = SparsePanel(len(scales), _stack([old.values, new.values]), scales)
     if old.columns and new.size <= _FEW:
         starts, old_rows, old_values = old.columns
         order = columns.argsort(kind="stable")

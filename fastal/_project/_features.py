@@ -136,7 +136,7 @@ class Features:
         """Return all rows, which stay in their files unless the strategy needs them."""
         if self._vectors is not None:
             return self._vectors
-        return self._pool.whole() if Need.ONE_PLACE in self._needs else self._pool
+        return self._pool.whole() if Need.EVERY_ROW in self._needs else self._pool
 
     def take(self, rows: Positions) -> Any:
         """Return some rows."""

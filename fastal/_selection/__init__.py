@@ -4,4 +4,4 @@ from fastal._selection._arrays import select_by, weighted_sample
 from fastal._selection._query import Query, Scorer
 from fastal._selection._scan import map_blocks, map_rows, score_all, sum_scores
 from fastal._selection._screen import Screened
-from fastal._selection._search import select
+from fastal._selection._search import best_in_range, best_rows, select

@@ -1,6 +1,7 @@
 """Find a pool's best rows, by scoring them all or only those that could win."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from threading import get_ident
 from typing import TypeAlias
@@ -8,11 +9,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastal._data import LocalPool, Pool
+from fastal._data import LocalPool, Pool, local_pool
 from fastal._kernels import isa
 from fastal._kernels import selection as kernel
 from fastal._parallel import map_threads, spans
-from fastal._progress import Advance
+from fastal._progress import Advance, silent
 from fastal._selection._planner import ScanPlanner
 from fastal._selection._query import Query, Scorer
 from fastal._selection._scan import score_span
@@ -34,7 +35,39 @@ def select(pool: Pool, scorer: Scorer, query: Query) -> Positions:
     """Return the best ``query.size`` candidates, best or first drawn first."""
     search = partial(_search_part, scorer, query)
     found = pool.map_parts(search, scorer.threads(query.n_threads), query.progress)
-    return (found[0] if len(found) == 1 else _merge(found, query.size))[:, 2].copy()
+    return best_rows(found, query.size)
+
+
+def best_in_range(
+    query: Query,
+    score: Callable[[slice], Floats],
+    positions: range,
+    blocked: Positions,
+    n_threads: int,
+) -> Entries:
+    """Return the best of some positions, by scores that need no rows to be read."""
+
+    def scores(_: object, rows: slice | Positions) -> Floats:
+        if isinstance(rows, slice):
+            return score(rows)
+        return score(slice(rows[0], rows[-1] + 1))[rows - rows[0]]
+
+    scorer = Scorer(
+        scores,
+        sampled=False,
+        concurrent=True,
+        row_bytes=0,
+        max_rows=1 << 16,
+        positional=True,
+    )
+    part = local_pool(np.broadcast_to(0.0, len(positions)))
+    query = replace(query, blocked=blocked)
+    return _search_part(scorer, query, part, positions.start, n_threads, silent)
+
+
+def best_rows(found: Sequence[Entries], size: int) -> Positions:
+    """Return the best ``size`` positions among the parts' own best."""
+    return (found[0] if len(found) == 1 else _merge(found, size))[:, 2].copy()
 
 
 def _merge(found: Sequence[Entries], size: int) -> Entries:

@@ -1,6 +1,8 @@
 """Aggregated Confidence Measure Selection."""
 
 from collections.abc import Collection, Set
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,12 @@ from fastal._neighbors import (
     Confidence,
     Explanation,
     NeighborVote,
-    check_budget,
+    Settings,
+    shortlist_length,
+    spread_batch,
 )
-from fastal._selection import Query, select_by
+from fastal._positions import NO_ROWS
+from fastal._selection import Query, best_in_range, best_rows
 from fastal._strategies._base import Need, Strategy
 from fastal._strategies._coreset import CoreSet
 from fastal._strategies._round import Round
@@ -35,9 +40,7 @@ class ACMS(Strategy):
     Confident rows score between 0 and 1. Neighbours are cached, so a new label costs
     about one pass over the pool.
 
-    A batch is the top of one ranking, so its rows tend to come from the same few
-    unlabelled regions. With many classes, batches of 40 can do worse than random rows.
-    Ask for one row at a time, or use ``DiverseBatch(ACMS(), metric="cosine")``.
+    A batch goes down the ranking, passing over rows that an earlier pick would vote on.
 
     If the learner's estimator is a Pipeline, similarities are measured after its
     transformers, which are fitted once on the whole pool without labels. Its classifier
@@ -64,7 +67,11 @@ class ACMS(Strategy):
         of 1,000 rows.
     max_memory : int, optional
         The most bytes that the cache may take; by default, the machine's memory. One
-        that needs more raises MemoryError, which gives the size.
+        that needs more raises MemoryError, which gives the size. On a Dask cluster it
+        bounds all the workers' caches together, and has no default.
+    spread : bool, default=True
+        With False, a batch is the top of the ranking, as in the paper. Its rows then
+        tend to come from the same few regions. A batch of one is the same either way.
 
     Notes
     -----
@@ -90,6 +97,8 @@ class ACMS(Strategy):
     True
     """
 
+    spread = True  # for pickles from before the parameter
+
     def __init__(
         self,
         n_neighbors: int = 5,
@@ -99,6 +108,8 @@ class ACMS(Strategy):
         n_initial: int = 10,
         density: float = 0.0,
         max_memory: int | None = None,
+        *,
+        spread: bool = True,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.max_k = max_k
@@ -107,10 +118,11 @@ class ACMS(Strategy):
         self.n_initial = n_initial
         self.density = density
         self.max_memory = max_memory
+        self.spread = spread
 
     def _needs(self) -> Need:
         labels = Need.LABELS | Need.CLASSES | Need.ONE_LABEL
-        return Need.DISTANCES | Need.ONE_PLACE | labels
+        return Need.DISTANCES | Need.EVERY_ROW | labels
 
     def _check(self, pool: Pool, estimator: Any) -> None:
         self._start()._check(pool, estimator)
@@ -121,9 +133,12 @@ class ACMS(Strategy):
             raise ValueError(
                 f"density must be at most {_MAX_DENSITY:,}, got {self.density!r}."
             )
-        self._measures()
+        if not isinstance(self.spread, bool | np.bool_):
+            raise TypeError(f"spread must be True or False, got {self.spread!r}.")
         # What transformers make of the pool is not known until the first query.
-        self._budget(None if transformers_of(estimator) else pool.whole(), pool.n_rows)
+        is_known = pool.is_local and not transformers_of(estimator)
+        layout = self._settings(pool.n_rows).layout
+        layout.check_unread(pool.whole() if is_known else None)
 
     def _default_model(self, task: Task) -> Any:
         return NeighborVote(self.n_neighbors, metric=self.metric)
@@ -131,12 +146,25 @@ class ACMS(Strategy):
     def _select(self, state: Round, query: Query) -> Positions:
         if self._is_starting(state):
             return self._start()._select(state, query)
-        return select_by(self._all_scores(state), query)
+        n_threads = query.n_threads
+        self._start()._traversal(state).release(n_threads)
+        cache = self._confidence(state)
+        is_spread = self.spread and query.size > 1
+        length = shortlist_length(query.size) if is_spread else query.size
+        choose = partial(best_in_range, replace(query, size=length, blocked=NO_ROWS))
+        rows = best_rows(cache.search(choose, query.blocked, n_threads), length)
+        if not is_spread:
+            return rows
+        shortlist = cache.parts.take(rows, n_threads)
+        voters = self._settings(state.pool.n_rows).voters
+        return rows[
+            spread_batch(shortlist, cache.labeled, voters, query.size, n_threads)
+        ]
 
     def _scores(self, state: Round, query: Query) -> Floats:
         if self._is_starting(state):
             return self._start()._scores(state, query)
-        scores = self._all_scores(state).copy()
+        scores = self._confidence(state).scores(state.n_threads)
         scores[query.blocked] = np.nan
         return scores
 
@@ -159,9 +187,6 @@ class ACMS(Strategy):
         self._cache(state)
         return len(state.rows) < self.n_initial or len(state.classes) < 2
 
-    def _all_scores(self, state: Round) -> Floats:
-        return self._confidence(state).scores(state.n_threads)
-
     def _confidence(self, state: Round) -> Confidence:
         cache = self._cache(state)
         cache.update(state.rows, state.labels, state.n_threads)
@@ -169,28 +194,25 @@ class ACMS(Strategy):
 
     def _cache(self, state: Round) -> Confidence:
         def start() -> Confidence:
-            budget = self._budget(state.features(), state.pool.n_rows)
-            return Confidence(
-                self._start()._traversal(state).features,
-                int(self.n_neighbors),
-                int(self.max_k),
-                self._measures(),
-                float(self.density),
-                budget,
-            )
+            settings = self._settings(state.pool.n_rows)
+            if state.transformers:
+                settings.layout.check_unread(state.features())
+            traversal = self._start()._traversal(state, settings.layout.row_bytes(4))
+            return Confidence(traversal.parts, settings)
 
         return state.per_pool(Confidence, start)
 
-    def _budget(self, X: Any, n_rows: int) -> int | None:
-        depth = min(max(int(self.n_neighbors), int(self.max_k)), n_rows)
-        return check_budget(X, depth, self.max_memory)
+    def _settings(self, n_rows: int) -> Settings:
+        voters, max_k = min(int(self.n_neighbors), n_rows), min(int(self.max_k), n_rows)
+        density = float(self.density)
+        return Settings(voters, max_k, self._measures(), density, self.max_memory)
 
-    def _measures(self) -> tuple[str, ...]:
-        """Return the measures in use, in the paper's order."""
+    def _measures(self) -> list[int]:
+        """Return the numbers of the measures in use, in the paper's order."""
         given: Any = self.measures
         names = np.ravel(list(given) if isinstance(given, Set) else given).tolist()
         if not names or any(name not in MEASURES for name in names):
             raise ValueError(
                 f"measures must be one or more of {MEASURES}, got {self.measures!r}."
             )
-        return tuple(name for name in MEASURES if name in names)
+        return [number for number, name in enumerate(MEASURES) if name in names]

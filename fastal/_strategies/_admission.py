@@ -58,9 +58,8 @@ def admit(strategy: Strategy, pool: Pool, estimator: Any, task: Task) -> Any:
         )
     if Need.MEMBERS in needs and not _has_members(estimator, task):
         raise no_members(estimator)
-    if Need.ONE_PLACE in needs or (
-        Need.DISTANCES in needs and transformers_of(estimator, nested=False)
-    ):
+    nested = Need.EVERY_ROW in needs
+    if Need.DISTANCES in needs and transformers_of(estimator, nested=nested):
         pool.whole()  # a Dask pool refuses
     return estimator
 

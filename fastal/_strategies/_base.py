@@ -41,8 +41,8 @@ class Need(Flag):
     DISTANCES = auto()
     #: The rows as the model's last step sees them.
     MODEL_FEATURES = auto()
-    #: Every row within reach of this process.
-    ONE_PLACE = auto()
+    #: Every row, again in each round.
+    EVERY_ROW = auto()
     #: The labels' values, and not only which rows have one.
     LABELS = auto()
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastal._data import Pool
-from fastal._neighbors import METRICS, Traversal, check_space
+from fastal._neighbors import METRICS, Traversal, parts_of
 from fastal._selection import Query
 from fastal._strategies._base import Need, Strategy
 from fastal._strategies._round import Round
@@ -38,7 +38,7 @@ class CoreSet(Strategy):
         self.metric = metric
 
     def _needs(self) -> Need:
-        return Need.DISTANCES | Need.ONE_PLACE
+        return Need.DISTANCES | Need.EVERY_ROW
 
     def _check(self, pool: Pool, estimator: Any) -> None:
         check_choice(self.metric, "metric", METRICS)
@@ -52,9 +52,10 @@ class CoreSet(Strategy):
         scores[query.blocked] = np.nan
         return scores
 
-    def _traversal(self, state: Round) -> Traversal:
+    def _traversal(self, state: Round, row_bytes: int = 12) -> Traversal:
         def start() -> Traversal:
-            X = state.features()
-            return Traversal(check_space(X, self.metric, state.n_threads))
+            pool = state.space or state.pool
+            X = state.features() if pool.is_local or state.transformers else pool
+            return Traversal(parts_of(X, self.metric, state.n_threads, row_bytes))
 
         return state.per_pool((Traversal, self.metric), start)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastal._data import Pool
-from fastal._neighbors import METRICS, Traversal
+from fastal._neighbors import METRICS, LocalParts, Traversal
+from fastal._positions import NO_ROWS
 from fastal._selection import Query
 from fastal._strategies._admission import check_strategy
 from fastal._strategies._base import Need, Strategy, Wrapper
@@ -66,9 +67,9 @@ class DiverseBatch(Wrapper):
         picks = np.empty(query.size, np.int64)
         for group in range(n_groups):
             rows, batch = shortlist[group::n_groups], picks[group::n_groups]
-            traversal = Traversal(state.features_of(rows, self.metric))
+            traversal = Traversal(LocalParts(state.features_of(rows, self.metric)))
             first = np.zeros(1, np.int64)
-            others = traversal.pick(first, len(batch) - 1, None, query.n_threads)
+            others = traversal.pick(first, len(batch) - 1, NO_ROWS, query.n_threads)
             batch[:] = rows[np.concatenate([first, others])]
         return picks
 

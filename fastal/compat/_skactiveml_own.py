@@ -216,12 +216,14 @@ class ACMS(Adapter):
 
     Parameters
     ----------
-    n_neighbors, max_k, metric, measures, n_initial, density, max_memory
+    n_neighbors, max_k, metric, measures, n_initial, density, max_memory, spread
         See ``fastal.ACMS``.
     missing_label : number, str or None, default=np.nan
     random_state : int, RandomState, Generator or None, default=None
     n_jobs : int, default=-1
     """
+
+    spread = True  # for pickles from before the parameter
 
     def __init__(
         self,
@@ -235,6 +237,7 @@ class ACMS(Adapter):
         missing_label: Any = np.nan,
         random_state: RandomStateLike = None,
         *,
+        spread: bool = True,
         n_jobs: int | None = -1,
     ) -> None:
         super().__init__(missing_label=missing_label, random_state=random_state)
@@ -245,6 +248,7 @@ class ACMS(Adapter):
         self.n_initial = n_initial
         self.density = density
         self.max_memory = max_memory
+        self.spread = spread
         self.n_jobs = n_jobs
 
     def query(
@@ -268,4 +272,7 @@ class ACMS(Adapter):
         picks = strategy._select(state, query)
         if not return_utilities:
             return picks
-        return picks, spread(strategy._scores(state, query)[: call.pool.n_rows], picks)
+        table = spread(strategy._scores(state, query)[: call.pool.n_rows], picks)
+        # The library's wrappers take the highest utility for the pick.
+        table[table > table[np.arange(len(picks)), picks, None]] = 0
+        return picks, table

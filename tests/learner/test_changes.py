@@ -83,7 +83,9 @@ def test_a_new_strategy_takes_over_the_labels(strategy):
     assert_array_equal(learner.query(8), started(X, strategy).query(8))
 
 
-@pytest.mark.parametrize("strategy", ["margin", fastal.CoreSet, fastal.CoreSet()])
+@pytest.mark.parametrize(
+    "strategy", ["margin", fastal.CoreSet, fastal.DiverseBatch("margin")]
+)
 def test_a_strategy_that_cannot_serve_changes_nothing(strategy):
     learner = started(da.from_array(X))
     with pytest.raises(TypeError, match="strategy"):

@@ -1,6 +1,4 @@
-import os
 from collections import Counter
-from functools import partial
 
 import dask
 import dask.array as da
@@ -9,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from distributed import Client, LocalCluster, get_worker
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -20,9 +17,8 @@ from sklearn.pipeline import make_pipeline
 
 import fastal
 from fastal._data import as_pool
-from fastal._data._dask import _client
 from tests.data import documents, mixed_frame, table, taught
-from tests.strategies.all import BY_DISTANCE, ROWWISE, name
+from tests.strategies.all import ROWWISE, name
 
 X, y = table(20_000, 3)
 
@@ -115,38 +111,9 @@ def test_a_partition_that_changes_length_is_an_error():
         taught(counted_parts(Counter(), 5001), y).query()
 
 
-@pytest.mark.parametrize("strategy", BY_DISTANCE, ids=name)
-def test_strategies_that_need_the_pool_in_one_place_say_so(strategy):
-    with pytest.raises(TypeError, match="in one place"):
-        taught(da.from_array(X), y, strategy).query()
-
-
 def test_progress_counts_partitions(capsys):
     taught(da.from_array(X, 5000), y).query(progress=True)
     assert "4/4" in capsys.readouterr().err
-
-
-def stop_one_worker(marker, block, block_id=None):
-    get_worker()  # Fails anywhere but on the user's cluster.
-    if block_id[0] == 5 and not marker.exists():
-        marker.touch()
-        os._exit(1)
-    return block
-
-
-def test_a_cluster_survives_a_worker_stopped_in_mid_query(tmp_path):
-    marker = tmp_path / "stopped"
-    read = partial(stop_one_worker, marker)
-    lazy = da.from_array(X, (2500, -1)).map_blocks(read, meta=X[:0])
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
-        assert _client() is client
-        assert_same_run(lazy, X, y)
-        assert marker.exists()
-        own_score = fastal.ScoreSampling(lambda proba: proba[:, 1])
-        assert_same_run(lazy, X, y, own_score, estimator=GaussianNB())
-        with pytest.raises(ValueError, match="is NaN"):
-            taught(lazy, y, fastal.ScoreSampling(lambda p: p[:, 0] * np.nan)).query()
 
 
 def test_a_dask_frame_is_predicted_as_a_frame():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.testing import assert_array_equal
 
 EPSILON = 1e-4
 FORMS = {
@@ -21,6 +22,16 @@ def tied_pool(rng, n_rows, n_features, metric):
         used = rng.choice(len(row), rng.choice([0, 1, 4, 4, 4]), replace=False)
         row[used] = rng.choice([-1, 1, 1], len(used)) * 2.0 ** rng.integers(-1, 2)
     return X
+
+
+def assert_same_answers(remote, local):
+    """Two learners agree to the bit."""
+    assert_array_equal(remote.query(7), local.query(7))
+    assert_array_equal(remote.scores(), local.scores())
+    for rows in (None, [], [80, 3, 80]) if hasattr(local.strategy, "spread") else ():
+        ours, theirs = remote.explain(rows).to_dict(), local.explain(rows).to_dict()
+        for name, column in theirs.items():
+            assert_array_equal(ours[name], column)
 
 
 def neighbors_of(X, row, labeled, metric):

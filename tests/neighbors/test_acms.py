@@ -44,7 +44,7 @@ def test_thresholds_by_hand():
     #  15    b       b        2   (7, then 3)
     # So a's threshold is the wrong 4, and b's is just under the right 2.
     pool = np.array([0, 1, 3, 7, 15, -1, 14, 6.0])[:, None]
-    strategy = ACMS(1, 1, "euclidean", "avg_nun_index", n_initial=0)
+    strategy = ACMS(1, 1, "euclidean", "avg_nun_index", n_initial=0, spread=False)
     learner = taught(pool, strategy, range(5), list("aaabb"))
     why = learner.explain([5, 6, 7])
     assert why.predicted.tolist() == ["a", "b", "b"]
@@ -71,7 +71,7 @@ def test_rounds_follow_the_description(seed, metric, form, n_neighbors, max_k, u
     y = np.where(rng.random(45) < 0.8, pool[:, 0] > 0, rng.integers(0, 3, 45))
     y[:2] = 0, 1
     names = [MEASURES[m] for m in used]
-    strategy = ACMS(n_neighbors, max_k, metric, names, n_initial=2)
+    strategy = ACMS(n_neighbors, max_k, metric, names, n_initial=2, spread=False)
     start = rng.integers(2, 30)
     learner = taught(FORMS[form](pool), strategy, range(start), y[:start])
     for _ in range(3):
@@ -161,6 +161,12 @@ def test_empty_rows_of_a_wide_pool_come_last(strategy):
     assert np.isfinite(learner.scores()[2:]).all()
 
 
+def test_a_few_rows_among_many_that_are_excluded():
+    learner, left = taught(X, ACMS(spread=False), range(40), Y[:40]), [77, 300, 599]
+    batch = learner.query(9, exclude=np.setdiff1d(range(600), left))
+    assert batch.tolist() == sorted(left, key=(-learner.scores()).__getitem__)
+
+
 def test_equal_rows_are_chosen_fairly():
     pool, y = np.ones((8, 2)), [0, 1] + [None] * 6
     picks = {
@@ -174,9 +180,9 @@ def test_density_turns_from_outliers_to_crowds():
     rng = np.random.default_rng(0)
     sides = rng.normal(size=(40, 2)) + np.tile([[-6, 0], [6, 0]], (20, 1))
     pool = np.vstack([sides, [[0, 60]], rng.normal([-0.5, 0], 0.2, (30, 2))])
-    labels = np.arange(20) % 2
+    labels, options = np.arange(20) % 2, {"metric": "euclidean", "spread": False}
     plain, dense = (
-        taught(pool, ACMS(metric="euclidean", density=weight), range(20), labels)
+        taught(pool, ACMS(**options, density=weight), range(20), labels)
         for weight in (0, 1)
     )
     assert 40 in plain.query(25)  # the outlier
@@ -190,7 +196,7 @@ def test_density_is_taken_off_the_rank(metric):
     nearest = np.sort(distances)[:, :10]
     density = (1 - nearest if metric == "cosine" else 1 / (1 + nearest)).mean(axis=1)
     plain, dense = (
-        taught(X, ACMS(metric=metric, density=weight), range(40), Y[:40])
+        taught(X, ACMS(metric=metric, density=weight, spread=False), range(40), Y[:40])
         for weight in (0, 0.7)
     )
     why = dense.explain()
@@ -276,7 +282,7 @@ def test_a_pool_with_every_row_labelled_is_still_explained():
     assert_array_equal(why.rank, 0)
 
 
-@pytest.mark.parametrize("kernel", ["insert", "measure", "moments"])
+@pytest.mark.parametrize("kernel", ["insert", "refresh", "moments", "score"])
 def test_an_interrupted_query_can_be_asked_again(kernel, monkeypatch):
     learner = taught(X, ACMS(), range(50), Y[:50])
     learner.query()
@@ -329,15 +335,15 @@ def test_nan_is_located(strategy):
 
 @pytest.mark.parametrize("estimator", [None, LogisticRegression()])
 def test_the_memory_budget_is_kept_before_any_label(estimator):
-    with pytest.raises(MemoryError, match="needs 294,000 bytes"):
-        ActiveLearner(X, ACMS(max_memory=293_999), estimator=estimator)
-    with pytest.raises(MemoryError, match="needs 337,200 bytes"):
-        ActiveLearner(sp.coo_array(X), ACMS(max_memory=294_000), estimator=estimator)
+    with pytest.raises(MemoryError, match="needs 199,800 bytes"):
+        ActiveLearner(X, ACMS(max_memory=199_799), estimator=estimator)
+    with pytest.raises(MemoryError, match="needs 257,400 bytes"):
+        ActiveLearner(sp.coo_array(X), ACMS(max_memory=199_800), estimator=estimator)
     model = make_pipeline(StandardScaler(), LogisticRegression())
-    with pytest.raises(MemoryError, match="needs 294,000 bytes"):
+    with pytest.raises(MemoryError, match="needs 199,800 bytes"):
         ActiveLearner(X, ACMS(max_memory=1000), estimator=model).query()
     tight, free = (
-        taught(X, ACMS(max_memory=m), range(40), Y[:40]) for m in (294_000, None)
+        taught(X, ACMS(max_memory=m), range(40), Y[:40]) for m in (199_800, None)
     )
     assert_array_equal(tight.query(20), free.query(20))
 
@@ -346,7 +352,7 @@ def test_the_memory_budget_is_kept_before_any_label(estimator):
 def test_the_size_that_is_asked_for_is_the_size_that_is_kept(form):
     pool = FORMS[form](np.random.default_rng(0).normal(size=(30_000, 4)))
     with pytest.raises(MemoryError) as refusal:
-        ActiveLearner(pool, ACMS(max_memory=0))
+        ActiveLearner(pool, ACMS(density=1, max_memory=0))
     needed = int(str(refusal.value).split()[4].replace(",", ""))
     tracemalloc.start()
     try:
@@ -357,7 +363,7 @@ def test_the_size_that_is_asked_for_is_the_size_that_is_kept(form):
         kept = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-    assert 0.85 * needed < kept < 1.01 * needed
+    assert 0.95 * needed < kept < 1.05 * needed
 
 
 def test_parameters_may_be_narrow_integers_and_sets():
@@ -390,6 +396,7 @@ def test_more_neighbours_than_rows_take_no_more_memory():
         {"density": -1},
         {"density": 1e308},
         {"max_memory": "1 GB"},
+        {"spread": 1},
     ],
 )
 def test_bad_parameters_are_named(options):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastal import NeighborCache, reference
 from fastal._kernels import AVAILABLE_ISAS, neighbors, use_isa
-from fastal._neighbors import check_features
+from fastal._neighbors import Layout, LocalParts, _layout, check_features
 from fastal._neighbors._lists import NeighborLists
 from tests.neighbors import oracle
 from tests.neighbors.oracle import FORMS, tied_pool
@@ -98,17 +98,17 @@ def test_any_additions_match_the_twin(isa, seed, metric, form, max_k, n_classes)
         )
 
 
-def fresh_state(features, depth, rows, labels, voters):
-    lists = NeighborLists(features, depth, None)
-    lists.update(rows, labels, voters, 1)
+def fresh_state(features, layout, rows, codes, voters):
+    lists = NeighborLists(features, layout)
+    lists.update(LocalParts(features).landmarks(rows, codes, None, 1), voters, 1)
     return state_of(lists)
 
 
 def state_of(lists):
-    state, classes = lists.state, np.array(lists.classes)
-    found = state.keys[:, 1] > -np.inf
-    kinds = classes[state.links[:, 1][found]]
-    return state.keys, state.links[:, 0], kinds, state.floors, classes[state.classes]
+    state = lists.state
+    ranks, kinds = np.split(state.links, [lists.depth], axis=1)
+    found = state.keys[:, 1, : kinds.shape[1]] > -np.inf
+    return state.keys, ranks, kinds[found], state.floors, state.classes
 
 
 @given(**CASES, tied=st.booleans())
@@ -120,7 +120,8 @@ def test_any_history_gives_the_bits_of_a_fresh_start(
     # Mostly separate classes put unlike neighbours far below the like list.
     y = np.where(rng.random(300) < 0.9, X[:, 0] > 0, rng.integers(n_classes, size=300))
     features = check_features(FORMS[form](X), metric)
-    lists = NeighborLists(features, max_k, None)
+    y, layout = y.astype(np.int32), Layout(max_k, min(max_k, 5))
+    lists, parts, labeled = NeighborLists(features, layout), LocalParts(features), None
     rows = rng.permutation(300)[: rng.integers(12, 150)]
     for _ in range(8):
         if rng.random() < 0.3:
@@ -130,8 +131,9 @@ def test_any_history_gives_the_bits_of_a_fresh_start(
         unlabeled = rng.permutation(np.setdiff1d(np.arange(300), rows))
         rows = np.append(rows, unlabeled[: rng.choice([0, 1, 1, 1, 3, 17])])
         voters = min(max_k, rng.choice([3, 5, 5, 5]))
-        lists.update(rows, y[rows], voters, 1)
-        expected = fresh_state(features, max_k, rows, y[rows], voters)
+        labeled = parts.landmarks(rows, y[rows], labeled, 1)
+        lists.update(labeled, voters, 1)
+        expected = fresh_state(features, layout, rows, y[rows], voters)
         for ours, theirs in zip(state_of(lists), expected, strict=True):
             assert_array_equal(ours, theirs)
 
@@ -154,6 +156,30 @@ def test_instruction_sets_and_threads_agree_to_the_bit(metric, form):
     twin.add(np.arange(250), y[:250])
     close = np.isclose(results[0], twin.confidence(15), rtol=1e-4).all(axis=1)
     assert close.mean() > (0.995 if form == "float32" else 0.9999)
+
+
+def test_links_grow_when_the_labels_outnumber_two_bytes(isa, monkeypatch):
+    monkeypatch.setattr(_layout, "_SHORT_LINKS", 100)
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y = (X[:, 0] > 0) + (X[:, 1] > 1).astype(int)
+    cache, twin = NeighborCache(X), reference.NeighborCache(X)
+    for rows in np.split(np.arange(300), [99, 100, 101, 110]):
+        for each in cache, twin:
+            each.add(rows, y[rows])
+        assert_same(cache, twin, 15, rtol=1e-9)
+        assert cache._lists.state.links.itemsize == (2 if rows[-1] < 100 else 4)
+
+
+@pytest.mark.parametrize("n_labeled", [65_535, 65_540])
+def test_ranks_at_the_edge_of_two_bytes(n_labeled):
+    # One pool row is enough. All labelled rows but the furthest are like it.
+    X = np.arange(n_labeled + 1, dtype=np.float32)[:, None]
+    whole = check_features(X, "euclidean")
+    rows = np.arange(1, n_labeled + 1)
+    codes = (rows == n_labeled).astype(np.int32)
+    lists = NeighborLists(whole.take(np.array([0])), Layout(1, 1))
+    lists.update(LocalParts(whole).landmarks(rows, codes, None, 1), 1, 1)
+    assert lists.measures(np.array([0]), np.ones((2, 3), np.int64))[0, 0] == n_labeled
 
 
 def test_leave_one_out_drops_the_row_and_not_its_double():
@@ -211,11 +237,11 @@ def test_pickles_hold_labels_and_not_lists():
 
 def test_a_cache_that_cannot_fit_is_refused_unread():
     X = np.broadcast_to(np.float32(1), (10**11, 8))
-    with pytest.raises(MemoryError, match="needs 37,000,000,000,000 bytes"):
+    with pytest.raises(MemoryError, match="needs 19,700,000,000,000 bytes"):
         NeighborCache(X, max_memory=10**9)
-    with pytest.raises(MemoryError, match="needs 3,700 bytes"):
-        NeighborCache(X[:10], max_memory=3699)
-    NeighborCache(X[:10], max_memory=3700).add(0, 1)
+    with pytest.raises(MemoryError, match="needs 1,970 bytes"):
+        NeighborCache(X[:10], max_memory=1969)
+    NeighborCache(X[:10], max_memory=1970).add(0, 1)
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,23 @@ def test_a_pool_stored_by_columns_gives_the_same_bits(isa, shape, dtype, metric)
     assert_array_equal(keys[1:], [keys[0]] * 2)
 
 
+@metrics
+@pytest.mark.parametrize("shape", [(3, 1), (61, 16), (130, 37), (110, 1100)])
+def test_float16_is_read_in_place_and_gives_the_bits_of_float32(isa, shape, metric):
+    halves = np.random.default_rng(0).normal(size=(shape[0], shape[1] + 3)).astype("f2")
+    found = []
+    for pool in halves[:, 3:], halves[:, 3:].astype("f4"):
+        features, every = check_features(pool, metric), np.arange(shape[0])
+        panels = [features.panel(every[:n]) for n in (1, 2, 70)]
+        keys = [
+            features.best_keys(rows, panel, 1)
+            for panel in [*panels, features.mean_panel()]
+            for rows in (None, every[::-2].copy())
+        ]
+        found.append(np.concatenate(keys))
+    assert_array_equal(*found)
+
+
 def test_every_float16_is_widened_exactly(isa):
     bits, out = np.arange(1 << 16, dtype=np.uint16), np.empty(1 << 16, np.float32)
     neighbors.widen(AVAILABLE_ISAS.index(isa), bits, out)
@@ -150,11 +167,12 @@ def test_lengths_past_float64_are_refused(form, scale, metric):
         FRAMES["masked"],
     ],
 )
-def test_nan_and_infinity_are_located(form, value):
+@metrics
+def test_nan_and_infinity_are_located(form, value, metric):
     bad = X.copy()
     bad[[41, 90], [17, 2]] = value
     with pytest.raises(ValueError, match="at row 41, column 17"):
-        NeighborCache(form(bad))
+        NeighborCache(form(bad), metric=metric)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 /* Everything that is compiled for each instruction set, in both precisions. */
 #include "simd.h"
 #include "simd/narrow.h"
+#include "neighbors/halves.h"
+#include "neighbors/sums.h"
 
 #define REAL float
 #define REAL_MAX FLT_MAX
@@ -19,6 +21,3 @@
 #define V(name) vd_##name
 #define T(name) FA(name##_f64)
 #include "neighbors/typed.h"
-
-#include "neighbors/halves.h"
-#include "neighbors/ranking.h"

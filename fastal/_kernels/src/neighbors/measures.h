@@ -6,9 +6,8 @@ FA_INLINE double T(sum_similarities)(const REAL *keys, int64_t n, int euclidean)
     return total;
 }
 
-FA_INLINE int64_t T(unlike_rank)(const REAL *unlike, const int32_t *ahead, int64_t i,
-                                 int64_t n_labeled) {
-    return 1 + (unlike[i] == -INFINITY ? n_labeled : i + ahead[i]);
+FA_INLINE int64_t T(unlike_rank)(const REAL *unlike, fa_links ahead, int64_t i, int64_t n_labeled) {
+    return 1 + (unlike[i] == -INFINITY ? n_labeled : i + fa_link(ahead, i));
 }
 
 FA_INLINE double T(measure_row)(const fa_lists *lists, int64_t row, int which, int64_t k,
@@ -16,7 +15,7 @@ FA_INLINE double T(measure_row)(const fa_lists *lists, int64_t row, int which, i
     const int euclidean = lists->euclidean;
     const REAL *like = (const REAL *)lists->keys + row * 2 * lists->depth;
     const REAL *unlike = like + lists->depth;
-    const int32_t *ahead = lists->links + row * 2 * lists->depth;
+    const fa_links ahead = fa_links_of(lists, row);
     int64_t total = 0;
     if (which == 0) {
         for (int64_t i = 0; i < k; i++) total += T(unlike_rank)(unlike, ahead, i, n_labeled);
@@ -25,15 +24,24 @@ FA_INLINE double T(measure_row)(const fa_lists *lists, int64_t row, int which, i
     if (which == 1)
         return (T(sum_similarities)(like, k, euclidean) + FA_EPSILON) /
                (T(sum_similarities)(unlike, k, euclidean) + FA_EPSILON);
-    while (total < k && total + ahead[total] < k) total++;
+    while (total < k && total + fa_link(ahead, total) < k) total++;
     return T(sum_similarities)(like, k - total, euclidean) /
            (T(sum_similarities)(unlike, total, euclidean) + FA_EPSILON);
 }
 
-/* `ks` is (classes, 3). Bit m of redo[class] asks for measure m in all the class's rows.
- * With `logs`, stale rows get all three as well, and are stale no longer. */
-static void T(measure)(const fa_lists *lists, int64_t first, int64_t last, const int64_t *ks,
-                       const uint8_t *redo, int64_t n_labeled, double *values, double *logs) {
+/* Some rows' measures, as (n, 3). `ks` is (classes, 3). */
+static void T(measure)(const fa_lists *lists, const int64_t *rows, int64_t n, const int64_t *ks,
+                       int64_t n_labeled, double *values) {
+    for (int64_t i = 0; i < n; i++) {
+        const int64_t *ours = ks + 3 * (int64_t)lists->classes[rows[i]];
+        FA_EACH(m, 3) values[3 * i + m] = T(measure_row)(lists, rows[i], m, ours[m], n_labeled);
+    }
+}
+
+/* Brings the measures' logarithms, (3, n), up to date: all three of a stale row, and
+ * measure m in every row of a class if redo[class] has bit m. */
+static void T(refresh)(const fa_lists *lists, int64_t first, int64_t last, const int64_t *ks,
+                       const uint8_t *redo, int64_t n_labeled, double *logs) {
     for (int64_t start = first; start < last; start += FA_BATCH_ROWS) {
         const int64_t stop = start + FA_BATCH_ROWS < last ? start + FA_BATCH_ROWS : last;
         int64_t hits[FA_BATCH_ROWS], n_hits = 0;
@@ -50,10 +58,9 @@ static void T(measure)(const fa_lists *lists, int64_t first, int64_t last, const
             for (int m = 0; m < 3; m++) {
                 if (!(wanted >> m & 1)) continue;
                 const double value = T(measure_row)(lists, row, m, ks[3 * code + m], n_labeled);
-                values[m * lists->n_rows + row] = value;
-                if (logs) logs[m * lists->n_rows + row] = log(value + FA_EPSILON);
+                logs[m * lists->n_rows + row] = log(value + FA_EPSILON);
             }
-            if (logs) lists->status[row] = 0;
+            lists->status[row] = 0;
         }
     }
 }
@@ -65,7 +72,7 @@ static void T(tabulate)(const fa_lists *lists, const int64_t *rows, int64_t n_la
     for (int64_t i = 0; i < n_labeled; i++, table += 3 * max_k) {
         const REAL *like = (const REAL *)lists->keys + rows[i] * 2 * lists->depth;
         const REAL *unlike = like + lists->depth;
-        const int32_t *ahead = lists->links + rows[i] * 2 * lists->depth;
+        const fa_links ahead = fa_links_of(lists, rows[i]);
         double likes = 0, unlikes = 0, near_likes = 0, near_unlikes = 0;
         int64_t ranks = 0, u = 0;
         if (i + FA_ROWS_AHEAD < n_labeled) T(fetch_row)(lists, rows[i + FA_ROWS_AHEAD]);
@@ -73,7 +80,7 @@ static void T(tabulate)(const fa_lists *lists, const int64_t *rows, int64_t n_la
             ranks += T(unlike_rank)(unlike, ahead, k, n_labeled);
             likes += T(similarity)(like[k], euclidean);
             unlikes += T(similarity)(unlike[k], euclidean);
-            if (u + ahead[u] <= k)
+            if (u + fa_link(ahead, u) <= k)
                 near_unlikes += T(similarity)(unlike[u++], euclidean);
             else
                 near_likes += T(similarity)(like[k - u], euclidean);

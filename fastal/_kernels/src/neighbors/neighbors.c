@@ -5,9 +5,12 @@
 
 #define PICK(isa, wide, name) ((wide) ? FA_PICK(isa, name##_f64) : FA_PICK(isa, name##_f32))
 
-void fa_survey(int isa, int wide, const fa_dense *x, int64_t n_rows, double *lengths,
-               double *sums) {
-    PICK(isa, wide, survey)(x, n_rows, lengths, sums);
+void fa_survey(int isa, int wide, const fa_dense *x, int64_t n_rows, double *lengths) {
+    PICK(isa, wide, survey)(x, n_rows, lengths);
+}
+
+void fa_add_up(int isa, int wide, const fa_dense *x, int64_t n_rows, double scale, int64_t *sums) {
+    PICK(isa, wide, add_up)(x, n_rows, scale, sums);
 }
 
 void fa_dense_keys(int isa, int wide, const fa_dense *x, const void *panel,
@@ -17,6 +20,10 @@ void fa_dense_keys(int isa, int wide, const fa_dense *x, const void *panel,
 
 void fa_widen(int isa, const uint16_t *halves, int64_t n, float *out) {
     FA_PICK(isa, widen)(halves, n, out);
+}
+
+void fa_peaks(int isa, const fa_dense *x, int64_t n_rows, double *out) {
+    FA_PICK(isa, peaks)(x, n_rows, out);
 }
 
 void fa_raise_to_best(int isa, int wide, const fa_keys *keys, void *best) {
@@ -47,9 +54,14 @@ void fa_revote(int isa, const fa_lists *lists, int64_t first, int64_t last, doub
     PICK(isa, lists->wide, revote)(lists, first, last, work);
 }
 
-void fa_measure(int isa, const fa_lists *lists, int64_t first, int64_t last, const int64_t *ks,
-                const uint8_t *redo, int64_t n_labeled, double *values, double *logs) {
-    PICK(isa, lists->wide, measure)(lists, first, last, ks, redo, n_labeled, values, logs);
+void fa_refresh(int isa, const fa_lists *lists, int64_t first, int64_t last, const int64_t *ks,
+                const uint8_t *redo, int64_t n_labeled, double *logs) {
+    PICK(isa, lists->wide, refresh)(lists, first, last, ks, redo, n_labeled, logs);
+}
+
+void fa_measure(int isa, const fa_lists *lists, const int64_t *rows, int64_t n, const int64_t *ks,
+                int64_t n_labeled, double *values) {
+    PICK(isa, lists->wide, measure)(lists, rows, n, ks, n_labeled, values);
 }
 
 void fa_tabulate(int isa, const fa_lists *lists, const int64_t *rows, int64_t n_labeled,
@@ -57,13 +69,13 @@ void fa_tabulate(int isa, const fa_lists *lists, const int64_t *rows, int64_t n_
     PICK(isa, lists->wide, tabulate)(lists, rows, n_labeled, max_k, table);
 }
 
-void fa_moments(int isa, const double *values, const int32_t *slots, int64_t n, double shift,
-                double *out) {
-    FA_PICK(isa, moments)(values, slots, n, shift, out);
+void fa_score(int isa, const fa_lists *lists, const fa_ranking *ranking, int64_t first,
+              int64_t last, double *scores) {
+    PICK(isa, lists->wide, score)(lists, ranking, first, last, scores);
 }
 
-void fa_score(int isa, const fa_ranking *ranking, int64_t first, int64_t last, double *scores) {
-    FA_PICK(isa, score)(ranking, first, last, scores);
+void fa_moments(int isa, const double *values, int64_t n, int64_t *out) {
+    FA_PICK(isa, moments)(values, n, out);
 }
 
 /* For each class and column of the table: the threshold, and the right predictions above

@@ -13,6 +13,8 @@
 #define FA_GROUP_BYTES 64 /* a dense panel interleaves this many bytes' worth of rows */
 #define FA_MASK_KEYS 64   /* keys that one mask covers; rows to select from are padded to it */
 #define FA_EPSILON 1e-4
+#define FA_LIMBS 3        /* an exact sum of a column has this many parts */
+#define FA_LIMB_BITS 30
 
 /* What is out of date in a row, from least to most. */
 #define FA_STALE 1   /* its measures */
@@ -31,6 +33,9 @@ typedef struct {
     const void *scales;  /* for cosines, one over the length of each row used; or NULL */
     int64_t stride, n_features;
     int64_t step; /* between columns: 1, or else rows are adjacent and the panel is one row */
+    int halves;   /* the values are float16, and are computed on as floats */
+    float *tile;  /* with halves, scratch for twice `tile_rows` rows, a multiple of 24 */
+    int64_t tile_rows;
 } fa_dense;
 
 /* CSR or CSC, with sorted indices. */
@@ -43,27 +48,29 @@ typedef struct {
 /* "Like" neighbours are of the class that the row's vote gives, "unlike" of any other. */
 typedef struct {
     void *keys;       /* (n, 2, depth): like, then unlike; best first; -inf if missing */
-    int32_t *links;   /* (n, 2, depth): like rows ahead of each unlike one; its class */
+    void *links;      /* (n, depth + n_kinds): like rows ahead of each unlike one, then the
+                         classes of the first; int32 with `long_links`, and else uint16 */
     void *floors;     /* (n, 2): the key that a like, an unlike newcomer has to beat */
     int32_t *classes; /* (n) */
     uint8_t *status;  /* (n) */
-    int64_t n_rows, depth, voters;
-    int wide, euclidean;
+    int64_t n_rows, depth, n_kinds, voters;
+    int wide, long_links, euclidean;
 } fa_lists;
 
 /* Doubles of scratch that the kernels with a `work` argument need. */
 static inline int64_t fa_work_size(int64_t stride, int64_t depth) {
-    return 5 * (stride + 4 * depth + 2 * FA_MASK_KEYS);
+    return 6 * (stride + 4 * depth + 2 * FA_MASK_KEYS);
 }
 
 /* dense.h */
-void fa_survey(int isa, int wide, const fa_dense *x, int64_t n_rows, double *lengths,
-               double *sums);
+void fa_survey(int isa, int wide, const fa_dense *x, int64_t n_rows, double *lengths);
+void fa_add_up(int isa, int wide, const fa_dense *x, int64_t n_rows, double scale, int64_t *sums);
 void fa_dense_keys(int isa, int wide, const fa_dense *x, const void *panel,
                    const void *panel_scales, const fa_keys *out);
 
 /* halves.h */
 void fa_widen(int isa, const uint16_t *halves, int64_t n, float *out);
+void fa_peaks(int isa, const fa_dense *x, int64_t n_rows, double *out);
 
 /* sparse.c */
 void fa_sparse_lengths(const fa_sparse *x, int64_t n_rows, double *lengths);
@@ -91,27 +98,33 @@ void fa_insert(int isa, const fa_lists *lists, int64_t first, const fa_keys *key
 void fa_revote(int isa, const fa_lists *lists, int64_t first, int64_t last, double *work);
 
 /* measures.h */
-void fa_measure(int isa, const fa_lists *lists, int64_t first, int64_t last, const int64_t *ks,
-                const uint8_t *redo, int64_t n_labeled, double *values, double *logs);
+void fa_refresh(int isa, const fa_lists *lists, int64_t first, int64_t last, const int64_t *ks,
+                const uint8_t *redo, int64_t n_labeled, double *logs);
+void fa_measure(int isa, const fa_lists *lists, const int64_t *rows, int64_t n, const int64_t *ks,
+                int64_t n_labeled, double *values);
 void fa_tabulate(int isa, const fa_lists *lists, const int64_t *rows, int64_t n_labeled,
                  int64_t max_k, double *table);
 
 /* ranking.h */
 typedef struct {
-    const double *values, *logs; /* (3, n) */
-    const int32_t *classes;
-    const double *thresholds; /* (3, n_classes) */
-    const double *bonus;      /* (n), taken off the rank; or NULL */
-    int64_t n_rows, n_classes;
+    const double *logs;                /* (3, n) */
+    const int64_t *ks;                 /* (n_classes, 3) */
+    const double *thresholds, *limits; /* (3, n_classes); the limits are on the logs */
+    const double *bonus;               /* for each row scored, taken off its rank; or NULL */
+    int64_t n_classes, n_labeled;
     int64_t n_used, used[3]; /* the measures in use */
     double means[3], scales[3];
 } fa_ranking;
 
+void fa_score(int isa, const fa_lists *lists, const fa_ranking *ranking, int64_t first,
+              int64_t last, double *scores);
+
+/* sums.h */
+void fa_moments(int isa, const double *values, int64_t n, int64_t *out);
+
+/* neighbors.c */
 void fa_calibrate(const double *table, const int32_t *predicted, const int32_t *codes,
                   int64_t n_labeled, int64_t width, int64_t n_classes, double *thresholds,
                   int64_t *counts);
-void fa_moments(int isa, const double *values, const int32_t *slots, int64_t n, double shift,
-                double *out);
-void fa_score(int isa, const fa_ranking *ranking, int64_t first, int64_t last, double *scores);
 
 #endif

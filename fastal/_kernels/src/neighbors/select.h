@@ -5,19 +5,22 @@
  * counting, which has no branch to mispredict.
  */
 
+#define NARROW (LANES < 16 ? 2 : 1) /* vectors for a list of the few voters */
+
 typedef struct {
-    REAL *values, *counts, *spare;
-    int32_t *columns, *others, *seen;
+    REAL *values, *counts, *spare, *best;
+    int32_t *columns, *others, *chosen;
 } T(scratch);
 
 FA_INLINE T(scratch) T(carve)(double *work, int64_t stride, int64_t depth) {
-    const int64_t size = fa_work_size(stride, depth) / 5;
+    const int64_t size = fa_work_size(stride, depth) / 6;
     const T(scratch) s = {(REAL *)work,
                           (REAL *)(work + size),
                           (REAL *)(work + 2 * size),
-                          (int32_t *)(work + 3 * size),
-                          (int32_t *)(work + 3 * size) + size,
-                          (int32_t *)(work + 4 * size)};
+                          (REAL *)(work + 3 * size),
+                          (int32_t *)(work + 4 * size),
+                          (int32_t *)(work + 4 * size) + size,
+                          (int32_t *)(work + 5 * size)};
     return s;
 }
 
@@ -29,31 +32,31 @@ FA_INLINE REAL *T(padded_row)(const fa_keys *keys, int64_t i, int64_t own) {
     return row;
 }
 
-/* For each of `values`, read to the end of a vector, how many `others` are greater. */
-FA_INLINE void T(count_greater)(const REAL *values, int64_t n, const REAL *others, int64_t m,
-                                REAL *counts) {
-    for (int64_t i = 0; i < n; i += LANES) {
-        const VEC ours = V(load)(values + i);
-        VEC even = V(set)(0), odd = even;
-        int64_t j = 0;
-        for (; j + 1 < m; j += 2) {
-            even = V(tally)(even, V(gt)(V(set)(others[j]), ours));
-            odd = V(tally)(odd, V(gt)(V(set)(others[j + 1]), ours));
+/* For each of `values`, how many are greater. -inf must follow them, to fill `width` vectors. */
+FA_INLINE void T(count_greater)(const REAL *values, int64_t n, REAL *counts, const int width) {
+    for (int64_t i = 0; i < n; i += width * LANES) {
+        VEC ours[2], tallies[2][2];
+        FA_EACH(v, width) {
+            ours[v] = V(load)(values + i + v * LANES);
+            tallies[v][0] = tallies[v][1] = V(set)(0);
         }
-        if (j < m) even = V(tally)(even, V(gt)(V(set)(others[j]), ours));
-        V(store)(counts + i, V(add)(even, odd));
+        for (int64_t j = 0; j < n; j += 2)
+            FA_EACH(o, 2) FA_EACH(v, width)
+                tallies[v][o] = V(tally)(tallies[v][o], V(gt)(V(set)(values[j + o]), ours[v]));
+        FA_EACH(v, width) V(store)(counts + i + v * LANES, V(add)(tallies[v][0], tallies[v][1]));
     }
 }
 
 /* The k-th largest of `maxima`, or the lowest finite value if that is higher. */
-FA_INLINE REAL T(floor_of)(const REAL *maxima, int64_t n, int64_t k, REAL *counts) {
-    REAL floor = REAL_MAX;
-    T(count_greater)(maxima, n, maxima, n, counts);
+FA_INLINE REAL T(floor_of)(const REAL *maxima, int64_t n, int64_t k, REAL *counts,
+                           const int width) {
+    VEC least = V(set)(REAL_MAX);
+    T(count_greater)(maxima, n, counts, width);
     for (int64_t i = 0; i < n; i += LANES) {
         const V(mask) in_top = V(ge)(V(set)((REAL)(k - 1)), V(load)(counts + i));
-        const REAL least = V(least)(V(select)(in_top, V(load)(maxima + i), V(set)(INFINITY)));
-        floor = least < floor ? least : floor;
+        least = V(min)(least, V(select)(in_top, V(load)(maxima + i), least));
     }
+    const REAL floor = V(least)(least);
     return floor > -REAL_MAX ? floor : -REAL_MAX;
 }
 
@@ -77,15 +80,19 @@ FA_INLINE int64_t T(append)(int32_t *columns, int64_t n, uint64_t bits, int64_t 
 
 /* A bit for each of a mask's values that reaches `floor` or, with `exact`, equals it. */
 FA_INLINE uint64_t T(mask_of)(const REAL *values, REAL floor, const int exact) {
-    uint64_t parts[FA_MASK_KEYS / LANES], bits = 0;
-    FA_UNROLL
-    for (int v = 0; v < FA_MASK_KEYS / LANES; v++) {
+    V(mask) parts[FA_MASK_KEYS / LANES];
+    FA_EACH(v, FA_MASK_KEYS / LANES) {
         const VEC ours = V(load)(values + v * LANES);
-        parts[v] = V(bits)(exact ? V(eq)(ours, V(set)(floor)) : V(ge)(ours, V(set)(floor)));
+        parts[v] = exact ? V(eq)(ours, V(set)(floor)) : V(ge)(ours, V(set)(floor));
     }
-    FA_UNROLL
-    for (int v = 0; v < FA_MASK_KEYS / LANES; v++) bits |= parts[v] << v * LANES;
+#if FA_ISA == FA_AVX512 && !FA_WIDE /* joined as masks, they cross to an integer once */
+    return _mm512_kunpackd(_mm512_kunpackw(parts[3], parts[2]),
+                           _mm512_kunpackw(parts[1], parts[0]));
+#else
+    uint64_t bits = 0;
+    FA_EACH(v, FA_MASK_KEYS / LANES) bits |= (uint64_t)V(bits)(parts[v]) << v * LANES;
     return bits;
+#endif
 }
 
 FA_INLINE int64_t T(collect)(const REAL *row, int64_t stride, REAL floor, int32_t *columns,
@@ -98,56 +105,75 @@ FA_INLINE int64_t T(collect)(const REAL *row, int64_t stride, REAL floor, int32_
     return n;
 }
 
-/* The best `k` of `n` rising columns, earlier ones first on a tie; -inf and -1 past them. */
-static void T(order)(const REAL *row, const int32_t *columns, int64_t n, int64_t k, REAL *best,
-                     int32_t *chosen, const T(scratch) *s) {
-    for (int64_t i = n; i < k; i++) best[i] = -INFINITY, chosen[i] = -1;
-    if (n > 4 * k + 32) { /* many ties: insertion stays linear */
-        for (int64_t i = 0; i < n; i++) {
-            const REAL key = row[columns[i]];
-            int64_t at = i < k ? i : k - 1;
-            if (i >= k && key <= best[at]) continue;
-            for (; at && best[at - 1] < key; at--)
-                best[at] = best[at - 1], chosen[at] = chosen[at - 1];
-            best[at] = key, chosen[at] = columns[i];
-        }
-        return;
-    }
-    REAL *values = s->values, *counts = s->counts;
-    int32_t *seen = s->seen, *sorted = seen + n;
-    for (int64_t i = 0; i < n; i++) values[i] = row[columns[i]], seen[i] = 0;
-    V(store)(values + n, V(set)(0));
-    T(count_greater)(values, n, values, n, counts);
-    for (int64_t i = 0; i < n; i++) {
-        const int32_t greater = (int32_t)counts[i];
-        sorted[greater + seen[greater]++] = columns[i];
-    }
-    for (int64_t i = 0; i < k && i < n; i++) best[i] = row[sorted[i]], chosen[i] = sorted[i];
+/* Some rising columns of a row, with their keys. */
+typedef struct {
+    int32_t *columns;
+    REAL *keys;
+    int64_t n;
+} T(found);
+
+FA_INLINE void T(gather)(const REAL *row, const T(found) *found) {
+    for (int64_t i = 0; i < found->n; i++) found->keys[i] = row[found->columns[i]];
+    FA_EACH(v, 2) V(store)(found->keys + found->n + v * LANES, V(set)(-INFINITY));
 }
 
-FA_INLINE void T(top)(const REAL *row, int64_t stride, int64_t k, REAL *best, int32_t *chosen,
-                      const T(scratch) *s) {
+/* Puts the best `k` first, in order, in s->best and s->chosen; -inf and -1 pad them.
+ * Earlier columns win a tie. */
+FA_INLINE void T(order)(const T(found) *found, int64_t k, const T(scratch) *s, const int width) {
+    const int64_t n = found->n;
+    const REAL *keys = found->keys;
+    REAL *best = s->best;
+    int32_t *chosen = s->chosen;
+    for (int64_t i = n; i < k; i++) best[i] = -INFINITY, chosen[i] = -1;
+    if (n <= 4 * k + 32) {
+        int64_t pairs = 0;
+        T(count_greater)(keys, n, s->counts, width);
+        for (int64_t i = 0; i < n; i++) {
+            const int64_t greater = (int64_t)s->counts[i];
+            best[greater] = keys[i], chosen[greater] = found->columns[i], pairs += greater;
+        }
+        if (2 * pairs == n * (n - 1)) return;
+    }
+    /* With ties, of which there may be many, insertion stays linear. */
+    for (int64_t i = 0; i < n; i++) {
+        int64_t at = i < k ? i : k - 1;
+        if (i >= k && keys[i] <= best[at]) continue;
+        for (; at && best[at - 1] < keys[i]; at--)
+            best[at] = best[at - 1], chosen[at] = chosen[at - 1];
+        best[at] = keys[i], chosen[at] = found->columns[i];
+    }
+}
+
+/* A floor that `k` of a row's keys reach, and few more. */
+FA_INLINE REAL T(top_floor)(const REAL *row, int64_t stride, int64_t k, const T(scratch) *s) {
     const int64_t groups = (2 * k + 15) / 16 * 16;
     for (int64_t g = 0; g < groups; g += LANES) {
-        VEC even = V(set)(-INFINITY), odd = even;
+        VEC most[4];
         int64_t j = g;
-        for (; j + groups < stride; j += 2 * groups) {
-            even = V(max)(even, V(load)(row + j));
-            odd = V(max)(odd, V(load)(row + j + groups));
-        }
-        if (j < stride) even = V(max)(even, V(load)(row + j));
-        V(store)(s->values + g, V(max)(even, odd));
+        FA_EACH(v, 4) most[v] = V(set)(-INFINITY);
+        for (; j + 3 * groups < stride; j += 4 * groups)
+            FA_EACH(v, 4) most[v] = V(max)(most[v], V(load)(row + j + v * groups));
+        for (; j < stride; j += groups) most[0] = V(max)(most[0], V(load)(row + j));
+        V(store)(s->values + g, V(max)(V(max)(most[0], most[1]), V(max)(most[2], most[3])));
     }
-    const REAL floor = T(floor_of)(s->values, groups, k, s->counts);
-    T(order)(row, s->columns, T(collect)(row, stride, floor, s->columns, 3), k, best, chosen, s);
+    return T(floor_of)(s->values, groups, k, s->counts, NARROW);
+}
+
+FA_INLINE void T(top)(const REAL *row, int64_t stride, REAL floor, int64_t k, const T(scratch) *s) {
+    const T(found) found = {s->columns, s->values, T(collect)(row, stride, floor, s->columns, 2)};
+    T(gather)(row, &found);
+    T(order)(&found, k, s, NARROW);
 }
 
 static void T(nearest)(const fa_keys *keys, const int32_t *own, int64_t count, void *best,
                        int32_t *columns, double *work) {
     const T(scratch) s = T(carve)(work, keys->stride, count);
-    for (int64_t i = 0; i < keys->n_rows; i++)
-        T(top)(T(padded_row)(keys, i, own[i]), keys->stride, count, (REAL *)best + i * count,
-               columns + i * count, &s);
+    for (int64_t i = 0; i < keys->n_rows; i++) {
+        const REAL *row = T(padded_row)(keys, i, own[i]);
+        T(top)(row, keys->stride, T(top_floor)(row, keys->stride, count, &s), count, &s);
+        memcpy((REAL *)best + i * count, s.best, (size_t)count * sizeof(REAL));
+        memcpy(columns + i * count, s.chosen, (size_t)count * sizeof(int32_t));
+    }
 }
 
 static void T(raise_to_best)(const fa_keys *keys, void *out) {
@@ -167,104 +193,131 @@ static void T(raise_to_best)(const fa_keys *keys, void *out) {
     }
 }
 
-/* Counts the like `columns` whose keys are above each unlike key, and in s->counts those
- * that equal it. Returns whether there is any such tie. */
-FA_INLINE int T(count_ahead)(const REAL *row, const int32_t *columns, int64_t n,
-                             const REAL *unlike, int64_t depth, int32_t *ahead,
-                             const T(scratch) *s) {
+/* Counts the like keys above each unlike key. Returns whether one may equal it instead. */
+FA_INLINE int T(count_ahead)(const T(found) *like, const REAL *unlike, int64_t depth,
+                             fa_links ahead, const T(scratch) *s) {
     uint64_t tied = 0;
-    for (int64_t i = 0; i < depth; i++) s->spare[i] = unlike[i];
-    V(store)(s->spare + depth, V(set)(-INFINITY));
     for (int64_t i = 0; i < depth; i += LANES) {
-        const VEC ours = V(load)(s->spare + i);
-        VEC above = V(set)(0), equal = above, above_odd = above, equal_odd = above;
-        for (int64_t j = 0; j < n; j += 2) {
-            const VEC key = V(set)(row[columns[j]]);
-            above = V(tally)(above, V(gt)(key, ours));
-            equal = V(tally)(equal, V(eq)(key, ours));
-            if (j + 1 == n) break;
-            const VEC next = V(set)(row[columns[j + 1]]);
-            above_odd = V(tally)(above_odd, V(gt)(next, ours));
-            equal_odd = V(tally)(equal_odd, V(eq)(next, ours));
-        }
-        equal = V(add)(equal, equal_odd);
-        V(store)(s->values + i, V(add)(above, above_odd));
-        V(store)(s->counts + i, equal);
-        tied |= V(bits)(V(ge)(equal, V(set)(1)));
+        const VEC ours = V(load)(unlike + i);
+        VEC above[2] = {V(set)(0), V(set)(0)}, level[2] = {V(set)(0), V(set)(0)};
+        /* An odd last key is followed by -inf, which is above nothing. */
+        for (int64_t j = 0; j < like->n; j += 2)
+            FA_EACH(v, 2) {
+                const VEC key = V(set)(like->keys[j + v]);
+                above[v] = V(tally)(above[v], V(gt)(key, ours));
+                level[v] = V(tally)(level[v], V(eq)(key, ours));
+            }
+        const uint64_t equal = V(bits)(V(gt)(V(add)(level[0], level[1]), V(set)(0)));
+        const uint64_t real = V(bits)(V(gt)(ours, V(set)(-INFINITY)));
+        tied |= equal & real & (depth - i < LANES ? (1u << (depth - i)) - 1 : ~0u);
+        V(store)(s->counts + i, V(add)(above[0], above[1]));
     }
-    for (int64_t i = 0; i < depth; i++) ahead[i] = (int32_t)s->values[i];
+    for (int64_t i = 0; i < depth; i++) fa_set_link(ahead, i, (int32_t)s->counts[i]);
     return tied != 0;
 }
 
-static void T(fill_row)(const fa_lists *lists, int64_t at, const REAL *row, int64_t stride,
-                        const REAL *codes, const T(scratch) *s) {
-    const int64_t depth = lists->depth, groups = (2 * depth + 31) / 32 * 32;
-    REAL *like = (REAL *)lists->keys + at * 2 * depth, *unlike = like + depth;
-    int32_t *ahead = lists->links + at * 2 * depth, *kinds = ahead + depth;
+FA_INLINE int32_t T(winner)(const fa_lists *lists, const REAL *row, int64_t stride, REAL floor,
+                            const REAL *codes, const T(scratch) *s) {
+    int64_t n = 0;
+    T(top)(row, stride, floor, lists->voters, s);
+    for (; n < lists->voters && s->chosen[n] >= 0; n++)
+        s->chosen[n] = (int32_t)codes[s->chosen[n]];
+    return n ? T(vote)(s->best, s->chosen, n, lists->euclidean) : (int32_t)codes[0];
+}
 
-    int64_t voters = 0;
-    T(top)(row, stride, lists->voters, like, kinds, s);
-    for (; voters < lists->voters && kinds[voters] >= 0; voters++)
-        kinds[voters] = (int32_t)codes[kinds[voters]];
-    const int32_t winner =
-        voters ? T(vote)(like, kinds, voters, lists->euclidean) : (int32_t)codes[0];
+/* Floors that `depth` like keys reach, and as many unlike ones. */
+FA_INLINE void T(kind_floors)(const REAL *row, int64_t stride, const REAL *codes, int32_t winner,
+                              int64_t depth, REAL *floors, const T(scratch) *s) {
+    const int64_t groups = (2 * depth + 31) / 32 * 32;
     const VEC ours = V(set)((REAL)winner), nothing = V(set)(-INFINITY);
-
     for (int64_t g = 0; g < groups; g += 2 * LANES) {
         VEC likes[2] = {nothing, nothing}, unlikes[2] = {nothing, nothing};
-        for (int64_t j = g; j < stride; j += groups) {
-            FA_UNROLL
-            for (int v = 0; v < 2; v++) {
+        for (int64_t j = g; j < stride; j += groups)
+            FA_EACH(v, 2) {
                 const V(mask) is_like = V(eq)(V(load)(codes + j + v * LANES), ours);
                 const VEC keys = V(load)(row + j + v * LANES);
                 likes[v] = V(max_where)(is_like, likes[v], keys);
                 unlikes[v] = V(max_unless)(is_like, unlikes[v], keys);
             }
-        }
-        for (int v = 0; v < 2; v++) {
+        FA_EACH(v, 2) {
             V(store)(s->values + g + v * LANES, likes[v]);
             V(store)(s->spare + g + v * LANES, unlikes[v]);
         }
     }
-    const REAL like_floor = T(floor_of)(s->values, groups, depth, s->counts);
-    const REAL unlike_floor = T(floor_of)(s->spare, groups, depth, s->counts);
+    floors[0] = T(floor_of)(s->values, groups, depth, s->counts, 2);
+    floors[1] = T(floor_of)(s->spare, groups, depth, s->counts, 2);
+}
 
-    int64_t n_like = 0, n_unlike = 0;
+FA_INLINE void T(fill_row)(const fa_lists *lists, int64_t at, const REAL *row, int64_t stride,
+                           const REAL *codes, const REAL *floors, const T(scratch) *s) {
+    const int64_t depth = lists->depth;
+    const REAL like_floor = floors[0], unlike_floor = floors[1];
+    const REAL winner = (REAL)lists->classes[at];
+    REAL *best = (REAL *)lists->keys + at * 2 * depth;
+    const fa_links links = fa_links_of(lists, at);
+    T(found) like = {s->columns, s->values, 0}, unlike = {s->others, s->spare, 0};
     for (int64_t j = 0; j < stride; j += FA_MASK_KEYS) {
         const uint64_t high = T(mask_of)(row + j, unlike_floor, 0);
         const uint64_t near =
             like_floor < unlike_floor ? T(mask_of)(row + j, like_floor, 0) : high;
-        const uint64_t same = T(mask_of)(codes + j, (REAL)winner, 1);
-        for (int l = 0; l < FA_MASK_KEYS; l += 64 / sizeof(REAL))
-            FA_PREFETCH((const void *)((uintptr_t)(row + j + l) + stride * sizeof(REAL)));
-        n_like = T(append)(s->columns, n_like, near & same, j, 5);
-        n_unlike = T(append)(s->others, n_unlike, high & ~same, j, 4);
+        const uint64_t same = T(mask_of)(codes + j, winner, 1);
+        like.n = T(append)(like.columns, like.n, near & same, j, 5);
+        unlike.n = T(append)(unlike.columns, unlike.n, high & ~same, j, 4);
     }
+    T(gather)(row, &unlike);
+    T(gather)(row, &like);
 
-    T(order)(row, s->others, n_unlike, depth, unlike, kinds, s);
-    if (T(count_ahead)(row, s->columns, n_like, unlike, depth, ahead, s))
-        for (int64_t i = 0; i < depth; i++)
-            for (int64_t j = 0; s->counts[i] && j < n_like && s->columns[j] < kinds[i]; j++)
-                ahead[i] += row[s->columns[j]] == unlike[i];
-    for (int64_t i = 0; i < depth && i < n_unlike; i++) kinds[i] = (int32_t)codes[kinds[i]];
+    T(order)(&unlike, depth, s, 2);
+    for (int64_t i = 0; i < depth; i++) best[depth + i] = s->best[i];
+    for (int64_t i = 0; i < lists->n_kinds; i++)
+        fa_set_link(links, depth + i, i < unlike.n ? (int32_t)codes[s->chosen[i]] : 0);
+    if (T(count_ahead)(&like, s->best, depth, links, s))
+        for (int64_t i = 0; i < depth; i++) {
+            int32_t ahead = fa_link(links, i);
+            for (int64_t j = 0; j < like.n && like.columns[j] < s->chosen[i]; j++)
+                ahead += like.keys[j] == s->best[i];
+            fa_set_link(links, i, ahead);
+        }
 
-    int64_t n = 0;
-    for (int64_t j = 0; j < n_like; j++) {
-        s->others[n] = s->columns[j];
-        n += row[s->columns[j]] >= like_floor;
+    /* The like list needs no columns, and none of the keys that were only to be counted. */
+    if (like_floor > unlike_floor) {
+        int64_t n = 0;
+        for (int64_t j = 0; j < like.n; j++) {
+            const REAL key = like.keys[n] = like.keys[j];
+            n += key >= like_floor;
+        }
+        like.n = n;
+        like.keys[n] = -INFINITY;
     }
-    T(order)(row, s->others, n, depth, like, s->columns, s);
-    lists->classes[at] = winner;
+    T(order)(&like, depth, s, 2);
+    for (int64_t i = 0; i < depth; i++) best[i] = s->best[i];
     lists->status[at] = FA_STALE;
     T(set_floors)(lists, at);
 }
 
+/* Each step waits for the one before, so a few rows take it in turn and their waits overlap. */
 static void T(fill)(const fa_lists *lists, const int64_t *rows, const fa_keys *keys,
                     const int32_t *own, const void *codes, double *work) {
-    const T(scratch) s = T(carve)(work, keys->stride, lists->depth);
-    for (int64_t i = 0; i < keys->n_rows; i++) {
-        if (i + 1 < keys->n_rows) T(fetch_row)(lists, rows[i + 1]);
-        T(fill_row)(lists, rows[i], T(padded_row)(keys, i, own[rows[i]]), keys->stride, codes, &s);
+    enum { TURN = 8 };
+    const int64_t stride = keys->stride;
+    const T(scratch) s = T(carve)(work, stride, lists->depth);
+    for (int64_t first = 0; first < keys->n_rows; first += TURN) {
+        const int64_t n = keys->n_rows - first < TURN ? keys->n_rows - first : TURN;
+        const int64_t *at = rows + first;
+        const REAL *row[TURN];
+        REAL floors[TURN][2];
+        for (int64_t i = 0; i < n; i++) row[i] = T(padded_row)(keys, first + i, own[first + i]);
+        for (int64_t i = 0; i < n; i++) {
+            T(fetch_row)(lists, at[i]);
+            floors[i][0] = T(top_floor)(row[i], stride, lists->voters, &s);
+        }
+        for (int64_t i = 0; i < n; i++)
+            lists->classes[at[i]] = T(winner)(lists, row[i], stride, floors[i][0], codes, &s);
+        for (int64_t i = 0; i < n; i++)
+            T(kind_floors)(row[i], stride, codes, lists->classes[at[i]], lists->depth, floors[i],
+                           &s);
+        for (int64_t i = 0; i < n; i++)
+            T(fill_row)(lists, at[i], row[i], stride, codes, floors[i], &s);
     }
 }
 
@@ -279,8 +332,12 @@ static void T(recount)(const fa_lists *lists, const int64_t *rows, const fa_keys
         const REAL floor = unlike[depth - 1] > -REAL_MAX ? unlike[depth - 1] : -REAL_MAX;
         if (i + 1 < keys->n_rows) T(fetch_row)(lists, rows[i + 1]);
         const int64_t n = T(collect)(row, keys->stride, floor, s.columns, 8);
-        int32_t *ahead = lists->links + rows[i] * 2 * depth;
-        const int tied = T(count_ahead)(row, s.columns, n, unlike, depth, ahead, &s);
+        const T(found) like = {s.columns, s.values, n};
+        for (int64_t j = 0; j < depth; j++) s.best[j] = unlike[j];
+        T(gather)(row, &like);
+        const int tied = T(count_ahead)(&like, s.best, depth, fa_links_of(lists, rows[i]), &s);
         lists->status[rows[i]] = tied ? FA_REFILL : FA_STALE;
     }
 }
+
+#undef NARROW

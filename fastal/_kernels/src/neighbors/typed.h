@@ -4,6 +4,7 @@
 #include "neighbors/update.h"
 #include "neighbors/select.h"
 #include "neighbors/measures.h"
+#include "neighbors/ranking.h"
 
 #undef REAL
 #undef REAL_MAX

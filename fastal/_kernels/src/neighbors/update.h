@@ -27,14 +27,14 @@ static int32_t T(vote)(const REAL *keys, int32_t *classes, int64_t n, int euclid
 static int T(vote_stands)(const fa_lists *lists, int64_t row, double *work) {
     const int64_t depth = lists->depth;
     const REAL *like = (const REAL *)lists->keys + row * 2 * depth, *unlike = like + depth;
-    const int32_t *ahead = lists->links + row * 2 * depth, *kinds = ahead + depth;
+    const fa_links links = fa_links_of(lists, row);
     REAL *keys = (REAL *)work;
     int32_t *classes = (int32_t *)(work + depth);
     int64_t n = 0;
     for (int64_t u = 0; n < lists->voters; n++) {
-        const int is_like = ahead[u] > n - u;
+        const int is_like = fa_link(links, u) > n - u;
         keys[n] = is_like ? like[n - u] : unlike[u];
-        classes[n] = is_like ? lists->classes[row] : kinds[u];
+        classes[n] = is_like ? lists->classes[row] : fa_link(links, depth + u);
         if (keys[n] == -INFINITY) break;
         u += !is_like;
     }
@@ -57,11 +57,11 @@ FA_INLINE void T(set_floors)(const fa_lists *lists, int64_t row) {
 FA_INLINE void T(fetch_row)(const fa_lists *lists, int64_t row) {
     const int64_t size = 2 * lists->depth;
     const REAL *keys = (const REAL *)lists->keys + row * size;
-    const int32_t *links = lists->links + row * size;
+    const char *links = fa_links_of(lists, row).at, *end = fa_links_of(lists, row + 1).at;
     for (int64_t i = 0; i < size; i += 64 / sizeof(REAL)) FA_PREFETCH(keys + i);
-    for (int64_t i = 0; i < size; i += 16) FA_PREFETCH(links + i);
+    for (int64_t i = 0; i < end - links; i += 64) FA_PREFETCH(links + i);
     FA_PREFETCH(keys + size - 1);
-    FA_PREFETCH(links + size - 1);
+    FA_PREFETCH(end - 1);
 }
 
 /* Puts newcomers into one row's lists. Being taught last, each loses every tie. */
@@ -69,7 +69,8 @@ static void T(insert_row)(const fa_lists *lists, int64_t row, const REAL *keys,
                           const int32_t *codes, int64_t n, double *work) {
     const int64_t depth = lists->depth;
     REAL *like = (REAL *)lists->keys + row * 2 * depth, *unlike = like + depth;
-    int32_t *ahead = lists->links + row * 2 * depth, *kinds = ahead + depth;
+    const fa_links links = fa_links_of(lists, row);
+    const int64_t n_kinds = lists->n_kinds;
     const REAL *floors = (const REAL *)lists->floors + 2 * row;
     int status = lists->status[row] | FA_STALE, among_voters = 0;
     for (int64_t j = 0; j < n; j++) {
@@ -80,18 +81,21 @@ static void T(insert_row)(const fa_lists *lists, int64_t row, const REAL *keys,
         for (int64_t i = 0; i < depth; i++) likes += like[i] >= key, place += unlike[i] >= key;
         among_voters |= likes + place < lists->voters;
         if (is_like) {
-            for (int64_t i = place; i < depth; i++) ahead[i]++;
+            for (int64_t i = place; i < depth; i++) fa_set_link(links, i, fa_link(links, i) + 1);
             for (int64_t i = depth - 1; i > likes; i--) like[i] = like[i - 1];
             if (likes < depth) like[likes] = key;
         } else {
             if (likes == depth) {
                 /* Below the like list, its rank is known only if its neighbours pin it. */
-                if (place && ahead[place - 1] > likes) likes = ahead[place - 1];
-                if (likes != ahead[place]) status |= FA_RECOUNT;
+                if (place && fa_link(links, place - 1) > likes) likes = fa_link(links, place - 1);
+                if (likes != fa_link(links, place)) status |= FA_RECOUNT;
             }
             for (int64_t i = depth - 1; i > place; i--)
-                unlike[i] = unlike[i - 1], ahead[i] = ahead[i - 1], kinds[i] = kinds[i - 1];
-            unlike[place] = key, ahead[place] = likes, kinds[place] = codes[j];
+                unlike[i] = unlike[i - 1], fa_set_link(links, i, fa_link(links, i - 1));
+            for (int64_t i = depth + n_kinds - 1; i > depth + place; i--)
+                fa_set_link(links, i, fa_link(links, i - 1));
+            unlike[place] = key, fa_set_link(links, place, likes);
+            if (place < n_kinds) fa_set_link(links, depth + place, codes[j]);
         }
         T(set_floors)(lists, row);
     }
