@@ -14,6 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info
 
 import fastal
+from fastal._cached import cached_property
 from tests.data import table, taught
 
 X, y = table(40_000)
@@ -115,3 +116,15 @@ def test_teaching_and_saving_do_not_wait_for_a_fit(tmp_path):
     before = taught(X[:500], y, fastal.UncertaintySampling(), estimator=GaussianNB())
     assert batch.result().tolist() == before.query(5).tolist()
     assert learner.model.class_count_.sum() == 42
+
+
+def test_one_objects_slow_property_holds_up_no_other_object():
+    both = threading.Barrier(2, timeout=30)
+
+    class Slow:
+        @cached_property
+        def place(self):
+            return both.wait()
+
+    with ThreadPoolExecutor(2) as threads:
+        assert sorted(threads.map(lambda one: one.place, [Slow(), Slow()])) == [0, 1]

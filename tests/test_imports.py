@@ -27,7 +27,7 @@ ORDER = [
     {"_storage"},
     {"_data"},
     {"_positions"},
-    {"_extras", "_parallel", "_progress", "_text", "_timing", "_validation"},
+    {"_cached", "_extras", "_parallel", "_progress", "_text", "_timing", "_validation"},
     {"_kernels", "reference"},
 ]
 LEVEL = {part: level for level, parts in enumerate(ORDER) for part in parts}

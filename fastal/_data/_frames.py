@@ -1,7 +1,6 @@
 """Polars, PyArrow and the other eager frames, through narwhals."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from fastal._cached import cached_property
 from fastal._data._column import Column, Factors, factorize_list
 from fastal._data._pool import LocalPool
 from fastal._validation import Positions

@@ -4,12 +4,12 @@ pandas keeps text in Arrow, usually in many chunks, and Arrow's ``take`` joins a
 column's chunks to fetch even one row. So such columns are read chunk by chunk.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fastal._cached import cached_property
 from fastal._validation import Positions
 
 # Up to this many rows of a chunk, slicing each out is quicker than one ``take``.

@@ -1,13 +1,13 @@
 """pandas, read directly: narwhals has no ``factorize``, and refuses repeated names."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._data._column import Column, Factors, float_type, is_vector
 from fastal._data._pool import LocalPool
 from fastal._data._sparse import canonical

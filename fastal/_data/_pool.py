@@ -3,11 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from fastal._cached import cached_property
 from fastal._data._column import Column, float_type, is_vector
 from fastal._progress import Advance, progress_bar
 from fastal._validation import Positions

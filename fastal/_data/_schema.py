@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._data._column import Column
 from fastal._data._folders import FolderImage
 from fastal._data._guess import ID, Cells, Guess, are_images, guess

@@ -1,12 +1,12 @@
 """SciPy's sparse matrices, which are never made dense."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from fastal._cached import cached_property
 from fastal._data._column import Column
 from fastal._data._pool import LocalPool
 from fastal._validation import Positions

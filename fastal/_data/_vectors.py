@@ -1,12 +1,12 @@
 """Frames and series whose cells are vectors, read as the matrix that they spell."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._data._column import Column, float_type
 from fastal._data._pool import LocalPool
 

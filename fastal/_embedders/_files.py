@@ -7,10 +7,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from fastal._cached import cached_property
 from fastal._embedders._mark import Mark
 from fastal._extras import require
 from fastal._text import one_line

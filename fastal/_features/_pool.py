@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
+from fastal._cached import cached_property
 from fastal._data import Pool, Schema, local_pool
 from fastal._data._pool_reader import PoolReader
 from fastal._data._schema import SAMPLE, Overrides, sample_rows

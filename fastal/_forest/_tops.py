@@ -4,11 +4,11 @@ The top of a tree ends in nodes whose leaves all lie within some reach of one va
 no tree's answer moves by more than that reach, nor does their standard deviation.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fastal._cached import cached_property
 from fastal._forest._forest import Forest
 from fastal._validation import Floats
 

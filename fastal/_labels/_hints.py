@@ -1,13 +1,13 @@
 """Cheap, unreliable labels for a pool's rows, as they were given."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
+from fastal._cached import cached_property
 from fastal._data._labels import as_vector
 from fastal._data._reading import as_number
 from fastal._data._targets import as_objects

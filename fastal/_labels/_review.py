@@ -1,12 +1,12 @@
 """Which labels are probably wrong, and which people are often right."""
 
-from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._data._labels import check_labels
 from fastal._data._targets import as_objects, tag_matrix
 from fastal._labels._ballots import Beliefs, ballots

@@ -1,12 +1,12 @@
 """All that a learner has been told or has drawn. Everything else follows from it."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._labels import Consensus, Hints, Record, Task, consensus
 from fastal._measure import Audit, Draws, recall_bound
 from fastal._models import is_frozen

@@ -1,13 +1,13 @@
 """How good a model is by each metric, where every label is known."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, f1_score
 
+from fastal._cached import cached_property
 from fastal._models import widen
 from fastal._validation import Floats
 

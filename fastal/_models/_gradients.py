@@ -1,13 +1,13 @@
 """The gradients of a model's last layer, each kept as its two factors."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import safe_sparse_dot
 
+from fastal._cached import cached_property
 from fastal._data import is_off_host, is_tensor, to_numpy, widest_float
 from fastal._models._device import to_floats
 from fastal._models._model import Model

@@ -1,12 +1,12 @@
 """A linear model's weights, and rows, in the forms that the kernel takes."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._kernels import isa
 from fastal._kernels import linear as kernel
 from fastal._models._bytes import round_to_bytes

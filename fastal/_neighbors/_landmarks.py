@@ -1,11 +1,11 @@
 """The rows that a pool is compared with: the labelled ones, centers, or a sample."""
 
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._neighbors._features import Panel
 from fastal._validation import Positions
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._data import LocalPool, Pool, Schema, as_rows, as_table
 from fastal._data._column import Column, Factors, is_missing
 from fastal._data._numeric import Columns

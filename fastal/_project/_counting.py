@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastal._cached import cached_property
 from fastal._labels import SKIP, Consensus, Record, Task, consensus
 from fastal._learner import RunState
 from fastal._positions import NO_ROWS

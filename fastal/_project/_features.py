@@ -1,13 +1,13 @@
 """What the model reads: the pool's columns, or its embeddings."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from fastal._cached import cached_property
 from fastal._data import Pool, Schema, local_pool
 from fastal._data._pool import Job, Result
 from fastal._data._schema import sample_rows

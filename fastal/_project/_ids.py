@@ -3,13 +3,13 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastal._cached import cached_property
 from fastal._project._spelling import DIGITS, is_date, respelt, spans_of, style_of
 from fastal._tables._cells import as_text
 from fastal._tables._source import Source

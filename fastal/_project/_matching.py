@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fastal._cached import cached_property
 from fastal._project._ids import PoolIds
 from fastal._project._labelers import sheet_number
 from fastal._project._sheets import Sheet, read_sheet

@@ -2,13 +2,13 @@
 
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fastal import _strategies
+from fastal._cached import cached_property
 from fastal._data import Schema
 from fastal._labels import TASKS, CellReader
 from fastal._learner import ActiveLearner, present_round, resume

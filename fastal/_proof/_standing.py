@@ -1,10 +1,10 @@
 """What the labels so far prove of an attempt's answers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from fastal._cached import cached_property
 from fastal._labels import Consensus
 from fastal._positions import NO_ROWS, among, without
 from fastal._proof._bets import Bets

@@ -1,12 +1,13 @@
 """What a round learns from hints: a model of them, and how far to trust each source."""
 
 from collections.abc import Callable
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._data._labels import check_labels
 from fastal._data._targets import as_objects
 from fastal._labels import Advice, Consensus, advice

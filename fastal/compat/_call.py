@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
+from fastal._cached import cached_property
 from fastal._data import LocalPool, local_pool, row_checksums
 from fastal._data._wrap import check_same_width, stack
 from fastal._labels import Consensus, Tags, as_task

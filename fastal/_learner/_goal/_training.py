@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from fastal._cached import cached_property
 from fastal._learner._auditing import beside_audit
 from fastal._learner._goal._shared import aim_of, calibration_of, can_train, rng_for
 from fastal._learner._state import RunState

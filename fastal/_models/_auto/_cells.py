@@ -1,13 +1,13 @@
 """Rows of any container as plain columns, so that their cells can be exchanged."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._data import LocalPool, Schema, as_rows
 from fastal._data._column import Column, is_missing
 from fastal._data._reading import Reading

@@ -5,13 +5,13 @@ changed text is embedded, so an embedding moves only with its whole column.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from fastal._cached import cached_property
 from fastal._data import as_rows
 from fastal._features._embedded import EmbeddedColumns
 from fastal._features._encoder import WHOLE, Views, _terms_name, view_kind
