@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from fastal._data import naming_the_row
 from fastal._learner._explaining import explainer_of, ranking_of
@@ -25,6 +26,8 @@ Salience: TypeAlias = dict[Hashable, tuple[float, Spans]]
 # A row has at most so many marked words, each at so many of its places, and none that
 # is weaker than this share of the strongest.
 _WORDS, _PLACES, _WEAKEST = 6, 4, 0.2
+# These may move a model that has few labels, but to a reader their marks are noise.
+_PETTY = {word for word in ENGLISH_STOP_WORDS if len(word) < 4} - {"no", "not"}
 
 
 def salience(learner: ActiveLearner, rows: Any) -> list[Salience]:
@@ -72,7 +75,8 @@ def _latest(work: Workspace, state: RunState) -> Explainer | None:
 
 def _marks(explainer: Explainer, case: Case) -> Salience:
     spans: dict[int, Spans] = defaultdict(list)
-    for word in (words := case.words()[:_WORDS]):
+    words = [word for word in case.words() if word.text.lower() not in _PETTY][:_WORDS]
+    for word in words:
         if word.size > _WEAKEST * words[0].size:
             spans[word.column] += word.spans[:_PLACES]
     if explainer.encoder.layout != "sparse" and len(explainer.groups) == 1:

@@ -21,6 +21,8 @@ from fastal._tables._source import Source
 from fastal._text import quoted
 from fastal._validation import OnFault, Positions, refuse
 
+_RENAMING = "If a class has been renamed, replace its name throughout page/ too."
+
 
 class Tally:
     """The pool's rows that have been offered or answered, by position.
@@ -176,7 +178,7 @@ class Tally:
         labels = reader.read(
             [entry.label for entry in last],
             lambda at: f"{last[at].file}, line {last[at].line}",
-            self._on_fault,
+            lambda error: self._on_fault(ValueError(f"{error} {_RENAMING}")),
         )
         for x, label in zip(last, labels, strict=True):
             if label is not None:

@@ -22,6 +22,10 @@ class Office:
         self.shared = Shared(project._read())
         self.chooser, self.gauge = Chooser(self.shared), Gauge(self.shared)
         self.desk = Desk(self.shared, None)
+        # With no clock in it, a queue has seven rows, and a test is the same each time.
+        self.shared.seats._time = lambda tab: None
+        wanted = self.shared.seats.wanted
+        self.shared.seats.wanted = lambda delay: wanted(10)
 
     def post(self, route, request):
         reply = self.desk.routes[route](json.loads(json.dumps(request)))

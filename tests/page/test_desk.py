@@ -193,6 +193,21 @@ def test_it_follows_the_pool_and_the_settings(tmp_path):
     assert sorted(given | office.work(tab, sign, 6)) == IDS[:9]
 
 
+def test_a_row_that_is_out_is_read_again_when_the_pool_changes(project, tmp_path):
+    office = Office(project)
+    own, rows = (tab := office.tab()).queue[0], customers()
+    rows[1 + IDS.index(own)][2] = "Mended"
+    write_csv(tmp_path / "pool.csv", rows)
+    office.chooser._watch._due = 0
+    office.settle(tab)
+    assert field(tab.cards[own], "town") == "Mended"
+
+
+def test_a_search_with_no_classes_has_a_way_to_say_no(tmp_path):
+    tab = Office(start(tmp_path, classes=None, find="relevant")).tab()
+    assert [name for name, _ in tab.setup["classes"]] == ["relevant", "irrelevant"]
+
+
 def test_rows_known_by_their_order_may_not_move(tmp_path):
     rows = customers()
     project = start(tmp_path, rows, id=None, ignore=["id"])

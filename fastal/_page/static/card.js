@@ -7,9 +7,11 @@ const LONG_FIELD = 60;
 const images = new Map();
 const MOST_KEPT = 40;
 
+export const imageAt = (id, column) => `image?${new URLSearchParams({ id, column })}`;
+
 /** Returns a row's image, which starts to load when it is first asked for. */
 function image(id, column) {
-  const src = `image?${new URLSearchParams({ id, column })}`;
+  const src = imageAt(id, column);
   if (!images.has(src)) {
     const element = make("img", { src, alt: `The image in ${column}` });
     element.addEventListener("load", () => {

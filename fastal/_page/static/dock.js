@@ -1,10 +1,11 @@
 // The buttons and the box in which an answer is given: a class, tags or an amount.
 
-import { byId, fill, make } from "./dom.js";
-import { areAlike, found, keysFor, MOST_KEYS } from "./find.js";
+import { byId, fill, make, onClick } from "./dom.js";
+import { areAlike, begins, found, keysFor, MOST_KEYS } from "./find.js";
+import { stored } from "./link.js";
 
 const [dock, box, options] = ["dock", "box", "options"].map(byId);
-const PLAIN_AMOUNT = /^-?[0-9]{1,15}(\.[0-9]{1,9})?$/;
+const PLAIN_AMOUNT = /^-?[0-9]{1,15}(\.[0-9]{1,9}|,[0-9]{1,2})?$/;
 const inOrder = new Intl.Collator(undefined, { numeric: true }).compare;
 
 export class Dock {
@@ -13,6 +14,8 @@ export class Dock {
   #found = [];
   #at = -1;
   #tags = new Set();
+  /** Whether what is typed was begun for another row. */
+  #isStale = false;
 
   /** `answer` takes a label, and whether the server must pass it before the row goes. */
   constructor(answer, tell) {
@@ -24,10 +27,9 @@ export class Dock {
       const one = this.#found.find((other) => other.element === element);
       // The second click of a double one would land on a row that nobody has seen.
       if (one && (event.detail < 2 || this.#setup.tags)) this.#choose(one);
-      this.focus();
     });
-    byId("save").addEventListener("click", () => this.#enter());
-    byId("none").addEventListener("click", () => this.answer("none"));
+    onClick(byId("save"), () => this.#enter());
+    onClick(byId("none"), () => this.answer("none"));
   }
 
   get isTyping() {
@@ -45,7 +47,13 @@ export class Dock {
     this.#setup = setup;
     const isMany = setup.classes.length > MOST_KEYS;
     const listed = isMany ? setup.classes.toSorted((a, b) => inOrder(a[0], b[0])) : setup.classes;
-    const keys = keysFor(listed.map(([name]) => name));
+    // While the tab is open, no key comes to mean another class than it did.
+    const had = JSON.parse(stored("keys", undefined, "sessionStorage") ?? "{}");
+    const keys = keysFor(
+      listed.map(([name]) => name),
+      had,
+    );
+    stored("keys", JSON.stringify(had), "sessionStorage");
     this.#classes = listed.map(([name, text], at) => option(name, text, keys[at], `class-${at}`));
     dock.dataset.kind = setup.amounts ? "amount" : isMany ? "many" : "few";
     dock.classList.toggle(
@@ -55,24 +63,30 @@ export class Dock {
     byId("save").hidden = !(setup.amounts || setup.tags);
     byId("none").hidden = !setup.tags;
     options.setAttribute("aria-multiselectable", setup.tags);
-    describeBox(setup);
+    describeBox(setup, this.#classes);
     this.#filter();
   }
 
-  /** Starts afresh for a row, with nothing chosen. */
-  reset(typed = "") {
-    const wasFiltered = this.isTyping || this.#at >= 0 || this.#tags.size;
-    this.#tags.clear();
-    box.value = typed;
-    if (wasFiltered || typed) this.#filter();
+  /** Starts afresh, with nothing chosen but any tags that are being changed. */
+  reset(typed = "", tags = []) {
+    const wasUsed = this.isTyping || this.#at >= 0 || this.#tags.size;
+    [box.value, this.#tags, this.#isStale] = [typed, new Set(tags), false];
+    if (wasUsed || typed || tags.length) this.#filter();
   }
 
-  /** Acts on a key, and says whether it did. */
-  press(event) {
+  /** Notes that the row was swapped. Cutting the typing short would save its second half. */
+  interrupt() {
+    this.#isStale = this.isTyping || this.#tags.size > 0;
+  }
+
+  /** Acts on a key, and says whether it did. `canBrowse` frees the arrows for the classes. */
+  press(event, canBrowse) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const isBrowsing = this.isTyping || this.#at >= 0 || canBrowse;
+    const isUsed = this.isTyping || this.#tags.size || this.#at >= 0;
     if (event.key === "Enter") this.#enter();
-    else if (event.key === "Escape" && (this.isTyping || this.#tags.size)) this.reset();
-    else if (step && this.isTyping && this.#found.length) this.#move(step);
+    else if (event.key === "Escape" && isUsed) this.reset();
+    else if (step && isBrowsing && this.#found.length) this.#move(step);
     else if (this.isTyping) return false;
     else if (event.key === "-" && this.#setup.tags) this.answer("none");
     else return this.#pressDigit(event);
@@ -90,11 +104,14 @@ export class Dock {
 
   #enter() {
     const typed = box.value.trim();
-    if (this.#setup.amounts && typed) this.answer(typed, !PLAIN_AMOUNT.test(typed));
+    if (this.#isStale) {
+      this.reset();
+      this.tell("The row changed while you were answering. Please answer this one anew.", true);
+    } else if (this.#setup.amounts && typed) this.answer(typed, !PLAIN_AMOUNT.test(typed));
     else if (this.#setup.amounts) this.tell("Type an amount first.");
     else if (this.#at >= 0) this.#choose(this.#found[this.#at]);
     else if (typed)
-      this.tell(this.#found.length ? "To add it, press ↓ and then Enter." : "Nothing fits.");
+      this.tell(this.#found.length ? "Choose with ↓, and then press Enter." : "Nothing fits.");
     else if (this.#tags.size) this.answer([...this.#tags].join("; "), this.#hasNewTag());
     else if (this.#setup.tags) this.tell("Choose a tag first, or press - for no tags.");
   }
@@ -119,19 +136,26 @@ export class Dock {
   }
 
   #filter() {
-    const typed = this.#setup.amounts ? "" : box.value.trim();
+    const { amounts, open, tags } = this.#setup;
+    const text = amounts ? "" : box.value.trim();
+    const isAdding = open && text.startsWith("+");
+    const typed = isAdding ? text.slice(1).trim() : text;
     const added = [...this.#tags].filter((tag) => !this.#classes.some(({ name }) => name === tag));
     const all = [...this.#classes, ...added.map((tag, at) => option(tag, "", "", `added-${at}`))];
-    this.#found = typed ? found(typed, all) : all;
-    // A slip of the finger must not make a class, so that takes one more key.
-    this.#at = typed && this.#found.length ? 0 : -1;
-    if (typed && this.#setup.open && !all.some(({ name }) => areAlike(name, typed))) {
-      const what = `Add this as a new ${this.#setup.tags ? "tag" : "class"}`;
+    const same = all.filter(({ name }) => areAlike(name, typed));
+    this.#found = isAdding ? same : typed ? found(typed, all) : all;
+    // Where a name may be new, "spam" need not mean "not spam".
+    const isMeant = typed && this.#found.length && (!open || begins(this.#found[0].name, typed));
+    this.#at = isMeant ? 0 : -1;
+    if (typed && open && !same.length) {
+      const what = `Add this as a new ${tags ? "tag" : "class"}`;
       this.#found.push({ ...option(typed, what, "+", "new-class"), isNew: true });
-      if (this.#at < 0 && all.length < 2) this.#at = 0;
+      // Later on, a slip of the finger must not make a class, so that takes one more key.
+      if (this.#at < 0 && (isAdding || all.length < 2)) this.#at = this.#found.length - 1;
     }
+    this.#isStale &&= Boolean(text) || this.#tags.size > 0;
     // While some are hidden, the dock keeps its height, so that nothing else moves.
-    options.style.minHeight = typed ? `${options.offsetHeight}px` : "";
+    options.style.minHeight = text ? `${options.offsetHeight}px` : "";
     fill(
       options,
       this.#found.map(({ element }) => element),
@@ -150,6 +174,9 @@ export class Dock {
   }
 }
 
+/** Lets a line end after an underscore, a dot or a slash. */
+const breakable = (name) => name.split(/(?<=[_./])/).flatMap((part) => [part, make("wbr")]);
+
 function option(name, description, key, id) {
   const element = make(
     "div",
@@ -158,20 +185,21 @@ function option(name, description, key, id) {
     make(
       "span",
       {},
-      name !== key && make("b", { dir: "auto" }, name),
+      name !== key && make("b", { dir: "auto" }, breakable(name)),
       description && make("small", { dir: "auto" }, description),
     ),
   );
   return { name, description, key, element };
 }
 
-function describeBox({ amounts, tags, open, classes }) {
+function describeBox({ amounts, tags, open }, classes) {
   const noun = tags ? "tag" : "class";
-  let prompt = `Type a few letters to find a ${noun}${open ? ", or a new one's name" : ""}`;
-  if (classes.length <= MOST_KEYS) prompt = `Press a number, or t${prompt.slice(1)}`;
+  let prompt = `Type a few letters to find a ${noun}${open ? ", or + to add one" : ""}`;
+  if (classes.length <= MOST_KEYS)
+    prompt = `Press a number, ${open ? "" : "or "}t${prompt.slice(1)}`;
   if (!classes.length) prompt = `Type the name of the first ${noun}`;
   if (amounts) prompt = "Type the amount";
-  const keys = keysFor(classes.map(([name]) => name)).map((key, at) => `${key}: ${classes[at][0]}`);
+  const keys = classes.filter(({ key }) => key).map(({ key, name }) => `${key}: ${name}`);
   box.placeholder = prompt;
   box.setAttribute("aria-label", [prompt, ...keys].join(". "));
   const roles = { role: "combobox", "aria-controls": "options", "aria-expanded": "true" };

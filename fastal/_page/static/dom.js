@@ -33,3 +33,8 @@ export const number = (value) => value.toLocaleString("en");
 export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export const token = () => crypto.randomUUID();
+
+/** Acts on a click, but not on the second of a double one, which would meet another row. */
+export function onClick(element, action) {
+  element.addEventListener("click", (event) => event.detail < 2 && action());
+}

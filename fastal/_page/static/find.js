@@ -18,7 +18,7 @@ export function areAlike(one, other) {
 /** Returns how well some letters fit a class: 0 is best, and -1 is not at all. */
 function fit(typed, name, description) {
   const [wanted, own, told] = [typed, name, description].map(words);
-  const begins = (known) => wanted.every((start) => known.some((word) => word.startsWith(start)));
+  const starts = (known) => wanted.every((start) => known.some((word) => word.startsWith(start)));
   const [letters, whole] = [wanted.join(""), own.join("")];
   if (areAlike(typed, name)) return 0;
   if (!letters) return name.includes(typed.trim()) ? 1 : -1;
@@ -26,13 +26,13 @@ function fit(typed, name, description) {
     false,
     whole === letters,
     whole.startsWith(letters),
-    begins(own),
+    starts(own),
     own
       .map((word) => [...word][0])
       .join("")
       .startsWith(letters),
     whole.includes(letters),
-    begins([...own, ...told]),
+    starts([...own, ...told]),
     letters.length > 1 && /[^\p{ASCII}]/u.test(letters) && told.join("").includes(letters),
   ].indexOf(true);
 }
@@ -46,9 +46,22 @@ export function found(typed, classes) {
     .map(({ one }) => one);
 }
 
-/** Returns a digit for each name. One that is a digit has that. */
-export function keysFor(names) {
+/**
+ * Returns a digit for each name. One that is a digit has that. `had` is each digit's last
+ * name, which keeps it, and is brought up to date.
+ */
+export function keysFor(names, had) {
   if (names.length > MOST_KEYS) return [];
-  const free = [..."1234567890"].filter((digit) => !names.includes(digit));
-  return names.map((name) => (/^[0-9]$/.test(name) ? name : free.shift()));
+  const digits = [..."1234567890"];
+  for (const digit of digits) if (names.includes(digit)) had[digit] = digit;
+  return names.map((name) => {
+    const own = digits.includes(name) ? name : digits.find((digit) => had[digit] === name);
+    const isFree = (digit) => !names.includes(had[digit]);
+    const key = own ?? digits.find((digit) => !(digit in had)) ?? digits.find(isFree);
+    had[key] = name;
+    return key;
+  });
 }
+
+/** Says whether a name begins with these letters. */
+export const begins = (name, typed) => words(name).join("").startsWith(words(typed).join(""));

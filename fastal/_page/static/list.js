@@ -1,5 +1,6 @@
 // The two views that go through a list: the history, and the review.
 
+import { imageAt } from "./card.js";
 import { byId, counted, fill, isolated, make, number, say } from "./dom.js";
 import { post } from "./link.js";
 
@@ -17,21 +18,32 @@ export class List {
   #isReady = true;
   #turn = 0;
   #wanted = null;
+  #first = null;
   #timer = 0;
 
-  constructor(link, listener) {
+  /** `moved` is told when the person turns to another row. */
+  constructor(link, listener, moved) {
     this.link = link;
     this.listener = listener;
+    this.moved = moved;
     search.addEventListener("input", () => this.#load(0));
     items.addEventListener("click", (event) => {
       const at = event.target.closest("button")?.dataset.at;
       if (at === "more") this.#load(this.#items.length);
-      else if (at) this.#select(Number(at));
+      else if (at) {
+        moved();
+        this.#select(Number(at));
+      }
     });
   }
 
-  start(view) {
+  /** Opens a list, at an item that it had before if one is given. */
+  start(view, item) {
+    const isOpen = view === this.view && this.#items.includes(item);
+    if (item) item.answer = null;
+    if (isOpen && view === "review") return this.#select(this.#items.indexOf(item));
     this.stop();
+    this.#first = item;
     this.view = view;
     search.hidden = view !== "history";
     search.value = "";
@@ -49,18 +61,26 @@ export class List {
     const at = this.#items.indexOf(this.#wanted) + step;
     if (at >= this.#items.length - 1 && this.#items.length < this.#total)
       this.#load(this.#items.length);
+    this.moved();
     if (this.#items[at]) this.#select(at);
   }
 
-  /** Notes a row's new answer, or with null the undoing of it. */
+  /** The tags of the open answer, from which a change starts. */
+  get tags() {
+    const label = this.open.item.answer ?? this.open.item.label;
+    return ["?", "none"].includes(label) ? [] : label.split("; ");
+  }
+
+  /** Notes a row's new answer. */
   answered(id, label) {
     const item = this.#items.find((one) => one.id === id);
     if (!item) return;
     item.answer = label;
     const at = this.#items.indexOf(item);
-    const goesOn = label !== null && this.view === "review" && at + 1 < this.#items.length;
-    if (goesOn) this.move(1);
-    else this.#select(at);
+    const goesOn = this.view === "review" && at + 1 < this.#items.length;
+    if (goesOn) return this.move(1);
+    if (this.view === "history" && this.link.setup.tags) this.open = null;
+    this.#select(at);
   }
 
   /** Returns a line on what has been said of the open row. */
@@ -102,8 +122,11 @@ export class List {
     this.#items = [...kept, ...reply.items.filter((item) => !known.has(item.id))];
     this.#total = reply.total;
     this.isLoading = !this.#isReady && !this.#items.length;
+    const [first, ids] = [this.#first, this.#items.map(({ id }) => id)];
+    this.#first = null;
+    if (first && !ids.includes(first.id)) this.#items.unshift(first);
     if (this.#items.includes(this.#wanted)) this.#draw();
-    else this.#select(0);
+    else this.#select(Math.max(0, ids.indexOf(first?.id)));
   }
 
   async #select(at) {
@@ -137,6 +160,7 @@ export class List {
           tabindex: -1,
           "aria-current": item === this.#wanted && "true",
         },
+        item.image && make("img", { src: imageAt(item.id, item.image), alt: "", loading: "lazy" }),
         make(
           "span",
           {},

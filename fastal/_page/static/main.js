@@ -2,7 +2,7 @@
 
 import { preload, shown } from "./card.js";
 import { Dock } from "./dock.js";
-import { byId, counted, fill, isolated, make, say } from "./dom.js";
+import { byId, counted, fill, isolated, make, onClick, say } from "./dom.js";
 import { Link, stored } from "./link.js";
 import { List } from "./list.js";
 import { ending, notice, panel } from "./panel.js";
@@ -13,7 +13,7 @@ const SKIP = "?";
 const BLINK = 400;
 
 const link = new Link(heard);
-const list = new List(link, render);
+const list = new List(link, render, () => dock.reset());
 const dock = new Dock(answer, tell);
 let view = "label";
 /** The card on the screen, and when keys begin to count for it. */
@@ -61,8 +61,11 @@ function render(isWilled = false) {
   card = currentCard(isWilled);
   dock.configure(link.setup);
   if (card?.id !== before?.id) {
-    if (!isWilled && before && view === "label") deafUntil = performance.now() + BLINK;
-    dock.reset();
+    if (!isWilled && before && view === "label") {
+      deafUntil = performance.now() + BLINK;
+      dock.interrupt();
+    }
+    if (card && view === "history" && link.setup.tags) dock.reset("", list.tags);
     byId("stage").scrollTop = 0;
   }
   if (card) {
@@ -74,8 +77,9 @@ function render(isWilled = false) {
     update("card", element.textContent, () => element);
   }
   document.body.classList.toggle("idle", !card);
-  byId("undo").disabled = !steps.length;
-  byId("later").disabled = byId("skip").disabled = !card;
+  // A button that is truly disabled would lose the focus.
+  const usable = { undo: steps.length, later: card, skip: card && view !== "review" };
+  for (const [id, isOn] of Object.entries(usable)) byId(id).ariaDisabled = !isOn;
   renderLink();
   if (!isWilled) renderFrame();
 }
@@ -132,6 +136,12 @@ function heard(settled) {
     else if (action.waits) passed(action);
     isWilled ||= Boolean(action.waits && !refusal);
   }
+  // An answer that the server cannot check now is kept like any other.
+  for (const action of link.error || link.reply?.unsaved ? link.outbox : []) {
+    if (action.waits) passed(action);
+    isWilled ||= Boolean(action.waits);
+    action.waits = false;
+  }
   if (link.error?.status === 400) askName(link.error.message);
   else if (link.setup && !link.name) chooseName();
   render(isWilled);
@@ -141,7 +151,10 @@ function heard(settled) {
 function refused(action, refusal) {
   const at = steps.findIndex((step) => step.action.key === action.key);
   if (at >= 0) steps.splice(at, 1);
-  if (action.id === card?.id) return tell(refusal, true);
+  if (action.id === card?.id) {
+    if (link.setup.amounts) dock.reset(action.label);
+    return tell(refusal, true);
+  }
   refusals.push(
     `The answer ${isolated(action.label)} for ${isolated(action.id)} was not saved. ${refusal}`,
   );
@@ -150,20 +163,25 @@ function refused(action, refusal) {
 function passed({ id, label }) {
   const what = label === SKIP ? "skipped" : isolated(label);
   tell(`${isolated(link.setup.key)} ${isolated(id)}: ${what}`);
-  dock.reset();
   if (view !== "label") list.answered(id, label);
 }
 
 function act(what) {
   const isWaiting = link.outbox.some((action) => action.waits && action.id === card?.id);
-  if (!card || !link.name || isWaiting || performance.now() < deafUntil) return null;
+  dock.reset();
+  if (!card || !link.name || isWaiting || performance.now() < deafUntil) {
+    if (card || !link.reply?.proved) tell("That came too soon, and was not saved.", true);
+    return null;
+  }
   const action = link.act({ id: card.id, ...what });
-  steps.push({ action, card, view });
+  steps.push({ action, card, view, item: list.open?.item });
   refusals = [];
   return action;
 }
 
 function answer(label, waits = false) {
+  // To pass over a label that is under review must not take it away.
+  if (label === SKIP && view === "review") return later();
   const action = act({ label, waits, review: view === "review" });
   if (!action) return;
   if (!waits) passed(action);
@@ -181,16 +199,15 @@ function undo() {
   const step = steps.pop();
   if (!step) return;
   const { id, key } = step.action;
-  const recalls = step.view === "label";
   link.cards.set(id, step.card);
-  link.act({ id, undo: key, recalls });
+  link.act({ id, undo: key, recalls: step.view === "label" });
   tell(`Undone: ${isolated(link.setup.key)} ${isolated(id)}`);
-  if (step.view !== view) show(step.view);
-  else if (!recalls) list.answered(id, null);
-  render(true);
+  show(step.view, step.item);
 }
 
-function show(name) {
+/** Changes the view. A list opens at `item` if there is one. */
+function show(name, item) {
+  dock.reset();
   view = name;
   for (const button of document.querySelectorAll("nav button")) {
     if (button.dataset.view === name) button.setAttribute("aria-current", "page");
@@ -198,7 +215,7 @@ function show(name) {
   }
   byId("list").hidden = name === "label";
   if (name === "label") list.stop();
-  else list.start(name);
+  else list.start(name, item);
   dock.focus();
   render(true);
 }
@@ -249,14 +266,18 @@ function pressed(event) {
     if (["Enter", "Escape", "ArrowDown"].includes(key)) dock.focus();
     return;
   }
-  if (target.closest("button") && [" ", "Enter"].includes(key)) return;
+  if (target.closest("button") && [" ", "Enter"].includes(key)) {
+    return event.repeat && event.preventDefault();
+  }
   const isControl =
     (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
-  if (isControl && key === "z" && !event.altKey && !dock.isTyping) undo();
+  const stage = byId("stage");
+  const canBrowse = view === "label" && stage.scrollHeight <= stage.clientHeight;
+  if (isControl && key === "z" && !event.altKey && !dock.isTyping) event.repeat || undo();
   else if (isControl) return;
   // A key that is held down would label rows that nobody has read.
   else if (event.repeat && !dock.isTyping && !/Up$|Down$|Tab/.test(key)) event.preventDefault();
-  else if (!dock.press(event)) {
+  else if (!dock.press(event, canBrowse)) {
     const action = !dock.isTyping && command(event);
     if (!action) return key.length === 1 && byId("box").focus();
     action();
@@ -268,16 +289,14 @@ function setTheme(theme) {
   if (theme) document.documentElement.style.colorScheme = stored("theme", theme) ?? theme;
 }
 
-function onClick(element, action) {
-  element.addEventListener("click", (event) => {
-    if (event.detail < 2 || element.id === "undo") action();
-    // After a click, Enter must not press that button again.
-    if (event.detail && !document.querySelector("dialog[open]")) dock.focus();
-  });
-}
-
 document.addEventListener("keydown", pressed);
-onClick(byId("undo"), undo);
+// After a click, Enter must not press that button again.
+document.addEventListener("click", ({ detail, target }) => {
+  const isElsewhere =
+    target.closest("input, #card, #panel") || document.querySelector("dialog[open]");
+  if (detail && !isElsewhere) dock.focus();
+});
+byId("undo").addEventListener("click", undo);
 onClick(byId("later"), later);
 onClick(byId("skip"), () => answer(SKIP));
 onClick(byId("who"), () => askName());
@@ -288,7 +307,6 @@ onClick(byId("theme"), () => {
   const isDark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   setTheme(isDark ? "light" : "dark");
 });
-for (const id of ["items", "save", "none"]) onClick(byId(id), () => {});
 for (const button of document.querySelectorAll("nav button")) {
   onClick(button, () => show(button.dataset.view));
 }

@@ -61,13 +61,13 @@ function goal({ figures, counts, proved }) {
   );
 }
 
-function quality({ figures }) {
+function quality({ figures, counts }) {
   if ("found" in figures) {
     const guess = figures.recall_estimate;
     const range = guess && `${percent(guess.low, 0)} to ${percent(guess.high, 0)}`;
     return block(
       "Found",
-      figure(number(figures.found)),
+      figure(number(counts.found)),
       guess && aside(`Probably ${percent(guess.value, 0)} of them (${range}).`),
       curve(figures.curve, number, "Rows found"),
     );

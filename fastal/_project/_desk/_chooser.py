@@ -49,6 +49,8 @@ class Chooser:
         state = self._watch.now(entries)
         proved = shared.is_proved if state is shared.state else state.is_proved
         over = _finished(state, slots, proved)
+        if state.source is not shared.state.source:
+            self._renew(state, {own: slots[own] for own in slots.keys() - over})
         with shared.lock:
             for own in over:
                 if shared.seats.slots.get(own) is slots.pop(own):
@@ -95,6 +97,15 @@ class Chooser:
             self._shared.seats.slots[own] = slot
             self._plain.add(own)
         self._shared.adopt(state, state.is_proved, None)
+
+    def _renew(self, state: State, slots: dict[str, Slot]) -> None:
+        """Read rows again, since the pool or the settings have changed."""
+        places = state.ids.find(slots)
+        for own, new in zip(
+            places, _slots(state, [*places.values()]).values(), strict=True
+        ):
+            slots[own].card, slots[own].mark = new.card | {"id": own}, new.mark
+        self._plain |= slots.keys()
 
     def _highlight(self, state: State) -> None:
         """Give those rows their highlights, which had to wait for a model."""

@@ -116,6 +116,8 @@ class Desk:
         if (given := _field(request, key, str)) not in self._names:
             if len(given) > _LONGEST_NAME:
                 raise Refusal(f"A name has at most {_LONGEST_NAME} characters.")
+            if not given.strip():
+                raise Refusal("Type a name.")
             try:
                 name = checked_name(given) or ""
             except ValueError as error:

@@ -63,7 +63,8 @@ def opened(state: State, own: str) -> dict[str, Any] | None:
 
 def _described(state: State, items: list[dict[str, Any]]) -> list[dict[str, Any]]:
     present = list(state.ids.find(item["id"] for item in items))
-    lines = {card["id"]: summary(card) for card in cards(state, present)}
-    return [
-        item | {"summary": lines[item["id"]]} for item in items if item["id"] in lines
-    ]
+    lines = {
+        card["id"]: {"summary": summary(card), "image": [*card["images"], None][0]}
+        for card in cards(state, present)
+    }
+    return [item | lines[item["id"]] for item in items if item["id"] in lines]

@@ -4,6 +4,7 @@ from typing import Any
 from zlib import crc32
 
 from fastal._project._desk._shared import Shared
+from fastal._project._reviews import OPPOSITES
 from fastal._text import folded
 
 _MOST_BARS = 10
@@ -13,6 +14,11 @@ def setup(shared: Shared, by: str | None) -> dict[str, Any]:
     """Return what the answer's buttons are made from, which seldom changes."""
     state, settings = shared.state, shared.state.settings
     texts = {folded(name): text for name, text in settings.descriptions.items()}
+    names = shared.classes
+    if names == [state.target] and not state.task.has_tags:
+        # A search needs a way to say no.
+        other = OPPOSITES.get(folded(names[0]), f"not {names[0]}")
+        names = [*names, other] if settings.classes is None else names
     found = {
         "title": state.folder.resolve().name,
         "by": by,
@@ -20,8 +26,7 @@ def setup(shared: Shared, by: str | None) -> dict[str, Any]:
         "amounts": state.task.is_numeric,
         "tags": state.task.has_tags,
         "open": settings.classes is None,
-        "classes": [[name, texts.get(folded(name), "")] for name in shared.classes],
-        "find": state.target,
+        "classes": [[name, texts.get(folded(name), "")] for name in names],
         "export": state.command("export", "-o labels.csv"),
         "model": state.command("model", "-o model.fastal"),
     }
@@ -43,5 +48,6 @@ def counts(shared: Shared) -> dict[str, Any]:
         "skipped": len(tally.skipped),
         "disputed": len(tally.disputed),
         "classes": [[name, classes[name]] for name in shown],
+        "found": classes.get(state.target, 0),
         "unseen": sum(not n for n in classes.values()),
     }
