@@ -76,7 +76,7 @@ def test_a_round_sends_only_what_is_new(client, monkeypatch):
 
     monkeypatch.setattr(_dask.Kept, "map", counted)
     play(remote, local, 1)
-    assert sizes.keys() == {"take", "moments", "search"}
+    assert sizes.keys() == {"moments", "search"}
     assert sizes.total() < 6000  # under two bytes for each label
 
 

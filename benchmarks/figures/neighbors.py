@@ -123,18 +123,6 @@ def measure(data: Path | None) -> Iterator[Row]:
     baseline = {"scikit-learn kneighbors": lambda: brute.kneighbors(S)}
     yield from compare_rounds("a round on S", S, topics, baseline)
 
-    # A fresh result's pages can cost as much as the arithmetic: time it both ways.
-    out = np.empty((len(X), N_LABELED), X.dtype)
-    products = {
-        "the matrix product alone": lambda: X @ X[labeled].T,
-        "the same, into a kept array": lambda: np.matmul(X, X[labeled].T, out=out),
-    }
-    for work, labels in [("first fill on E", y), ("first fill on E, 20 classes", y20)]:
-        yield from compare(
-            work,
-            lambda y=labels: fastal.NeighborCache(X, n_jobs=1).add(labeled, y[labeled]),
-            products,
-        )
     yield from compare(
         "furthest_first, 500 picks on E",
         lambda: fastal.furthest_first(X, 500, n_jobs=1),

@@ -7,6 +7,6 @@ from fastal._neighbors._features import METRICS, HostSpace, aligned
 from fastal._neighbors._layout import Layout
 from fastal._neighbors._measures import Settings
 from fastal._neighbors._parts import LocalParts, parts_of
-from fastal._neighbors._spread import shortlist_length, spread_batch
+from fastal._neighbors._spread import WINDOW, spread_batch
 from fastal._neighbors._traversal import Traversal, furthest_first
 from fastal._neighbors._vote import NeighborVote

@@ -142,10 +142,10 @@ class NeighborCache:
         return values
 
     def _follow(self, rows: Any, labels: Any) -> None:
-        n_threads, codes = thread_count(self._n_jobs), self._coder.encode(labels)
+        codes = self._coder.encode(labels)
         self._parts.check(self._layout, len(rows))
-        self._labeled = self._parts.landmarks(rows, codes, self._labeled, n_threads)
-        self._lists.update(self._labeled, self._voters, n_threads)
+        self._labeled = self._parts.landmarks(rows, codes, self._labeled)
+        self._lists.update(self._labeled, self._voters, thread_count(self._n_jobs))
 
     def _current(self, n_neighbors: int) -> NeighborLists:
         voters = check_count(n_neighbors, "n_neighbors", minimum=1)

@@ -105,7 +105,7 @@ class DaskParts(Parts):
         check_choice(metric, "metric", METRICS)
         pool = as_pool(X)
         assert isinstance(pool, DaskPool)
-        self.n_rows = pool.n_rows
+        self._pool, self._metric, self.n_rows = pool, metric, pool.n_rows
         self._taken: Landmarks | None = None
         # One partition that needs float64 makes them all need it, as in memory.
         for is_wide in False, True:
@@ -156,12 +156,10 @@ class DaskParts(Parts):
         return [reply[0] for reply in found.values()]
 
     def take(self, rows: Positions, n_threads: int) -> Any:
-        # Picks, and the rows that are taught next, come from the last shortlist.
-        if self._taken is None or (self._taken.places(rows) < 0).any():
-            rising = np.unique(rows)
-            first, *others = self.map(_take, [], n_threads, rising, only=True)
-            codes, at = np.zeros(len(rising), np.int32), np.arange(len(rising))
-            self._taken = Landmarks(rising, codes, first.join(others), at)
+        rising = np.unique(rows)
+        first, *others = self.map(_take, [], n_threads, rising, only=True)
+        codes, at = np.zeros(len(rising), np.int32), np.arange(len(rising))
+        self._taken = Landmarks(rising, codes, first.join(others), at)
         return self._taken.space.take(self._taken.places(rows))
 
     def mean_panel(self, n_threads: int) -> Panel:
@@ -170,19 +168,25 @@ class DaskParts(Parts):
         like: HostSpace = self.take(np.zeros(1, np.int64), n_threads)
         return like.panel_of_sums(sums, self.n_rows, longest)
 
-    def _landmarks(
-        self, rows: Positions, codes: Codes, before: Any, n_threads: int
-    ) -> Landmarks:
+    def _landmarks(self, rows: Positions, codes: Codes, before: Any) -> Landmarks:
         base, n_same, places = None, 0, np.full(len(rows), -1, np.int32)
         if before is not None:
             base, n_same = before.name, before.shares(rows, codes)
             places = before.places(rows[n_same:])
         rows, codes = rows[n_same:], codes[n_same:]
-        added = self.take(rows[places < 0], n_threads) if (places < 0).any() else None
+        added = self._known(rows[places < 0]) if (places < 0).any() else None
         change = _Change(uuid.uuid4().bytes, base, n_same, rows, codes, places, added)
         marks = _Copied(change, before)
         marks.news = change
         return marks
+
+    def _known(self, rows: Positions) -> Any:
+        """Return rows that are here already, as picks or labelled rows will be."""
+        if self._taken is not None and (at := self._taken.places(rows)).min() >= 0:
+            return self._taken.space.take(at)
+        is_wide = self.dtype == np.float64
+        space = check_part(self._pool.take(rows), self._metric, 0, is_wide)
+        return space.take(np.arange(len(rows)))
 
 
 def _load(

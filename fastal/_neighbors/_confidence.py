@@ -104,7 +104,7 @@ class Confidence:
         theirs = outgrown(self.parts, old.parts, Measures)
         if theirs is not None and theirs.lists.is_sound:
             self._coder, was = old._coder, theirs.lists.labeled
-            self._labeled = self.parts.landmarks(was.rows, was.codes, None, n_threads)
+            self._labeled = self.parts.landmarks(was.rows, was.codes, None)
             self._local_lists().inherit(theirs.lists, self._labeled, n_threads)
 
     def update(self, rows: Positions, labels: NDArray[Any], n_threads: int) -> None:
@@ -116,9 +116,9 @@ class Confidence:
         if self._settings.density and self._sample is None:
             rng, size = np.random.default_rng(0), min(parts.n_rows, _DENSITY_SAMPLE)
             sample = np.sort(rng.choice(parts.n_rows, size, replace=False))
-            self._sample = parts.landmarks(sample, None, None, n_threads)
+            self._sample = parts.landmarks(sample, None, None)
         codes = self._coder.encode(labels)
-        self._labeled = parts.landmarks(rows, codes, self._labeled, n_threads)
+        self._labeled = parts.landmarks(rows, codes, self._labeled)
         ks, thresholds = self._calibrate(self._labeled_lists(n_threads))
         found = parts.map(partial(_moments, self._settings, ks), self._marks, n_threads)
         moments = [Moments.sum(list(each)) for each in zip(*found, strict=True)]

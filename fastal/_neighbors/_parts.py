@@ -71,21 +71,17 @@ class Parts(ABC):
 
     @abstractmethod
     def _landmarks(
-        self, rows: Positions, codes: Codes, before: Landmarks | None, n_threads: int
+        self, rows: Positions, codes: Codes, before: Landmarks | None
     ) -> Landmarks: ...
 
     def landmarks(
-        self,
-        rows: Positions,
-        codes: Codes | None,
-        before: Landmarks | None,
-        n_threads: int,
+        self, rows: Positions, codes: Codes | None, before: Landmarks | None
     ) -> Landmarks:
         """Return these rows, at least one, in the form that jobs take."""
         codes = np.zeros(len(rows), np.int32) if codes is None else codes
         if before and len(before) == len(rows) == before.shares(rows, codes):
             return before
-        return self._landmarks(rows.copy(), codes, before, n_threads)
+        return self._landmarks(rows.copy(), codes, before)
 
     def check(self, layout: Layout, n_labels: int = 0) -> None:
         """Refuse lists that would not fit."""
@@ -124,7 +120,7 @@ class LocalParts(Parts):
         return panel
 
     def _landmarks(
-        self, rows: Positions, codes: Codes, before: Landmarks | None, n_threads: int
+        self, rows: Positions, codes: Codes, before: Landmarks | None
     ) -> Landmarks:
         return Landmarks(rows, codes, self.part.space, rows, before)
 

@@ -91,7 +91,7 @@ class Traversal:
     def scores(self, centers: Positions, n_threads: int) -> Floats:
         """Return distances to the centers or, with none, nearness to the mean."""
         mean = None if len(centers) else self.parts.mean_panel(n_threads)
-        marks = [] if mean else [self._landmarks(centers, n_threads)]
+        marks = [] if mean else [self._landmarks(centers)]
         return np.concatenate(self.parts.map(partial(_scores, mean), marks, n_threads))
 
     def pick(
@@ -109,7 +109,7 @@ class Traversal:
         name, n_given = uuid.uuid4().bytes, len(picks)
         while len(picks) < total:
             count = 1 if total - len(picks) == 1 else _SHORTLIST + 1
-            marks = [self._landmarks(np.array(picks, np.int64), n_threads)]
+            marks = [self._landmarks(np.array(picks, np.int64))]
             job = partial(_furthest, name, n_given, count)
             found = self.parts.map(job, marks, n_threads, barred)
             rows, keys = map(np.concatenate, zip(*found, strict=True))
@@ -117,8 +117,8 @@ class Traversal:
             self._extend(picks, total, rows[at], keys[at], len(at) < count, n_threads)
         return np.array(picks[-size:], np.int64)
 
-    def _landmarks(self, centers: Positions, n_threads: int) -> Landmarks:
-        self._centers = self.parts.landmarks(centers, None, self._centers, n_threads)
+    def _landmarks(self, centers: Positions) -> Landmarks:
+        self._centers = self.parts.landmarks(centers, None, self._centers)
         return self._centers
 
     def _extend(

@@ -13,11 +13,11 @@ from fastal._labels import Task
 from fastal._models import transformers_of
 from fastal._neighbors import (
     MEASURES,
+    WINDOW,
     Confidence,
     Explanation,
     NeighborVote,
     Settings,
-    shortlist_length,
     spread_batch,
 )
 from fastal._positions import NO_ROWS
@@ -40,7 +40,8 @@ class ACMS(Strategy):
     Confident rows score between 0 and 1. Neighbours are cached, so a new label costs
     about one pass over the pool.
 
-    A batch goes down the ranking, passing over rows that an earlier pick would vote on.
+    A batch is drawn from the first five times as many rows of the ranking. It passes
+    over those that an earlier pick is likely to settle.
 
     If the learner's estimator is a Pipeline, similarities are measured after its
     transformers, which are fitted once on the whole pool without labels. Its classifier
@@ -150,7 +151,7 @@ class ACMS(Strategy):
         self._start()._traversal(state).release(n_threads)
         cache = self._confidence(state)
         is_spread = self.spread and query.size > 1
-        length = shortlist_length(query.size) if is_spread else query.size
+        length = WINDOW * query.size if is_spread else query.size
         choose = partial(best_in_range, replace(query, size=length, blocked=NO_ROWS))
         rows = best_rows(cache.search(choose, query.blocked, n_threads), length)
         if not is_spread:

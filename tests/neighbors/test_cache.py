@@ -100,7 +100,7 @@ def test_any_additions_match_the_twin(isa, seed, metric, form, max_k, n_classes)
 
 def fresh_state(features, layout, rows, codes, voters):
     lists = NeighborLists(features, layout)
-    lists.update(LocalParts(features).landmarks(rows, codes, None, 1), voters, 1)
+    lists.update(LocalParts(features).landmarks(rows, codes, None), voters, 1)
     return state_of(lists)
 
 
@@ -131,7 +131,7 @@ def test_any_history_gives_the_bits_of_a_fresh_start(
         unlabeled = rng.permutation(np.setdiff1d(np.arange(300), rows))
         rows = np.append(rows, unlabeled[: rng.choice([0, 1, 1, 1, 3, 17])])
         voters = min(max_k, rng.choice([3, 5, 5, 5]))
-        labeled = parts.landmarks(rows, y[rows], labeled, 1)
+        labeled = parts.landmarks(rows, y[rows], labeled)
         lists.update(labeled, voters, 1)
         expected = fresh_state(features, layout, rows, y[rows], voters)
         for ours, theirs in zip(state_of(lists), expected, strict=True):
@@ -178,7 +178,7 @@ def test_ranks_at_the_edge_of_two_bytes(n_labeled):
     rows = np.arange(1, n_labeled + 1)
     codes = (rows == n_labeled).astype(np.int32)
     lists = NeighborLists(whole.take(np.array([0])), Layout(1, 1))
-    lists.update(LocalParts(whole).landmarks(rows, codes, None, 1), 1, 1)
+    lists.update(LocalParts(whole).landmarks(rows, codes, None), 1, 1)
     assert lists.measures(np.array([0]), np.ones((2, 3), np.int64))[0, 0] == n_labeled
 
 

@@ -5,27 +5,34 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist
 
 from fastal import ACMS, ActiveLearner
 from fastal._neighbors import _spread
 from fastal.compat import skactiveml
-from tests.neighbors import oracle
 from tests.neighbors.oracle import FORMS, tied_pool
 
 
-def by_the_description(X, ranking, labeled, metric, voters, window, group):
-    def similarities(row, others):
-        found = oracle.neighbors_of(X, row, dict.fromkeys(others), metric)
-        return [similarity for similarity, _ in found] + [0] * voters
-
+def by_the_description(X, ranking, labeled, metric, voters, group, memory):
+    with np.errstate(invalid="ignore"):
+        distance = np.nan_to_num(cdist(X, X, metric), nan=1)
     blank = [row for row in ranking if metric == "cosine" and not X[row].any()]
     left, picks = [row for row in ranking if row not in blank], []
-    last = {row: similarities(row, labeled)[voters - 1] for row in left}
+    last_voter = np.sort(distance[:, labeled])[:, :voters][:, -1]
     while left:
-        earlier = picks[len(picks) - len(picks) % group :]
-        ahead = left[: window * (len(earlier) + 1) - len(earlier)]
-        margins = [max(0, similarities(r, earlier)[0] - last[r]) for r in ahead]
-        picks.append(left.pop(np.argmin(margins)))
+        for start in range(0, len(left), 5 * group):
+            rows, counted = left[start : start + 5 * group], picks[-memory:]
+            for end in range(5, len(rows) + 5, 5):
+                gaps = {r: min([last_voter[r], *distance[r, counted]]) for r in rows}
+                gains = {
+                    row: sum(max(0, gaps[r] - distance[row, r]) for r in rows[:end])
+                    for row in rows[:end]
+                    if row not in picks
+                }
+                best = [r for r in gains if gains[r] >= 0.9999 * max(gains.values())]
+                picks.append(best[0] if picks else rows[0])
+                counted.append(picks[-1])
+        left = [row for row in left if row not in picks]
     return picks + blank
 
 
@@ -34,10 +41,10 @@ def by_the_description(X, ranking, labeled, metric, voters, window, group):
     metric=st.sampled_from(["cosine", "euclidean"]),
     form=st.sampled_from(list(FORMS)),
     voters=st.sampled_from([1, 5]),
-    window=st.sampled_from([2, 10]),
-    group=st.sampled_from([3, 512]),
+    group=st.sampled_from([2, 64]),
+    memory=st.sampled_from([3, 2048]),
 )
-def test_a_batch_follows_the_description(seed, metric, form, voters, window, group):
+def test_a_batch_follows_the_description(seed, metric, form, voters, group, memory):
     rng = np.random.default_rng(seed)
     X, rows = tied_pool(rng, 36, 3, metric), np.arange(rng.integers(2, 15))
     plain, spread = (
@@ -51,13 +58,24 @@ def test_a_batch_follows_the_description(seed, metric, form, voters, window, gro
     for learner in plain, spread:
         learner.teach(rows, rows % 2)
     ranking = plain.query(36).tolist()
-    expected = by_the_description(X, ranking, rows, metric, voters, window, group)
+    expected = by_the_description(X, ranking, rows, metric, voters, group, memory)
     assert expected[0] == ranking[0]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_spread, "_WINDOW", window)
+        patch.setattr(_spread, "_MEMORY", memory)
         patch.setattr(_spread, "_GROUP", group)
         for size in 1, 2, 7, 36:
             assert_array_equal(spread.query(size), expected[:size])
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_a_batch_holds_no_copies_while_the_window_has_other_rows(metric):
+    rng = np.random.default_rng(0)
+    X = np.vstack(
+        [rng.normal(size=(30, 8)), rng.normal(size=(200, 8)).repeat(4, axis=0)]
+    )
+    learner = ActiveLearner(X.astype("f4"), ACMS(metric=metric), random_state=0)
+    learner.teach(range(30), X[:30, 0] > 0)
+    assert len(np.unique(X[learner.query(100)], axis=0)) == 100
 
 
 def test_batches_of_many_classes_beat_random_rows(data_dir):
