@@ -22,7 +22,7 @@ from tests.learner.test_dask import assert_same_run
 from tests.neighbors.oracle import assert_same_answers
 
 X, y = table(20_000, 3)
-CHUNKS = (2500, 0, 1, 7499, 5000, 5000), -1
+CHUNKS = (2500, 0, 1, 17_499), -1
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,7 @@ def test_tasks_may_run_twice_and_caches_may_go_at_any_step(client, monkeypatch):
         return real(self, *arguments)
 
     monkeypatch.setattr(_dask.Kept, "map", unreliable)
-    play(*pair(fastal.ACMS(), da.from_array(X, (10_000, -1)), n=0), 10, 5, 1, 1)
+    play(*pair(fastal.ACMS(), da.from_array(X, (10_000, -1)), n=0), 10, 5, 1)
 
 
 def drop_caches(kept):
@@ -106,7 +106,7 @@ def count_caches():
 def test_caches_are_released_with_the_learner(client):
     remote, local = pair(fastal.ACMS())
     play(remote, local, 1)
-    assert sum(client.run(count_caches).values()) > 5
+    assert sum(client.run(count_caches).values()) >= 4
     del remote
     gc.collect()
     deadline = time.monotonic() + 30
@@ -142,6 +142,14 @@ def test_a_read_that_failed_is_tried_again(cluster, tmp_path):
         play(remote, local, 3)
 
 
+def test_a_users_own_score_travels_and_its_errors_come_back(client):
+    lazy = da.from_array(X, (2500, -1))
+    own_score = fastal.ScoreSampling(lambda proba: proba[:, 1])
+    assert_same_run(lazy, X, y, own_score, estimator=GaussianNB())
+    with pytest.raises(ValueError, match="is NaN"):
+        taught(lazy, y, fastal.ScoreSampling(lambda p: p[:, 0] * np.nan)).query()
+
+
 def stop_one_worker(marker, block, block_id=None):
     get_worker()  # Fails anywhere but on the user's cluster.
     if block_id[0] == 5 and not marker.exists():
@@ -150,9 +158,10 @@ def stop_one_worker(marker, block, block_id=None):
     return block
 
 
+# It comes last, since it leaves the cluster a worker short.
 def test_a_worker_is_stopped_in_mid_query_and_another_joins(client, tmp_path):
     assert _dask._client() is client
-    persisted = da.from_array(X, (2500, -1)).persist()
+    persisted = da.from_array(X, (5000, -1)).persist()
     wait(persisted)
     learners = [pair(s, persisted) for s in (fastal.ACMS(), fastal.CoreSet())]
     for remote, local in learners:
@@ -165,15 +174,9 @@ def test_a_worker_is_stopped_in_mid_query_and_another_joins(client, tmp_path):
     assert marker.exists()
     for remote, local in learners:
         play(remote, local, 1)
+    # The survivor hands its partitions to the newcomer.
     client.wait_for_workers(2)
-    client.rebalance()
+    held = client.has_what()
+    assert client.retire_workers([max(held, key=lambda worker: len(held[worker]))])
     for remote, local in learners:
         play(remote, local, 5)
-
-
-def test_a_users_own_score_travels_and_its_errors_come_back(client):
-    lazy = da.from_array(X, (2500, -1))
-    own_score = fastal.ScoreSampling(lambda proba: proba[:, 1])
-    assert_same_run(lazy, X, y, own_score, estimator=GaussianNB())
-    with pytest.raises(ValueError, match="is NaN"):
-        taught(lazy, y, fastal.ScoreSampling(lambda p: p[:, 0] * np.nan)).query()

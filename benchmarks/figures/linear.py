@@ -1,4 +1,4 @@
-"""Margin queries of a linear head, and ``CoreSet``, on workload V in each precision."""
+"""Margin queries of a linear head on workload V in each precision."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -38,13 +38,6 @@ def own_query(X: Any, model: Any) -> object:
     return np.argpartition(np.concatenate(gaps)[:, 0], BATCH)[:BATCH]
 
 
-def core_set(X: Any, y: Any) -> object:
-    """Make a first query, which has every distance to work out."""
-    learner = fastal.ActiveLearner(X, fastal.CoreSet(), n_jobs=1)
-    learner.teach(np.arange(LABELED // 10), y[: LABELED // 10])
-    return learner.query(BATCH)
-
-
 def measure(data: Path | None, n_rows: int = 1_000_000) -> Iterator[Row]:
     """Race the queries on all of V, and their variants on a fifth of it."""
     if data is None:
@@ -70,7 +63,3 @@ def measure(data: Path | None, n_rows: int = 1_000_000) -> Iterator[Row]:
         with use_isa(name):
             work = f"a fifth: margin, 2 classes, float16, {name}"
             yield from race(work, margin_query(half[part], model), floor(half[part]))
-    baseline = {"the same on float32": partial(core_set, single[part], y)}
-    yield from race(
-        "a fifth: `CoreSet`, float16", partial(core_set, half[part], y), baseline
-    )

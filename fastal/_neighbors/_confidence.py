@@ -135,7 +135,7 @@ class Confidence:
     ) -> list[Value]:
         """Call ``choose(score, positions, blocked, n_threads)`` where each part is.
 
-        ``positions`` is the part's range, and ``score`` takes slices of it.
+        ``positions`` is the part's range, and ``score(span, out)`` scores some of it.
         """
         # The parts know the labelled rows already.
         others = np.setxor1d(blocked, self.labeled.rows, assume_unique=True)
@@ -253,7 +253,7 @@ def _scores(
     scores = np.empty(len(part.space))
 
     def run(span: slice) -> None:
-        scores[span] = measures.scores(ranking, span)
+        measures.score(ranking, span, scores[span])
 
     map_threads(run, spans(len(scores), SPAN), n_threads)
     return scores
@@ -272,8 +272,8 @@ def _search(
     start, n_rows = part.start, len(part.space)
     blocked = np.setxor1d(marks[0].within(start, n_rows)[0], others, assume_unique=True)
 
-    def score(span: slice) -> Floats:
-        return measures.scores(ranking, slice(span.start - start, span.stop - start))
+    def score(span: slice, out: Floats) -> None:
+        measures.score(ranking, slice(span.start - start, span.stop - start), out)
 
     return choose(score, range(start, start + n_rows), start + blocked, n_threads)
 

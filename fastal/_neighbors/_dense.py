@@ -83,7 +83,7 @@ class DenseFeatures(HostSpace):
             packed[: len(after.values)] = after.values
             scales[:first] = after.scales[:first]
         if not self.euclidean:
-            lengths = measure_lengths(values, self.dtype, 1)
+            neighbors.survey(isa(), values, lengths := np.empty(len(values)))
             # A power of two keeps products in range and rounds nothing, so ties stay.
             shifts = _powers_of_two(lengths, self.dtype)
             values = values * shifts[:, None]

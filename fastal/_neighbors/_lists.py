@@ -168,26 +168,14 @@ class NeighborLists:
         rows = np.flatnonzero(status >= neighbors.RECOUNT)
         # A sparse row costs about the same against one class as against all.
         if isinstance(self.features, DenseFeatures):
-            is_free = self._places(rows) < 0
-            unranked = rows[(status[rows] < neighbors.REFILL) & is_free]
+            unranked = rows[status[rows] < neighbors.REFILL]
+            unranked = unranked[self.labeled.places(self._start + unranked) < 0]
             classes = self.state.classes[unranked]
             for code in np.flatnonzero(np.bincount(classes)).tolist():
                 self._recount(unranked[classes == code], code, n_threads)
             rows = rows[status[rows] >= neighbors.RECOUNT]
         if len(rows):
             self._fill(rows, n_threads)
-
-    def _places(self, rows: Positions | None) -> Codes:
-        """Return each of some rising rows' place among the labelled ones, or -1."""
-        ours, places = self.labeled.within(self._start, len(self.features))
-        found = np.full(len(self.features if rows is None else rows), -1, np.int32)
-        if rows is None:
-            found[ours] = places
-        elif len(rows):
-            at = rows[:-1].searchsorted(ours)
-            is_there = rows[at] == ours
-            found[at[is_there]] = places[is_there]
-        return found
 
     def _recount(self, rows: Positions, code: int, n_threads: int) -> None:
         panel = self.labeled.panel(code)
@@ -200,7 +188,13 @@ class NeighborLists:
         )
 
     def _fill(self, rows: Positions | None, n_threads: int) -> None:
-        panel, own = self.labeled.panel(), self._places(rows)
+        panel = self.labeled.panel()
+        if rows is None:
+            ours, places = self.labeled.within(self._start, len(self.features))
+            own = np.full(len(self.features), -1, np.int32)
+            own[ours] = places
+        else:
+            own = self.labeled.places(self._start + rows)
         # As floats, the codes go through the same vector compares as the keys.
         codes = aligned(
             (round_up(panel.size, neighbors.MASK_KEYS),), self.features.dtype

@@ -74,12 +74,12 @@ class Measures:
             return self._done[2]
         if self._crowds is None:
             densities = self._densities(sample, n_threads)
-            self._crowds = sample, densities, Moments.of(densities)
+            parts = [Moments.of(densities[at]) for at in spans(len(densities), SPAN)]
+            self._crowds = sample, densities, Moments.sum(parts)
         return [*self._done[2], self._crowds[2]]
 
-    def scores(self, ranking: Ranking, span: slice) -> Floats:
-        """Return scores in (1, 2) if not confident, (0, 1) if so, and 0 if blank."""
-        scores = np.empty(span.stop - span.start)
+    def score(self, ranking: Ranking, span: slice, scores: Floats) -> None:
+        """Write scores in (1, 2) if not confident, (0, 1) if so, and 0 if blank."""
         neighbors.score(
             isa(),
             self.lists.state,
@@ -98,7 +98,6 @@ class Measures:
         blank = self.lists.features.blank
         first, last = blank.searchsorted((span.start, span.stop))
         scores[blank[first:last] - span.start] = 0
-        return scores
 
     def details(
         self, ranking: Ranking, rows: Positions
@@ -135,7 +134,8 @@ class Measures:
 
         found = map_threads(run, spans(len(lists.features), SPAN), n_threads)
         ours = labeled.within(self.start, len(lists.features))[0]
-        found.append([Moments.of(values[ours]).negated() for values in logs])
+        for at in spans(len(ours), SPAN):
+            found.append([Moments.of(values[ours[at]]).negated() for values in logs])
         return [Moments.sum(list(parts)) for parts in zip(*found, strict=True)]
 
     def _densities(self, sample: Landmarks, n_threads: int) -> Floats:

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastal._kernels import isa, neighbors
-from fastal._parallel import spans
 from fastal._validation import Floats
 
-# The kernel cuts a value into three parts, this many bits apart, down to 2**-_BITS.
-_STEP, _BITS = 21, 57
+# The kernel cuts a value into three parts, each this much finer, down to 2**-_BITS.
+_STEP, _BITS = 2**21, 57
 
 
 class Moments(NamedTuple):
@@ -21,15 +20,15 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats) -> "Moments":
-        """Add up values that lie within 32 of zero."""
-        total = squares = 0
-        for span in spans(len(values), 1 << 22):
-            sums = np.zeros(9, np.int64)
-            neighbors.moments(isa(), values[span], sums)
-            a, b, c, aa, ab, ac, bb, bc, cc = sums.tolist()
-            total += _joined(a, b, c)
-            squares += _joined(aa, 2 * ab, 2 * ac + bb, 2 * bc, cc)
-        return cls(len(values), total, squares)
+        """Add up values that lie within 32 of zero; at most 2**22 of them."""
+        sums = np.zeros(9, np.int64)
+        if len(values):
+            neighbors.moments(isa(), values, sums)
+        a, b, c, aa, ab, ac, bb, bc, cc = sums.tolist()
+        squares = (
+            ((aa * _STEP + 2 * ab) * _STEP + 2 * ac + bb) * _STEP + 2 * bc
+        ) * _STEP
+        return cls(len(values), (a * _STEP + b) * _STEP + c, squares + cc)
 
     @classmethod
     def sum(cls, parts: "list[Moments]") -> "Moments":
@@ -50,7 +49,3 @@ class Moments(NamedTuple):
         spread = self.size * self.squares - self.total**2
         variance = spread / (max(1, self.size) << _BITS) ** 2
         return 1 / float(np.sqrt(variance)) if variance > 1e-24 else 0.0
-
-
-def _joined(*parts: int) -> int:
-    return sum(part << _STEP * place for place, part in enumerate(reversed(parts)))

@@ -1,5 +1,6 @@
 """Find a pool's best rows, by scoring them all or only those that could win."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -29,6 +30,7 @@ _LAST_WAVE = 0.3
 _WAVE_GROWTH = 4
 # Up to here, listing a wave's rows hashes under half of the blocks.
 _THIN_WAVE = 1 / 512
+_BLOCK = 1 << 16
 
 
 def select(pool: Pool, scorer: Scorer, query: Query) -> Positions:
@@ -40,24 +42,26 @@ def select(pool: Pool, scorer: Scorer, query: Query) -> Positions:
 
 def best_in_range(
     query: Query,
-    score: Callable[[slice], Floats],
+    score: Callable[[slice, Floats], None],
     positions: range,
     blocked: Positions,
     n_threads: int,
 ) -> Entries:
     """Return the best of some positions, by scores that need no rows to be read."""
+    # Fresh pages would cost more than the scoring.
+    kept = defaultdict[int, Floats](lambda: np.empty(min(len(positions), _BLOCK)))
 
     def scores(_: object, rows: slice | Positions) -> Floats:
-        if isinstance(rows, slice):
-            return score(rows)
-        return score(slice(rows[0], rows[-1] + 1))[rows - rows[0]]
+        span = rows if isinstance(rows, slice) else slice(rows[0], rows[-1] + 1)
+        score(span, out := kept[get_ident()][: span.stop - span.start])
+        return out if isinstance(rows, slice) else out[rows - rows[0]]
 
     scorer = Scorer(
         scores,
         sampled=False,
         concurrent=True,
         row_bytes=0,
-        max_rows=1 << 16,
+        max_rows=_BLOCK,
         positional=True,
     )
     part = local_pool(np.broadcast_to(0.0, len(positions)))

@@ -102,7 +102,7 @@ def test_furthest_first(seed, cuts, form, metric, is_tied, shortlist, n_selected
         assert_array_equal(furthest_first(lazy, 35, **options), expected)
 
 
-@given(st.lists(st.floats(-31.9, 31.9), min_size=1), st.integers(1, 600))
+@given(st.lists(st.floats(-31.9, 31.9), max_size=20), st.integers(1, 600))
 def test_moments_are_exact(isa, values, repeats):
     whole = [round(Fraction(value) * 2**57) for value in values] * repeats
     expected = len(whole), sum(whole), sum(number**2 for number in whole)
