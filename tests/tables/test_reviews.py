@@ -138,6 +138,7 @@ def keys(**tags):
 
 DOI = {"DO": "10.1000/a"}
 SHORT = {"TI": "Editorial", "VL": "3", "SP": "1"}
+FULL = DOI | {"AB": "We gave the drug to some patients, and not to others. " * 3}
 
 
 @pytest.mark.parametrize(
@@ -149,6 +150,12 @@ SHORT = {"TI": "Editorial", "VL": "3", "SP": "1"}
         (DOI, {"UR": "http://dx.doi.org/10.1000%2FA", "PY": "2019"}),
         (DOI, {"L3": "doi:10.1000/a.", "TI": TITLE.partition(":")[0]}),
         (DOI, DOI | {"TI": TITLE.replace("ised", "ized")}),
+        (
+            DOI | {"TI": "Oesophageal tumours and anaemia in two centres"},
+            DOI | {"TI": "Esophageal tumors and anemia in two centers - a programme"},
+        ),
+        (FULL, FULL | {"TI": TITLE.replace("β", "?")}),
+        (FULL | {"TI": TITLE[:35]}, DOI | {"AB": FULL["AB"].upper() + "© 2020"}),
         ({"PM": "7"}, {"DB": "Scopus", "C2": "7", "TI": "Wirkung von Betablockern"}),
         ({"C3": "PUBMED 7"}, {"UR": "pubmed.ncbi.nlm.nih.gov/7/", "PY": "2021"}),
         (SHORT, SHORT | {"AB": "More."}),
@@ -172,6 +179,19 @@ def test_one_paper(one, other):
         (DOI, DOI | {"TI": f"{TITLE} (vol 3, pg 1, 2020)"}),
         ({"PM": "7"}, {"PM": "7", "TI": f"Correction to: {TITLE}"}),
         (DOI, DOI | {"TI": "Another abstract in the same supplement"}),
+        *(
+            (FULL | {"TI": f"{TITLE} {one}"}, DOI | {"TI": f"{TITLE} {other}"} | more)
+            for one, other in [
+                ("(part I)", "(part II)"),
+                ("in type 1 diabetes", "in type 2 diabetes"),
+                ("in hepatitis B", "in hepatitis C"),
+                ("in men", "in women"),
+                ("in hypothyroidism", "in hyperthyroidism"),
+                ("in children", "in children with asthma"),
+            ]
+            for more in [{}, {"AB": FULL["AB"].replace("some", "all")}]
+        ),
+        (FULL, FULL | {"TI": "Another chapter, under the book's own abstract"}),
         (SHORT, SHORT | {"SP": "90"}),
         ({"TI": "Reply", "T2": "Gut"}, {"TI": "Reply", "T2": "Lancet"}),
         ({"TI": "", "AB": "One"}, {"TI": "", "AB": "Two"}),

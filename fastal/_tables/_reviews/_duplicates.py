@@ -4,6 +4,7 @@ A wrong match hides a paper from the screeners, and a missed one only shows it t
 records that anything sets apart stay apart. No step depends on the records' order.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from difflib import SequenceMatcher
@@ -11,11 +12,14 @@ from typing import TypeAlias
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from fastal._tables._reviews._keys import Keys
+from fastal._tables._reviews._keys import Keys, letters
 
 _Test: TypeAlias = Callable[[list[Keys]], bool]
 
 _MOST_SPELLINGS, _COMPARED, _ALIKE = 8, 300, 0.92
+#: An abstract of fewer letters may only say that there is none.
+_TELLING = 100
+_BREAK = re.compile(r"[:;?!(\[\u2014]|\.\s|\s[-\u2013]|--")
 
 
 def same_papers(records: Sequence[Keys]) -> list[list[int]]:
@@ -68,15 +72,29 @@ def _agree(*facts: str) -> _Test:
 
 def _have_one_title(records: list[Keys]) -> bool:
     """Tell a paper's DOI from one that its erratum, or a whole book, has too."""
-    titles = sorted({x.title for x in records} - {""}, key=lambda x: (len(x), x))
-    notices = {x.is_notice for x in records if x.title}
-    if len(titles) > _MOST_SPELLINGS or len(notices) > 1:
+    titled = [x for x in records if x.title]
+    titles = {x.title for x in titled}
+    if len(titles) > _MOST_SPELLINGS or len({x.is_notice for x in titled}) > 1:
         return False
+    longest = max(titles, key=lambda x: (len(x), x), default="")
+    whole = [x for x in titled if x.title == longest]
     return all(
-        titles[-1].startswith(title)  # Some databases leave out the subtitle.
-        or SequenceMatcher(
-            None, title[:_COMPARED], titles[-1][:_COMPARED], autojunk=False
-        ).ratio()
-        >= _ALIKE
-        for title in titles[:-1]
+        any(_is_form_of(x, y) for x in titled if x.title == title for y in whole)
+        for title in titles - {longest}
+    )
+
+
+def _is_form_of(short: Keys, long: Keys) -> bool:
+    # Some databases leave out the subtitle.
+    ends = [mark.start() for mark in _BREAK.finditer(long.wording, 0, _COMPARED)]
+    if letters(short.wording) in (letters(long.wording[:at]) for at in [None, *ends]):
+        return True
+    # One letter may be a slip, or all that tells hepatitis B from hepatitis C.
+    first, second = sorted(map(letters, (short.abstract, long.abstract)), key=len)
+    if len(first) < _TELLING or first not in second:
+        return False
+    starts = short.title[:_COMPARED], long.title[:_COMPARED]
+    return (
+        long.title.startswith(short.title)
+        or SequenceMatcher(None, *starts, autojunk=False).ratio() >= _ALIKE
     )

@@ -27,6 +27,17 @@ _GREEK = str.maketrans(
     | {"&": "and", "ø": "o", "ł": "l", "æ": "ae", "đ": "d", "\u0131": "i"}
 )
 _NO_LETTERS = re.compile(r"[\W_]+")
+_SPELLINGS = [
+    (re.compile(spelling), plain)
+    for spelling, plain in {
+        "[ao]e(?=[a-z]{2})": "e",
+        "(?<=[a-z]{2})our": "or",
+        "(?<=[iy])z": "s",
+        r"(?<=[bt])re(?=s?\b)": "er",
+        "ll": "l",
+        "mme": "m",
+    }.items()
+]
 #: A title of fewer bytes, without its spaces, may be that of many papers.
 _TELLING = 30
 
@@ -47,6 +58,9 @@ class Keys(NamedTuple):
     match: tuple[str, ...]
     #: Its id, and then those that it would have without its PMID and its DOI.
     ids: list[str]
+    #: The title in lower case, with its spaces and punctuation.
+    wording: str
+    abstract: str
 
 
 def keys_of(paper: Paper) -> Keys:
@@ -75,7 +89,16 @@ def keys_of(paper: Paper) -> Keys:
     ids = [_id("pmid", pmid, "notice" * is_notice)] if pmid else []
     ids += [_id("doi", doi, title)] if doi else []
     ids.append(_id("title", *match, *rest))
-    return Keys(title, year, author, volume, doi, pmid, is_notice, match, ids)
+    facts = title, year, author, volume, doi, pmid
+    return Keys(*facts, is_notice, match, ids, text, paper.abstract)
+
+
+def letters(text: str) -> str:
+    """Return a text's letters and digits, alike in British and American spelling."""
+    text = _lowered(text)
+    for spelling, plain in _SPELLINGS:
+        text = spelling.sub(plain, text)
+    return _NO_LETTERS.sub("", text)
 
 
 def _lowered(text: str) -> str:
