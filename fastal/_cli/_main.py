@@ -23,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
+            # Pillow's name no file. Each image that matters has one of our own.
+            warnings.filterwarnings("ignore", module=r"PIL\.")
             warnings.showwarning = _show_warning
             _run(args)
             sys.stdout.flush()

@@ -46,6 +46,11 @@ def simulate_files(args: Namespace) -> list[str]:
     ours = "Auto" if args.strategy == "auto" else type(strategy).__name__
     size = min(50, len(y) * 3 // 4 // (2 * _BATCHES))
     size = max(size, 2) if args.n is None else check_count(args.n, "-n", minimum=1)
+    if size > (most := len(y) * 3 // 4 // _BATCHES):
+        raise ValueError(
+            f"A simulation labels {_BATCHES} batches, so with {len(y):,} rows, -n can "
+            f"be at most {most:,}."
+        )
     metrics = list(task.replay_metrics)
     result = simulate(
         X,

@@ -7,7 +7,7 @@ from typing import Any
 from fastal._data import _arrays
 from fastal._data._pool import LocalPool
 
-SUFFIXES = ".jpg .jpeg .png .gif .bmp .tif .tiff .webp .heic .avif"
+SUFFIXES = ".jpg .jpeg .jpe .jfif .png .gif .bmp .tif .tiff .webp .heic .heif .avif"
 
 
 class FolderImage(str):
@@ -19,8 +19,19 @@ class FolderImage(str):
 def images_in(folder: str | os.PathLike[str]) -> list[FolderImage]:
     """Return the images at any depth, sorted by their paths. Hidden ones are passed."""
     root, suffixes, found = os.path.abspath(folder), SUFFIXES.split(), []
-    for parent, inner, names in os.walk(root, onerror=_refuse):
-        inner[:] = [name for name in inner if not name.startswith(".")]
+    seen = {top := Path(root).resolve()}
+
+    def is_new(path: Path) -> bool:
+        real = path.resolve()
+        # What lies within the folder goes by its own name, and not by a link's.
+        is_back = real.is_relative_to(top) or top.is_relative_to(real)
+        if real in seen or (is_back and path.is_symlink()):
+            return False
+        seen.add(real)
+        return True
+
+    for parent, inner, names in os.walk(root, onerror=_refuse, followlinks=True):
+        inner[:] = [x for x in sorted(inner) if x[0] != "." and is_new(Path(parent, x))]
         start = Path(parent).relative_to(root).parts
         for name in names:
             if os.path.splitext(name)[1].lower() in suffixes and name[0] != ".":

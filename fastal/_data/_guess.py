@@ -16,6 +16,7 @@ from fastal._data._dates import (
     serial_seconds,
     typed_seconds,
 )
+from fastal._data._folders import SUFFIXES
 from fastal._data._numerals import (
     OTHER_MARK,
     PLAIN,
@@ -59,7 +60,7 @@ _PADDED = re.compile(r"0\d{3,}")
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d")
 _DIGIT = re.compile(r"\d")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
-_IMAGE = re.compile(r"(?i).+\.(jpe?g|png|gif|bmp|tiff?|webp|heic|avif)(\?\S*)?\s*")
+_IMAGE = re.compile(rf"(?i).+\.({SUFFIXES[1:].replace(' .', '|')})(\?\S*)?\s*")
 _WORD = re.compile(r"(?<!\w)[^\W\d_]{2,}(?!\w)")
 # Scripts with few or no spaces: Thai to Burmese, Khmer, kana, Han and Hangul.
 _UNSPACED = re.compile(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from fastal._data._column import is_missing
 from fastal._features._vectors import _unit
 from fastal._neighbors._similarity import Singles
 
@@ -37,7 +38,7 @@ def check_descriptions(classes: Any) -> dict[Any, str]:
     """Return the descriptions that ``classes=`` gives, if any."""
     pairs = classes.items() if isinstance(classes, Mapping) else ()
     for label, text in pairs:
-        if not isinstance(text, str | None):
+        if not (isinstance(text, str) or is_missing(text)):
             raise TypeError(
                 "classes must map each label to words that describe it, or to None, "
                 f"but {label!r} has {text!r:.60}."
@@ -45,7 +46,7 @@ def check_descriptions(classes: Any) -> dict[Any, str]:
     return {
         label.item() if isinstance(label, np.generic) else label: str(text)
         for label, text in pairs
-        if text and text.strip()
+        if isinstance(text, str) and text.strip()
     }
 
 

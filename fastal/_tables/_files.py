@@ -23,6 +23,8 @@ JSON = ".json", ".jsonl", ".ndjson"
 WORKBOOKS = ".xlsx", ".xlsm"
 PARQUET = ".parquet", ".pq"
 TAGGED = ".ris", ".nbib"
+# To pass over these in a review's folder would lose papers, so they are refused.
+_OTHER_EXPORTS = ".bib", ".bibtex", ".ciw", ".enw", ".ods", ".xls", ".xml"
 
 # The start of a record, and its next tag.
 _RECORD = re.compile(
@@ -119,6 +121,8 @@ def _is_loop(link: Path, folder: Path) -> bool:
     try:
         link.stat()
     except FileNotFoundError:
+        if is_image(link):  # It is named with the other unreadable images.
+            return True
         raise FileNotFoundError(
             f"{link} is a link to {link.readlink()}, which is not there. Connect that "
             "folder again, or delete the link."
@@ -142,11 +146,14 @@ def find_files(pattern: str, base: Path) -> list[Path]:
     if path.is_dir():
         inside = files_under(path, hidden=("_",))
         paths = list(filter(is_parquet, inside))
-        if not paths and any(map(is_tagged, inside)):
-            kinds = *TAGGED, *DELIMITED, *JSON, *WORKBOOKS
-            paths = [file for file in inside if format_of(file) in kinds]
-        if not paths and any(map(is_image, inside)):
-            return [path]
+        if not paths:
+            if any(map(is_tagged, inside)) or not any(map(is_image, inside)):
+                inside = files_under(path)  # Cameras and people use such names too.
+            if any(map(is_tagged, inside)):
+                kinds = *TAGGED, *DELIMITED, *JSON, *WORKBOOKS, *_OTHER_EXPORTS
+                paths = [file for file in inside if format_of(file) in kinds]
+            elif any(map(is_image, inside)):
+                return [path]
     else:
         spelt = Path(pattern).parts
         allows_hidden = any(part[0] == "_" and glob.has_magic(part) for part in spelt)

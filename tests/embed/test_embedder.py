@@ -163,3 +163,14 @@ def test_a_missing_library_is_named_before_any_download(monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=r"pip install fastembed$"):
         Embedder().transform(TEXTS)
+
+
+def test_a_failed_download_gives_its_cause(monkeypatch):
+    hub = pytest.importorskip("huggingface_hub")
+
+    def fail(*args, **options):
+        raise OSError("Dry run cannot be performed") from OSError("offline mode is on")
+
+    monkeypatch.setattr(hub, "snapshot_download", fail)
+    with pytest.raises(OSError, match="cannot be downloaded: offline mode is on"):
+        Embedder("some/model").transform(["a text"])

@@ -103,3 +103,20 @@ def test_an_image_is_known_by_its_content(tmp_path):
     after = embedder.transform(folder)
     assert len(model.seen) == 1
     assert after.tolist() == [[1, 1, 1], before[2].tolist(), before[0].tolist()]
+
+
+def test_linked_folders_are_read_once(tmp_path):
+    photos(folder := tmp_path / "pool", 1)
+    photos(folder / "own", 1)
+    photos(other := tmp_path / "other", 1)
+    (other / "000.png").rename(other / "saved.jfif")
+    links = {"far": other, "far again": other, "alias": folder / "own", "up": tmp_path}
+    for name, target in links.items():
+        (folder / name).symlink_to(target, target_is_directory=True)
+    (other / "loop").symlink_to(other, target_is_directory=True)
+    learner = learner_of(folder)
+    names = "000.png", "far/saved.jfif", "own/000.png"
+    assert learner.take(range(len(learner.query(9)))) == [
+        str(folder / x) for x in names
+    ]
+    assert learner_of([str(other / "saved.jfif")] * 3).columns == {0: "image"}

@@ -253,6 +253,12 @@ def test_hints_and_names_each_tell_what_the_other_cannot(task, hinted, tmp_path)
             run(learner, y, budget)
 
 
+def test_a_description_may_be_a_tables_gap():
+    classes = {"billing": np.nan, "access": pd.NA, "shipping": "parcel"}
+    learner = ActiveLearner(TEXTS, classes=classes, embedder=Embedder(by_topic))
+    assert (learner.predict() == Y).mean() > 0.9
+
+
 def test_a_labels_own_words():
     assert words_for("card_notWorking") == "card not Working"
     assert words_for("猫") == "猫"

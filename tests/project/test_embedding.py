@@ -202,3 +202,22 @@ def test_rows_keep_their_labels_while_images_come_and_go(tmp_path, key):
         names = [x if key else rows[int(x) - 1][0] for x in ids_in(path)]
         assert len(names) == 59
         assert [row[1] for row in read_csv(path)[1:]] == list(map(colour, names))
+
+
+def test_a_cameras_names_and_a_broken_link_stop_nothing(run, tmp_path):
+    from PIL import Image
+
+    (photos := tmp_path / "photos").mkdir()
+    exif = b"Exif\0\0II*\0\xff\xff\xff\x7f"  # Pillow warns of it, and reads on.
+    for n in range(3):
+        Image.new("RGB", (8, 8), (n, 0, 0)).save(photos / f"_DSC{n}.JPG", exif=exif)
+    (photos / "gone.png").symlink_to(tmp_path / "nowhere")
+    code, out, error = run("init w --pool photos --embed")
+    assert (code, "3 rows" in out) == (0, True)
+    (warning,) = error.splitlines()
+    assert "gone.png: " in warning
+
+
+def test_a_simulation_says_how_large_a_batch_can_be(run, tmp_path):
+    write_csv(tmp_path / "s.csv", [["text", "y"], *zip(TEXTS, TRUTH, strict=True)])
+    assert "-n can be at most 11" in run("simulate s.csv --label y -n 12")[2]

@@ -125,6 +125,16 @@ def test_faults_are_named(tmp_path, files, message):
         opened(tmp_path, **files)
 
 
+def test_no_export_in_a_folder_is_passed_over(tmp_path):
+    (tmp_path / "_first.ris").write_bytes(RIS.encode())
+    (tmp_path / "second.nbib").write_bytes(PUBMED.encode())
+    (tmp_path / "protocol.pdf").touch()
+    assert open_source(_files.find_files(".", tmp_path)).n_records == 3
+    (tmp_path / "third.bib").write_text("@article{a, title={Lost}}")
+    with pytest.raises(ValueError, match=r"third\.bib is not a"):
+        open_source(_files.find_files(".", tmp_path))
+
+
 def test_the_pool_s_limit_holds(tmp_path, monkeypatch):
     monkeypatch.setattr(_files, "MAX_POOL_BYTES", 300)
     with pytest.raises(ValueError, match="the limit is"):
