@@ -21,6 +21,7 @@ from fastal._project._sheets import LABEL
 from fastal._project._state import State
 from fastal._project._tally import label_cells
 from fastal._tables._classes import read_classes
+from fastal._tables._files import nothing_at
 from fastal._tables._source import DECISION
 from fastal._text import folded, quoted
 
@@ -70,7 +71,7 @@ def complete(
     _check_options(settings)
     for places in [*settings.pool, *filter(None, [settings.embeddings])]:
         if not files_at(places, folder):
-            raise FileNotFoundError(f"There is no file at {places[-1]}.")
+            raise nothing_at(places[-1])
     source = settings.open_pool(folder, progress)
     settings.id = source.id_column(settings.id)
     if settings.embeddings and source.n_records:

@@ -25,6 +25,7 @@ PARQUET = ".parquet", ".pq"
 TAGGED = ".ris", ".nbib"
 # To pass over these in a review's folder would lose papers, so they are refused.
 _OTHER_EXPORTS = ".bib", ".bibtex", ".ciw", ".enw", ".ods", ".xls", ".xml"
+_OF_A_PROJECT = frozenset(["project.json", "sheets", "offers", "page"])
 
 # The start of a record, and its next tag.
 _RECORD = re.compile(
@@ -142,10 +143,11 @@ def find_files(pattern: str, base: Path) -> list[Path]:
     """
     if (path := base / pattern).is_file():
         return [path]
+    spelt = Path(pattern).parts
     # Spark and its like keep unfinished parts under names such as _temporary.
     if path.is_dir():
         inside = files_under(path, hidden=("_",))
-        paths = list(filter(is_parquet, inside))
+        paths = [x for x in inside if is_parquet(x) and not _is_own(x, spelt)]
         if not paths:
             if any(map(is_tagged, inside)) or not any(map(is_image, inside)):
                 inside = files_under(path)  # Cameras and people use such names too.
@@ -155,7 +157,6 @@ def find_files(pattern: str, base: Path) -> list[Path]:
             elif any(map(is_image, inside)):
                 return [path]
     else:
-        spelt = Path(pattern).parts
         allows_hidden = any(part[0] == "_" and glob.has_magic(part) for part in spelt)
 
         def counts(name: Path) -> bool:
@@ -170,7 +171,27 @@ def find_files(pattern: str, base: Path) -> list[Path]:
     def natural(path: Path) -> list[str]:
         return [part.zfill(20) for part in re.split("([0-9]+)", path.as_posix())]
 
-    return sorted(filter(Path.is_file, paths), key=natural)
+    files = (x for x in paths if x.is_file() and not _is_own(x, spelt))
+    return sorted(files, key=natural)
+
+
+def _is_own(path: Path, spelt: tuple[str, ...]) -> bool:
+    """Say whether a file is a project's, as when one is in its pool's folder."""
+    return any(
+        all((Path(*path.parts[:at]) / x).exists() for x in ("project.json", "sheets"))
+        for at, part in enumerate(path.parts)
+        if part in _OF_A_PROJECT and part not in spelt
+    )
+
+
+def nothing_at(place: str) -> FileNotFoundError:
+    """Return the error for a name, a pattern or a folder that stands for no file."""
+    if os.path.isdir(place):
+        return FileNotFoundError(
+            f"The folder {place} has no Parquet, RIS or image files. For others, give "
+            f"a pattern in quotes, such as '{os.path.join(place, '*.csv')}'."
+        )
+    return FileNotFoundError(f"There is no file at {place}.")
 
 
 def files_named(patterns: Iterable[str]) -> list[Path]:
@@ -178,7 +199,7 @@ def files_named(patterns: Iterable[str]) -> list[Path]:
     paths = []
     for pattern in patterns:
         if not (found := find_files(os.path.expanduser(pattern), Path())):
-            raise FileNotFoundError(f"There is no file at {pattern}.")
+            raise nothing_at(pattern)
         paths += found
     return list(dict.fromkeys(paths))
 

@@ -1,9 +1,11 @@
-"""Which files in sheets/ count."""
+"""Which files in sheets/ and in a pool's folder count."""
 
 import os
 
+import pandas as pd
 import pytest
 
+from fastal import Project
 from fastal._tables._files import files_under, is_litter
 from tests.project.helpers import IDS, start, write_csv
 
@@ -59,3 +61,26 @@ def test_a_link_to_a_folder_that_is_gone_is_refused(tmp_path):
     (project.folder / "sheets" / "ann").symlink_to(tmp_path / "share")
     with pytest.raises(FileNotFoundError, match=r"ann is a link to .* not there"):
         project.labels()
+
+
+@pytest.mark.parametrize(
+    ("name", "pool"), [("a.ris", "."), ("a.parquet", "."), ("a.csv", "**/*.csv")]
+)
+def test_a_project_beside_its_pool_does_not_join_it(tmp_path, name, pool):
+    frame = pd.DataFrame({"title": [f"On the {n} ways to cook" for n in range(30)]})
+    if name == "a.ris":
+        records = (f"TY  - JOUR\nTI  - {title}\nER  - \n" for title in frame.title)
+        (tmp_path / name).write_text("".join(records))
+    else:
+        write = frame.to_csv if name == "a.csv" else frame.to_parquet
+        write(tmp_path / name, index=False)
+    project = Project.init(tmp_path / "work", tmp_path / pool)
+    project.next(5, audit=5)
+    status = Project(tmp_path / "work").status()
+    assert (status["rows"], status["pending"]) == (30, 10)
+
+
+def test_a_folder_of_other_files_asks_for_a_pattern(tmp_path):
+    (tmp_path / "a.csv").write_text("x\n1\n")
+    with pytest.raises(FileNotFoundError, match="give a pattern"):
+        Project.init(tmp_path / "work", tmp_path)
