@@ -1,3 +1,4 @@
+import numpy as np
 import openpyxl
 
 from fastal._project._sheets import read_sheet
@@ -20,7 +21,7 @@ def save_workbook(path, rows):
 
 
 def whole(source):
-    return source.cells(list(range(source.n_rows))).to_pydict()
+    return source.cells(np.arange(source.n_rows)).to_pydict()
 
 
 def pool(path, id=None, **options):
