@@ -38,7 +38,7 @@ def beside_audit(
     blocked, spare = without(query.blocked, live), 2 + query.size // 16
     while True:
         spare = min(4 * spare, len(live))
-        wider = replace(query, size=query.size + spare, blocked=blocked)
+        wider = replace(query, size=query.size + spare, spare=spare, blocked=blocked)
         order = strategy._select(current, wider)
         if np.count_nonzero(is_audit := among(order, live)) <= spare:
             break

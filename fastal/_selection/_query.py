@@ -27,6 +27,8 @@ class Query:
     blocked: Positions = field(default_factory=lambda: np.empty(0, np.int64))
     n_threads: int = 1
     progress: bool | None = False
+    #: How many of ``size`` are asked for only to see which rows would come next.
+    spare: int = 0
     #: A few of the blocked rows, whose labels are on their way. A batch avoids them.
     out: Positions = field(default_factory=lambda: np.empty(0, np.int64))
 

@@ -38,9 +38,13 @@ _PARTS, _LONGEST = 16, 256
 
 def small_batch(state: Round, query: Query) -> Positions | None:
     """Return a batch without a fit on all labels, or None if it needs one."""
-    if query.size > min(MOST_ROWS, stride(len(state.rows)) // 2):
+    if query.size - query.spare > min(MOST_ROWS, stride(len(state.rows)) // 2):
         return None
-    if state.space is not state.pool or not has_own_model(state):
+    if (
+        query.size > SHORTLIST
+        or state.space is not state.pool
+        or not has_own_model(state)
+    ):
         return None
     stage = state.per_pool(_Stages, _Stages).at(state, query)
     return None if stage is None else stage.batch(state, query)

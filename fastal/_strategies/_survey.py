@@ -89,7 +89,7 @@ def guesses_at(
 def survey_of(state: Round, goal: Goal, query: Query) -> Survey:
     """Return the survey for a query. For a small one, its fit may lack a few labels."""
     count = len(state.rows)
-    if 2 * query.size <= stride(count):
+    if 2 * (query.size - query.spare) <= stride(count):
         count = last_fit(state.task, state.labels)
     fit = fit_on(state, count)
     size = _SAMPLE + count + 8 * 2 ** math.ceil(math.log2(max(query.size, 512)))

@@ -191,7 +191,7 @@ def spy(monkeypatch, owner, name):
 def test_a_skip_or_a_second_query_fits_and_scores_nothing(monkeypatch, task, size):
     learner = started(*job(task), task, 130)
     batch = learner.query(size)
-    places = (AutoEstimator, "_fit"), (_doubt, "_scores"), (RunningAnswers, "answers")
+    places = (AutoEstimator, "_fit"), (_doubt, "scores_at"), (RunningAnswers, "answers")
     calls = [spy(monkeypatch, *place) for place in places]
     assert_array_equal(learner.query(size), batch)
     learner.skip(batch)
@@ -236,3 +236,13 @@ def test_steps_offer_no_copy_while_another_row_is_left():
         rows = (learner.query(2) + 90) % 270
         learner.teach(rows, y[rows % 90])
     assert len(set(learner.labeled_rows % 90)) == 90
+
+
+def test_an_audit_does_not_bring_back_a_fit_for_each_label(monkeypatch):
+    X, y = table(1000)
+    learner = started(X, y, None, 128)
+    learner.teach(rows := learner.audit(50), y[rows])
+    learner.run(lambda rows: y[rows], budget=1)
+    fits = spy(monkeypatch, AutoEstimator, "_fit")
+    learner.run(lambda rows: y[rows], budget=6)
+    assert not fits
