@@ -145,9 +145,8 @@ class RelevanceSampling(RowwiseStrategy):
     def _phrase(self, state: Round) -> str | None:
         reading = state.reading
         if self.phrase is None:
-            is_embedded = "text" in reading.embedded_kinds
-            described = is_embedded and reading.descriptions.get(self.target)
-            return (described and words_for(self.target, described)) or None
+            words = words_for(self.target, reading.descriptions.get(self.target))
+            return words if words and "text" in reading.embedded_kinds else None
         if "text" not in reading.schema.kinds_used:
             raise ValueError(
                 "A phrase is compared with the rows' text, but X has none. Leave it "

@@ -46,7 +46,10 @@ def run(learner, y=Y, budget=30):
 @pytest.mark.parametrize("strategy", STRATEGIES, ids=lambda x: type(x).__name__)
 def test_every_strategy(strategy, X, tmp_path):
     learner = run(learner_of(X, strategy, classes=list(TOPICS)))
-    assert (learner.predict() == Y).mean() > 0.7
+    if isinstance(strategy, fastal.RelevanceSampling):
+        assert (learner.labels == strategy.target).mean() > 0.9
+    else:
+        assert (learner.predict() == Y).mean() > 0.7
     learner.save(path := tmp_path / "run.json")
     loaded = ActiveLearner.load(path, X, embedder=Embedder(by_topic))
     batch = learner.query(5).tolist()

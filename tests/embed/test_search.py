@@ -67,3 +67,11 @@ def test_a_search_can_start_from_a_blank_target(model):
     learner.teach(400, True)
     learner.run(y.__getitem__, budget=200, batch_size=20)
     assert learner.labels.sum() > 25
+
+
+def test_a_targets_own_name_starts_the_search():
+    words = np.array(["parcel", "invoice", "password", "courier"] * 30)
+    texts = [f"{word} {word} {word} {at}" for at, word in enumerate(words)]
+    strategy, embedder = fastal.RelevanceSampling("login"), fastal.Embedder(by_topic)
+    learner = fastal.ActiveLearner(texts, strategy, embedder=embedder, random_state=0)
+    assert set(words[learner.query(20)]) == {"password"}
