@@ -56,6 +56,41 @@ class Embedder(TransformerMixin, BaseEstimator):
         Threads for the default text model; -1 is all usable cores, or as many as its
         learner has. No vector depends on it.
 
+    Notes
+    -----
+    **Models.** The default text model is the quantised ``Xenova/all-MiniLM-L6-v2``, and
+    needs the extra ``embed``. Any other is a text model of sentence-transformers or an
+    image model of transformers, needs ``embed-torch``, and reads only its own kind of
+    column. Only settings, and weights in the safetensors or ONNX format, are fetched.
+    Each row is embedded alone, since a vector would otherwise depend on its batch, so
+    on a GPU your own ``SentenceTransformer`` object is quicker than its name. An object
+    or a function is also called on a few fixed inputs, by which it is recognised later.
+
+    **Images.** JPEG, PNG, GIF, BMP, TIFF, WebP and AVIF are read, and an address on the
+    web is never fetched. An image is turned as its EXIF data says, put on white, and
+    squeezed to a square. It is left out, with a warning, if it is missing or damaged,
+    has over 80 million pixels or 256 MB, or is over 100 times as long as it is wide. A
+    query may then add it to ``skipped_rows``, so call ``forget`` once you have mended
+    it.
+
+    **The cache** is an SQLite file for each model, which several processes may share. A
+    text takes about 1 kB. In memory, it holds up to 512 MB; that is also the default
+    for a model that ``load_model`` opens.
+
+    **Which rows a learner embeds** follows from the seed and the labels, so no answer
+    depends on what is cached.
+
+    - ``Auto``, ``TypicalSampling`` and strategies that draw by their scores embed a
+      random part of the pool. Of texts it has 1,000 at first, 3,000 by 100 labels and
+      10,000 by 1,000. Of images it has 512, and 5 more for each label. With hints, it
+      has at least twice its first size.
+    - ``LabelAll`` embeds twice as many while it trains, and all when it freezes its
+      answers.
+    - ``audit`` and ``estimate`` each take a sample of that first size, or of 5 rows for
+      each audited one.
+    - Top-k queries, ``ACMS``, ``BADGE``, ``CoreSet``, a search, ``scores``,
+      ``predict()`` and ``all_labels`` embed every row.
+
     Examples
     --------
     >>> import fastal

@@ -68,6 +68,12 @@ def select(
     ndarray of int64
         Distinct positions, the best or first drawn first.
 
+    Notes
+    -----
+    The arrays may be NumPy arrays, memory maps, data frames or tensors. Labelled rows
+    of ``proba`` may hold NaN, and logits are refused. ``ACMS`` needs the labels
+    themselves, so it works only in an ``ActiveLearner``.
+
     Examples
     --------
     >>> import fastal

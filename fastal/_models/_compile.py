@@ -177,6 +177,37 @@ def compile_trees(model: Any, *, n_jobs: int | None = -1) -> CompiledTrees:
         An object with ``predict(X)``, ``predict_proba(X)``,
         ``local_variance(X, *, majority=None)`` and ``classes_``. It can be pickled.
 
+    Notes
+    -----
+    **What is covered.** The scan handles missing values, categories, early stopping,
+    DART and the usual objectives, but not those for ranking or survival. A subclass is
+    covered if it replaces no method that prediction may use. Libraries change how they
+    store their trees, so every booster is also compared with its own answers on 32
+    made-up rows. These are left to the model's own methods:
+
+    - scikit-learn's trees with several outputs or ``categorical_features``, a loss with
+      a link function of its own, and an ``init`` that is not a constant.
+    - LightGBM's ``linear_tree`` and ``pred_early_stop``, and its classifiers with a
+      custom objective.
+    - XGBoost's ``gblinear``, several outputs and vector leaves, and before its release
+      3.5, category names that are not ASCII.
+    - CatBoost's categorical, text and embedding features, and a probability threshold.
+    - Unusual rows for a booster, such as a frame with other names or other categorical
+      columns, or for LightGBM and XGBoost, categories outside pandas.
+
+    **How close the answers are.** Every row reaches the very leaves that it reaches in
+    the model's library, and they are added in that library's order and precision.
+    LightGBM and ``HistGradientBoosting`` compare values as float64, and the others as
+    float32. Infinity is an error for PETs and for scikit-learn's models other than
+    ``HistGradientBoosting``. A cell that a sparse matrix leaves out is missing for
+    XGBoost, and otherwise 0.
+
+    **Limits.** There is none on depth, features or classes. A forest's tree may have
+    2**28 nodes. A forest of over 2**24 nodes, or with over 8,192 distinct leaves in a
+    tree, takes a slower route. A booster with 2**24 thresholds, or over 65,536 leaves
+    in a tree, is called through its own methods. A forest holds up to 44 bytes a node,
+    and a booster also keeps a copy of the model.
+
     Examples
     --------
     >>> import fastal

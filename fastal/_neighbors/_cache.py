@@ -38,6 +38,26 @@ class NeighborCache:
     n_jobs : int or None, default=-1
         The number of threads; -1 is all cores. No answer depends on it.
 
+    Notes
+    -----
+    **Memory.** For float32 and float16 rows the cache takes ``10 * max_k + 51`` bytes a
+    row, and for other dense types ``18 * max_k + 63``. Sparse rows take 24 more, and 12
+    for each stored value. From 65,536 labels on, ranks take another ``2 * max_k + 10``.
+    The default of ``max_memory`` is the physical memory and not a container's limit,
+    and on Windows there is none. A frame is converted once, and so is a sparse matrix
+    that is not sorted float64 CSR.
+
+    **Time.** The first labels are compared with every row. A later label or batch takes
+    one pass, and a batch of over a quarter of the labels rebuilds the cache. A
+    correction also compares again the rows that it was near, which can be most rows if
+    they are very short documents. While a class has under ``max_k`` labels, a new label
+    costs up to tens of passes.
+
+    **Limits.** Row lengths must lie between 1e-290 and 1e290 under cosine, and the
+    longest between 1e-150 and 1e150 under Euclidean distance. float32 and float16 are
+    compared in float32. A sparse pool has under 2**31 rows. This class takes no Dask
+    collection, though ``ACMS`` does.
+
     Examples
     --------
     >>> from fastal import NeighborCache

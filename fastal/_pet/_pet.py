@@ -174,6 +174,45 @@ class PETClassifier(_BasePET):
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if all are strings.
 
+    Notes
+    -----
+    **Rules.** The tree is that of Weka 3.6.14's ``J48 -U -A``, and
+    ``fastal.reference.PETClassifier`` grows it in plain NumPy. Here ``W`` is a node's
+    weight, ``C`` the number of classes and ``m`` is ``min_samples_leaf``. Weights and
+    gains are compared with a tolerance of 1e-6.
+
+    - A node is a leaf if it is pure or ``W < 2m``. So is a subtree that makes no fewer
+      training errors than its root would.
+    - A split's gain is the information gain on the rows that have the value, times
+      their share of ``W``. Its split information counts the other rows as one more
+      branch.
+    - A categorical split needs two branches that weigh at least ``m``.
+    - A numeric split is the first cut of highest gain that leaves each side a weight of
+      ``max(m, min(25, 0.1 * known weight / C))``. Its gain is reduced by ``log2(allowed
+      cuts) / W`` and must stay positive. The threshold is the largest training value
+      not above the cut's midpoint, and values up to it go left.
+    - The split is on the first feature of highest gain ratio, among those whose gain is
+      at least the mean gain minus 0.001. A feature with as many levels as 30% of the
+      training weight stays out of that mean, unless all features are such.
+    - A leaf's probability is ``(count + 1) / (W + C)``. A level that did not reach a
+      node gets that node's own estimate.
+
+    **Input.** Numbers are compared as float32, unless that would move one of a column's
+    values by more than 0.05 or by 1e-5 of its range. Such a column, of timestamps for
+    instance, is compared in float64, which is slower. Levels are matched by value or
+    else by spelling, so ``1`` finds ``"1"``. An entry that a sparse matrix omits is 0.
+    Infinity, date types and nested values are errors outside categorical columns.
+
+    **Limits.** It takes under 2**29 rows, 2**24 features or levels of one, 16,384
+    classes, and weights that sum to 1e15. A tree has at most 2**22 nodes plus 64 for
+    each row, and never over 2**26. Past any of these it raises ``ValueError``.
+
+    **Cost.** Time grows as rows x features x depth, and fitting holds about 20 bytes a
+    value, and 8 more for each further thread. When most values are missing, nearly
+    every row goes down nearly every branch, and the time can approach the square of the
+    rows. With many classes and tens of thousands of labels, drop or fill the emptiest
+    columns first.
+
     References
     ----------
     Quinlan, "C4.5: Programs for Machine Learning", 1993.
@@ -212,8 +251,9 @@ class PETClassifier(_BasePET):
             Their labels.
         sample_weight : array-like of shape (n_rows,), optional
             How many times each row counts. Leaf sizes and the Laplace correction are
-            in these units. Weights that are all below 1 are shares, and are first
-            scaled up to counts.
+            in these units. Weights that are all below 1 are shares. If each is a whole
+            multiple of the smallest, up to 10,000 times, the smallest counts once.
+            Otherwise the positive ones are scaled to a mean of 1.
 
         Returns
         -------

@@ -76,10 +76,29 @@ class ACMS(Strategy):
 
     Notes
     -----
-    ``ActiveLearner.explain(rows)`` returns an object with an entry for each row in
-    ``rows``, ``predicted``, ``confident``, ``decided_by`` and ``rank``, and a column
-    for each of its ``measures`` in ``values``, ``thresholds`` and ``ks``. Its
-    ``to_dict()`` gives the columns of a data frame.
+    ``ActiveLearner.explain`` gives each row's vote and measures. "Confident" means that
+    no labelled row with so high a value was misclassified, which says little while
+    labels are few. For a document that shares no word with any labelled one,
+    ``avg_nun_index`` reflects only the order of teaching, so shuffle labels that you
+    already have before you teach them. ``NeighborCache`` has the memory and the limits.
+
+    The paper has two classes, and leaves these points open:
+
+    - Of equally near neighbours, the one taught first is nearer. A tied vote goes to
+      the class with the nearest neighbour. A missing neighbour has similarity 0, and
+      the rank after the last labelled row. Ratios add 0.0001 to their divisor, and
+      ``sim_ratio`` adds it to both sides.
+    - A class's threshold is the highest value among the wrong predictions of that
+      class. If none is wrong, it is just under the lowest among the right ones. It is
+      infinite if the class is never predicted, or is the only one known.
+    - Each k up to ``max_k`` that is below the number of labels is tried. The one with
+      the most right predictions above its threshold is kept, and the largest on a tie.
+    - Rows that are not confident are ranked by their lowest measure, and confident ones
+      by the highest that is above its threshold. Measures are compared as ``log(value +
+      0.0001)``, standardised over the unlabelled rows. The seed orders equal ranks.
+    - Pick n of a spread batch is among the ranking's first 5n rows. It is the one that
+      most shortens their distances to their last voter or to an earlier pick. After
+      every 64 picks, the rows passed over so far are dropped.
 
     References
     ----------

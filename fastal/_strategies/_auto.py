@@ -51,6 +51,15 @@ class Auto(Strategy):
     grown by 3 to 6%, and is updated in between. A resumed run still gives the same
     batch, and ``ActiveLearner.model`` is always a fit on all labels.
 
+    A skip, or a second query with the same labels, fits nothing. A new class, or the
+    correction of a label that the last full fit had, causes a full fit. So does
+    skipping over half of the 2,048 candidates that are kept between fits.
+
+    A batch of over 150 rows has a shortlist of 4 for each row, and is spread in groups
+    of 256. Two things take time in proportion to the pool: Dask loads every partition
+    that holds a sampled row, and if nearly all rows are copies of labelled ones, the
+    whole pool is searched for the others.
+
     References
     ----------
     W. Bae, G. L. Oliveira and D. J. Sutherland, "Uncertainty Herding: One Active

@@ -39,6 +39,24 @@ class BootstrapLV(CommitteeStrategy):
         ``teach``, whichever is more. With a frozen model, it is the class with the
         highest mean probability in 256 evenly spaced rows.
 
+    Notes
+    -----
+    The paper leaves these cases open:
+
+    - The majority class is counted among the first labels, because chosen rows would
+      skew later counts. A tie goes to the first class in sorted order.
+    - A member whose sample lacks a class gives it a probability of 0, and one whose
+      sample holds a single class always predicts it.
+    - If the estimator fails on a sample, another is drawn with the same number of rows
+      from each class. If that fails too, every labelled row is added once to the first
+      sample, and as a last resort the labelled rows are used as they are.
+    - If too few rows have a positive score, the rest of the batch is drawn at random.
+
+    Random forests, extra trees, bagging and voting ensembles have members of their own.
+    A booster has none, because its trees cannot predict alone, and nor has
+    ``OneVsRestClassifier``. A torch module's members are its passes with fixed masks
+    for its ``torch.nn.Dropout`` layers; "own" gives it ten masks that never change.
+
     References
     ----------
     M. Saar-Tsechansky and F. Provost, "Active Sampling for Class Probability

@@ -56,6 +56,20 @@ class RelevanceSampling(RowwiseStrategy):
         terms and by any embedder's vector, and count as no row. With an embedder, the
         default is the target's description in ``classes``.
 
+    Notes
+    -----
+    With no estimator, documents are ranked by a linear support vector machine on words
+    and word pairs, plus how typical those are of the targets. A few documents that have
+    no text are read early, since nothing rules them out. An embedder adds each
+    document's similarity to the targets, a long one in two passages if the pool has up
+    to 20,000. Other rows are ranked by ``AutoClassifier``. A frame with both text and
+    other columns changes its ranker if, from three targets on, the labels clearly
+    favour the other.
+
+    While all labels are targets, up to 100 random rows stand in for the other class. A
+    phrase stands in for a target until five are known or, with your own estimator,
+    until the first.
+
     References
     ----------
     G. V. Cormack and M. R. Grossman, "Autonomy and Reliability of Continuous Active

@@ -56,6 +56,33 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if all are strings.
 
+    Notes
+    -----
+    Each kind of column becomes numbers in its own way:
+
+    - A number is standardised, with outliers drawn in and a mark where it is missing.
+      Values that crowd together beside far ones, through skew or a code such as -9999,
+      are spread out by rank. Units that cannot be converted are a category too.
+    - A time is a number, with the time of day, of the week and of the year.
+    - A category has a 0/1 column for each of its 64 commonest values. If there are
+      more, every value also gets an effect of its own.
+    - Text becomes TF-IDF weights of words, word pairs and, in short texts, runs of four
+      letters. Of a document of over 100,000 characters, 200 evenly spaced pieces are
+      read. Several text columns are one document.
+    - About 96 or more numbers of like size that move together are an embedding, which
+      is compared by direction, in up to 256 directions with the weakest damped. A
+      sparse matrix of over 512 columns is read as term weights.
+
+    A second reading is added where it predicts the labels clearly better: whole numbers
+    as codes, codes by their family (the ``E`` of ``E11.9``, or an address's domain), a
+    text column by itself, and an embedding or the 128 fullest sparse columns as a
+    table.
+
+    The work is capped. Columns are learnt from 4,096 rows, and their weights from 400
+    labels. Beyond 3,072 labels a random 1,536 vote, with weights that are fitted to
+    all. A bag has 48 trees, falling to 16 between 800 and 7,200 labels, and about 4
+    million numbers in its leaves. The logistic regression reads up to 1,000 labels.
+
     Examples
     --------
     >>> from fastal import AutoClassifier
@@ -75,9 +102,9 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         y : array-like of shape (n_rows,) or (n_rows, n_tags)
             A class for each row, or a 0/1 matrix of tags.
         sample_weight : array-like of shape (n_rows,), optional
-            How much each row counts. A row of weight 0 is left out. Small whole
-            numbers, of which the least is 1, count as repeats. Of other weights only
-            the ratios matter.
+            How much each row counts. A row of weight 0 is left out. Whole numbers count
+            as repeats if the least is 1 and the mean is at most 16. Of other weights
+            only the ratios matter.
 
         Returns
         -------
@@ -242,6 +269,16 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if all are strings.
 
+    Notes
+    -----
+    A target is drawn in if it lies more than three times the width of the middle 90%
+    beyond that middle. One bag of trees sees it as it is, and earns its weight only if
+    the rows predict it. If no label is negative, no prediction is.
+
+    A prediction is a mean, not a typical value. With skewed targets, such as claims
+    that are mostly 0, each expert's answers are raised until its held-out ones add up
+    to about the sum of the labels, outliers aside.
+
     Examples
     --------
     >>> from fastal import AutoRegressor
@@ -263,9 +300,9 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
         y : array-like of shape (n_rows,)
             A finite number for each.
         sample_weight : array-like of shape (n_rows,), optional
-            How much each row counts. A row of weight 0 is left out. Small whole
-            numbers, of which the least is 1, count as repeats. Of other weights only
-            the ratios matter.
+            How much each row counts. A row of weight 0 is left out. Whole numbers count
+            as repeats if the least is 1 and the mean is at most 16. Of other weights
+            only the ratios matter.
 
         Returns
         -------

@@ -1,5 +1,8 @@
-/* Adds up the leaves of boosted trees for blocks of rows; docs/scan.md has the method.
- * Offsets of lines are in units of 8 bytes, as in forest.h. */
+/* Adds up the leaves of boosted trees for blocks of rows, always sliced as in forest.h.
+ *
+ * A set of categories is a mask too, made once for each block. Doubles are ranked as
+ * float32, and the few that land next to a threshold are ranked again exactly. Offsets of
+ * lines are in units of 8 bytes. */
 #ifndef FA_BOOST_H
 #define FA_BOOST_H
 

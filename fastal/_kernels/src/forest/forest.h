@@ -1,4 +1,9 @@
-/* Takes blocks of rows through binary trees to a score; docs/scan.md has the method. */
+/* Takes blocks of rows through binary trees to a score.
+ *
+ * Each row of a block has one bit of a 64-byte mask. A value's rank among its column's
+ * thresholds is turned into masks, and a node then splits all the rows that reach it with a
+ * few operations on those. This slicing visits every node, so for very large trees or a few
+ * rows, each row is walked down the trees instead. Both give the same result. */
 #ifndef FA_FOREST_H
 #define FA_FOREST_H
 
