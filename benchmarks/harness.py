@@ -1,7 +1,8 @@
 """What the modules in ``figures`` share: one comparison makes one row of a table."""
 
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TypeAlias
 
 from threadpoolctl import threadpool_limits
@@ -54,3 +55,13 @@ def markdown(rows: list[Row]) -> str:
     lines = [columns, ["---"] * len(columns)]
     lines += [[row.get(column, "") for column in columns] for row in rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def write_table(page: Path, name: str, rows: Iterable[Row]) -> None:
+    """Put the rows between ``<!-- name -->`` and ``<!-- /name -->`` in a page."""
+    start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
+    before, _, rest = page.read_text("utf-8").partition(start)
+    _, found, after = rest.partition(end)
+    if not found:
+        raise ValueError(f"{page} has no place for the table: add {start} and {end}.")
+    page.write_text(f"{before}{start}\n{markdown(list(rows))}\n{end}{after}", "utf-8")
