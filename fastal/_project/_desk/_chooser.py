@@ -1,6 +1,5 @@
 """Keeping a few rows ready for each tab, chosen by a model of all answers so far."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from time import monotonic
@@ -9,6 +8,7 @@ import numpy as np
 
 from fastal._learner import even_audit, query_beside, resume, run_state, salience
 from fastal._project._desk._cards import Salience, cards
+from fastal._project._desk._delays import Delays
 from fastal._project._desk._seats import FEWEST, Place, Slot
 from fastal._project._desk._shared import Shared
 from fastal._project._desk._watch import Watch
@@ -20,8 +20,6 @@ from fastal._strategies._steps import MOST_ROWS, stride
 
 # One row in so many is for the audit, until it has this factor of the labels' root.
 _AUDIT_EVERY, _AUDIT_SIZE = 8, 3
-# A queue must outlast the longest of so many steps, which is one with a full fit.
-_REMEMBERED, _MARGIN = 100, 1.5
 _LOCK_SECONDS = 3600
 
 
@@ -30,7 +28,7 @@ class Chooser:
 
     def __init__(self, shared: Shared) -> None:
         self._shared, self._watch = shared, Watch(shared.state)
-        self._delays = deque([0.0], _REMEMBERED)
+        self._delays = Delays()
         self._rng = np.random.default_rng([shared.state.settings.seed, 24])
         self._turn, self._is_warm = 0, False
         #: A state and the ids that were out, and whom nothing more was found for then.
@@ -49,6 +47,7 @@ class Chooser:
         state = self._watch.now(entries)
         proved = shared.is_proved if state is shared.state else state.is_proved
         over = _finished(state, slots, proved)
+        n_labels = len(state.run.training.rows)
         if state.source is not shared.state.source:
             self._renew(state, {own: slots[own] for own in slots.keys() - over})
         with shared.lock:
@@ -56,7 +55,7 @@ class Chooser:
                 if shared.seats.slots.get(own) is slots.pop(own):
                     del shared.seats.slots[own]
             shared.adopt(state, proved, self._watch.fault)
-            wanted = shared.seats.wanted(_MARGIN * max(self._delays))
+            wanted = shared.seats.wanted(self._delays.longest(n_labels))
             spare = {own: slot for own, slot in slots.items() if slot.by is None}
         if proved:
             self._commit(state, {}, {}, len(entries))
@@ -81,8 +80,7 @@ class Chooser:
         self._commit(state, new, given, len(entries))
         self._dry[1].update([] if new else [name])
         shared.is_dry = not new
-        # The first step imports and reads what later ones find ready.
-        self._delays.append((monotonic() - start) * self._is_warm)
+        self._delays.add(monotonic() - start)
         self._is_warm = True
         return True
 
