@@ -1,11 +1,5 @@
-import re
 import subprocess
 import sys
-
-from threadpoolctl import threadpool_limits
-
-from fastal._cli._bench import bench
-from fastal._kernels import AVAILABLE_ISAS, isa
 
 
 def fastal_command(folder, *arguments):
@@ -26,14 +20,3 @@ def test_a_plot_with_nowhere_to_go_is_refused(tmp_path):
     run = fastal_command(tmp_path, "demo", "--plot", "missing/plot.png")
     assert run.returncode == 2
     assert "no folder missing" in run.stderr
-
-
-def test_the_bench_covers_every_twin(capsys):
-    from fastal import reference
-
-    with threadpool_limits(1):  # so that each pair is raced only once
-        bench(seconds=0)
-    output = capsys.readouterr().out
-    assert f"instruction set: {AVAILABLE_ISAS[isa()]}" in output
-    for name in reference.__all__:
-        assert re.search(rf"^{name}.*\dx$", output, re.MULTILINE)

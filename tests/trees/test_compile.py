@@ -25,7 +25,7 @@ from sklearn.tree import (
 
 from fastal._models import compile_trees
 from fastal._models._forest import native_forest
-from tests.trees import forest_twin as twin
+from fastal.reference import _forest as twin
 from tests.trees.test_forest import hold, peak
 
 X, CODES = make_classification(

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastal._forest import Forest
-from tests.trees import forest_twin as twin
+from fastal.reference import _forest as twin
+from tests.trees.forests import probes, random_nodes
 from tests.trees.test_forest import hold, stumps
 
 
@@ -16,9 +17,9 @@ def rng():
 
 @pytest.mark.parametrize("n_splits", [0, 25])
 def test_pickles_and_ignores_later_changes(rng, n_splits):
-    nodes = twin.random_nodes(rng, 3, n_splits, 4, 3, shares=[0, 0.3, 1])
+    nodes = random_nodes(rng, 3, n_splits, 4, 3, shares=[0, 0.3, 1])
     nodes["left"][nodes["left"] == 9] = -1  # leaves some nodes without a parent
-    X = twin.probes(rng, nodes, 200, 0.2)
+    X = probes(rng, nodes, 200, 0.2)
     forest = Forest(**nodes, classes=np.array(["a", "b", "c"]))
     expected = forest.reduce(X, "proba")
     assert_allclose(expected, twin.members(nodes, X).mean(axis=0))
@@ -62,8 +63,8 @@ def test_damaged_state_is_refused(name, value, cause):
 
 @pytest.mark.filterwarnings("ignore:invalid value")  # from signalling NaNs
 def test_any_damage_is_refused_or_leaves_valid_trees(rng):
-    nodes = twin.random_nodes(rng, 3, 12, 4, 3, n_leaves=5, shares=[0, 0.3, 1])
-    X, forest, survivors = twin.probes(rng, nodes, 40, 0.1), Forest(**nodes), 0
+    nodes = random_nodes(rng, 3, 12, 4, 3, n_leaves=5, shares=[0, 0.3, 1])
+    X, forest, survivors = probes(rng, nodes, 40, 0.1), Forest(**nodes), 0
     for _ in range(600):
         state = forest.__getstate__()
         arrays = [state[name] for name in [*nodes, "value_row"] if name != "n_features"]
