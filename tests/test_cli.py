@@ -9,11 +9,15 @@ def fastal_command(folder, *arguments):
     )
 
 
-def test_the_demo_writes_its_plot(tmp_path):
+def test_the_demo_keeps_its_promise_and_writes_nothing(tmp_path):
     run = fastal_command(tmp_path, "demo")
-    assert run.returncode == 0, run.stderr
-    assert "labels" in run.stdout
-    assert (tmp_path / "fastal-demo.png").read_bytes().startswith(b"\x89PNG")
+    assert (run.returncode, run.stderr) == (0, "")
+    said = r"asked for (\d+) labels.*at most (\S+)% of all.*In truth (\d+) of 1,797"
+    asked, bound, wrong = map(float, re.search(said, run.stdout, re.DOTALL).groups())
+    assert asked < 1797 / 3
+    assert 100 * wrong / 1797 <= bound <= 5
+    assert re.search(r"Bootstrap-LV needed \d+% fewer labels", run.stdout)
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_plot_with_nowhere_to_go_is_refused(tmp_path):

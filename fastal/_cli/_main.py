@@ -50,6 +50,8 @@ def _run(args: Namespace) -> None:
     if command == "demo" and args.label:
         from fastal._cli._demo_page import demo_page
 
+        if args.plot is not None:
+            raise ValueError("Use either --label or --plot.")
         return demo_page(port=args.port, browser=args.browser)
     if command == "label":
         from fastal._project._project import Project

@@ -85,17 +85,11 @@ def parser() -> argparse.ArgumentParser:
     purpose = "show how many labels would be saved on data that has them all"
     _simulate(command("simulate", purpose, has_folder=False))
 
-    purpose = "show how many labels Bootstrap-LV saves on a small data set"
+    purpose = "label some digits with a proof, and show what Bootstrap-LV saves"
     add = command("demo", purpose, has_folder=False)
     add("--label", action="store_true", help="label the digits yourself, on the page")
     _page(add)
-    add(
-        "--plot",
-        type=Path,
-        default=Path("fastal-demo.png"),
-        metavar="FILE",
-        help="where the learning curves go, with matplotlib (default: %(default)s)",
-    )
+    add("--plot", type=Path, metavar="FILE", help="draw the demo's curves there")
     command("bench", "time the kernels against their NumPy twins", has_folder=False)
     return top
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastal._data import Schema
 from fastal._evaluation import simulate
+from fastal._evaluation._figure import check_plot, panels
 from fastal._labels import SKIP, Task, task_type
 from fastal._project._columns import judge, names_images, told_kinds
 from fastal._project._create import check_encoding, described_classes
@@ -29,6 +30,8 @@ _MOST_ROWS, _FEWEST_ROWS, _BATCHES = 16_000, 60, 20
 
 def simulate_files(args: Namespace) -> list[str]:
     """Run a strategy and random sampling with one model, and return the report."""
+    if args.plot is not None:
+        check_plot(args.plot)
     strategy = strategy_named(args.strategy)
     task = task_type(args.task)()
     if args.embed and args.embeddings:
@@ -41,8 +44,6 @@ def simulate_files(args: Namespace) -> list[str]:
         args.classes = list(descriptions)
     X, y, schema = _labelled(args, task, strategy)
     embedder = named_embedder(args.embed, schema) if args.embed else None
-    if args.plot is not None:
-        from matplotlib.figure import Figure
     ours = "Auto" if args.strategy == "auto" else type(strategy).__name__
     size = min(50, len(y) * 3 // 4 // (2 * _BATCHES))
     size = max(size, 2) if args.n is None else check_count(args.n, "-n", minimum=1)
@@ -74,15 +75,11 @@ def simulate_files(args: Namespace) -> list[str]:
         "",
     ]
     for metric in metrics:
-        ratio = float(result.label_ratio(ours, "random", metric))
-        verdict = f"{abs(1 - ratio):.0%} {'fewer' if ratio <= 1 else 'more'}"
-        lines.append(
-            f"For the same {metric}, {ours} needed {verdict} labels than random rows."
-        )
+        verdict = result._verdict(ours, "random", metric)
+        lines.append(f"For the same {metric}, {verdict}.")
     if args.plot is not None:
-        figure = Figure(figsize=(6, 4), layout="constrained")
-        result.plot(metrics[0], figure.subplots())
-        figure.savefig(args.plot, dpi=120)
+        with panels(args.plot, 1) as (ax,):
+            result.plot(metrics[0], ax)
         lines.append(f"The learning curves are in {args.plot}.")
     return lines
 

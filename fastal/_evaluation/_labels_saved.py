@@ -16,7 +16,7 @@ from fastal._validation import Floats
 _RESAMPLES = 500
 _LOWEST, _HIGHEST = [0] + [-np.inf] * 5, [1, 1, np.inf, 1, np.inf, 1]
 # Means of the same errors in another order may differ by this.
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 
 
 class Bracketed(NamedTuple):
@@ -84,10 +84,10 @@ def with_intervals(
 
 def labels_needed(n_labels: NDArray[Any], curve: Floats, errors: Floats) -> Floats:
     """Return where ``curve`` first falls to each error, or its end if it never does."""
-    first = np.searchsorted(-np.minimum.accumulate(curve), -errors - _ROUNDING)
+    first = np.searchsorted(-np.minimum.accumulate(curve), -errors - ROUNDING)
     after = np.minimum(first, len(curve) - 1)
     needed = n_labels[after].astype(float)
-    between = (first > 0) & (curve[after] < errors - _ROUNDING)
+    between = (first > 0) & (curve[after] < errors - ROUNDING)
     after, before = after[between], after[between] - 1
     overshoot = (errors[between] - curve[after]) / (curve[before] - curve[after])
     needed[between] -= overshoot * (n_labels[after] - n_labels[before])

@@ -1,29 +1,51 @@
 """The labels that one learning curve needs, over those that another needs."""
 
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import Any, NamedTuple
 
-from fastal._evaluation._labels_saved import labels_needed, steady
+import numpy as np
+from numpy.typing import NDArray
+
+from fastal._evaluation._labels_saved import ROUNDING, labels_needed, steady
+from fastal._validation import Floats
 
 # The first points are mostly the shared start.
 _FIRST = 2
 
 
-def label_ratio(
-    n_labels: ArrayLike, errors: ArrayLike, baseline_errors: ArrayLike
-) -> float:
-    """Compare two mean error curves, at every error that both pass through."""
-    logs = np.log(np.asarray(n_labels, np.float64))[_FIRST:]
-    if not len(logs):
+class Ratios(NamedTuple):
+    """A ratio of labels for each error that the leading curve passes through."""
+
+    logs: Floats
+    #: Where the other curve got there. Elsewhere its last count stands in: a bound.
+    is_reached: NDArray[np.bool_]
+    #: Whether the curve that leads is ours, so that a bound is an upper one.
+    leads: bool
+
+    def measured(self) -> tuple[float, bool]:
+        """Return the ratio where both got there or, with True, a bound if nowhere."""
+        if self.is_reached.any():
+            return float(np.exp(self.logs[self.is_reached].mean())), False
+        return float(np.exp(self.logs[0])), True
+
+
+def label_ratios(
+    n_labels: NDArray[Any], errors: Floats, baseline: Floats, n_points: int
+) -> Ratios:
+    """Compare two sets of error curves, which have a row for each repeat.
+
+    The one that is lower after ``n_points`` leads. The other may have run on beyond.
+    """
+    if n_points <= _FIRST:
         raise ValueError("A label ratio needs at least two phases after the start.")
-    curves = np.array([errors, baseline_errors], np.float64)
-    if not np.isfinite(curves).all():
+    if not (np.isfinite(errors).all() and np.isfinite(baseline).all()):
         raise ValueError("A label ratio needs finite measures, but a curve has others.")
-    ours, theirs = (steady(c)[_FIRST:] for c in curves)
-    levels = np.concatenate([ours, theirs])
-    lowest, highest = max(ours[-1], theirs[-1]), min(ours[0], theirs[0])
-    levels = levels[(levels >= lowest) & (levels <= highest)]
-    if not len(levels):
-        return float(np.exp((logs[-1] - logs[0]) * np.sign(ours[0] - theirs[0])))
-    gaps = labels_needed(logs, ours, levels) - labels_needed(logs, theirs, levels)
-    return float(np.exp(gaps.mean()))
+    shared = errors[:, :n_points], baseline[:, :n_points]
+    ours, theirs = (steady(curves.mean(axis=0)) for curves in shared)
+    leads = (ours[-1], ours.mean()) <= (theirs[-1], theirs.mean())
+    ahead = ours if leads else theirs
+    behind = steady((baseline if leads else errors).mean(axis=0))
+    # Where curves are flat, a gap within the noise would be worth any number of labels.
+    noise = np.sqrt((shared[0] - shared[1]).var(axis=0) / max(len(errors) - 1, 1))
+    levels, logs = (ahead + noise)[_FIRST:], np.log(n_labels)
+    gaps = labels_needed(logs, ahead, levels) - labels_needed(logs, behind, levels)
+    return Ratios(gaps if leads else -gaps, behind[-1] <= levels + ROUNDING, leads)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from fastal._evaluation._labels_saved import Bracketed, Savings, savings
-from fastal._evaluation._ratio import label_ratio
+from fastal._evaluation._ratio import Ratios, label_ratios
 from fastal._extras import require
 from fastal._measure import METRICS
-from fastal._validation import Floats, check_choice
+from fastal._validation import Floats, check_choice, warn
 
 # Each column of the savings: its heading in print, and its format.
 _COLUMNS = {
@@ -96,9 +96,11 @@ class Simulation:
     def label_ratio(self, name: str, baseline: str, metric: str | None = None) -> float:
         """Return the labels that one arm needs, over those that another needs.
 
-        Both mean error curves are first made to fall steadily, by isotonic regression,
-        so noise favours neither. The result is the geometric mean of the ratio, over
-        the errors that both curves pass through from their third point on.
+        Both mean error curves are first made to fall steadily, by isotonic regression.
+        Take the errors of the one that ends lower, from its third point on, and add the
+        standard error of the gap between the two, so that noise counts as no saving.
+        The result is the geometric mean of the ratio of labels, over those of the
+        errors that both curves reach.
 
         Parameters
         ----------
@@ -110,11 +112,24 @@ class Simulation:
         Returns
         -------
         float
-            0.4 means that ``name`` saves 60% of the labels. Curves with no error in
-            common give the third point's labels over the last's, or the inverse.
+            0.4 means that ``name`` saves 60% of the labels.
+
+        Warns
+        -----
+        UserWarning
+            If one curve reaches none of those errors. The result is then only a bound,
+            which follows from the length of the run. A longer run may measure it.
         """
-        errors = self._errors(name, baseline, metric)
-        return label_ratio(self.n_labels, *(curves.mean(axis=0) for curves in errors))
+        ratios = self._ratios(name, baseline, metric)
+        ratio, is_bound = ratios.measured()
+        if is_bound:
+            side, behind = ("most", baseline) if ratios.leads else ("least", name)
+            warn(
+                f"The label ratio is at {side} {ratio:.2g}. That is only a bound, "
+                f"since {behind!r} had not caught up after {self.n_labels[-1]:,} "
+                "labels. A larger n_phases or batch_size may measure it."
+            )
+        return ratio
 
     def table(self, baseline: str, metric: str | None = None) -> Table:
         """Tabulate every other strategy's savings against a baseline.
@@ -181,6 +196,25 @@ class Simulation:
             f"<Simulation of {list(self.curves)}: {self.n_labels[0]:,} to "
             f"{self.n_labels[-1]:,} labels, {len(measured[self._metric(None)])} "
             f"repeats, measuring {list(measured)}>"
+        )
+
+    def _ratios(self, name: str, baseline: str, metric: str | None) -> Ratios:
+        ours, theirs = self._errors(name, baseline, metric)
+        return label_ratios(self.n_labels, ours, theirs, len(self.n_labels))
+
+    def _verdict(self, name: str, baseline: str, metric: str) -> str:
+        """Put the label ratio against random rows in words."""
+        ratio, is_bound = self._ratios(name, baseline, metric).measured()
+        if round(100 * ratio) == 100:
+            return f"{name} needed as many labels as random rows"
+        share = f"{abs(1 - ratio):.0%} {'fewer' if ratio < 1 else 'more'} labels than"
+        amount = f"{ratio:.1f} times as many labels as" if ratio >= 2 else share
+        if not is_bound:
+            return f"{name} needed {amount} random rows"
+        behind = "they" if ratio < 1 else "it"
+        return (
+            f"{name} needed at least {amount} random rows. That is only a bound, since "
+            f"{behind} had not caught up after {self.n_labels[-1]:,} labels"
         )
 
     def _errors(self, name: str, baseline: str, metric: str | None) -> list[Floats]:

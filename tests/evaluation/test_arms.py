@@ -54,6 +54,7 @@ MICRO = partial(sk.average_precision_score, average="micro")
         ([set(np.flatnonzero(row)) for row in TAGS], "multilabel", "f1_macro", F1),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The label ratio is at")
 def test_named_measures_equal_scikit_learns_functions(y, task, name, function):
     arms = {"a": (RANDOM, Ridge() if task == "regression" else LOGISTIC)}
     arms["b"] = fastal.BootstrapLV(2), arms["a"][1]
@@ -92,8 +93,23 @@ def test_label_ratio_recovers_a_known_saving():
     assert result.label_ratio("half", "base") == pytest.approx(0.5)
     assert result.label_ratio("base", "half") == pytest.approx(2)
     assert result.label_ratio("base", "base") == 1
-    assert result.label_ratio("far", "base") == pytest.approx(0.15)
-    assert result.label_ratio("base", "far") == pytest.approx(1 / 0.15)
+    assert result._verdict("half", "base", "rmse").startswith("half needed 50% fewer")
+    assert "2.0 times as many" in result._verdict("base", "half", "rmse")
+    with pytest.warns(UserWarning, match="at most 0.15.*'base' had not caught up"):
+        assert result.label_ratio("far", "base") == pytest.approx(0.15)
+    with pytest.warns(UserWarning, match="at least 6.7.*'base' had not caught up"):
+        assert result.label_ratio("base", "far") == pytest.approx(1 / 0.15)
+    assert "at least 85% fewer" in result._verdict("far", "base", "rmse")
+    assert "at least 6.7 times" in result._verdict("base", "far", "rmse")
+
+
+def test_flat_curves_within_the_noise_save_nothing():
+    flat = np.full((4, 20), 0.1)
+    near = flat + np.array([[-0.01], [0.01], [-0.01], [0.014]])
+    curves = {"flat": {"rmse": flat}, "near": {"rmse": near}}
+    result = Simulation(50 * np.arange(1, 21), curves)
+    assert result.label_ratio("near", "flat") == result.label_ratio("flat", "near") == 1
+    assert "as many labels as" in result._verdict("near", "flat", "rmse")
 
 
 @pytest.mark.parametrize(

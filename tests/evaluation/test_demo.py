@@ -1,28 +1,31 @@
-import re
 import sys
 
-import numpy as np
 import pytest
 
-from fastal._evaluation import Simulation, _demo
+from fastal._cli._main import main
+from fastal._evaluation import _demo
 
 
-@pytest.mark.parametrize("has_matplotlib", [True, False])
-def test_demo(has_matplotlib, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(_demo, "_REPEATS", 1)
-    if not has_matplotlib:
+def test_the_demo_draws_when_asked(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(_demo, "_REPEATS", 2)
+    monkeypatch.setattr(_demo, "_MAX_ERROR", 0.5)
+    assert main(["demo", "--plot", str(plot := tmp_path / "curves")]) == 0
+    assert plot.read_bytes().startswith(b"\x89PNG")
+    assert f"The curves are in {plot}." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", [["demo"], ["simulate", "x.csv", "--label", "y"]])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("a.png", "pip install matplotlib"), ("", "is a folder"), ("a.doc", "Use .png")],
+)
+def test_a_bad_plot_is_refused_before_the_work(
+    command, name, message, tmp_path, capsys, monkeypatch
+):
+    if name == "a.png":
         monkeypatch.setitem(sys.modules, "matplotlib", None)
-    plot = tmp_path / "curves.png"
-    _demo.demo(plot)
-    printed = capsys.readouterr().out
-    lines = dict(re.findall(r"^(\S.*?) +\d+\.\d% +(0\.\d+)", printed, re.MULTILINE))
-    assert len(lines) == 4
-    assert float(lines["Auto"]) < float(lines["random rows, one tree"])
-    assert len(re.findall(r"\d%$", printed, re.MULTILINE)) == 2
-    assert plot.exists() == has_matplotlib == ("install matplotlib" not in printed)
-
-
-def test_a_strategy_that_ends_worse_saves_nothing():
-    curves = {"Auto": [0.5, 0.2, 0.2, 0.2], _demo._MODEL: [0.5, 0.4, 0.2, 0.1]}
-    curves = {name: {"brier": np.array([curve])} for name, curve in curves.items()}
-    assert _demo._saved(Simulation(np.array([10, 20, 30, 40]), curves), "Auto") == -0.25
+    assert main([*command, "--plot", str(tmp_path / name)]) == 1
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert not printed.out
+    assert not any(tmp_path.iterdir())
