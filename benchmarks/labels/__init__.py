@@ -1,1 +1,1 @@
-"""How many labels Auto saves on the public data sets."""
+"""Every benchmark that counts labels or errors. They fill docs/labels.md."""

@@ -1,146 +1,119 @@
-"""Remake the tables in docs/figures/labels.md: ``python -m benchmarks.labels DATA``."""
+"""Measure the tables of docs/labels.md, and the further checks that are named."""
 
 import argparse
-import re
-import warnings
-from collections.abc import Iterator
+import platform
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
-import numpy as np
-from joblib import Parallel, delayed
-from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from benchmarks.harness import Row, markdown, write_table
+from benchmarks.labels.curves import page, picture, savings
+from benchmarks.labels.lab import Lab
+from benchmarks.labels.measure import forecasts, intervals, searches, stops
+from benchmarks.labels.model import awkward, calibration
+from benchmarks.labels.noisy import crowds, hints, people, suspects
+from benchmarks.labels.papers import acms, batches, bootstrap_lv, choosing, claims
+from benchmarks.labels.pools import costs, coverage
 
-from benchmarks.harness import Row, markdown
-from benchmarks.labels._arms import BASELINES, METRICS, curve
-from benchmarks.labels._sets import HELD_OUT, KIND, split
-from fastal._evaluation._ratio import label_ratio
+PAGE = Path(__file__).parents[2] / "docs" / "labels.md"
+PICTURE = PAGE.parent / "images" / "labels.png"
+_PACKAGES = "numpy", "scikit-learn", "catboost", "cleanlab", "crowd-kit"
 
-DOCS = Path(__file__).parents[2] / "docs"
-TITLES = {
-    "usual-random": "{}, random rows",
-    "usual-margin": "{}, margin",
-    "lightgbm-random": "LightGBM, random rows",
-    "auto-random": "Auto's model, random rows",
+
+def machine(lab: Lab) -> list[Row]:
+    """Name what another machine may have otherwise."""
+    from cpuinfo import get_cpu_info
+
+    versions = [f"{name} {version(name)}" for name in _PACKAGES]
+    software = ", ".join([f"Python {platform.python_version()}", *versions])
+    return [{"processor": get_cpu_info()["brand_raw"], "software": software}]
+
+
+#: Each fills the block of its name on the page.
+ON_PAGE: dict[str, Callable[[Lab], Iterable[Row]]] = {
+    "tables": partial(savings.table, savings.TABLES),
+    "texts": partial(savings.table, savings.TEXTS),
+    "numbers": partial(savings.table, savings.NUMBERS),
+    "tags": partial(savings.table, savings.TAGS),
+    "pools": costs.table,
+    "proofs": coverage.table,
+    "searches": searches.table,
+    "audits": intervals.summary,
+    "suspects": suspects.table,
+    "crowds": crowds.table,
+    "hints": hints.table,
+    "page": page.table,
+    "papers": claims.table,
+    "acms-batches": batches.table,
+    "machine": machine,
+}
+ON_REQUEST: dict[str, Callable[[Lab], Iterable[Row]]] = {
+    "tuned-tables": partial(savings.table, savings.TUNED_TABLES),
+    "tuned-texts": partial(savings.table, savings.TUNED_TEXTS),
+    "tuned-numbers": partial(savings.table, savings.TUNED_NUMBERS),
+    "awkward": awkward.table,
+    "calibration": calibration.table,
+    "strict-pools": partial(costs.table, goal=0.02),
+    "tuned-pools": partial(costs.table, group="tuned"),
+    "other-pools": partial(costs.table, group="other"),
+    "weakened-proofs": coverage.weakened,
+    "tuned-searches": partial(searches.table, names=searches.TUNED),
+    "stops": stops.table,
+    "forecasts": forecasts.table,
+    "intervals": intervals.table,
+    "people": people.table,
+    "table1": partial(bootstrap_lv.table, "random"),
+    "table2": partial(bootstrap_lv.table, "uncertainty"),
+    "table3": partial(bootstrap_lv.table, "WUS"),
+    "variations": bootstrap_lv.variations,
+    "acms": acms.table,
+    "acms-shares": acms.shares,
+    "classic": choosing.classic,
+    "starts": choosing.starts,
 }
 
-# By set and arm: the mean errors, with a row for each metric and a column a batch.
-Curves = dict[tuple[str, str], NDArray[Any]]
+
+def _arguments(words: list[str] | None) -> argparse.Namespace:
+    names = f"By default: {', '.join(ON_PAGE)}. On request: {', '.join(ON_REQUEST)}."
+    parser = argparse.ArgumentParser("python -m benchmarks.labels", None, __doc__)
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help="the folder of public data sets")
+    add("tables", nargs="*", metavar="TABLE", help=names)
+    add("--write", action="store_true", help="put the page's tables into it")
+    add("--cache", type=Path, help="keeps each run; empty it when the code changes")
+    add("--jobs", type=int, default=-1, help="default: all cores")
+    add("--sets", nargs="+", default=(), help="only these, or else a table's first")
+    add("--runs", type=int, metavar="N", help="at most N repeats of each, from 2")
+    args = parser.parse_intermixed_args(words)
+    if unknown := set(args.tables) - {*ON_PAGE, *ON_REQUEST}:
+        parser.error(f"There is no table {min(unknown)}. {names}")
+    if not args.data.is_dir():
+        parser.error(f"There is no folder {args.data}.")
+    if args.runs is not None and args.runs < 2:
+        parser.error("--runs must be at least 2.")
+    if args.write and (args.sets or args.runs):
+        parser.error("--write needs whole tables, so leave out --sets and --runs.")
+    return args
 
 
-def run(data: Path, cache: Path | None, name: str, arm: str, seed: int) -> NDArray[Any]:
-    """Return one run's errors, from the cache if it has them."""
-    path = cache and cache / f"{name}.{arm}.{seed}.npy"
-    if path and path.exists():
-        return np.load(path)
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        errors = curve(arm, split(data, name, seed))
-    if path:
-        np.save(path, errors)
-    return errors
-
-
-def title(kind: str, arm: str) -> str:
-    """Return a baseline's name."""
-    return TITLES[arm].format("forest" if kind == "tables" else "logistic")
-
-
-def ratios(curves: Curves, name: str, arm: str) -> NDArray[Any]:
-    """Return Auto's label ratio against an arm, for each metric that the set has."""
-    own = curves[name, "auto"][: 1 if KIND[name] == "regression" else None]
-    pairs = zip(own, curves[name, arm], strict=False)
-    # Batches are of one size, and a ratio does not depend on which.
-    return np.array(
-        [
-            label_ratio(1 + np.arange(len(ours)), ours, theirs)
-            for ours, theirs in pairs
-            if np.isfinite(ours).all()
-        ]
-    )
-
-
-def saved(curves: Curves, names: list[str], arm: str) -> str:
-    """Write the percentages saved: over several sets, by the ratios' geometric mean."""
-    each = [ratios(curves, name, arm) for name in names]
-    logs = np.log([ratio[: min(map(len, each))] for ratio in each])
-    return " / ".join(f"{100 * (1 - np.exp(log)):z.0f}" for log in logs.mean(axis=0))
-
-
-def rows(curves: Curves, kind: str, names: list[str]) -> Iterator[Row]:
-    """Yield a row for each set, and then the means."""
-    held = [name for name in names if name in HELD_OUT[kind].split()]
-    groups = {f"{name}{'*' * (name in held)}": [name] for name in names}
-    if len(held) > 1:
-        groups["**held out**"] = held
-    if len(names) > 1:
-        groups["**all**"] = names
-    for label, group in groups.items():
-        arms = BASELINES[kind]
-        row = {"set": label} | {title(kind, a): saved(curves, group, a) for a in arms}
-        if kind == "regression":
-            held_in = np.mean([curves[name, "auto"][1, -1] for name in group])
-            row["within the 90% interval"] = f"{held_in:.0%}"
-        yield row
-
-
-def draw(curves: Curves, path: Path) -> None:
-    """Plot, for three kinds of data, each arm's error averaged over the sets."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(10, 3.2), layout="constrained")
-    kinds = "tables", "embeddings", "texts"
-    for ax, kind in zip(figure.subplots(1, 3), kinds, strict=True):
-        names = [name for name in KIND if KIND[name] == kind]
-        for arm in "usual-random", "usual-margin", "auto":
-            errors = 100 * np.mean([curves[name, arm][0] for name in names], axis=0)
-            style = {"color": "C3", "linewidth": 2.5} if arm == "auto" else {}
-            label = "Auto" if arm == "auto" else title(kind, arm)
-            ax.plot(1 + np.arange(len(errors)), errors, label=label, **style)
-        ax.set(title=f"{len(names)} sets of {kind}", xlabel="Batches labelled")
-        ax.set(ylabel="Mean test error (%)", xticks=[1, 5, 10, 15, 20])
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.legend(frameon=False)
-    figure.savefig(path, dpi=110)
-
-
-def main() -> None:
-    """Run every arm on every set asked for, and print the labels that Auto saves."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public data sets")
-    parser.add_argument("sets", nargs="*", help="sets, or kinds of set; default: all")
-    parser.add_argument("--shuffles", type=int, help="default: 5; 20 in regression")
-    parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--cache", type=Path, help="keep each run in this folder")
-    parser.add_argument("--write", action="store_true", help="update the page")
-    args = parser.parse_args()
-    names = [n for n in KIND if not args.sets or {n, KIND[n]} & set(args.sets)]
-    if args.cache:
-        args.cache.mkdir(exist_ok=True)
-    keys = [(name, arm) for name in names for arm in ("auto", *BASELINES[KIND[name]])]
-    # Regression's curves are flat, so that a little noise is worth many labels.
-    counts = [args.shuffles or (20 if KIND[n] == "regression" else 5) for n, _ in keys]
-    runs = Parallel(args.jobs, return_as="generator")(
-        delayed(run)(args.data, args.cache, *key, seed)
-        for key, count in zip(keys, counts, strict=True)
-        for seed in range(count)
-    )
-    curves = {
-        key: np.mean([next(runs) for _ in range(count)], axis=0)
-        for key, count in zip(keys, counts, strict=True)
-    }
-    for kind in dict.fromkeys(map(KIND.get, names)):
-        own = [name for name in names if KIND[name] == kind]
-        table = markdown(list(rows(curves, kind, own)))
-        metrics = " / ".join(METRICS[split(args.data, own[0], 0).task])
-        print(f"\n{kind}: percent of labels saved, by {metrics}\n\n{table}")
-        if args.write:
-            page = DOCS / "figures" / "labels.md"
-            marked = f"(?<=<!-- labels: {kind} -->)[^<]*"
-            text = re.sub(marked, f"\n{table}\n", page.read_text("utf-8"))
-            page.write_text(text, "utf-8")
-    if args.write and not args.sets:
-        draw(curves, DOCS / "images" / "labels.png")
+def main(words: list[str] | None = None) -> None:
+    """Print each table, and with ``--write`` put it into the page."""
+    args = _arguments(words)
+    with TemporaryDirectory() as temporary:
+        folders = args.data.resolve(), (args.cache or Path(temporary)).resolve()
+        for name in args.tables or ON_PAGE:
+            lab = Lab(*folders, args.jobs, args.sets, args.runs)
+            rows = list((ON_PAGE | ON_REQUEST)[name](lab))
+            print(f"\n{name}\n\n{markdown(rows)}", flush=True)
+            seconds = sum(lab.seconds.values())
+            print(f"{name}: {seconds:,.0f} s of processor time", file=sys.stderr)
+            if args.write and name in ON_PAGE:
+                write_table(PAGE, name, rows)
+        if args.write and {"tables", "texts"} <= set(args.tables or ON_PAGE):
+            picture.draw(lab, PICTURE)
 
 
 if __name__ == "__main__":

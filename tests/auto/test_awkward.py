@@ -1,4 +1,4 @@
-"""A quick part of ``benchmarks/awkward``, and what its errors do not show."""
+"""A quick part of the benchmark of awkward shapes, and what its errors do not show."""
 
 from dataclasses import replace
 
@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 from sklearn.preprocessing import normalize
 
 import fastal
-from benchmarks.awkward._errors import is_behind, losses
-from benchmarks.awkward._shapes import SHAPES, SWEEPS, _families
+from benchmarks.labels.model.awkward import is_behind, losses
+from benchmarks.labels.model.shapes import SHAPES, SWEEPS, _families
 
 EVERY = SHAPES | SWEEPS
 QUICK = [

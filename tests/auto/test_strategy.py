@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
-from benchmarks.labels._arms import curve
-from benchmarks.labels._sets import split
+from benchmarks.labels.curves.runs import stage
+from benchmarks.labels.lab import Lab
 from fastal import ActiveLearner, Auto
 from tests.data import documents, table, taught
 
@@ -133,10 +133,11 @@ def test_regression_gets_past_a_constant_start(estimator):
     assert np.abs(learner.predict(X) - y).mean() < 0.02
 
 
-def test_it_beats_its_own_model_on_random_rows(data_dir):
-    shuffled = split(data_dir, "yeast", 0)
+def test_it_beats_its_own_model_on_random_rows(data_dir, tmp_path):
+    lab = Lab(data_dir, tmp_path)
     ours, random = (
-        curve(arm, shuffled)[1, 2:].mean() for arm in ("auto", "auto-random")
+        stage(lab, "yeast", arm, 0, 0)["curves"]["Brier"][2:].mean()
+        for arm in ("auto", "auto-random")
     )
     assert ours < random
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
-from benchmarks.reproduce._first_crossing import paper_savings
+from benchmarks.labels.papers.first_crossing import paper_savings
 from fastal._evaluation import Simulation
 from fastal._evaluation._labels_saved import labels_needed
 

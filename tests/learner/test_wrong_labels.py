@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.noisy._sets import flipped
+from benchmarks.labels.noisy.sets import flipped
 from fastal import ActiveLearner, AutoClassifier, LabelAll
 from fastal._labels import Classification, Record, consensus
 from fastal._labels._ballots import Beliefs, ballots

@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 import fastal
-from benchmarks.measure._intervals import OF_CLASSES, _audits
+from benchmarks.labels.measure.intervals import OF_CLASSES, audits
 from fastal import ActiveLearner
 from tests.data import table, taught
 
@@ -100,7 +100,7 @@ def test_intervals_hold_the_truth_and_beat_a_plain_sample(rate, noise, size):
         pool, labels, fastal.UncertaintySampling(), estimator=LogisticRegression()
     )
     learner.run(labels.__getitem__, budget=100, batch_size=25)
-    found = _audits(learner, pool, labels, OF_CLASSES, size, 120, 0)
+    found = audits(learner, pool, labels, OF_CLASSES, size, 120, 0)
     truth, low, high, plain_low, plain_high = found.T
     # Three standard errors below 95%, for so few runs.
     assert (~((truth < low) | (truth > high))).mean(axis=1).min() >= 0.89

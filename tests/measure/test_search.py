@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 import fastal
-from benchmarks.measure._stops import search
+from benchmarks.labels.measure.stops import search
 from fastal import ActiveLearner, RelevanceSampling
 from fastal._learner import run_state
 from fastal._measure._recall import most_targets

@@ -1,9 +1,9 @@
-"""A quick version of ``python -m benchmarks.label_all coverage``."""
+"""A quick version of ``python -m benchmarks.labels DATA proofs``."""
 
 import pytest
 from scipy.stats import binom
 
-from benchmarks.label_all._coverage import CLAIMS, NAMES, shares
+from benchmarks.labels.pools.coverage import CLAIMS, NAMES, shares
 
 RUNS = 16
 MOST = binom.ppf(0.999, RUNS, 0.05) / RUNS

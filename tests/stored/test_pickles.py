@@ -12,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 import fastal
-from benchmarks.reproduce._first_crossing import paper_savings
+from benchmarks.labels.papers.first_crossing import paper_savings
 from tests.strategies.all import ALL
 
 HERE = Path(__file__).parent

@@ -13,7 +13,7 @@ from fastal._positions import without
 from fastal._proof import Goal
 
 # Runs take this share of what their training foresees. It and the interval's factors
-# were fitted to the tuned sets of benchmarks/label_all.
+# were fitted to the tuned sets of benchmarks/labels/pools.
 _USUAL_SHARE = 0.92
 # The interval spans 90% of what the model's errors may be.
 _Z = 1.645

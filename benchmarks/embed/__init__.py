@@ -1,1 +1,0 @@
-"""What a pretrained model saves, and what it costs."""

@@ -1,0 +1,1 @@
+"""Learning curves, and the labels that Auto saves along them."""

@@ -1,0 +1,1 @@
+"""What LabelAll costs, and how often its proof is wrong."""

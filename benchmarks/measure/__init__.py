@@ -1,1 +1,0 @@
-"""Simulations of audits and searches; docs/figures/measure.md has their tables."""

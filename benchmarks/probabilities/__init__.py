@@ -1,1 +1,0 @@
-"""How good Auto's probabilities are: beside other models, and after chosen labels."""

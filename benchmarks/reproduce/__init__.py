@@ -1,1 +1,0 @@
-"""The papers' experiments, and those behind the guide to choosing a strategy."""
