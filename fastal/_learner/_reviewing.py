@@ -9,8 +9,7 @@ from fastal._models._auto import is_auto
 from fastal._positions import NO_ROWS, among
 from fastal._strategies import Round
 from fastal._strategies._review import own_review, review
-from fastal._strategies._steps import last_fit, stride
-from fastal._strategies._survey import fit_on
+from fastal._strategies._steps import fit_on, recent_fit, stride
 from fastal._validation import Positions
 
 _PROBABLY = 0.5
@@ -27,7 +26,7 @@ def suspects_of(work: Workspace, state: RunState, size: int | None) -> Suspects:
     if not len(agreed.rows):
         none = present(agreed.labels)
         return Suspects(NO_ROWS.copy(), none, none, np.empty(0))
-    found = own_review(_present_round(work, state))
+    found = own_review(_round_of_all(work, state))
     order = np.argsort(-found.chances, kind="stable")
     order = order[found.chances[order] > _PROBABLY] if size is None else order[:size]
     labels, others = present(agreed.labels[order]), present(found.suggested(order))
@@ -39,7 +38,7 @@ def people_of(work: Workspace, state: RunState) -> dict[str | None, Labeler]:
     votes, names = state.record.answers, state.record.labelers
     if not len(votes.rows):
         return {}
-    current = _present_round(work, state)
+    current = _round_of_all(work, state)
     found = review(current, votes, work.has_model(current))
     alike, compared = agreement(votes, len(names))[:, found.people]
     counts, accuracy = np.bincount(votes.by)[found.people], found.reliability.accuracy()
@@ -82,10 +81,10 @@ def second_opinions(
         answers, first = state.record.answers, state.record.first_answers()
         n_second = int(among(answers.rows[~first], own).sum())
         size = min(size, (len(own) + size) // _AT_MOST - n_second, -(-size // 2))
-    current = _present_round(work, state)
+    current = _round_of_all(work, state)
     if size <= 0 or not work.has_model(current):
         return NO_ROWS.copy()
-    fit = fit_on(current, _reviewed(current, size))
+    fit = _reviewed(current, size)
     found, names = own_review(fit), state.record.labelers
     accuracy = found.reliability.accuracy()[:, 0]
     is_own = found.people == (names.index(name) if name in names else -1)
@@ -96,13 +95,12 @@ def second_opinions(
     return np.asarray(fit.rows[best[np.argsort(-worth[best], kind="stable")[:size]]])
 
 
-def _reviewed(current: Round, size: int) -> int:
-    """Return how many labels a query reviews, so that it need not fit them all."""
-    count = len(current.rows)
+def _reviewed(current: Round, size: int) -> Round:
+    """Return the round that a query reviews, so that it need not fit all labels."""
     if is_auto(current.estimator):
-        is_small = 2 * size <= stride(count)
-        return last_fit(current.task, current.labels) if is_small else count
-    return count - count % (4 * stride(count)) or count
+        return recent_fit(current, size)
+    count = len(current.rows)
+    return fit_on(current, count - count % (4 * stride(count)) or count)
 
 
 def _answered_since(state: RunState, fit: Round) -> Positions:
@@ -117,12 +115,8 @@ def _answered_since(state: RunState, fit: Round) -> Positions:
     return np.asarray(fit.rows[count(have) > count(had)])
 
 
-def _present_round(work: Workspace, state: RunState) -> Round:
+def _round_of_all(work: Workspace, state: RunState) -> Round:
     """Return the round of all labels, even while a proof's model is frozen."""
-    current = work.round(state)
-    if current.agreed.fits_alike(state.training):
+    if (current := work.round(state)).serves(state.task, state.training):
         return current
-    last: list[Round] = current.per_round(_present_round, list)
-    if not (last and last[0].agreed.fits_alike(state.training)):
-        last[:] = [current.with_labels(state.training)]
-    return last[0]
+    return current.kept(_round_of_all, state.training)

@@ -18,8 +18,7 @@ from fastal._models._auto._explain import QUICK, Case, Explainer
 from fastal._models._auto._spans import Spans, merged
 from fastal._parallel import single_threaded_blas
 from fastal._strategies import Round
-from fastal._strategies._steps import _Stages
-from fastal._strategies._survey import _Fits
+from fastal._strategies._steps import kept_fits
 
 Salience: TypeAlias = dict[Hashable, tuple[float, Spans]]
 
@@ -50,11 +49,10 @@ def salience(learner: ActiveLearner, rows: Any) -> list[Salience]:
 def _latest(work: Workspace, state: RunState) -> Explainer | None:
     if not is_auto(unfreeze(work.model)):
         return None
-    before, now = work._round, work.round(state)
+    before, now = work.last_round, work.round(state)
     # The learner lets go of a round at the next label, so the last that served is kept.
     kept: list[Round] = now.per_pool(_latest, list)
-    staged, surveyed = now.per_pool(_Stages, _Stages), now.per_pool(_Fits, _Fits)
-    known = filter(None, [now, before, staged.fit, *surveyed._rounds, *kept])
+    known = filter(None, [now, before, *kept_fits(now), *kept])
     fits = [
         x for x in known if x.term_weights is not None or (x.is_fitted and x.has_model)
     ]
@@ -66,8 +64,8 @@ def _latest(work: Workspace, state: RunState) -> Explainer | None:
         return explainer_of(fit, ranking, QUICK)
     if not work.has_model(now):
         return None
-    if (tutor := fit.tutor()) and tutor._own is None and tutor._student:
-        fit = tutor._student  # Labels are still too few to add to the hints.
+    if (tutor := fit.tutor()) and tutor.own is None and tutor.student:
+        fit = tutor.student  # Labels are still too few to add to the hints.
     else:
         kept[:] = [fit]
     return explainer_of(fit, unfreeze(fit.own()), QUICK)

@@ -43,7 +43,7 @@ class Workspace:
     estimator: Any
     #: That, or the default.
     model: Any
-    _round: Round | None
+    last_round: Round | None
 
     def __init__(
         self,
@@ -95,21 +95,17 @@ class Workspace:
         self._order.check()
         if (weights := weights_mark(self.model)) != self._weights:
             # The module has been trained since its features were kept.
-            self._weights, self._cache, self._round = weights, PoolCache(), None
+            self._weights, self._cache, self.last_round = weights, PoolCache(), None
         if state.hints != self._hints:
-            self._hints, self._cache, self._round = state.hints, PoolCache(), None
+            self._hints, self._cache, self.last_round = state.hints, PoolCache(), None
         # The model that is shipped and measured is the one whose answers are tested.
         labels = state.when_frozen if self.strategy._goal() else state.training
-        last = self._round
-        if (
-            last is None
-            or last.task is not state.task
-            or not last.agreed.fits_alike(labels)
-        ):
+        last = self.last_round
+        if last is None or not last.serves(state.task, labels):
             self.fingerprint.catch_up()
             self.pool.keep_only(state.training.rows)
             parts = self.seed, self.n_jobs, self._cache, self.features, state.hints
-            last = self._round = Round(
+            last = self.last_round = Round(
                 self.pool, state.task, self.model, labels, *parts
             )
         return last
@@ -170,7 +166,7 @@ class Workspace:
         self._check_columns()
         self.embedded_by = self.features.as_read_by(self.model).marks()
         self._cache = cache
-        self._round = None
+        self.last_round = None
 
     def _check_columns(self) -> None:
         """Refuse columns that the model cannot read, or would read otherwise."""

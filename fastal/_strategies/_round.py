@@ -88,6 +88,21 @@ class Round:
         shared = self.seed, self.n_jobs, self._pool_cache, self.pool_features
         return Round(self.pool, self.task, self.estimator, agreed, *shared, self.hints)
 
+    def serves(self, task: Task, agreed: Consensus) -> bool:
+        """Say whether its models are those that these labels would give."""
+        return task is self.task and self.agreed.fits_alike(agreed)
+
+    def kept(self, owner: Hashable, agreed: Consensus, count: int = 1) -> "Round":
+        """Return ``with_labels``, or one of the last ``count`` that the owner got.
+
+        Such a round outlives this one, and so do the models that it has fitted.
+        """
+        last: list[Round] = self.per_pool(owner, list)
+        known = (other for other in last if other.serves(self.task, agreed))
+        found = next(known, None) or self.with_labels(agreed)
+        last[:] = [*(other for other in last if other is not found), found][-count:]
+        return found
+
     def earlier(self, count: int) -> "Round":
         """Return the round as it was with the first ``count`` labels."""
         is_now = count == len(self.rows)

@@ -71,23 +71,41 @@ def last_fit(task: Task, labels: Any) -> int:
     return count
 
 
+def fit_on(state: Round, count: int) -> Round:
+    """Return the round of the first so many labels, with its fits if it has any."""
+    if count == len(state.rows):
+        return state
+    return state.kept(fit_on, state.agreed.first(count), 2)
+
+
+def recent_fit(state: Round, size: int) -> Round:
+    """Return the round whose model serves a batch. A small one's may lack labels."""
+    if 2 * size > stride(len(state.rows)):
+        return state
+    return fit_on(state, last_fit(state.task, state.labels))
+
+
+def kept_fits(state: Round) -> list[Round]:
+    """Return the earlier rounds that ``small_batch`` and ``fit_on`` still hold."""
+    staged = state.per_pool(_Stages, _Stages).fit
+    return [*filter(None, [staged]), *state.per_pool(fit_on, list)]
+
+
 class _Stages:
     """Keeps the stage for as long as the labels of its fit stand."""
 
     def __init__(self) -> None:
-        self._last: tuple[Task, Consensus, _Stage | None] | None = None
         #: The round of the last full fit.
         self.fit: Round | None = None
+        self._stage: _Stage | None = None
 
     def at(self, state: Round, query: Query) -> "_Stage | None":
-        fitted = state.agreed.first(last_fit(state.task, state.labels))
-        last = self._last
-        if last is None or last[0] is not state.task or not last[1].fits_alike(fitted):
-            self._last = last = None  # its memory is free before the next is made
-            self.fit = state.earlier(len(fitted.rows))
-            stage = _Stage.start(self.fit, query)
-            self._last = last = state.task, fitted, stage
-        return last[2]
+        count = last_fit(state.task, state.labels)
+        if not (self.fit and self.fit.serves(state.task, state.agreed.first(count))):
+            self.fit = self._stage = None  # its memory is free before the next is made
+            fit = state.earlier(count)
+            self._stage, self.fit = _Stage.start(fit, query), fit
+        return self._stage
 
 
 class _Stage:

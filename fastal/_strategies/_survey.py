@@ -15,7 +15,7 @@ from fastal._proof import LEVELS, NEW, Goal, Guesser, Guesses, guess
 from fastal._selection import Query
 from fastal._strategies._reach import Strata, strata
 from fastal._strategies._round import Round
-from fastal._strategies._steps import last_fit, stride
+from fastal._strategies._steps import fit_on, recent_fit
 from fastal._validation import Floats, Positions
 
 _SAMPLE, _COMPARED, _BLOCK = 16_384, 2048, 2048
@@ -88,11 +88,8 @@ def guesses_at(
 
 def survey_of(state: Round, goal: Goal, query: Query) -> Survey:
     """Return the survey for a query. For a small one, its fit may lack a few labels."""
-    count = len(state.rows)
-    if 2 * (query.size - query.spare) <= stride(count):
-        count = last_fit(state.task, state.labels)
-    fit = fit_on(state, count)
-    size = _SAMPLE + count + 8 * 2 ** math.ceil(math.log2(max(query.size, 512)))
+    fit = recent_fit(state, query.size - query.spare)
+    size = _SAMPLE + len(fit.rows) + 8 * 2 ** math.ceil(math.log2(max(query.size, 512)))
     make = partial(_survey, fit, goal, size, query.blocked)
     return fit.per_round((Survey, goal.tolerance, size), make)
 
@@ -131,25 +128,3 @@ def _survey(fit: Round, goal: Goal, size: int, blocked: Positions) -> Survey:
         # A row may be blocked because the model refuses it. Other faults come again.
         rows = without(rows, blocked)
         return Survey(fit, guesser, rows, *guesses_at(guesser, fit, rows))
-
-
-class _Fits:
-    """The latest rounds of a few earlier counts."""
-
-    def __init__(self) -> None:
-        self._rounds: list[Round] = []
-
-    def on(self, state: Round, count: int) -> Round:
-        wanted = state.earlier(count)
-        for known in self._rounds:
-            if known.task is wanted.task and known.agreed.fits_alike(wanted.agreed):
-                wanted = known
-        self._rounds = [*(x for x in self._rounds if x is not wanted), wanted][-2:]
-        return wanted
-
-
-def fit_on(state: Round, count: int) -> Round:
-    """Return the round of the first so many labels, with its fits if it has any."""
-    if count == len(state.rows):
-        return state
-    return state.per_pool(_Fits, _Fits).on(state, count)

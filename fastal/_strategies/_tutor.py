@@ -44,7 +44,7 @@ class Tutor:
     def has_model(self) -> bool:
         """Whether there is any model for the hints to help."""
         state = self._state
-        return state.has_model or bool(state.names()) or self._student is not None
+        return state.has_model or bool(state.names()) or self.student is not None
 
     @cached_property
     def model(self) -> HintedModel:
@@ -61,7 +61,7 @@ class Tutor:
     @cached_property
     def fitted(self) -> Any:
         """The estimator for new rows. Only Auto's can hold two models."""
-        state, student = self._state, self._student
+        state, student = self._state, self.student
         if student is None:
             return state.own()
         if not is_auto(student.own()):
@@ -78,7 +78,7 @@ class Tutor:
             said = self._opinions
         y = _drawn(self._kind, self.model.stack(said), state.rng_for_pool(_STREAM))
         stack = Stack.fit(self._kind, said._replace(hints=[]), y, False)
-        own = state.own() if self._own else None
+        own = state.own() if self.own else None
         return student.own()._joined(own, stack, self._classes)
 
     def helping(self, rows: Positions, X: Any) -> Callable[[Floats], Floats]:
@@ -109,9 +109,10 @@ class Tutor:
         )
 
     @cached_property
-    def _own(self) -> Model | None:
+    def own(self) -> Model | None:
+        """The model of people's labels, if it has anything to add."""
         state = self._state
-        is_worth = self._student is None or len(state.rows) >= _LEAST_LABELS
+        is_worth = self.student is None or len(state.rows) >= _LEAST_LABELS
         # The classes' names give it a start, which needs no label.
         has_say = state.names() or (state.has_model and is_worth)
         return state.own_model() if has_say else None
@@ -128,12 +129,12 @@ class Tutor:
     @cached_property
     def _unweighed(self) -> HintedModel:
         taught: Any = np.empty(0, np.int64), np.empty(0)
-        if (student := self._student) is not None:
+        if (student := self.student) is not None:
             order, columns = student.rows.argsort(), self.advice.columns
             key = Tutor, tuple(columns)
             answers = student.per_round(key, lambda: held_out(student, columns)[order])
             taught = student.rows[order], answers
-        models = self._own, student.own_model() if student else None
+        models = self.own, student.own_model() if student else None
         return HintedModel(models, self._classes, self._marks, taught)
 
     @cached_property
@@ -141,13 +142,13 @@ class Tutor:
         state, columns = self._state, self.advice.columns
         if not len(state.rows):
             none = np.empty((0, len(columns) or 2))
-            student = none if self._student else None
-            return Opinions(none if self._own else None, student, self._marks(NO_ROWS))
-        own = held_out(state, columns) if self._own else None
+            student = none if self.student else None
+            return Opinions(none if self.own else None, student, self._marks(NO_ROWS))
+        own = held_out(state, columns) if self.own else None
         return self._unweighed.at(state.rows).opinions(state.pool.take(state.rows), own)
 
     @cached_property
-    def _student(self) -> "Round | None":
+    def student(self) -> "Round | None":
         """The round whose labels are some rows' hints, if it has a model."""
         state = self._state
         if is_frozen(state.estimator):
@@ -159,14 +160,7 @@ class Tutor:
         sums = reduce(np.add, (source.values for source in marks))
         means = sums[counts > 0] / counts[counts > 0, None]
         wanted = Consensus(rows[counts > 0], self._as_labels(means))
-        if not state.task.can_fit(wanted.labels):
-            return None
-        last: list[Round] = state.per_pool(Tutor, list)
-        if not (
-            last and last[0].task is state.task and last[0].agreed.fits_alike(wanted)
-        ):
-            last[:] = [state.with_labels(wanted)]
-        return last[0]
+        return state.kept(Tutor, wanted) if state.task.can_fit(wanted.labels) else None
 
     def _good_sources(self) -> NDArray[np.intp]:
         if len(sources := self._marks(self._state.rows)) == 1:
