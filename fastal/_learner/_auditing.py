@@ -13,10 +13,9 @@ from fastal._selection import Query, select, sum_scores
 from fastal._strategies import Round, Strategy
 from fastal._strategies._base import UNIFORM, RowwiseStrategy, equal_weights
 from fastal._strategies._reach import draw_among
+from fastal._strategies._streams import Stream
 from fastal._validation import Floats, Positions
 
-# Keeps the audit's random numbers apart from those of every query and fit.
-_AUDIT_STREAM, _SAMPLE_STREAM = 1 << 20, 1 << 21
 _SAMPLED_PER_ROW = 5
 
 
@@ -65,11 +64,11 @@ def sample_for(
     size = max(first, _SAMPLED_PER_ROW * n_audited)
     if 2 * size > work.pool.n_rows - len(blocked):
         return None
-    query = Query(size, _seed(work, _SAMPLE_STREAM), number, blocked)
+    query = Query(size, _seed(work, Stream.AUDIT_SAMPLE), number, blocked)
     return np.sort(select(equal_weights(current), UNIFORM, query))
 
 
-def _seed(work: Workspace, stream: int) -> int:
+def _seed(work: Workspace, stream: Stream) -> int:
     seeds = np.random.SeedSequence(work.seed, spawn_key=[stream])
     return int(seeds.generate_state(1, np.uint64)[0])
 
@@ -78,7 +77,7 @@ def next_audit(
     work: Workspace, state: RunState, query: Query, *, is_even: bool = False
 ) -> tuple[Positions, Floats]:
     """Return further audit rows, and one over each one's chance in a single draw."""
-    seed, n_drawn = _seed(work, _AUDIT_STREAM), len(state.audit.rows)
+    seed, n_drawn = _seed(work, Stream.AUDIT), len(state.audit.rows)
     query = replace(query, seed=seed, round_number=n_drawn)
     current, pool = work.round(state), work.pool
     is_even |= state.task.is_numeric or state.task.has_tags

@@ -13,9 +13,10 @@ from fastal._models import Marks
 from fastal._positions import among, places_of
 from fastal._strategies import Round
 from fastal._strategies._held_out import answers_at
+from fastal._strategies._streams import Stream
 from fastal._validation import Floats, warn
 
-_SAMPLE, _STREAM, _Z = 2000, 6, 1.96
+_SAMPLE, _Z = 2000, 1.96
 # An amount is right if it is off by at most this share of the labels' spread.
 _CLOSE = 0.25
 # The model's estimate weighs as much as so many labels that show a better one.
@@ -63,7 +64,7 @@ def _judged(current: Round, state: RunState, source: Source) -> Labeler:
     seen = source.marks(current.rows)
     if tutor is not None and (n_seen := np.count_nonzero(seen.has)):
         # Labelled rows are the hard ones, so the model speaks for the others.
-        rng, y = current.rng_for_pool(_STREAM), tutor.targets
+        rng, y = current.rng_for_pool(Stream.HINTS_JUDGED), tutor.targets
         rows = rng.choice(
             source.hints.rows, min(_SAMPLE, len(source.hints.rows)), False
         )

@@ -9,12 +9,13 @@ from fastal._labels import Consensus
 from fastal._models import Model, aligned, answers_of, is_frozen
 from fastal._models._auto import is_auto
 from fastal._parallel import spans
+from fastal._strategies._streams import Stream
 from fastal._validation import Floats, Positions
 
 if TYPE_CHECKING:
     from fastal._strategies._round import Round
 
-_FOLDS, _STREAM, _BLOCK = 5, 17, 4096
+_FOLDS, _BLOCK = 5, 4096
 
 
 def held_out(state: "Round", columns: list[Any]) -> Floats:
@@ -27,7 +28,7 @@ def held_out(state: "Round", columns: list[Any]) -> Floats:
         if state.task.is_numeric or state.task.has_tags:
             return found[:, -(len(columns) or 2) :]
         return aligned(found, own.classes, columns)
-    order = state.rng(_STREAM).permutation(len(state.rows))
+    order = state.rng(Stream.FOLDS).permutation(len(state.rows))
     if not (state.task.is_numeric or state.task.has_tags):
         order = order[state.codes[order].argsort(kind="stable")]
     found = np.empty((len(order), len(columns) or 2))

@@ -10,9 +10,10 @@ from fastal._data import local_pool, naming_the_row
 from fastal._parallel import map_threads, spans
 from fastal._selection import Query, Scorer, select_by
 from fastal._strategies._round import Round
+from fastal._strategies._streams import Stream
 from fastal._validation import Floats, Positions
 
-_OVERSAMPLE, _STREAM = 4, 18
+_OVERSAMPLE = 4
 _CHUNK, _CHUNK_BYTES = 6144, 1 << 25
 
 
@@ -23,7 +24,7 @@ def candidates(state: Round, query: Query, size: int) -> Positions | None:
     count = max(reach - len(state.rows), _OVERSAMPLE * query.size)
     rows = state.reading.first_rows(count, query.blocked)
     if len(rows) > size:
-        rows = state.rng(_STREAM).choice(rows, size, replace=False)
+        rows = state.rng(Stream.REACH).choice(rows, size, replace=False)
     readable = rows[~state.reading.unreadable(rows)]
     return np.sort(readable if len(readable) >= query.size else rows)
 
@@ -88,7 +89,7 @@ def strata(state: Round, size: int) -> Strata | None:
     n_left = state.pool.n_rows - len(state.rows)
     rows = state.reading.first_rows(2 * reach - len(state.rows), np.sort(state.rows))
     n_offered = n_left if len(rows) == n_left else len(rows) - reach // 2
-    at = np.sort(state.rng(_STREAM).permutation(len(rows))[:size])
+    at = np.sort(state.rng(Stream.REACH).permutation(len(rows))[:size])
     is_offered = at < n_offered
     n_taken = np.bincount(is_offered, minlength=2).clip(1)
     weights = np.array([n_left - n_offered, n_offered]) / n_taken

@@ -28,6 +28,7 @@ from fastal._parallel import thread_count
 from fastal._pet import bootstrap_counts
 from fastal._strategies._cache import PoolCache
 from fastal._strategies._review import weights
+from fastal._strategies._streams import Stream
 from fastal._strategies._tutor import Tutor
 from fastal._validation import Floats, Positions, warn
 
@@ -35,7 +36,6 @@ Value = TypeVar("Value")
 
 # Active picks skew the counts, so the classes' roles come from the earliest labels.
 _INITIAL_SAMPLE = 30
-_MODEL, _COMMITTEE, _FEATURES, _STRATEGY = range(4)
 _PROBES, _COMMITTEE_SIZE = 32, 10
 
 
@@ -147,13 +147,13 @@ class Round:
         """Each label's index in ``classes``."""
         return self._encoded()[1]
 
-    def rng(self, purpose: int = _STRATEGY) -> np.random.Generator:
-        """Return a new generator that depends only on the seed, round and purpose."""
-        return self._rng(purpose, len(self.rows))
+    def rng(self, stream: Stream = Stream.STRATEGY) -> np.random.Generator:
+        """Return a new generator that depends only on the seed, round and stream."""
+        return self._rng(stream, len(self.rows))
 
-    def rng_for_pool(self, purpose: int) -> np.random.Generator:
+    def rng_for_pool(self, stream: Stream) -> np.random.Generator:
         """Return a new generator that is the same in every round."""
-        return self._rng(purpose, 0)
+        return self._rng(stream, 0)
 
     def majority(self, label: Any = None) -> int:
         """Return the index of the majority class: ``label``, or else the commonest."""
@@ -234,10 +234,10 @@ class Round:
 
         def fit() -> Model:
             if is_frozen(self.estimator) and (
-                passes := self.predictor().perturbed(size, self.rng(_COMMITTEE))
+                passes := self.predictor().perturbed(size, self.rng(Stream.COMMITTEE))
             ):
                 return passes
-            X, rng = self.pool.take(self.rows), self.rng(_COMMITTEE)
+            X, rng = self.pool.take(self.rows), self.rng(Stream.COMMITTEE)
             counts = bootstrap_counts(rng, size, len(self.rows))
             with naming_the_row(X, self.rows):
                 committee = self.task.committee(
@@ -271,7 +271,8 @@ class Round:
         """
 
         def transform() -> Any:
-            X, rng = (self.space or self.pool).whole(), self._rng(_FEATURES, 0)
+            X = (self.space or self.pool).whole()
+            rng = self.rng_for_pool(Stream.TRANSFORMERS)
             with naming_the_row(X, slice(0, None)):
                 return transform_unlabeled(self.transformers, X, rng)
 
@@ -289,8 +290,8 @@ class Round:
             )
         return check_features(pool.take(rows), metric, self.n_threads, rows)
 
-    def _rng(self, purpose: int, number: int) -> np.random.Generator:
-        key = purpose, number
+    def _rng(self, stream: Stream, number: int) -> np.random.Generator:
+        key = stream, number
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
     def _encoded(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -322,13 +323,13 @@ class Round:
                 if n_ties
                 else "There is no model yet: teach some labels first."
             )
-        model = seeded_clone(self._held(), self.rng(_MODEL))
+        model = seeded_clone(self._held(), self.rng(Stream.MODEL))
         worth = self.weights()
         with naming_the_row(X := self.pool.take(self.rows), self.rows):
             return self.task.fit(model, X, self.labels.copy(), worth)
 
     def _fit_named(self, names: Names) -> Any:
-        model = seeded_clone(self._held(), self.rng(_MODEL))
+        model = seeded_clone(self._held(), self.rng(Stream.MODEL))
         if not len(self.rows):
             return model._fit_names(names, self.task.has_tags)
         y, worth = self.task.table(self.labels)[0], self.weights()

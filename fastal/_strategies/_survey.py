@@ -16,10 +16,10 @@ from fastal._selection import Query
 from fastal._strategies._reach import Strata, strata
 from fastal._strategies._round import Round
 from fastal._strategies._steps import fit_on, recent_fit
+from fastal._strategies._streams import Stream
 from fastal._validation import Floats, Positions
 
 _SAMPLE, _COMPARED, _BLOCK = 16_384, 2048, 2048
-_STREAM = 16
 #: How fast doubts usually fall, as a power of the labels.
 USUAL_SPEED = 0.5
 
@@ -120,7 +120,7 @@ def _survey(fit: Round, goal: Goal, size: int, blocked: Positions) -> Survey:
         return Survey(
             fit, guesser, parts.rows, *guesses_at(guesser, fit, parts.rows), parts
         )
-    rows = fit.rng(_STREAM).choice(n_rows, min(size, n_rows), replace=False)
+    rows = fit.rng(Stream.SURVEY).choice(n_rows, min(size, n_rows), replace=False)
     rows = without(rows.astype(np.int64), fit.rows)
     try:
         return Survey(fit, guesser, rows, *guesses_at(guesser, fit, rows))

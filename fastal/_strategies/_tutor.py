@@ -15,13 +15,14 @@ from fastal._models import HintedModel, Marks, Model, aligned, is_frozen
 from fastal._models._auto import Opinions, Stack, is_auto
 from fastal._positions import NO_ROWS, without
 from fastal._strategies._held_out import held_out
+from fastal._strategies._streams import Stream
 from fastal._validation import Floats, Positions
 
 if TYPE_CHECKING:
     from fastal._strategies._round import Round
 
 # The hints' own model, the *student*, is fitted once, on so many of them.
-_TAUGHT, _IMITATED, _STREAM, _IMITATION = 3000, 1500, 5, 18
+_TAUGHT, _IMITATED = 3000, 1500
 # With fewer labels, a model of them alone adds nothing to the student.
 _LEAST_LABELS = 10
 # The student leaves out a source that is right so much less often than the best.
@@ -69,14 +70,15 @@ class Tutor:
         # Labelled rows were chosen where hints and student clash, and would wrong the
         # student. So this stack imitates the pool's model, on random rows.
         # They are of the whole pool, since the student knows only the part with hints.
-        rng, n_rows = state.rng_for_pool(_IMITATION), state.pool.n_rows
+        rng, n_rows = state.rng_for_pool(Stream.IMITATION), state.pool.n_rows
         rows = rng.choice(n_rows, min(n_rows, _TAUGHT), False)
         rows = np.sort(without(rows, state.rows)[:_IMITATED])
         if len(rows) > len(state.rows) // 10:
             said = self.model.at(rows).opinions(state.pool.take(rows))
         else:
             said = self._opinions
-        y = _drawn(self._kind, self.model.stack(said), state.rng_for_pool(_STREAM))
+        rng = state.rng_for_pool(Stream.STUDENT)
+        y = _drawn(self._kind, self.model.stack(said), rng)
         stack = Stack.fit(self._kind, said._replace(hints=[]), y, False)
         own = state.own() if self.own else None
         return student.own()._joined(own, stack, self._classes)
@@ -201,5 +203,5 @@ def _taught_rows(state: "Round") -> Positions:
         is_hinted[hints.rows] = True
     if reach := state.reading.reach(0):
         return state.reading.first_rows(2 * reach, np.flatnonzero(~is_hinted))
-    rows = np.flatnonzero(is_hinted)
-    return state.rng_for_pool(_STREAM).choice(rows, min(len(rows), _TAUGHT), False)
+    rows, rng = np.flatnonzero(is_hinted), state.rng_for_pool(Stream.STUDENT)
+    return rng.choice(rows, min(len(rows), _TAUGHT), False)

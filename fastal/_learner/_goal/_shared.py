@@ -8,6 +8,7 @@ from fastal._models import is_frozen
 from fastal._models._auto import is_auto
 from fastal._positions import among, places_of, without
 from fastal._proof import MOST_LABELS, NEW, Attempt, Calibration, Outlook, calibrate
+from fastal._strategies._streams import Stream
 from fastal._validation import Positions
 
 # A guess counts 1 / e as much once this share of the labels has come after it.
@@ -62,5 +63,5 @@ def aim_of(work: Workspace, state: RunState, outlook: Outlook) -> float:
 
 def rng_for(work: Workspace, *key: int) -> np.random.Generator:
     """Return a generator whose numbers no fit, audit or other query shares."""
-    seeds = np.random.SeedSequence(work.seed, spawn_key=((1 << 20) + 1, *key))
+    seeds = np.random.SeedSequence(work.seed, spawn_key=(Stream.PROOF, *key))
     return np.random.default_rng(seeds)
