@@ -9,7 +9,7 @@ from fastal._data import LocalPool, Schema, spread
 from fastal._embedders import Embedder, Mark
 from fastal._embedders._cells import image_cells
 from fastal._embedders._readers import ImageReader
-from fastal._features._vectors import Direction, _unit
+from fastal._features._vectors import Direction, unit_length
 from fastal._neighbors._similarity import Singles
 from fastal._storage._state import Plain, State
 
@@ -79,7 +79,7 @@ class EmbeddedColumns:
             )
         # A small pool's direction only centres, and a name would then lie far from all.
         points = self.direction(vectors)
-        return _unit(points) if self.direction.axes is None else points
+        return unit_length(points) if self.direction.axes is None else points
 
     def _vectors(self, cells: list[Any]) -> Singles:
         if self.embedder is None:

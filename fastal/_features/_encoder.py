@@ -156,9 +156,14 @@ class RowEncoder:
             dense[WHOLE] = n_in_table + self._vector_scale.width
         dense[LEVELS] = sum(one_hot.is_full for one_hot in self._categories.values())
         dense[CODES], dense[FAMILIES] = len(self._code_at), len(self._families)
-        terms = {_terms_name(i): N_TERMS for i in range(len(self._texts))}
+        terms = {terms_name(i): N_TERMS for i in range(len(self._texts))}
         terms |= {part.view: part.direction.width for part in self.embedded}
         return {name: width for name, width in dense.items() if width} | terms
+
+    @property
+    def meaning(self) -> EmbeddedColumns:
+        """The part that embeds the text columns. There must be one."""
+        return next(part for part in self.embedded if part.kind == "text")
 
     def table(self, X: Any) -> LocalPool:
         """Return rows by column, or refuse those whose columns are not the same."""
@@ -208,8 +213,8 @@ class RowEncoder:
             ]
             views[FAMILIES] = np.column_stack(keys)
         for i, text in enumerate(self._texts):
-            if wanted is None or _terms_name(i) in wanted:
-                views[_terms_name(i)] = text(table)
+            if wanted is None or terms_name(i) in wanted:
+                views[terms_name(i)] = text(table)
         for part in self.embedded:
             if wanted is None or part.view in wanted:
                 views[part.view] = part(table)
@@ -349,7 +354,8 @@ def _dense(X: Any, columns: NDArray[np.int64]) -> NDArray[np.float64]:
     )
 
 
-def _terms_name(index: int) -> str:
+def terms_name(index: int) -> str:
+    """Return the name of the view of all text, or of the text column so numbered."""
     return f"terms {index}" if index else "terms"
 
 

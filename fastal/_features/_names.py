@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from fastal._data._column import is_missing
-from fastal._features._vectors import _unit
+from fastal._features._vectors import unit_length
 from fastal._neighbors._similarity import Singles
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
@@ -64,8 +64,8 @@ def words_for(label: Any, description: str | None = None) -> str:
 
 def among_rows(names: Singles, rows: Singles) -> Singles:
     """Return names moved to the rows that they stand for, whose wording differs."""
-    points = start = _unit(names - names.mean(axis=0))
+    points = start = unit_length(names - names.mean(axis=0))
     for _ in range(_MOVES):
         shares = softmax(rows @ points.T / _SOFTNESS, axis=1)
-        points = _unit(_ANCHOR * start + _unit(shares.T @ rows))
+        points = unit_length(_ANCHOR * start + unit_length(shares.T @ rows))
     return points

@@ -15,7 +15,6 @@ from fastal._data._schema import SAMPLE, Overrides, sample_rows
 from fastal._embedders import Embedder, check_embedder
 from fastal._embedders._cells import image_cells
 from fastal._features._embedded import (
-    MEANING,
     check_images,
     embedded_kinds,
     image_reader,
@@ -118,9 +117,8 @@ class PoolFeatures:
         schema = self.schema
         is_blank = np.full(len(rows), schema.kinds_used == {"image"})
         for column in local_pool(self._pool.take(rows)).pick(schema.positions("image")):
-            is_bad |= image_reader(self.embedder).unreadable(
-                cells := image_cells(column)
-            )
+            cells = image_cells(column)
+            is_bad |= image_reader(self.embedder).unreadable(cells)
             is_blank &= np.array([not cell for cell in cells])
         return is_bad | is_blank
 
@@ -133,7 +131,7 @@ class PoolFeatures:
             return None
         with self._lock, single_threaded_blas():
             if texts not in self._names:
-                (part,) = (x for x in self.encoder.embedded if x.view == MEANING)
+                part = self.encoder.meaning
                 sample = self._pool.take(self.first_rows(self.reach(0)))
                 named = np.flatnonzero(list(map(bool, texts)))
                 points = part.of([texts[at] for at in named])

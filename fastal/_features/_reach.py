@@ -6,14 +6,12 @@ they follow from the seed and the count of labels, and never from what is cached
 
 import numpy as np
 
-from fastal._data import local_pool
 from fastal._features._embedded import FIRST
 from fastal._positions import NO_ROWS
-from fastal._selection import Query, Scorer, select
+from fastal._selection import Query, select_by
 from fastal._validation import Positions
 
 _STREAM = 4, 1
-_UNIFORM = Scorer(np.asarray, sampled=True, bound=1.0, concurrent=True)
 # Rows for each label: at first, and later. An image costs as much as 50 short texts.
 _GROWTH = {"text": (20, 6), "image": (5, 5)}
 # The first rate holds until it has added so many rows more than the later one.
@@ -37,4 +35,4 @@ def first_rows(
         return NO_ROWS
     stream = np.random.SeedSequence(seed, spawn_key=_STREAM)
     query = Query(count, int(stream.generate_state(1, np.uint64)[0]), 0, blocked)
-    return select(local_pool(np.broadcast_to(1.0, n_rows)), _UNIFORM, query)
+    return select_by(np.broadcast_to(1.0, n_rows), query, sampled=True, bound=1.0)

@@ -69,7 +69,7 @@ class Direction:
         """Learn the mean and the axes from a sample."""
         if not vectors.size:
             return cls(np.zeros(vectors.shape[1], np.float32))
-        sample = _unit(vectors)
+        sample = unit_length(vectors)
         mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         if len(sample) < 2 * _AXES or not np.ptp(sample, axis=0).any():
             return cls(mean)
@@ -84,11 +84,11 @@ class Direction:
         return len(self.mean if self.axes is None else self.axes)
 
     def __call__(self, vectors: NDArray[Any]) -> Singles:
-        values = _unit(vectors)
+        values = unit_length(vectors)
         values -= self.mean
         if self.axes is None or not len(values):
             return values[:, : self.width]
-        return _unit(Product(self.axes)(values)[:, : len(self.axes)])
+        return unit_length(Product(self.axes)(values)[:, : len(self.axes)])
 
     def to_state(self) -> Plain:
         return {"mean": self.mean, "axes": self.axes} if self.width else {}
@@ -105,7 +105,8 @@ class Direction:
         return cls(mean, axes)
 
 
-def _unit(vectors: NDArray[Any]) -> Singles:
+def unit_length(vectors: NDArray[Any]) -> Singles:
+    """Return rows scaled to length 1, in which what is not finite counts as 0."""
     with np.errstate(over="ignore"):
         values = vectors.astype(np.float32, order="C")
         squares = np.einsum("ij,ij->i", values, values)

@@ -11,7 +11,7 @@ from fastal._measure import Audit, audit_bound, audit_weights
 from fastal._positions import among, places_of, without
 from fastal._selection import Query, select, sum_scores
 from fastal._strategies import Round, Strategy
-from fastal._strategies._base import UNIFORM, RowwiseStrategy, equal_weights
+from fastal._strategies._base import RowwiseStrategy, at_random
 from fastal._strategies._reach import draw_among
 from fastal._strategies._streams import Stream
 from fastal._validation import Floats, Positions
@@ -65,7 +65,7 @@ def sample_for(
     if 2 * size > work.pool.n_rows - len(blocked):
         return None
     query = Query(size, _seed(work, Stream.AUDIT_SAMPLE), number, blocked)
-    return np.sort(select(equal_weights(current), UNIFORM, query))
+    return np.sort(at_random(current, query))
 
 
 def _seed(work: Workspace, stream: Stream) -> int:
@@ -74,16 +74,16 @@ def _seed(work: Workspace, stream: Stream) -> int:
 
 
 def next_audit(
-    work: Workspace, state: RunState, query: Query, *, is_even: bool = False
+    work: Workspace, state: RunState, query: Query, is_even: bool
 ) -> tuple[Positions, Floats]:
     """Return further audit rows, and one over each one's chance in a single draw."""
     seed, n_drawn = _seed(work, Stream.AUDIT), len(state.audit.rows)
     query = replace(query, seed=seed, round_number=n_drawn)
     current, pool = work.round(state), work.pool
     is_even |= state.task.is_numeric or state.task.has_tags
-    is_even = is_even or not work.has_model(current)
+    is_even = is_even or not work.can_answer(current)
     if is_even or not (model := current.predictor()).has_proba:
-        rows = select(equal_weights(current), UNIFORM, query)
+        rows = at_random(current, query)
         return rows, np.full(len(rows), pool.n_rows - len(query.blocked), float)
     size = n_drawn + query.size
     scorer = model.by_blocks(partial(audit_weights, model, size))

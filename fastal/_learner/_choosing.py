@@ -10,9 +10,9 @@ from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
 from fastal._measure import Draws, should_draw
 from fastal._positions import among, union, without
-from fastal._selection import Query, select
+from fastal._selection import Query
 from fastal._strategies import Round, Search
-from fastal._strategies._base import UNIFORM, equal_weights
+from fastal._strategies._base import at_random
 from fastal._validation import Positions
 
 
@@ -59,5 +59,5 @@ def _draw(
         return rows, draws
     blocked = union(query.blocked, draws.rows)
     query = replace(query, size=size, blocked=blocked)
-    new = select(equal_weights(current), UNIFORM, query)
+    new = at_random(current, query)
     return np.concatenate([rows, new]), draws.extended(blocked, new, aim)

@@ -16,7 +16,7 @@ from fastal._models._auto import AutoEstimator
 from fastal._parallel import spans
 from fastal._positions import without
 from fastal._storage._run_file import State
-from fastal._strategies import Auto, LabelAll, Strategy, TypicalSampling
+from fastal._strategies import Auto, LabelAll, Strategy, TypicalSampling, default_model
 from fastal._validation import Positions
 
 _BLOCK = 4096
@@ -34,8 +34,7 @@ def embedding_model(
 ) -> Any:
     """Return the estimator as one that reads the pool through the embedder."""
     if estimator is None:
-        estimator = strategy._default_model(task)
-        estimator = task.default_model() if estimator is None else estimator
+        estimator = default_model(strategy, task)
     if isinstance(estimator, AutoEstimator):
         return estimator
     first = steps_of(estimator)[0]

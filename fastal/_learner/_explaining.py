@@ -16,7 +16,6 @@ from fastal._models import unfreeze
 from fastal._models._auto import is_auto
 from fastal._models._auto._explain import THOROUGH, Case, Effort, Explainer
 from fastal._models._auto._ranking import TermRanking
-from fastal._models._auto._tutored import Tutored
 from fastal._neighbors._similarity import Product, squared_lengths
 from fastal._parallel import single_threaded_blas, spans
 from fastal._strategies import RelevanceSampling, Round
@@ -122,7 +121,7 @@ def explanation(work: Workspace, state: RunState, rows: Positions | None) -> Any
     if len(current.rows) and (ranking := ranking_of(work, current)):
         search = work.strategy._target()
         return _Account(current, ranking, [search and search.target]).of(rows)
-    if not work.has_model(current):
+    if not work.can_answer(current):
         raise NotFittedError(
             "There is nothing to explain: teach some labels that differ first."
         )
@@ -213,8 +212,4 @@ class _Account:
         squares[rows[:, None] == fit.rows] = np.inf
         places = squares.argsort(axis=1, kind="stable")[:, : self._n_neighbors]
         squares = np.take_along_axis(squares, places, 1)
-        if isinstance(experts, TermRanking):  # It has no kernel, so any reach will do.
-            return places, np.exp(-squares)
-        first = experts._first if isinstance(experts, Tutored) else experts
-        gamma = list(first._kernels.values())[first._best]._gamma
-        return places, np.exp(-gamma * squares)
+        return places, np.exp(-experts.gamma * squares)

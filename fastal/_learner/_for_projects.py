@@ -1,11 +1,9 @@
 """What a project needs of a learner, beyond its public methods."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastal._learner._auditing import next_audit
 from fastal._learner._goal import Labeling, share_right, standing_of
 from fastal._learner._learner import ActiveLearner
 from fastal._learner._searching import recall_estimate, search_forecast
@@ -80,12 +78,7 @@ def query_beside(
 
 def even_audit(learner: ActiveLearner, size: int, exclude: list[int]) -> Positions:
     """Return ``audit``'s rows, drawn with equal chances, which takes no scan."""
-    with learner._snapshot() as (work, state):
-        if not (query := work.query(state, size, np.array(exclude, np.int64))).size:
-            return NO_ROWS
-        rows, weights = next_audit(work, state, query, is_even=True)
-        learner._state = replace(state, audit=state.audit.extended(rows, weights))
-    return rows
+    return learner._audit(size, exclude, is_even=True)
 
 
 def embedded_by(learner: ActiveLearner) -> dict[str, Any]:

@@ -34,7 +34,7 @@ from fastal._learner._predicting import predictions, probabilities
 from fastal._learner._reviewing import (
     disagreement,
     people_of,
-    second_opinions,
+    rows_to_ask_again,
     suspects_of,
 )
 from fastal._learner._searching import search_forecast
@@ -322,10 +322,8 @@ class ActiveLearner:
             Positions in ``X``. A labelled one keeps its label.
         """
         with self._lock:
-            work, state = self._work, self._state
-            self._state = replace(
-                state, record=state.record.skip(at := work.positions(rows))
-            )
+            work, at = self._work, self._work.positions(rows)
+            self._state = replace(self._state, record=self._state.record.skip(at))
         work.fingerprint.note(at, now=work.pool.is_local)
 
     def forget(self, rows: ArrayLike) -> None:
@@ -528,21 +526,8 @@ class ActiveLearner:
             Distinct positions in ``X``, in the order drawn.
         """
         size = check_count(size, "size")
-        with self._snapshot() as (work, state):
-            excluded = (
-                NO_ROWS if exclude is None else work.positions(exclude, "exclude")
-            )
-            if not (query := work.query(state, size, excluded)).size:
-                return NO_ROWS.copy()
-            rows, weights = next_audit(work, state, query)
-            work.fingerprint.note(rows, now=work.pool.is_local)
-            with self._lock:
-                self._state = replace(
-                    self._state, audit=state.audit.extended(rows, weights)
-                )
-            if len(bad := work.unreadable(rows, self._state)):
-                self.skip(bad)
-            return without(rows, bad)
+        rows = self._audit(size, exclude, is_even=False)
+        return without(rows, self._skip_unreadable(rows))
 
     def estimate(
         self, metric: str, *, positive: Any = None, confidence: float = 0.95
@@ -668,12 +653,9 @@ class ActiveLearner:
         """
         with self._snapshot() as (work, state):
             result = Labeling(work, state, progress).rows(0, work.pool.n_rows)
-            return replace(
-                result,
-                labels=state.task.present(result.labels)
-                if state.task.has_tags
-                else result.labels,
-            )
+            if state.task.has_tags:
+                return replace(result, labels=state.task.present(result.labels))
+            return result
 
     def labels_needed(self) -> Forecast:
         """Forecast how many more labels the goal will take. It is no proof.
@@ -797,14 +779,10 @@ class ActiveLearner:
                 self._work.fingerprint.catch_up()
             finally:
                 with self._lock:
-                    work, stored, rows = (
-                        self._work,
-                        self._describe(),
-                        self._state.taken(),
-                    )
-                self._files.write(
-                    target, stored, work.pool.shape, work.fingerprint.summary(rows)
-                )
+                    work, stored = self._work, self._describe()
+                    rows = self._state.taken()
+                summary = work.fingerprint.summary(rows)
+                self._files.write(target, stored, work.pool.shape, summary)
 
     @classmethod
     def load(
@@ -941,9 +919,8 @@ class ActiveLearner:
                 return rows
             # A row that is up for another opinion would come back, skipped or not.
             new = without(rows, self._state.taken())
-            if not len(bad := self._work.unreadable(new, self._state)):
+            if not len(self._skip_unreadable(new)):
                 return rows
-            self.skip(bad)
 
     def _batch(
         self,
@@ -955,22 +932,34 @@ class ActiveLearner:
         out: Positions,
     ) -> Positions:
         with self._snapshot() as (work, state):
-            excluded = (
-                NO_ROWS if exclude is None else work.positions(exclude, "exclude")
-            )
-            ties = state.ties_for(by, excluded)[:size]
-            if by is not None and not is_proved(work, state):
-                more = second_opinions(work, state, by, size - len(ties), excluded)
-                ties = np.append(ties, more)
-            query = work.query(state, size - len(ties), excluded, progress)
+            excluded = work.excluded(exclude)
+            again = rows_to_ask_again(work, state, by, size, excluded)
+            query = work.query(state, size - len(again), excluded, progress)
             if not query.size:
-                return ties
+                return again
             self._warn_of_dropped_fit(work.strategy, state)
             rows, drawn = next_batch(work, state, replace(query, out=out), recall)
             with self._lock:
                 if drawn is not state:
                     self._state = self._state.with_draws_of(drawn)
-            return np.concatenate([ties, rows])
+            return np.concatenate([again, rows])
+
+    def _audit(self, size: int, exclude: Any, *, is_even: bool) -> Positions:
+        with self._snapshot() as (work, state):
+            if not (query := work.query(state, size, work.excluded(exclude))).size:
+                return NO_ROWS.copy()
+            rows, weights = next_audit(work, state, query, is_even)
+            work.fingerprint.note(rows, now=work.pool.is_local)
+            audit = state.audit.extended(rows, weights)
+            with self._lock:
+                self._state = replace(self._state, audit=audit)
+            return rows
+
+    def _skip_unreadable(self, rows: Positions) -> Positions:
+        """Skip rows whose images cannot be read, if there are any among these."""
+        if len(bad := self._work.unreadable(rows, self._state)):
+            self.skip(bad)
+        return bad
 
     def _warn_of_dropped_fit(self, strategy: Strategy, state: RunState) -> None:
         asks = strategy._needs() & (Need.MODEL | Need.RESAMPLES)

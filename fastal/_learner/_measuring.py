@@ -33,8 +33,7 @@ def question_of(
 
 def answer(question: Question, work: Workspace, current: Round) -> Estimate:
     """Return the estimate for one round's model."""
-    has_none = question.metric == "prevalence" and not work.has_model(current)
-    if has_none:
+    if question.metric == "prevalence" and not work.can_answer(current):
         return estimate(question, None, work.pool, current.n_threads)
     blocked = union(question.skipped, question.labels.rows)
     sample = sample_for(work, current, blocked, len(question.audit.rows), 0)

@@ -1,6 +1,5 @@
 """A round's answers for new rows, or for the pool with its hints."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -40,8 +39,8 @@ def _scan(
     model = (
         current.pool_model() if X is None or start is not None else current.predictor()
     )
-    scorer = model.by_blocks(partial(_answer, model, method, start or 0))
-    return pool, model, replace(scorer, positional=True)
+    answer = partial(_answer, model, method, start or 0)
+    return pool, model, model.by_blocks(answer, positional=True)
 
 
 def _answer(model: Model, method: str, start: int, X: Any, rows: slice) -> Any:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from fastal._labels import Labeler, Suspects, agreement
+from fastal._learner._goal import is_proved
 from fastal._learner._state import RunState
 from fastal._learner._workspace import Workspace
 from fastal._models._auto import is_auto
-from fastal._positions import NO_ROWS, among
+from fastal._positions import NO_ROWS, among, without
 from fastal._strategies import Round
 from fastal._strategies._review import own_review, review
 from fastal._strategies._steps import fit_on, recent_fit, stride
@@ -39,7 +40,7 @@ def people_of(work: Workspace, state: RunState) -> dict[str | None, Labeler]:
     if not len(votes.rows):
         return {}
     current = _round_of_all(work, state)
-    found = review(current, votes, work.has_model(current))
+    found = review(current, votes, work.can_answer(current))
     alike, compared = agreement(votes, len(names))[:, found.people]
     counts, accuracy = np.bincount(votes.by)[found.people], found.reliability.accuracy()
     is_better = found.reliability.clearly_better()
@@ -66,7 +67,21 @@ def disagreement(state: RunState) -> float | None:
     return float(1 - alike / compared) if alike < compared else None
 
 
-def second_opinions(
+def rows_to_ask_again(
+    work: Workspace, state: RunState, name: str | None, size: int, exclude: Positions
+) -> Positions:
+    """Return rows for a named labeller to answer: ties, and then doubtful labels."""
+    if name is None:
+        return NO_ROWS.copy()
+    closed = np.append(state.record.answered_by(name), exclude)
+    ties = without(state.agreed.disputed, closed)[:size]
+    if is_proved(work, state):
+        return ties
+    more = _second_opinions(work, state, name, size - len(ties), exclude)
+    return np.append(ties, more)
+
+
+def _second_opinions(
     work: Workspace, state: RunState, name: str, size: int, exclude: Positions
 ) -> Positions:
     """Return labelled rows on which this person's answer is worth more than a new."""
@@ -82,7 +97,7 @@ def second_opinions(
         n_second = int(among(answers.rows[~first], own).sum())
         size = min(size, (len(own) + size) // _AT_MOST - n_second, -(-size // 2))
     current = _round_of_all(work, state)
-    if size <= 0 or not work.has_model(current):
+    if size <= 0 or not work.can_answer(current):
         return NO_ROWS.copy()
     fit = _reviewed(current, size)
     found, names = own_review(fit), state.record.labelers

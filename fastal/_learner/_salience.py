@@ -62,7 +62,7 @@ def _latest(work: Workspace, state: RunState) -> Explainer | None:
     if may_rank and (ranking := ranking_of(work, fit)):
         kept[:] = [fit]
         return explainer_of(fit, ranking, QUICK)
-    if not work.has_model(now):
+    if not work.can_answer(now):
         return None
     if (tutor := fit.tutor()) and tutor.own is None and tutor.student:
         fit = tutor.student  # Labels are still too few to add to the hints.

@@ -10,7 +10,7 @@ from fastal._cached import cached_property
 from fastal._labels import Consensus, Hints, Record, Task, consensus
 from fastal._measure import Audit, Draws, recall_bound
 from fastal._models import is_frozen
-from fastal._positions import NO_ROWS, union, without
+from fastal._positions import union
 from fastal._proof import Goal, Proof, Standing
 from fastal._validation import Positions, check_count, check_positions
 
@@ -72,12 +72,6 @@ class RunState:
         rows = np.concatenate([self.record.answers.rows, self.audit.rows, *others])
         return union(self.record.skipped, rows)
 
-    def ties_for(self, name: str | None, exclude: Positions) -> Positions:
-        """Return the disputed rows that a named labeller has not yet answered."""
-        if name is None or not len(ties := self.agreed.disputed):
-            return NO_ROWS.copy()
-        return without(ties, np.append(self.record.answered_by(name), exclude))
-
     def recall_bound(self, target: Any, n_rows: int, confidence: float) -> float:
         """Return the share of a search's targets that is proved found."""
         rows, skipped = self.agreed.rows, self.record.skipped
@@ -97,7 +91,7 @@ class RunState:
         return replace(self, audit=audit, draws=draws, proof=proof, hints=hints)
 
     def describe(self, n_rows: int) -> dict[str, Any]:
-        """Return it as built-ins and arrays; docs/file-format.md has the keys."""
+        """Return it as built-ins and arrays; see docs/reference/formats.md."""
         record = self.record
         return {
             "rows": record.answers.rows,

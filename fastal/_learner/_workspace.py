@@ -51,8 +51,8 @@ class Workspace:
         seed: int,
         n_jobs: int | None,
         columns: Mapping[Any, str] | None,
-        embedder: Embedder | None = None,
-        classes: Any = None,
+        embedder: Embedder | None,
+        classes: Any,
     ) -> None:
         thread_count(n_jobs)
         self.seed, self.n_jobs = seed, n_jobs
@@ -89,6 +89,10 @@ class Workspace:
         """Return the user's rows as checked positions."""
         refuse_index_labels(self.pool, rows, name)
         return check_positions(rows, self.pool.n_rows, name, **options)
+
+    def excluded(self, exclude: Any) -> Positions:
+        """Return the user's ``exclude`` as checked positions."""
+        return NO_ROWS if exclude is None else self.positions(exclude, "exclude")
 
     def round(self, state: RunState) -> Round:
         """Return the round for a state, with the models of the last if they serve."""
@@ -138,7 +142,7 @@ class Workspace:
         reading = self.features.as_read_by(self.model)
         return unreadable_rows(self.strategy, self.pool, reading, rows, state)
 
-    def has_model(self, current: Round) -> bool:
+    def can_answer(self, current: Round) -> bool:
         """Say whether there is a model that can read the pool."""
         # A strategy that reads no rows takes pools that its default model cannot.
         if self.estimator is None and not self.strategy._needs():

@@ -7,11 +7,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastal._models import Model
+from fastal._positions import NO_ROWS
 from fastal._validation import Floats, Positions, check_positions
 
+# With this many rows' worth of doubt added, a small audit is drawn almost evenly: it
+# has to rule out errors where the model expects none, too.
+_STEADYING_ROWS = 6.0
 
-def _none() -> Positions:
-    return np.empty(0, np.int64)
+
+def audit_weights(model: Model, size: int, X: Any) -> Floats:
+    """Return how much an audit of ``size`` rows should favour each row.
+
+    This is Neyman's allocation, the standard deviation of being wrong, made cautious.
+    """
+    doubt = model.reduce(X, "least_confident").clip(0, 0.5)
+    return np.sqrt(doubt * (1 - doubt) + _STEADYING_ROWS / size)
+
+
+def audit_bound(size: int) -> float:
+    """Return the largest of ``audit_weights``."""
+    return float(np.sqrt(0.25 + _STEADYING_ROWS / size))
 
 
 def _zero() -> Positions:
@@ -41,11 +57,11 @@ class Audit:
     """Rows set aside to measure the model. Their labels are in the record."""
 
     #: In the order drawn.
-    rows: Positions = field(default_factory=_none)
+    rows: Positions = field(default_factory=NO_ROWS.copy)
     #: One over each row's chance in a single draw.
     weights: Floats = field(default_factory=partial(np.empty, 0))
     #: The row that a query offered where it would have offered this one, or -1.
-    stand_ins: Positions = field(default_factory=_none)
+    stand_ins: Positions = field(default_factory=NO_ROWS.copy)
     arrivals: Arrivals = field(default_factory=Arrivals)
 
     def extended(self, rows: Positions, weights: Floats) -> "Audit":

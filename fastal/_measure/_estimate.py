@@ -1,7 +1,6 @@
 """A metric of a model on the whole pool, from the audit and the labels."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -192,7 +191,7 @@ def _figures(
     strata = Strata(known[places[: 0 if is_spent else None]])
     latest = int(audit.arrivals.of(live).max())
     place = partial(_stratum, view, strata, audit.arrivals, latest)
-    scorer = replace(view.model.by_blocks(place), positional=True)
+    scorer = view.model.by_blocks(place, positional=True)
     blocked, count = union(question.skipped, rows), partial(_count, strata.count)
     n_late = audit.arrivals.count_after(latest, pool.n_rows, blocked)
     ratio = METRICS[question.metric].ratio
@@ -246,8 +245,7 @@ def _stratum(
     """Return each row's stratum, which is blind if it came after the ``latest``."""
     unreached: Any = False
     if arrivals.counts.max() > latest:
-        rows = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-        unreached = arrivals.of(rows) > latest
+        unreached = arrivals.of(np.r_[rows]) > latest
     return strata.of(*view.keys(X), unreached)
 
 

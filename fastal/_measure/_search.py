@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._measure._recall import most_targets
-from fastal._positions import among, without
+from fastal._positions import NO_ROWS, among, without
 from fastal._validation import Positions, check_positions, check_share
 
 
@@ -15,7 +15,7 @@ from fastal._validation import Positions, check_positions, check_share
 class Draws:
     """The random draws of a search, among all that was read before the last of them."""
 
-    rows: Positions = field(default_factory=lambda: np.empty(0, np.int64))
+    rows: Positions = field(default_factory=NO_ROWS.copy)
     #: Which of ``rows`` were drawn, evenly from all that do not come before them.
     drawn: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, bool))
     #: The recall that the bound is sharpest for.

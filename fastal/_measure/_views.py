@@ -15,23 +15,6 @@ from fastal._validation import Floats
 
 # An error that none of n audit rows shows may be 1 + this / sqrt(n) times the largest.
 _UNSEEN_ERROR = {"mae": 1.8, "rmse": 5.0}
-# With this many rows' worth of doubt added, a small audit is drawn almost evenly: it
-# has to rule out errors where the model expects none, too.
-_STEADYING_ROWS = 6.0
-
-
-def audit_weights(model: Model, size: int, X: Any) -> Floats:
-    """Return how much an audit of ``size`` rows should favour each row.
-
-    This is Neyman's allocation, the standard deviation of being wrong, made cautious.
-    """
-    doubt = model.reduce(X, "least_confident").clip(0, 0.5)
-    return np.sqrt(doubt * (1 - doubt) + _STEADYING_ROWS / size)
-
-
-def audit_bound(size: int) -> float:
-    """Return the largest of ``audit_weights``."""
-    return float(np.sqrt(0.25 + _STEADYING_ROWS / size))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Fitted models behind one interface, and the fitting of users' estimators."""
 
 from fastal._models._auto._stack import Marks
-from fastal._models._committee import Committee, widen
+from fastal._models._committee import widen
 from fastal._models._compile import compile_trees
 from fastal._models._estimators import (
     check_estimator,
@@ -16,13 +16,12 @@ from fastal._models._estimators import (
     transformers_of,
 )
 from fastal._models._fitting import fit_as_given, fit_classifier, fit_members
-from fastal._models._forest import ForestModel, bagged_pets, is_tree
-from fastal._models._generic import GenericModel, Probabilities, members_of
+from fastal._models._forest import bagged_pets, is_tree
+from fastal._models._generic import Probabilities, members_of
 from fastal._models._gradients import Gradients
-from fastal._models._hinted import HintedModel, aligned, answers_of
+from fastal._models._hinted import HintedModel, answers_of
 from fastal._models._kinds import as_committee, as_model, fused_bootstrap, preflight
-from fastal._models._linear import LinearModel
 from fastal._models._members import has_members, member_committee, will_have_members
-from fastal._models._model import Model, unfreeze
+from fastal._models._model import Model, margins, unfreeze
 from fastal._models._torch import weights_mark, with_module_frozen
 from fastal._models._variance import local_variance

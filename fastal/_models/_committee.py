@@ -65,12 +65,13 @@ class Committee(Model):
         return self._change(proba)
 
 
-def widen(proba: Floats, known: Any, classes: NDArray[Any]) -> Floats:
-    """Return a column for each of the sorted ``classes``: 0 for those not ``known``."""
-    wide = np.zeros((len(proba), len(classes)))
-    columns = classes.searchsorted(known).clip(max=len(classes) - 1)
+def widen(proba: Floats, known: Any, classes: Any) -> Floats:
+    """Return a column for each of ``classes``: 0 for those that are not ``known``."""
+    places = {label: at for at, label in enumerate(np.asarray(classes).tolist())}
+    columns = np.array([places.get(x, -1) for x in np.asarray(known).tolist()], np.intp)
     # A network may declare outputs that are not among the classes at all.
-    shared = classes[columns] == known
+    shared = columns >= 0
+    wide = np.zeros((len(proba), len(classes)))
     wide[:, columns[shared]] = proba[:, shared]
     return wide
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from fastal._models._auto._stack import Marks, Opinions, Stack
+from fastal._models._committee import widen
 from fastal._models._model import Model
 from fastal._positions import among
 from fastal._validation import Floats, Positions
@@ -21,14 +22,7 @@ def answers_of(model: Model, X: Any, columns: Sequence[Any]) -> Floats:
     found = model.affinity(X)
     if not model.has_proba:
         found = expit(found) if model.has_tags else softmax(found, axis=1)
-    return found if model.has_tags else aligned(found, model.classes, columns)
-
-
-def aligned(proba: Floats, classes: NDArray[Any], columns: Sequence[Any]) -> Floats:
-    """Return a column for each of ``columns``: 0 for those not among ``classes``."""
-    place = {label: at for at, label in enumerate(classes.tolist())}
-    padded = np.pad(proba, [(0, 0), (0, 1)])
-    return padded[:, [place.get(label, -1) for label in columns]]
+    return found if model.has_tags else widen(found, model.classes, columns)
 
 
 class HintedModel(Model):
@@ -56,9 +50,7 @@ class HintedModel(Model):
 
     def at(self, rows: Positions | slice) -> "HintedModel":
         twin = copy.copy(self)
-        twin._rows = (
-            np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-        )
+        twin._rows = np.r_[rows]
         return twin
 
     def opinions(self, X: Any, own: Floats | None = None) -> Opinions:

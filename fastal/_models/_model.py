@@ -107,8 +107,7 @@ class Model:
         if measure == "mean":
             return self.predict(X)
         if measure == "margin" and not self.has_proba:
-            best = np.partition(self.affinity(X), -2, axis=1)
-            return 1 / (1 + (best[:, -1] - best[:, -2]))
+            return margins(self.affinity(X), has_proba=False)
         proba = self.proba(X)
         return proba if measure == "proba" else uncertainty(proba, measure)
 
@@ -142,13 +141,16 @@ class Model:
             stored=self.reads_stored,
         )
 
-    def by_blocks(self, function: Callable[[Any], Any]) -> Scorer:
+    def by_blocks(
+        self, function: Callable[..., Any], *, positional: bool = False
+    ) -> Scorer:
         """Return what applies one of this model's methods to a pool of any size."""
         return Scorer(
             function,
             False,
             concurrent=self.concurrent,
             row_bytes=self.row_bytes,
+            positional=positional,
             stored=self.reads_stored,
         )
 
@@ -158,6 +160,15 @@ class Model:
             # Equal splits of the votes must tie, in whatever order they were summed.
             scores.round(12, out=scores)
         return scores
+
+
+def margins(affinity: Floats, has_proba: bool) -> Floats:
+    """Return 1 where the two likeliest classes tie, and less as they part."""
+    if affinity.shape[1] < 2:
+        return np.zeros(len(affinity))
+    best = np.partition(affinity, -2, axis=1)
+    gaps = best[:, -1] - best[:, -2]
+    return 1 - gaps if has_proba else 1 / (1 + gaps)
 
 
 def unfreeze(estimator: Any) -> Any:

@@ -22,7 +22,7 @@ _SLACK = 0.02
 _STRAYS = 0.05
 
 
-class PrecomputedModel(Model):
+class _LookedUp(Model):
     """Its rows are a column of positions in ``table`` and in the embeddings."""
 
     route = "looked up"
@@ -30,7 +30,18 @@ class PrecomputedModel(Model):
     def __init__(self, table: LocalPool, embeddings: LocalPool | None) -> None:
         self._table, self._embeddings = table, embeddings
         self.classes = np.arange(table.shape[1])
-        self.concurrent = _are_on_host(table, embeddings)
+        self.concurrent = not any(is_off_host(x.X) for x in (table, embeddings) if x)
+
+    def features(self, X: Any) -> Any:
+        assert self._embeddings is not None
+        return self._embeddings.take(X[:, 0])
+
+    def scorer(self, measure: str, **options: Any) -> Any:
+        return replace(super().scorer(measure, **options), row_bytes=self.row_bytes)
+
+
+class PrecomputedModel(_LookedUp):
+    """Each row of the table holds the probabilities of classes."""
 
     def proba(self, X: Any) -> Floats:
         rows = X[:, 0]
@@ -42,10 +53,6 @@ class PrecomputedModel(Model):
                 'column is a tag, give probabilities and task="multilabel".'
             )
         return check_proba(proba, len(self.classes), "proba")
-
-    def features(self, X: Any) -> Any:
-        assert self._embeddings is not None
-        return self._embeddings.take(X[:, 0])
 
     def proba_and_features(self, X: Any) -> tuple[Any, Any]:
         assert self._embeddings is not None
@@ -65,9 +72,6 @@ class PrecomputedModel(Model):
         proba = self._table.stored(_as_run(X[:, 0])).to(widest_float(self._table.X))
         adds_up = (proba.sum(1) - 1).abs() <= _SLACK
         return proba if (adds_up & ((proba >= 0) & (proba <= 1)).all(1)).all() else None
-
-    def scorer(self, measure: str, **options: Any) -> Any:
-        return replace(super().scorer(measure, **options), row_bytes=self.row_bytes)
 
 
 class PrecomputedCommittee(Committee):
@@ -98,15 +102,8 @@ class PrecomputedCommittee(Committee):
         )
 
 
-class PrecomputedTags(TagModel):
-    """As ``PrecomputedModel``, where each column is a tag's own probability."""
-
-    route = "looked up"
-
-    def __init__(self, table: LocalPool, embeddings: LocalPool | None) -> None:
-        super().__init__(table.shape[1])
-        self._table, self._embeddings = table, embeddings
-        self.concurrent = _are_on_host(table, embeddings)
+class PrecomputedTags(_LookedUp, TagModel):
+    """Each column of the table holds a tag's own probability."""
 
     def proba(self, X: Any) -> Floats:
         rows = X[:, 0]
@@ -117,13 +114,6 @@ class PrecomputedTags(TagModel):
                 f"{proba[at, tag]:.3g}. If these are logits, apply a sigmoid."
             )
         return proba.clip(0, 1)
-
-    def features(self, X: Any) -> Any:
-        assert self._embeddings is not None
-        return self._embeddings.take(X[:, 0])
-
-    def scorer(self, measure: str, **options: Any) -> Any:
-        return replace(super().scorer(measure, **options), row_bytes=self.row_bytes)
 
 
 class PrecomputedTagCommittee(TagCommittee):
@@ -158,10 +148,6 @@ def looks_like_tags(table: LocalPool, rows: Positions) -> bool:
 
 def _is_probability(values: Any) -> Any:
     return (values >= -ROUNDING) & (values <= 1 + ROUNDING)
-
-
-def _are_on_host(*pools: LocalPool | None) -> bool:
-    return not any(pool is not None and is_off_host(pool.X) for pool in pools)
 
 
 def _as_run(rows: Positions) -> Positions | slice:

@@ -15,7 +15,7 @@ from fastal._cached import cached_property
 from fastal._data import Pool, local_pool
 from fastal._data._targets import as_objects
 from fastal._labels import Task
-from fastal._models import Model
+from fastal._models import Model, margins
 from fastal._positions import among
 from fastal._selection import map_blocks
 from fastal._storage._packing import packed, unpacked
@@ -195,15 +195,6 @@ def guess(guesser: Guesser, X: Any) -> tuple[Guesses, Floats]:
     return Guesses(codes, _levels(logit(doubts.clip(0, 1))), labels), wants
 
 
-def margins(affinity: Floats, has_proba: bool) -> Floats:
-    """Return 1 where the two likeliest classes tie, and less as they part."""
-    if affinity.shape[1] < 2:
-        return np.zeros(len(affinity))
-    best = np.partition(affinity, -2, axis=1)
-    gaps = best[:, -1] - best[:, -2]
-    return 1 - gaps if has_proba else 1 / (1 + gaps)
-
-
 def guess_all(
     guesser: Guesser,
     pool: Pool,
@@ -216,9 +207,8 @@ def guess_all(
     if model is None:
         return guess(guesser, np.broadcast_to(0.0, pool.n_rows))[0]
     scorer = replace(
-        model.by_blocks(partial(_guess_block, guesser, skipped)),
+        model.by_blocks(partial(_guess_block, guesser, skipped), positional=True),
         concurrent=model.concurrent and (spread or model).concurrent,
-        positional=True,
     )
     return Guesses.joined(map_blocks(pool, scorer, n_threads, progress))
 

@@ -207,7 +207,7 @@ class Proof:
         return replace(self, trail=trail, attempt=attempt)
 
     def describe(self) -> dict[str, Any]:
-        """Return it as JSON values; docs/file-format.md has the keys."""
+        """Return it as JSON values; docs/reference/formats.md has the keys."""
         state: dict[str, Any] = {"given_up": self.n_given_up, "spent": self.n_before}
         if trail := self.trail:
             state["trail"] = {"rows": trail.rows.tolist(), **trail.guesses.describe()}

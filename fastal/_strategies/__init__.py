@@ -1,7 +1,7 @@
 """The query strategies: one small file for each method."""
 
 from fastal._strategies._acms import ACMS
-from fastal._strategies._admission import admit, check_strategy
+from fastal._strategies._admission import admit, check_strategy, default_model
 from fastal._strategies._auto import Auto
 from fastal._strategies._badge import BADGE
 from fastal._strategies._base import Need, Search, Strategy

@@ -20,13 +20,18 @@ from fastal._strategies._base import Need, Strategy, no_members
 def check_strategy(strategy: Any, name: str = "strategy") -> Strategy:
     """Refuse what is not one of fastal's strategies."""
     if not isinstance(strategy, Strategy):
+        advice = " A model goes in estimator=." * hasattr(strategy, "fit")
         raise TypeError(
             f"{name} must be an instance of a fastal strategy, such as fastal.Auto(), "
-            f"got {strategy!r}."
-            + " A model goes in estimator=."
-            * hasattr(strategy, "fit")
+            f"got {strategy!r}.{advice}"
         )
     return strategy
+
+
+def default_model(strategy: Strategy, task: Task) -> Any:
+    """Return the estimator to use when the user gives none."""
+    estimator = strategy._default_model(task)
+    return task.default_model() if estimator is None else estimator
 
 
 def admit(strategy: Strategy, pool: Pool, estimator: Any, task: Task) -> Any:
@@ -42,8 +47,7 @@ def admit(strategy: Strategy, pool: Pool, estimator: Any, task: Task) -> Any:
             "Auto, BootstrapLV and QueryByCommittee serve every task."
         )
     if estimator is None:
-        estimator = strategy._default_model(task)
-        estimator = task.default_model() if estimator is None else estimator
+        estimator = default_model(strategy, task)
         if needs:
             _check_shape(pool, estimator, needs)
     strategy._check_task(task, estimator)

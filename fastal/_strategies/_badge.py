@@ -1,6 +1,7 @@
 """BADGE: k-means++ seeding on the gradients of the last layer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,9 +9,16 @@ import numpy as np
 
 from fastal._data import naming_the_row
 from fastal._models import Gradients
-from fastal._selection import Query, Scorer, score_all, select, select_by
-from fastal._strategies._base import UNIFORM, Need, Strategy, check_pool, equal_weights
-from fastal._strategies._reach import watched
+from fastal._selection import Query, score_all, select_by
+from fastal._strategies._base import (
+    UNIFORM,
+    Need,
+    Strategy,
+    at_random,
+    check_pool,
+    equal_weights,
+)
+from fastal._strategies._reach import with_first_bar
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
 
@@ -65,7 +73,7 @@ class BADGE(Strategy):
     def _select(self, state: Round, query: Query) -> Positions:
         if not state.has_model:
             check_pool(state)
-            return select(equal_weights(state), UNIFORM, query)
+            return at_random(state, query)
         lengths = self._scores(state, query)
         seeding = _Seeding(state, query, lengths)
         count = _FIRST_PROPOSALS
@@ -142,33 +150,22 @@ class _Seeding:
         rest = Query(
             query.size - len(self.picks), query.seed, query.round_number, blocked
         )
-        self.picks += select(equal_weights(self._state), UNIFORM, rest).tolist()
+        self.picks += at_random(self._state, rest).tolist()
 
     def _fetch(self, rows: Positions) -> Gradients:
         pool: Any = self._state.pool
         model = self._state.chooser()
-        block = (pool.stored if model.reads_stored and pool.is_local else pool.take)(
-            rows
-        )
-        with naming_the_row(block, rows):
+        take = pool.stored if model.reads_stored and pool.is_local else pool.take
+        with naming_the_row(block := take(rows), rows):
             return Gradients.of(model, block, rows)
 
 
 def _scan(state: Round, query: Query, measure: Callable[[Gradients], Floats]) -> Floats:
     model = state.chooser()
-    scorer = Scorer(
-        partial(_measure, model, measure),
-        sampled=True,
-        concurrent=model.concurrent,
-        row_bytes=model.row_bytes,
-        max_rows=_MOST_PROPOSALS,
-        noun="gradient",
-        positional=True,
-        stored=model.reads_stored,
-    )
-    return score_all(state.pool, scorer, watched(state, query))
+    scorer = model.by_blocks(partial(_measure, model, measure), positional=True)
+    scorer = replace(scorer, sampled=True, max_rows=_MOST_PROPOSALS, noun="gradient")
+    return score_all(state.pool, scorer, with_first_bar(state, query))
 
 
 def _measure(model: Any, measure: Any, X: Any, rows: Positions | slice) -> Any:
-    rows = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-    return measure(Gradients.of(model, X, rows))
+    return measure(Gradients.of(model, X, np.r_[rows]))

@@ -9,14 +9,11 @@ from sklearn.base import BaseEstimator
 
 from fastal._data import Pool, local_pool
 from fastal._labels import Task
-from fastal._models import (
-    Model,
-    preflight,
-)
+from fastal._models import Model, preflight
 from fastal._pet import BaggedPETClassifier
 from fastal._proof import Goal
 from fastal._selection import Query, Scorer, score_all, select
-from fastal._strategies._reach import candidates, draw_among, watched
+from fastal._strategies._reach import candidates, draw_among, with_first_bar
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_choice, check_count
 
@@ -103,37 +100,40 @@ class Strategy(BaseEstimator, ABC):
 class Wrapper(Strategy):
     """A strategy that does as the one it holds, until a subclass says otherwise."""
 
-    strategy: Strategy
+    @property
+    @abstractmethod
+    def _wrapped(self) -> Strategy:
+        """The strategy that it holds."""
 
     def _needs(self) -> Need:
-        return self.strategy._needs()
+        return self._wrapped._needs()
 
     def _select(self, state: Round, query: Query) -> Positions:
-        return self.strategy._select(state, query)
+        return self._wrapped._select(state, query)
 
     def _scores(self, state: Round, query: Query) -> Floats:
-        return self.strategy._scores(state, query)
+        return self._wrapped._scores(state, query)
 
     def _explain(self, state: Round, query: Query, rows: Positions | None) -> Any:
-        return self.strategy._explain(state, query, rows)
+        return self._wrapped._explain(state, query, rows)
 
     def _target(self) -> Search | None:
-        return self.strategy._target()
+        return self._wrapped._target()
 
     def _goal(self) -> Goal | None:
-        return self.strategy._goal()
+        return self._wrapped._goal()
 
     def _inner(self) -> Strategy:
-        return self.strategy._inner()
+        return self._wrapped._inner()
 
     def _check(self, pool: Pool, estimator: Any) -> None:
-        self.strategy._check(pool, estimator)
+        self._wrapped._check(pool, estimator)
 
     def _check_task(self, task: Task, estimator: Any) -> None:
-        self.strategy._check_task(task, estimator)
+        self._wrapped._check_task(task, estimator)
 
     def _default_model(self, task: Task) -> Any:
-        return self.strategy._default_model(task)
+        return self._wrapped._default_model(task)
 
 
 def no_members(estimator: Any) -> TypeError:
@@ -166,7 +166,7 @@ class RowwiseStrategy(Strategy):
         pool, scorer = self._source(state)
         if pool is state.pool:
             if not scorer.sampled:
-                query = watched(state, query)
+                query = with_first_bar(state, query)
             elif (rows := candidates(state, query, pool.n_rows)) is not None:
                 return draw_among(state, scorer, rows, query)[0]
         return select(pool, scorer, query)
@@ -188,6 +188,11 @@ UNIFORM = Scorer(np.asarray, sampled=True, bound=1.0, concurrent=True)
 def equal_weights(state: Round) -> Pool:
     """Return a stand-in for the pool, so that ``UNIFORM`` draws read no rows."""
     return local_pool(np.broadcast_to(1.0, state.pool.n_rows))
+
+
+def at_random(state: Round, query: Query) -> Positions:
+    """Return rows that are drawn with equal chances."""
+    return select(equal_weights(state), UNIFORM, query)
 
 
 class CommitteeStrategy(RowwiseStrategy):

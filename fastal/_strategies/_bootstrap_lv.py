@@ -2,14 +2,18 @@
 
 from typing import Any
 
+import numpy as np
+
 from fastal._data import spread
 from fastal._labels import Task
 from fastal._models import is_frozen
-from fastal._positions import among
+from fastal._positions import without
 from fastal._selection import Scorer
 from fastal._strategies._base import CommitteeStrategy, is_sampled
 from fastal._strategies._round import Round
 
+# Active picks skew the counts, so the classes' roles come from the earliest labels.
+_INITIAL_SAMPLE = 30
 _SAMPLE = 256
 
 
@@ -85,18 +89,21 @@ class BootstrapLV(CommitteeStrategy):
             raise ValueError(f"majority_class has no meaning in a {task.name} task.")
 
     def _majority(self, state: Round) -> int:
-        if not is_frozen(state.estimator):
-            return state.majority(self.majority_class)
+        """Return the column of the majority class."""
         # A frozen model has its own classes, and there may be no labels.
-        model, label = state.predictor(), self.majority_class
-        if label is None:
-            # In `select`, labelled rows may have been given no probabilities.
-            rows = spread(state.pool.n_rows, _SAMPLE)
-            fresh = rows[~among(rows, state.rows)]
-            sample = state.pool.take(fresh if len(fresh) else rows)
-            return int(model.proba(sample).sum(axis=0).argmax())
-        if label not in (classes := model.classes.tolist()):
-            raise ValueError(
-                f"majority_class={label!r} is not among the model's classes: {classes}."
-            )
-        return int(classes.index(label))
+        model = state.predictor() if is_frozen(state.estimator) else None
+        if (label := self.majority_class) is not None:
+            if label not in (classes := (model or state).classes.tolist()):
+                known = "the model's classes" if model else "the labels taught"
+                raise ValueError(
+                    f"majority_class={label!r} is not among {known}: {classes}."
+                )
+            return int(classes.index(label))
+        if model is None:
+            initial = state.codes[: max(_INITIAL_SAMPLE, state.agreed.n_first)]
+            return int(np.bincount(initial).argmax())
+        # In `select`, labelled rows may have been given no probabilities.
+        rows = spread(state.pool.n_rows, _SAMPLE)
+        fresh = without(rows, state.rows)
+        sample = state.pool.take(fresh if len(fresh) else rows)
+        return int(model.proba(sample).sum(axis=0).argmax())

@@ -19,7 +19,7 @@ _BLOCK = 2048
 
 def checksums_of(state: Round, rows: Positions) -> NDArray[np.uint64]:
     """Return a word for each row, which is equal for copies."""
-    pool = state.pool if state.space is None else state.space
+    pool = state.space or state.pool
     blocks = spans(len(rows), _BLOCK if pool.is_local else max(1, len(rows)))
     words = [row_checksums(pool.take(rows[at]), len(rows[at])) for at in blocks]
     return np.concatenate([np.empty(0, np.uint64), *words])
@@ -66,7 +66,7 @@ def first_fresh(state: Round, rows: Positions, count: int) -> Positions:
 
 def more_fresh(state: Round, query: Query, picks: Positions) -> Positions:
     """Return fresh ``picks`` and others from the whole pool, up to a batch."""
-    pool = state.pool if state.space is None else state.space
+    pool = state.space or state.pool
     while len(picks) < query.size:
         seen = np.concatenate([labeled_checksums(state), checksums_of(state, picks)])
         scorer = Scorer(partial(_is_unseen, seen), True, 1.0, max_rows=_BLOCK)

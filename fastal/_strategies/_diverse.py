@@ -53,6 +53,10 @@ class DiverseBatch(Wrapper):
         self.oversample = oversample
         self.metric = metric
 
+    @property
+    def _wrapped(self) -> Strategy:
+        return self.strategy
+
     def _needs(self) -> Need:
         return Need.DISTANCES | self.strategy._needs()
 

@@ -11,8 +11,8 @@ from fastal._labels import Task
 from fastal._models import Model
 from fastal._models._auto import is_auto
 from fastal._positions import NO_ROWS, among, places_of
-from fastal._selection import Query, Scorer, score_all, select
-from fastal._strategies._base import UNIFORM, equal_weights
+from fastal._selection import Query, Scorer, score_all
+from fastal._strategies._base import UNIFORM, at_random, equal_weights
 from fastal._strategies._reach import candidates, scores_at
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
@@ -76,7 +76,7 @@ def _two_doubts(proba: Floats, share: float) -> tuple[Floats, Floats]:
     return 2 * np.minimum(proba, 1 - proba), of_rank
 
 
-def has_own_model(state: Round) -> bool:
+def has_auto_model(state: Round) -> bool:
     """Say whether the round fits Auto's model, with nothing around it."""
     return is_auto(state.estimator) and state.has_model
 
@@ -95,7 +95,7 @@ def sample(state: Round, query: Query) -> tuple[Positions, Floats]:
     size = min(n_left, max(CANDIDATES, 8 * query.size))
     if (rows := candidates(state, query, size)) is None:
         draw = replace(query, size=size, progress=False)
-        rows = np.sort(select(equal_weights(state), UNIFORM, draw))
+        rows = np.sort(at_random(state, draw))
     if (scorer := _scorer(state)) is None:
         return rows, np.ones(len(rows))
     return rows, state.per_round(_Scored, _Scored).of(state, scorer, rows, query)
@@ -128,7 +128,7 @@ class _Scored:
         old_rows, old = self._known
         is_old, scores = among(rows, old_rows), np.empty(len(rows))
         # Another model's last bits may depend on which rows it scores together.
-        if not (scorer.concurrent or has_own_model(state)):
+        if not (scorer.concurrent or has_auto_model(state)):
             is_old &= np.array_equal(rows, old_rows)
         scores[is_old] = old[places_of(rows[is_old], old_rows)]
         if not is_old.all():
@@ -148,8 +148,8 @@ def _has_two_classes(state: Round) -> bool:
 def _scorer(state: Round) -> Scorer | None:
     """Return what scores rows, if there is a model that has doubts."""
     if tutor := state.tutor():
-        scorer = tutor.model.by_blocks(partial(_hinted, state.task, tutor.model))
-        return replace(scorer, positional=True)
+        score = partial(_hinted, state.task, tutor.model)
+        return tutor.model.by_blocks(score, positional=True)
     if not state.has_model:
         return None
     if state.task.is_numeric:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastal._data import naming_the_row
 from fastal._labels import Consensus
-from fastal._models import Model, aligned, answers_of, is_frozen
+from fastal._models import Model, answers_of, is_frozen, widen
 from fastal._models._auto import is_auto
 from fastal._parallel import spans
 from fastal._strategies._streams import Stream
@@ -27,7 +27,7 @@ def held_out(state: "Round", columns: list[Any]) -> Floats:
         found: Floats = state.own()._experts.held_out()
         if state.task.is_numeric or state.task.has_tags:
             return found[:, -(len(columns) or 2) :]
-        return aligned(found, own.classes, columns)
+        return widen(found, own.classes, columns)
     order = state.rng(Stream.FOLDS).permutation(len(state.rows))
     if not (state.task.is_numeric or state.task.has_tags):
         order = order[state.codes[order].argsort(kind="stable")]

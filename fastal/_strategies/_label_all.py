@@ -10,11 +10,11 @@ from fastal._proof import Goal
 from fastal._selection import Query
 from fastal._strategies._admission import check_strategy
 from fastal._strategies._auto import Auto, spread_batch
-from fastal._strategies._base import Need, Search, Strategy
+from fastal._strategies._base import Need, Strategy, Wrapper
 from fastal._strategies._copies import are_fresh
 from fastal._strategies._round import Round
 from fastal._strategies._survey import survey_of
-from fastal._validation import Floats, Positions, check_number, check_share
+from fastal._validation import Positions, check_number, check_share
 
 # A batch is spread over the most doubtful rows, with so many to spare for each of its
 # own, within limits. More would reach rows that need no label.
@@ -23,7 +23,7 @@ _SPARE, _SPARE_LIMITS = 5, (50, 250)
 _EXPLORING, _FOR_EACH_CLASS = 200, 4
 
 
-class LabelAll(Strategy):
+class LabelAll(Wrapper):
     """Label the whole pool from few answers, and prove how few labels are wrong.
 
     It trains a model on the most doubtful rows, freezes that model's answers, and
@@ -80,7 +80,7 @@ class LabelAll(Strategy):
         self.strategy = strategy
 
     @property
-    def _trainer(self) -> Strategy:
+    def _wrapped(self) -> Strategy:
         return Auto() if self.strategy is None else self.strategy
 
     def _goal(self) -> Goal:
@@ -89,7 +89,7 @@ class LabelAll(Strategy):
 
     def _needs(self) -> Need:
         # The trainer's default model may be one that only its own needs describe.
-        needs = self._trainer._needs()
+        needs = self._wrapped._needs()
         return needs | Need.LABELS | (Need.NOTHING if needs else Need.MODEL)
 
     def _inner(self) -> Strategy:
@@ -104,9 +104,9 @@ class LabelAll(Strategy):
         check_share(self.confidence, "confidence")
         if self.tolerance is not None:
             check_number(self.tolerance, "tolerance")
-        trainer = check_strategy(self._trainer, "LabelAll's strategy")
+        trainer = check_strategy(self._wrapped, "LabelAll's strategy")
         trainer._check(pool, estimator)
-        if trainer._goal() or isinstance(trainer._target(), Search):
+        if trainer._goal() or trainer._target():
             raise ValueError(
                 f"LabelAll's strategy only trains its model, but {trainer!r} has a "
                 "goal of its own. Leave it out."
@@ -123,31 +123,21 @@ class LabelAll(Strategy):
                 f"A tolerance is for amounts, but the task is {task.name}. Leave it "
                 'out, or say that the task is "regression".'
             )
-        self._trainer._check_task(task, estimator)
-
-    def _default_model(self, task: Task) -> Any:
-        return self._trainer._default_model(task)
-
-    def _scores(self, state: Round, query: Query) -> Floats:
-        return self._trainer._scores(state, query)
-
-    def _explain(self, state: Round, query: Query, rows: Positions | None) -> Any:
-        return self._trainer._explain(state, query, rows)
+        self._wrapped._check_task(task, estimator)
 
     def _select(self, state: Round, query: Query) -> Positions:
         if self.strategy is not None or _is_exploring(state):
-            return self._trainer._select(state, query)
+            return self._wrapped._select(state, query)
         survey = survey_of(state, self._goal(), query)
         free = survey.free(query.blocked)
         size = query.size + int(np.clip(_SPARE * query.size, *_SPARE_LIMITS))
         best = free[np.argsort(-survey.wants[free], kind="stable")[: 4 * size]]
         # A copy teaches little, but one that is still in doubt needs its label anyway.
-        wants = survey.wants[best] * np.where(
-            are_fresh(state, survey.rows[best]), 1, 0.5
-        )
+        is_fresh = are_fresh(state, survey.rows[best])
+        wants = survey.wants[best] * np.where(is_fresh, 1, 0.5)
         best = best[np.argsort(-wants, kind="stable")[:size]]
         if len(best) < query.size:
-            return self._trainer._select(state, query)
+            return self._wrapped._select(state, query)
         weights = survey.wants[best] + 1e-9
         return spread_batch(survey.fit, survey.rows[best], weights, query)
 

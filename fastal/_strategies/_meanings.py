@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fastal._features._embedded import MEANING
 from fastal._parallel import spans
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions
@@ -20,9 +19,9 @@ class Meanings:
 
     def __init__(self, state: Round) -> None:
         encoder, n_rows = state.reading.encoder, state.pool.n_rows
-        (self._part,) = (part for part in encoder.embedded if part.view == MEANING)
+        self._part = encoder.meaning
         n_passages = 2 if n_rows <= _TWO_PASSAGES else 1
-        shape = n_passages, n_rows, encoder.widths[MEANING]
+        shape = n_passages, n_rows, self._part.direction.width
         self._vectors = np.empty(shape, np.float32)
         self._is_blank = np.empty(n_rows, bool)
         for span in spans(n_rows, _BLOCK):

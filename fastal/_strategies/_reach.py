@@ -62,9 +62,11 @@ def draw_among(
     return select_by(weights, quiet, sampled=True, **options), weights
 
 
-def watched(state: Round, query: Query) -> Query:
+def with_first_bar(state: Round, query: Query) -> Query:
     """Return the query for a scan. The first embeds the pool, and so shows a bar."""
-    if not state.reading.embedded_kinds or (done := state.per_pool(watched, list)):
+    if not state.reading.embedded_kinds or (
+        done := state.per_pool(with_first_bar, list)
+    ):
         return query
     done.append(True)
     return replace(query, progress=query.progress or None)

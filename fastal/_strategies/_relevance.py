@@ -88,7 +88,7 @@ class RelevanceSampling(RowwiseStrategy):
     True
     """
 
-    phrase: str | None = None  # Older pickles have none.
+    phrase: str | None = None  # A pickle of 0.2.0 lacks it.
 
     def __init__(
         self,
@@ -173,7 +173,7 @@ class RelevanceSampling(RowwiseStrategy):
             return None
         column = tutor.advice.columns.index(self.target)
         score = partial(_hinted_affinity, tutor.model, column)
-        return replace(tutor.model.by_blocks(score), positional=True)
+        return tutor.model.by_blocks(score, positional=True)
 
     def _scorer(self, state: Round) -> Scorer:
         model = state.chooser()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
+from fastal._cached import cached_property
 from fastal._data import Pool, local_pool, naming_the_row, spread
 from fastal._features import EmbeddedRows, PoolFeatures
 from fastal._features._names import Names
@@ -34,8 +35,6 @@ from fastal._validation import Floats, Positions, warn
 
 Value = TypeVar("Value")
 
-# Active picks skew the counts, so the classes' roles come from the earliest labels.
-_INITIAL_SAMPLE = 30
 _PROBES, _COMMITTEE_SIZE = 32, 10
 
 
@@ -49,7 +48,7 @@ class Round:
         The rows among which distances are measured and copies are found. It is
         ``pool``, except in ``select``, where it is the embeddings, if there are any.
     task : Task
-    estimator : classifier
+    estimator : estimator
         Unfitted, unless it is frozen.
     rows, labels : ndarray
         The labelled positions in the order taught, and their labels.
@@ -137,15 +136,15 @@ class Round:
     def n_threads(self) -> int:
         return thread_count(self.n_jobs)
 
-    @property
+    @cached_property
     def classes(self) -> NDArray[Any]:
         """The sorted labels known so far."""
-        return self._encoded()[0]
+        return np.unique(self.labels)
 
-    @property
+    @cached_property
     def codes(self) -> NDArray[np.intp]:
         """Each label's index in ``classes``."""
-        return self._encoded()[1]
+        return self.classes.searchsorted(self.labels)
 
     def rng(self, stream: Stream = Stream.STRATEGY) -> np.random.Generator:
         """Return a new generator that depends only on the seed, round and stream."""
@@ -154,17 +153,6 @@ class Round:
     def rng_for_pool(self, stream: Stream) -> np.random.Generator:
         """Return a new generator that is the same in every round."""
         return self._rng(stream, 0)
-
-    def majority(self, label: Any = None) -> int:
-        """Return the index of the majority class: ``label``, or else the commonest."""
-        if label is None:
-            initial = self.codes[: max(_INITIAL_SAMPLE, self.agreed.n_first)]
-            return int(np.bincount(initial).argmax())
-        if label not in (classes := self.classes.tolist()):
-            raise ValueError(
-                f"majority_class={label!r} is not among the labels taught: {classes}."
-            )
-        return int(classes.index(label))
 
     @property
     def has_model(self) -> bool:
@@ -227,7 +215,8 @@ class Round:
 
     def chooser(self) -> Model:
         """Return the predictor to choose rows by, with a warning if it is constant."""
-        return self.per_round(Round.chooser, lambda: self._watched(self.predictor()))
+        model = self.predictor()
+        return self.per_round(Round.chooser, lambda: self._warn_if_constant(model))
 
     def committee(self, size: int) -> Model:
         """Return ``size`` clones fitted on bootstrap samples of the labelled rows."""
@@ -243,7 +232,7 @@ class Round:
                 committee = self.task.committee(
                     self._held(), X, self.labels, counts, rng, self.n_threads
                 )
-            return self._watched(committee)
+            return self._warn_if_constant(committee)
 
         return self.per_round((Round.committee, size), fit)
 
@@ -294,13 +283,6 @@ class Round:
         key = stream, number
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
-    def _encoded(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        def encode() -> tuple[NDArray[Any], NDArray[np.intp]]:
-            classes = np.unique(self.labels)
-            return classes, classes.searchsorted(self.labels)
-
-        return self.per_round(Round._encoded, encode)
-
     def _held(self) -> Any:
         """Return the estimator; one of fastal's gets the learner's threads and pool."""
         if not _is_ours(last := steps_of(self.estimator)[-1]):
@@ -336,9 +318,9 @@ class Round:
         with naming_the_row(X := self.pool.take(self.rows), self.rows):
             return model._fit_named(names, X, y, worth)
 
-    def _watched(self, model: Model) -> Model:
+    def _warn_if_constant(self, model: Model) -> Model:
         last = steps_of(self.estimator)[-1]
-        warned: list[type] = self.per_pool(Round._watched, list)
+        warned: list[type] = self.per_pool(Round._warn_if_constant, list)
         # A tree that has found no split yet is as it should be.
         if warned or is_tree(last) or _is_ours(last):
             return model

@@ -54,7 +54,7 @@ class Documents:
 
     def __init__(self, state: Round) -> None:
         pool = state.pool
-        self._encoder = encoder = _encoder(state)
+        self._encoder = encoder = state.reading.encoder
         self._meanings = Meanings(state) if MEANING in encoder.widths else None
         self._pool, self._read = pool, partial(_terms, encoder)
         self._sample = self._read(pool.take(spread(pool.n_rows, SAMPLE)))
@@ -138,7 +138,7 @@ def are_documents(state: Round, hits: NDArray[np.bool_]) -> bool:
 
     Beside other columns, the bulk of a row decides until the labels say otherwise.
     """
-    encoder = _encoder(state)
+    encoder = state.reading.encoder
     embedded = {MEANING} & encoder.widths.keys()
     kinds = set(map(view_kind, encoder.widths.keys() - embedded))
     if "terms" not in kinds or kinds == {"terms"} or encoder.layout == "sparse":
@@ -157,7 +157,7 @@ def are_documents(state: Round, hits: NDArray[np.bool_]) -> bool:
 
 
 def _is_mostly_text(state: Round) -> bool:
-    encoder, pool = _encoder(state), state.pool
+    encoder, pool = state.reading.encoder, state.pool
     terms = _terms(encoder, pool.take(spread(pool.n_rows, 256)))
     n_others = sum(k not in ("text", "ignore") for k in encoder.schema.kinds.values())
     has_bulk = terms.nnz >= _TERMS_A_COLUMN * n_others * terms.shape[0]
@@ -166,10 +166,6 @@ def _is_mostly_text(state: Round) -> bool:
 
 def _images(encoder: RowEncoder) -> list[str]:
     return [part.view for part in encoder.embedded if part.kind == "image"]
-
-
-def _encoder(state: Round) -> RowEncoder:
-    return state.reading.encoder
 
 
 def _terms(encoder: RowEncoder, X: Any) -> Any:

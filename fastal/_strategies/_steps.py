@@ -21,7 +21,7 @@ from fastal._strategies._doubt import (
     Weighing,
     Weights,
     drawn,
-    has_own_model,
+    has_auto_model,
     sample,
     scores_from,
 )
@@ -43,7 +43,7 @@ def small_batch(state: Round, query: Query) -> Positions | None:
     if (
         query.size > SHORTLIST
         or state.space is not state.pool
-        or not has_own_model(state)
+        or not has_auto_model(state)
     ):
         return None
     stage = state.per_pool(_Stages, _Stages).at(state, query)
@@ -114,7 +114,7 @@ class _Stage:
     @classmethod
     def start(cls, fit: Round, query: Query) -> "_Stage | None":
         """Return the stage, unless this fit has no model or no rows to offer."""
-        if not has_own_model(fit):
+        if not has_auto_model(fit):
             return None
         if type(fit.own()) is not type(fit.estimator):
             return None

@@ -11,7 +11,7 @@ from fastal._cached import cached_property
 from fastal._data._labels import check_labels
 from fastal._data._targets import as_objects
 from fastal._labels import Advice, Consensus, advice
-from fastal._models import HintedModel, Marks, Model, aligned, is_frozen
+from fastal._models import HintedModel, Marks, Model, is_frozen, widen
 from fastal._models._auto import Opinions, Stack, is_auto
 from fastal._positions import NO_ROWS, without
 from fastal._strategies._held_out import held_out
@@ -89,7 +89,7 @@ class Tutor:
         classes, columns = self._state.own_model().classes, self.advice.columns
 
         def helped(own: Floats) -> Floats:
-            own = aligned(own, classes, columns) if self._kind == "classes" else own
+            own = widen(own, classes, columns) if self._kind == "classes" else own
             return stack(said._replace(own=own))
 
         return helped

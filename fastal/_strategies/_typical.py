@@ -10,8 +10,8 @@ import numpy as np
 
 from fastal._data import Pool
 from fastal._neighbors import METRICS, HostSpace
-from fastal._selection import Query, select
-from fastal._strategies._base import UNIFORM, Need, Strategy, equal_weights
+from fastal._selection import Query
+from fastal._strategies._base import Need, Strategy, at_random
 from fastal._strategies._reach import candidates
 from fastal._strategies._round import Round
 from fastal._validation import Floats, Positions, check_choice
@@ -86,7 +86,7 @@ class TypicalSampling(Strategy):
         )
         wanted = replace(draw, size=min(query.size, size))
         if (sample := candidates(state, wanted, size)) is None:
-            sample = select(equal_weights(state), UNIFORM, draw)
+            sample = at_random(state, draw)
         rows = np.concatenate([sample, state.rows, picks])
         features = state.features_of(rows, self.metric)
         return sample, _Coverage(features, len(sample), query.n_threads)

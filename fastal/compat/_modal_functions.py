@@ -8,12 +8,12 @@ from sklearn.exceptions import NotFittedError
 
 from fastal._data import LocalPool, local_pool
 from fastal._models import Probabilities, as_model
+from fastal._positions import NO_ROWS
 from fastal._selection import Scorer
 from fastal._strategies._base import UNIFORM
 from fastal._validation import Floats, Positions, check_count
 from fastal.compat._call import Call, seed_of
 
-_NONE = np.empty(0, np.int64)
 # The learners whose probabilities are their estimator's. A subclass may have its own.
 _DELEGATES = {
     ("modAL.models.base", "BaseLearner.predict_proba"),
@@ -160,7 +160,7 @@ def _measure(measure: str, classifier: Any, X: Any, kwargs: dict[str, Any]) -> F
     if not pool.n_rows:
         return np.empty(0)
     scorer, offset, factor = _scorer(measure, classifier, pool, kwargs)
-    metrics = Call(pool, _NONE, (), pool, _NONE, 0, -1).scores(scorer)
+    metrics = Call(pool, NO_ROWS, (), pool, NO_ROWS, 0, -1).scores(scorer)
     metrics *= factor
     metrics += offset
     return metrics
@@ -178,6 +178,6 @@ def _top(
     size = check_size(n_instances, pool)
     scorer, offset, factor = _scorer(measure, classifier, pool, kwargs)
     seed = seed_of(None) if random_tie_break else 0
-    call = Call(local_pool(_NONE), _NONE, (), pool, _NONE, seed, -1)
+    call = Call(local_pool(NO_ROWS), NO_ROWS, (), pool, NO_ROWS, seed, -1)
     picks = call.select(scorer, size)
     return picks, offset + factor * call.scores_of(scorer, picks)

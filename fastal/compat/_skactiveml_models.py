@@ -119,7 +119,7 @@ def variance_scorer(call: Call, strategy: BootstrapLV, clf: Any) -> Scorer:
     return as_committee(members, classes).scorer(
         "local_variance",
         sampled=is_sampled(strategy.selection),
-        majority=int(columns[state.majority(strategy.majority_class)]),
+        majority=int(columns[strategy._majority(state)]),
     )
 
 

@@ -223,7 +223,7 @@ class ACMS(Adapter):
     n_jobs : int, default=-1
     """
 
-    spread = True  # for pickles from before the parameter
+    spread = True  # A pickle of 0.2.0 lacks it.
 
     def __init__(
         self,

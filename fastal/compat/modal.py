@@ -17,6 +17,7 @@ from sklearn.utils import check_random_state
 
 from fastal._data import local_pool, stack
 from fastal._models import check_probabilities, is_regression
+from fastal._positions import NO_ROWS
 from fastal._strategies import Need, Strategy, check_strategy
 from fastal._strategies._base import RowwiseStrategy
 from fastal._validation import Floats, Positions, RandomStateLike
@@ -103,12 +104,11 @@ class QueryStrategy:
             fitted = as_fitted(model, pool, {})
             if len(getattr(fitted, "classes_", ())) > 1:
                 estimator = estimator_for(strategy, fitted)
-        none = np.empty(0, np.int64)
-        known, labels = local_pool(pool.take(slice(0))), none
+        known, labels = local_pool(pool.take(slice(0))), NO_ROWS
         if getattr(learner, "X_training", None) is not None:
             known, labels = local_pool(learner.X_training), learner.y_training
         rows = np.arange(known.n_rows, dtype=np.int64)
-        call = Call(known, rows, labels, pool, none, self._seed, self.n_jobs)
+        call = Call(known, rows, labels, pool, NO_ROWS, self._seed, self.n_jobs)
         picks, scores = call.choose(strategy, estimator, size)
         return picks, scores()
 

@@ -15,7 +15,8 @@ from sklearn.svm import LinearSVC, LinearSVR
 
 import fastal
 from fastal._data import local_pool
-from fastal._models import GenericModel, as_model
+from fastal._models import as_model
+from fastal._models._generic import GenericModel
 from fastal._selection import Query, select, select_by
 from tests.data import table
 

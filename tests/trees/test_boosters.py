@@ -19,7 +19,9 @@ from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
 import fastal
 from fastal import compile_trees
-from fastal._models import Committee, GenericModel, as_committee, as_model
+from fastal._models import as_committee, as_model
+from fastal._models._committee import Committee
+from fastal._models._generic import GenericModel
 from fastal._models._recoded import RecodedClassifier
 
 RNG = np.random.default_rng(0)

@@ -64,14 +64,14 @@ class Testing:
         bets = evidence.bets_without(without(evidence.waiting, state.stuck))
         least = len(evidence.mended) + standing.allowed + 1
         self._wealth = Wealth.of(bets, least, standing.n_unlabeled)
-        #: The draws that are still to come back.
-        self.n_out = len(attempt.places) - len(bets.losses)
+        # The draws that are still to come back.
+        self._n_out = len(attempt.places) - len(bets.losses)
         self._outlook = self._outlook_at(0)
 
     def cost(self, sigmas: float = 0.0) -> float:
         """Return the further labels that answers so much worse should take."""
         plan = best_plan(self._outlook_at(sigmas)) if sigmas else self._plan
-        return float(self._counts[NEW] + max(0, plan.cost - self.n_out))
+        return float(self._counts[NEW] + max(0, plan.cost - self._n_out))
 
     def errors(self, sigmas: float = 0.0) -> float:
         """Return for how many free rows answers that are so much worse are wrong."""
@@ -149,8 +149,10 @@ class Testing:
             guesses, np.append(rates, 0), blocked, size, rng_for(self._work, *key)
         )
         usual_loss = np.average(1 / rates, weights=counts * doubts + 1e-300)
-        least = max(1, _LEAST_AHEAD * (len(attempt.places) - self.n_out + plan.n_draws))
-        ahead = (plan.n_draws - self.n_out - np.arange(size)).clip(least)
+        least = max(
+            1, _LEAST_AHEAD * (len(attempt.places) - self._n_out + plan.n_draws)
+        )
+        ahead = (plan.n_draws - self._n_out - np.arange(size)).clip(least)
         boldness = np.interp(
             counts @ doubts / max(self._allowed, 1), _ERRORS, _BOLDNESS
         )

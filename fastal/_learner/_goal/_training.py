@@ -16,7 +16,6 @@ from fastal._proof import (
     Goal,
     Learning,
     Outlook,
-    Plan,
     Trail,
     Wealth,
     best_plan,
@@ -26,7 +25,7 @@ from fastal._proof import (
     with_training,
 )
 from fastal._selection import Query
-from fastal._strategies._reach import watched
+from fastal._strategies._reach import with_first_bar
 from fastal._strategies._survey import guesser_of, guesses_at, speed_of, survey_of
 from fastal._validation import Positions
 
@@ -105,22 +104,16 @@ class Training:
     def frozen(self) -> RunState:
         """Return the state with the model's answers for the whole pool."""
         state, query, current = self._state, self._query, self._work.round(self._state)
-        guesser, skipped = (
-            guesser_of(current, self._goal.tolerance),
-            state.record.skipped,
-        )
-        progress = watched(current, query).progress
+        guesser = guesser_of(current, self._goal.tolerance)
+        skipped = state.record.skipped
+        progress = with_first_bar(current, query).progress
         guesses = guess_all(guesser, current.pool, skipped, query.n_threads, progress)
-        forecast = len(state.agreed.rows) + round(self._plan.cost)
+        forecast = len(state.agreed.rows) + round(best_plan(self._outlook).cost)
         guesses = guesses.with_answers(current.rows, current.labels)
         attempt = Attempt(
             guesses, self._goal, current.rows, current.weights(), forecast
         )
         return replace(state, proof=replace(state.proof, attempt=attempt))
-
-    @cached_property
-    def _plan(self) -> Plan:
-        return best_plan(self._outlook)
 
     def _caution(self) -> float:
         """Return by how many standard errors a freeze assumes a worse model.

@@ -7,6 +7,8 @@ from scipy.special import log_softmax
 
 from fastal._validation import Floats
 
+#: The lowest value of a weight that may have either sign.
+FREE = -100.0
 _MOST_CELLS = 200_000
 
 

@@ -10,7 +10,7 @@ from scipy.special import expit, logit, softmax
 from fastal._features._embedded import MEANING
 from fastal._features._encoder import Views
 from fastal._features._names import Names
-from fastal._models._auto._blend import blend, by_order, fit_blend, some_rows
+from fastal._models._auto._blend import FREE, blend, by_order, fit_blend, some_rows
 from fastal._models._auto._experts import Experts, Lesson, trial_errors
 from fastal._models._auto._linear import Logistic
 from fastal._models._auto._link import Link
@@ -29,10 +29,6 @@ STARTS = {
 _FLOOR = 0.04
 # The blend's prior: the kernels' weight for two classes, the trees', and their spread.
 _KERNEL_WEIGHT, _TREE_WEIGHT, _SPREAD = 3.0, 0.8, 0.4
-
-
-# The lowest value of a weight that may have either sign.
-_FREE = -100.0
 # Among many classes, a vote's worth grows more slowly once it passes this.
 _KNEE = 0.1
 # How far the rows' order may move the blend's sharpness, and the power that damps it.
@@ -142,7 +138,7 @@ class ClassExperts(_ShareExperts):
             signals = self._signals(*([a[rows] for a in x] for x in (votes, others)))
             spread = _SPREAD * np.append(2 * prior, [1, 2])[: len(self._weights)]
             # Too few labels can make an expert seem worse than chance.
-            lowest = np.append(0.05 * prior, [_FREE, 0])[: len(spread)]
+            lowest = np.append(0.05 * prior, [FREE, 0])[: len(spread)]
             self._weights = fit_blend(
                 signals, codes[rows], trust[rows], self._weights, spread, lowest
             )
@@ -183,7 +179,7 @@ class ClassExperts(_ShareExperts):
             own = self._signals([vote[rows] for vote in some], [])
             logits = blend(own, self._weights)
             usual = np.broadcast_to(np.log(self._shares), logits.shape)
-            prior, lowest = np.array([1.0, 0]), np.array([0.2, _FREE])
+            prior, lowest = np.array([1.0, 0]), np.array([0.2, FREE])
             signals = np.array([logits, usual])
             found = fit_blend(
                 signals, codes[rows], mass[rows], prior, np.ones(2), lowest
@@ -280,7 +276,7 @@ class TagExperts(_ShareExperts):
             mass[rows].repeat(n_tags),
             prior,
             np.maximum(prior / 2, 0.5),
-            np.array([_FREE] * 2 * len(votes) + [0] * len(others) + [_FREE] * 2),
+            np.array([FREE] * 2 * len(votes) + [0] * len(others) + [FREE] * 2),
         )
 
     def _blended(self, votes: list[Floats], others: list[Floats]) -> Floats:

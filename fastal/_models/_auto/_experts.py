@@ -190,6 +190,11 @@ class Experts(ABC):
         name = list(self._kernels)[self._best]
         return self._kernels[name].scaled(views[name])
 
+    @property
+    def gamma(self) -> float:
+        """The factor of a squared distance in ``geometry``."""
+        return list(self._kernels.values())[self._best]._gamma
+
     def to_state(self) -> Plain:
         experts = {f"kernel on {v}": k.to_state() for v, k in self._kernels.items()}
         if self._levels:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fastal._cached import cached_property
 from fastal._data import as_rows
 from fastal._features._embedded import EmbeddedColumns
-from fastal._features._encoder import WHOLE, Views, _terms_name, view_kind
+from fastal._features._encoder import WHOLE, Views, terms_name, view_kind
 from fastal._models._auto._base import AutoEstimator
 from fastal._models._auto._cells import Cells
 from fastal._models._auto._ranking import TermRanking
@@ -202,7 +202,7 @@ class TableCase(Case):
             return []
         terms = of.encoder.terms_of([word for _, word, _ in found])
         columns, counts = np.array([(j, len(spans)) for j, _, spans in found]).T
-        parts = {_terms_name(i): part for i, part in enumerate(of.encoder._texts)}
+        parts = {terms_name(i): part for i, part in enumerate(of.encoder._texts)}
         aims = self._aims()
         total = np.zeros((len(found), aims.shape[1]))
         for view, slopes in of.slopes:

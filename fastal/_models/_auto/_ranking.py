@@ -12,6 +12,7 @@ class TermRanking:
     """Stands for both an estimator of amounts and its experts."""
 
     views = ("terms",)
+    gamma = 1.0  # It has no kernel, so any reach will do.
 
     def __init__(self, encoder: RowEncoder, weights: Floats) -> None:
         self._encoder, self._weights = encoder, weights

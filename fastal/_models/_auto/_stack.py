@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from fastal._models._auto._blend import blend, by_order, fit_blend, some_rows
+from fastal._models._auto._blend import FREE, blend, by_order, fit_blend, some_rows
 from fastal._storage._state import Plain, State
 from fastal._validation import Floats
 
 _FLOOR = 0.02
 # With so few classes, each has a bias of its own, and so has each source's hint of it.
 _FEW_CLASSES = 8
-_FREE = -100.0
 _EARLY = 0.2
 # Hints may move an amount by so many times the largest error that labels have shown.
 _REACH = 3
@@ -55,7 +54,7 @@ class _Term(NamedTuple):
     signal: Floats
     mean: float
     spread: float
-    lowest: float = _FREE
+    lowest: float = FREE
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Auto's model of people's labels, joined with its model of a pool's hints."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,8 @@ class Tutored:
         self, own: Part | None, student: Part, stack: Stack, width: int
     ) -> None:
         self._parts, self._stack, self._width = (own, student), stack, width
-        self._first = (own or student).experts
+        first = (own or student).experts
+        self.geometry, self.gamma = first.geometry, first.gamma
 
     @property
     def views(self) -> list[str]:
@@ -40,9 +41,6 @@ class Tutored:
     def __call__(self, views: Views, at: Views | None = None) -> Floats:
         own, student = (part and self._answers(part, views, at) for part in self._parts)
         return self._stack(Opinions(own, student, []))
-
-    def geometry(self, views: Views) -> Any:
-        return self._first.geometry(views)
 
     def to_state(self) -> Plain:
         state = {"task": self.task, "stack": self._stack.to_state()}
