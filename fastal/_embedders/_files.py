@@ -136,9 +136,8 @@ def from_hub(name: str, wanted: Mark | None) -> Files:
     except Exception as error:  # Those of the hub's HTTP client are among them.
         if kept:
             return kept
-        cause = (
-            error.__cause__ or error
-        )  # The hub's own only says that a dry run failed.
+        # The hub's own error only says that a dry run failed.
+        cause = error.__cause__ or error
         raise OSError(
             f"The model {name!r} is not a folder here, and cannot be downloaded: "
             f"{one_line(cause).rstrip('.'):.300}. With no network, pass a folder that "

@@ -207,9 +207,8 @@ class RowEncoder:
             views[CODES] = code_keys(numbers[:, self._code_at])
         if self._families and (wanted is None or FAMILIES in wanted):
             keys = [
-                family.keys(table.columns[j], self._wide.reading(j).text)
-                for family in self._families
-                for j in [family.column]
+                x.keys(table.columns[x.column], self._wide.reading(x.column).text)
+                for x in self._families
             ]
             views[FAMILIES] = np.column_stack(keys)
         for i, text in enumerate(self._texts):

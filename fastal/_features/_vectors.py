@@ -26,19 +26,16 @@ def find_embedding(numbers: NDArray[Any]) -> NDArray[np.bool_]:
     spreads = values.std(axis=0)
     usual = np.median(spreads)
     ordered = np.sort(values, axis=0)
-    is_coarse = np.count_nonzero(np.diff(ordered, axis=0), axis=0) < min(
-        8, len(values) / 4
-    )
+    n_steps = np.count_nonzero(np.diff(ordered, axis=0), axis=0)
+    is_coarse = n_steps < min(8, len(values) / 4)
     alike = (spreads <= 8 * usual) & (~is_coarse | (spreads < usual / 8))
     moving = np.flatnonzero(alike & (spreads > usual / 8))
     if len(moving) < _FEWEST_DIMENSIONS * 0.9:
         return none
     # Unrelated measurements correlate only by chance, with a mean square of 1 / n.
     some = moving[:: -(-len(moving) // 128)]
-    squares = (
-        np.atleast_2d(np.corrcoef(values[:, some].T))[np.triu_indices(len(some), 1)]
-        ** 2
-    )
+    correlations = np.atleast_2d(np.corrcoef(values[:, some].T))
+    squares = correlations[np.triu_indices(len(some), 1)] ** 2
     is_unit = have_one_length(values[:, alike])
     return alike if is_unit or squares.mean() > 1 / (len(values) - 1) + 0.003 else none
 

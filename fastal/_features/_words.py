@@ -26,9 +26,8 @@ class _Spacing(dict[int, str]):
     def __missing__(self, point: int) -> str:
         char = chr(point)
         category = unicodedata.category(char)
-        if (
-            category == "Cf" or "\ufe00" <= char <= "\ufe0f"
-        ):  # soft hyphens and the like
+        # Soft hyphens, variation selectors and the like are dropped.
+        if category == "Cf" or "\ufe00" <= char <= "\ufe0f":
             spaced = " " * (char == _ZERO_WIDTH_SPACE)
         elif category[0] in "PZC":
             spaced = " "

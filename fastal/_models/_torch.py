@@ -169,10 +169,8 @@ class ModuleModel(Model):
             return None
         committee = copy.copy(self)
         committee._seeds = rng.integers(2**63, size=size).tolist()
-        committee.n_members, committee.route = (
-            size,
-            f"{size} dropout passes: {self.route}",
-        )
+        committee.n_members = size
+        committee.route = f"{size} dropout passes: {self.route}"
         return committee
 
     @property

@@ -17,9 +17,8 @@ def most_doubtful(
     counts = guesses.counts_without(blocked)
     order = np.argsort(-doubts, kind="stable")
     wanted = np.zeros_like(counts)
-    wanted[order] = (size - counts[order].cumsum() + counts[order]).clip(
-        0, counts[order]
-    )
+    ranked = counts[order]
+    wanted[order] = (size - ranked.cumsum() + ranked).clip(0, ranked)
     found = [NO_ROWS]
     for span in spans(len(guesses), _BLOCK):
         if not wanted.any():

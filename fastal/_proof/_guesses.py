@@ -229,9 +229,8 @@ def _guess_block(guesser: Guesser, skipped: Positions, X: Any, span: slice) -> G
 
 
 def _levels(odds: Floats) -> NDArray[np.uint8]:
-    steps = (np.nan_to_num(odds, nan=np.inf, posinf=99, neginf=-99) - LEVELS[0]) / (
-        LEVELS[1] - LEVELS[0]
-    )
+    odds = np.nan_to_num(odds, nan=np.inf, posinf=99, neginf=-99)
+    steps = (odds - LEVELS[0]) / (LEVELS[1] - LEVELS[0])
     return steps.clip(0, NEW - 1).round().astype(np.uint8)
 
 

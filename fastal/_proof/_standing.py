@@ -52,10 +52,8 @@ class Evidence:
         """Return the bets if some waiting rows are left out. They prove nothing."""
         attempt = self.attempt
         counts = ~among(attempt.rows, rows)
-        wrong = among(attempt.rows, self.mended) | ~among(
-            attempt.rows, self.agreed.rows
-        )
-        wrong &= counts
+        is_open = ~among(attempt.rows, self.agreed.rows)
+        wrong = (among(attempt.rows, self.mended) | is_open) & counts
         at = attempt.places[used := counts[attempt.places]]
         return Bets(
             self.risk,

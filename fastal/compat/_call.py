@@ -160,13 +160,8 @@ class Call:
         # the chunks of a pool or a pool with rows deleted, must not share them.
         n_rows = self.pool.n_rows
         probes = np.linspace(0, n_rows - 1, min(n_rows, _PROBES), dtype=np.int64)
-        text = repr(
-            (
-                self.seed,
-                n_rows,
-                row_checksums(self.pool.take(probes), len(probes)).tolist(),
-            )
-        )
+        words = row_checksums(self.pool.take(probes), len(probes)).tolist()
+        text = repr((self.seed, n_rows, words))
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "little")
 
     def _source(self, scorer: Scorer, weights: Any) -> tuple[LocalPool, Scorer]:

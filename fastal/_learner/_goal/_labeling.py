@@ -66,10 +66,8 @@ class Labeling:
         """Return the result for a span of the pool, with labels in a record's form."""
         first, last = self._rows.searchsorted([start, stop])
         given, at = self._labels[first:last], self._rows[first:last] - start
-        by_model, confidence = (
-            np.ones(stop - start, bool),
-            np.ones(stop - start, np.float32),
-        )
+        by_model = np.ones(stop - start, bool)
+        confidence = np.ones(stop - start, np.float32)
         by_model[at] = False
         if self._guesses is None:
             return AllLabels(given.copy(), by_model, confidence, self.error_bound)
@@ -81,14 +79,11 @@ class Labeling:
             late, guesses = self._late
             is_here = (late >= start) & (late < stop)
             parts.append((late[is_here] - start, guesses.take(is_here)))
-        kinds = [guesses.at(slice(0)) for _, guesses in parts] + [given] * bool(
-            len(self._rows)
-        )
+        kinds = [guesses.at(slice(0)) for _, guesses in parts]
+        kinds += [given] if len(self._rows) else []
         labels = np.empty(stop - start, np.result_type(*kinds or [given]))
         for where, guesses in parts:
-            labels[where], confidence[where] = (
-                guesses.at(slice(None)),
-                self._sure[guesses.levels],
-            )
+            labels[where] = guesses.at(slice(None))
+            confidence[where] = self._sure[guesses.levels]
         labels[at], confidence[at] = given, 1
         return AllLabels(labels, by_model, confidence, self.error_bound)

@@ -123,9 +123,8 @@ class Testing:
         state, audit = self._state, self._state.audit
         if len(audit.rows) and len(rows):
             # See `beside_audit`: these audit rows would have been in the batch.
-            is_due = (
-                doubts[guesses.levels[audit.rows]] > doubts[guesses.levels[rows[-1]]]
-            )
+            least = doubts[guesses.levels[rows[-1]]]
+            is_due = doubts[guesses.levels[audit.rows]] > least
             is_due &= ~among(audit.stand_ins, query.blocked)
             stand_ins = np.where(is_due, rows[-1], audit.stand_ins)
             state = replace(state, audit=replace(audit, stand_ins=stand_ins))
@@ -139,10 +138,8 @@ class Testing:
         """Return draws from all other free rows, and the attempt that lists them."""
         attempt, plan, doubts = self._attempt, self._plan, self._outlook.doubts
         guesses, blocked = attempt.guesses, union(self._query.blocked, outright)
-        counts, rates = (
-            guesses.counts_without(blocked)[:NEW],
-            rates_of(doubts, plan.floor),
-        )
+        counts = guesses.counts_without(blocked)[:NEW]
+        rates = rates_of(doubts, plan.floor)
         rates = (rates / rates[counts > 0].min()).clip(1)
         key = self._state.proof.n_given_up, len(attempt.rows), len(blocked)
         new = draw(
@@ -157,10 +154,8 @@ class Testing:
             counts @ doubts / max(self._allowed, 1), _ERRORS, _BOLDNESS
         )
         paces = boldness / np.sqrt(usual_loss * ahead)
-        passed, own = (
-            np.append(self._query.blocked, outright),
-            rates[guesses.levels[new]],
-        )
+        passed = np.append(self._query.blocked, outright)
+        own = rates[guesses.levels[new]]
         return new, attempt.extended(passed, new, own, float(counts @ rates), paces)
 
     @cached_property

@@ -117,9 +117,8 @@ class AutoEstimator(PoolReader[RowEncoder]):
         rows = as_rows(X)
         schema, at = Schema.of(rows, self.columns), spread(rows.n_rows, SAMPLE)
         if (embedder := check_embedder(self.embedder)) is not None:
-            at = np.random.RandomState(0).permutation(
-                at
-            )  # Rows may be sorted by class.
+            # Rows may be sorted by class, and only the first few are embedded.
+            at = np.random.RandomState(0).permutation(at)
             for kind in embedder._kinds_among(schema.kinds_used):
                 embedder._reader(kind, anew=True)
         return RowEncoder.fit(schema, rows.take(at), type(self).__name__, embedder)

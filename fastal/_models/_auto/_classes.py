@@ -37,7 +37,7 @@ _EARLY_FOR_LINK = 0.3
 
 
 class _PairOfTrees:
-    """Regression trees on the second of two classes, as some stored models have."""
+    """Regression trees on the second of two classes, as a pickle of 0.2.0 has."""
 
     def __init__(self, trees: RandomTrees) -> None:
         self._trees, self.to_state = trees, trees.to_state
@@ -80,10 +80,8 @@ class _ShareExperts(Experts):
         return state
 
     def _restore(self, state: State, table_width: int, n_outputs: int) -> int:
-        self._shares, experts = (
-            state.array("shares", float, n_outputs),
-            state.part("experts"),
-        )
+        self._shares = state.array("shares", float, n_outputs)
+        experts = state.part("experts")
         state.require((self._shares > 0).all(), "shares")
         self._on_table = {
             name: kind.from_state(experts.part(name), table_width, n_outputs)

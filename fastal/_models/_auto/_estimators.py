@@ -164,10 +164,8 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
         return state
 
     def _restore(self, state: State) -> None:
-        encoder, model = (
-            RowEncoder.from_state(state.part("encoder"), self.embedder),
-            state.part("model"),
-        )
+        encoder = RowEncoder.from_state(state.part("encoder"), self.embedder)
+        model = state.part("model")
         classes, are_tags = labels_of(state, "classes"), state.has("tag_type")
         task, n_outputs = model.value("task", str), len(classes)
         is_one_tag = are_tags and task == "classes" and n_outputs == 1

@@ -37,12 +37,8 @@ class Coverage:
         padded = np.zeros(len(self.covered), np.float32)
         padded[listed] = weights / (weights.max() or 1) + 1e-9
         picks, gains = np.empty(size, np.int64), np.empty(len(listed), np.float32)
-        similar, covered = (
-            self._similar[listed],
-            self._similar[picked].max(0, initial=0),
-        )
-        np.maximum(covered, self.covered, out=covered)
-        kernel.herd(isa(), similar, padded, covered, gains, picks)
+        covered = np.maximum(self._similar[picked].max(0, initial=0), self.covered)
+        kernel.herd(isa(), self._similar[listed], padded, covered, gains, picks)
         return listed[picks]
 
 

@@ -36,12 +36,8 @@ class Logistic:
             terms = _terms(X[rows], squared)
             loss, weights, logits = _best_fit(terms, targets[rows], mass[rows], folds)
             if loss < least:
-                least, self._squared, self._weights, own = (
-                    loss,
-                    squared,
-                    weights,
-                    logits,
-                )
+                least, own = loss, logits
+                self._squared, self._weights = squared, weights
         self.held_out = self(X)
         self.held_out[rows] = softmax(own, axis=1)
 

@@ -240,10 +240,8 @@ class NumberExperts(Experts):
 
     def _each(self, votes: list[Floats], others: list[Floats]) -> Moments:
         """Return each expert's answers, standardised, and a measure of their doubt."""
-        table, (_, variance, _, _, *by_sharp) = (
-            self._tamed_answers(votes, others),
-            others,
-        )
+        table = self._tamed_answers(votes, others)
+        _, variance, _, _, *by_sharp = others
         lifted = self._lift(table) if self._lift else table
         return np.vstack([lifted, *by_sharp]), variance + table.var(axis=0)
 
@@ -280,9 +278,8 @@ def _mean_weights(
 ) -> Floats:
     """Return weights that sum to 1, with none negative, and least Huber loss."""
     usual = np.ones(len(answers))
-    usual[
-        -1
-    ] = not last_is_raw  # One wild label can ruin it, so it must earn its weight.
+    # One wild label can ruin an expert on raw targets, so it must earn its weight.
+    usual[-1] = not last_is_raw
     weights = usual = usual / usual.sum()
     misses = (answers - y).T
     for _ in range(8):

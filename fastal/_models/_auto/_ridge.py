@@ -67,9 +67,8 @@ class KernelRidge:
         self._scales: Singles | None = None
         self._gamma, ridge = start.gamma(X), start.ridge
         if start.freedom:
-            rows = (rng.permutation(len(gaps)) if order is None else order)[
-                :TUNING_ROWS
-            ]
+            order = rng.permutation(len(gaps)) if order is None else order
+            rows = order[:TUNING_ROWS]
             weights, ridge = _tune(X[rows], gaps[rows], self._gamma, start)
             self._scales = np.sqrt(weights).astype(np.float32)
             if len(gaps) <= _SEARCHED_ROWS:

@@ -207,10 +207,8 @@ def grow_random(
         rows = np.arange(len(X), dtype=np.int32).repeat(counts[index])
         room = 2 * len(rows)
         links, numbers = np.empty((3, room), np.int64), np.empty((2, room))
-        work, scratch = (
-            np.empty(2 * room + X.shape[1], np.int32),
-            np.empty(3 * len(rows)),
-        )
+        work = np.empty(2 * room + X.shape[1], np.int32)
+        scratch = np.empty(3 * len(rows))
         own = targets[index] if targets.ndim == 2 else targets
         settings = n_tried, min_split, int(seeds[index])
         n = kernel.grow_random(
