@@ -59,23 +59,24 @@ class Embedder(TransformerMixin, BaseEstimator):
     Notes
     -----
     **Models.** The default text model is the quantised ``Xenova/all-MiniLM-L6-v2``, and
-    needs the extra ``embed``. Any other is a text model of sentence-transformers or an
-    image model of transformers, needs ``embed-torch``, and reads only its own kind of
-    column. Only settings, and weights in the safetensors or ONNX format, are fetched.
-    Each row is embedded alone, since a vector would otherwise depend on its batch, so
-    on a GPU your own ``SentenceTransformer`` object is quicker than its name. An object
-    or a function is also called on a few fixed inputs, by which it is recognised later.
+    needs the extra ``embed``, as does a folder whose only weights are an ONNX file. Any
+    other is a text model of sentence-transformers or an image model of transformers,
+    needs ``embed-torch``, and reads only its own kind of column. Only settings, and
+    weights in the safetensors or ONNX format, are fetched. These models embed each row
+    alone, since a vector would otherwise depend on its batch, so on a GPU your own
+    ``SentenceTransformer`` object is quicker than its name. An object or a function is
+    also called on a few fixed inputs, by which it is recognised later.
 
     **Images.** JPEG, PNG, GIF, BMP, TIFF, WebP and AVIF are read, and an address on the
-    web is never fetched. An image is turned as its EXIF data says, put on white, and
-    squeezed to a square. It is left out, with a warning, if it is missing or damaged,
-    has over 80 million pixels or 256 MB, or is over 100 times as long as it is wide. A
-    query may then add it to ``skipped_rows``, so call ``forget`` once you have mended
-    it.
+    web is never fetched. An image is turned as its EXIF data says, and put on white. If
+    a pretrained model would crop it, it is squeezed to that size instead. It is left
+    out, with a warning, if it is missing or damaged, has over 80 million pixels or
+    256 MB, or is over 100 times as long as it is wide. A query may then add it to
+    ``skipped_rows``, so call ``forget`` once you have mended it.
 
     **The cache** is an SQLite file for each model, which several processes may share. A
-    text takes about 1 kB. In memory, it holds up to 512 MB; that is also the default
-    for a model that ``load_model`` opens.
+    text takes about 1 kB. Without a folder, up to 512 MB are kept in memory. A model
+    that ``load_model`` opens uses no folder, unless you pass it an embedder.
 
     **Which rows a learner embeds** follows from the seed and the labels, so no answer
     depends on what is cached.

@@ -71,11 +71,12 @@ class Reasons:
     Notes
     -----
     A reason's effect is how far the answer of ``ActiveLearner.model`` falls when the
-    word is deleted, or when the cell takes the values of 32 random rows in turn. An
-    entry of a wide sparse matrix is set to 0. Of many words or columns, a first
-    estimate chooses the 32 that are tried. Parts are taken away one at a time, so two
-    that say the same both seem weak, and effects do not add up to the answer. No
-    changed text is embedded, so an embedding counts only for its whole column.
+    word is deleted, or when the cell takes the values of 32 random rows in turn. In a
+    search of documents, it is how far the score by terms falls. An entry of a wide
+    sparse matrix is set to 0. Of many words or columns, a first estimate chooses the 32
+    that are tried. Parts are taken away one at a time, so two that say the same both
+    seem weak, and effects do not add up to the answer. No changed text is embedded, so
+    an embedding counts only for its whole column.
     """
 
     rows: Positions

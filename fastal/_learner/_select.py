@@ -71,8 +71,8 @@ def select(
     Notes
     -----
     The arrays may be NumPy arrays, memory maps, data frames or tensors. Labelled rows
-    of ``proba`` may hold NaN, and logits are refused. ``ACMS`` needs the labels
-    themselves, so it works only in an ``ActiveLearner``.
+    of ``proba`` may hold NaN, and logits are refused. ``ACMS`` and ``LabelAll`` need
+    the labels themselves, so they work only in an ``ActiveLearner``.
 
     Examples
     --------

@@ -189,18 +189,18 @@ def compile_trees(model: Any, *, n_jobs: int | None = -1) -> CompiledTrees:
       a link function of its own, and an ``init`` that is not a constant.
     - LightGBM's ``linear_tree`` and ``pred_early_stop``, and its classifiers with a
       custom objective.
-    - XGBoost's ``gblinear``, several outputs and vector leaves, and before its release
-      3.5, category names that are not ASCII.
+    - XGBoost's ``gblinear``, several outputs and vector leaves, and category names that
+      are not ASCII, unless its release stores them as UTF-8.
     - CatBoost's categorical, text and embedding features, and a probability threshold.
     - Unusual rows for a booster, such as a frame with other names or other categorical
       columns, or for LightGBM and XGBoost, categories outside pandas.
 
     **How close the answers are.** Every row reaches the very leaves that it reaches in
     the model's library, and they are added in that library's order and precision.
-    LightGBM and ``HistGradientBoosting`` compare values as float64, and the others as
-    float32. Infinity is an error for PETs and for scikit-learn's models other than
-    ``HistGradientBoosting``. A cell that a sparse matrix leaves out is missing for
-    XGBoost, and otherwise 0.
+    LightGBM and ``HistGradientBoosting`` compare values as float64. The others compare
+    them as float32, apart from a PET's columns that need more. Infinity is an error for
+    PETs and for scikit-learn's models other than ``HistGradientBoosting``. A cell that
+    a sparse matrix leaves out is missing for XGBoost, and otherwise 0.
 
     **Limits.** There is none on depth, features or classes. A forest's tree may have
     2**28 nodes. A forest of over 2**24 nodes, or with over 8,192 distinct leaves in a

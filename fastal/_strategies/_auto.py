@@ -43,22 +43,23 @@ class Auto(Strategy):
     gives every row's weight in the draw.
 
     With an embedder, the sample is taken from a fixed random part of the pool that
-    grows with the labels: 1,000 texts at first, and 10,000 by 1,000 labels. No other
-    row is embedded.
+    grows with the labels: 1,000 texts at first, and 10,000 by 1,000 labels. It has at
+    least 4 for each row of the batch. No other unlabelled row is embedded.
 
-    With Auto's own model, small batches (up to 16 rows, from 512 labels on) take
-    milliseconds. The model that chooses them is fitted in full whenever the labels have
-    grown by 3 to 6%, and is updated in between. A resumed run still gives the same
+    With Auto's own model, small batches take milliseconds. One row counts as small from
+    32 labels on, and that doubles with the labels, up to 16 rows from 512 on. The model
+    that chooses them is fitted in full whenever the labels have grown by 3 to 6%, or by
+    256 if that is less, and is updated in between. A resumed run still gives the same
     batch, and ``ActiveLearner.model`` is always a fit on all labels.
 
     A skip, or a second query with the same labels, fits nothing. A new class, or the
     correction of a label that the last full fit had, causes a full fit. So does
     skipping over half of the 2,048 candidates that are kept between fits.
 
-    A batch of over 150 rows has a shortlist of 4 for each row, and is spread in groups
-    of 256. Two things take time in proportion to the pool: Dask loads every partition
-    that holds a sampled row, and if nearly all rows are copies of labelled ones, the
-    whole pool is searched for the others.
+    A batch of over 150 rows has a shortlist of 4 for each row, and one of over 256 is
+    spread in groups. Two things take time in proportion to the pool: Dask loads every
+    partition that holds a sampled row, and if nearly all rows are copies of labelled
+    ones, the whole pool is searched for the others.
 
     References
     ----------

@@ -33,8 +33,9 @@ class BootstrapLV(CommitteeStrategy):
     n_estimators : int or "own", default=10
         The number of clones, at least 2. With "own", the committee is the estimator's
         own members, such as a forest's trees, so one fit serves for choosing and for
-        predicting. The estimator may then be frozen, and defaults to bagged PETs. A
-        regressor whose ``predict`` takes ``return_std`` gives that spread instead.
+        predicting. The estimator may then be frozen. For classes and tags it defaults
+        to bagged PETs. A regressor whose ``predict`` takes ``return_std`` gives that
+        spread instead.
     selection : {"sample", "top"}, default="sample"
         Draw rows in proportion to their scores, which needs only a few of them scored,
         or take the highest: the paper's direct selection.
@@ -57,9 +58,10 @@ class BootstrapLV(CommitteeStrategy):
     - If too few rows have a positive score, the rest of the batch is drawn at random.
 
     Random forests, extra trees, bagging and voting ensembles have members of their own.
-    A booster has none, because its trees cannot predict alone, and nor has
-    ``OneVsRestClassifier``. A torch module's members are its passes with fixed masks
-    for its ``torch.nn.Dropout`` layers; "own" gives it ten masks that never change.
+    A booster has none, because its trees cannot predict alone. ``OneVsRestClassifier``
+    has none for classes, and for tags it has those of the estimator inside it. A torch
+    module's members are its passes with fixed masks for its ``torch.nn.Dropout``
+    layers; "own" gives it ten masks that never change.
 
     References
     ----------

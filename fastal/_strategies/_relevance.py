@@ -66,8 +66,9 @@ class RelevanceSampling(RowwiseStrategy):
     other columns changes its ranker if, from three targets on, the labels clearly
     favour the other.
 
-    While all labels are targets, up to 100 random rows stand in for the other class. A
-    phrase stands in for a target until five are known or, with your own estimator,
+    Up to 100 random rows stand in for the other class: always in the ranking of
+    documents, and otherwise while all labels are targets. In that ranking, a phrase
+    stands in for a target until five are known. With any other model, it serves only
     until the first.
 
     References

@@ -48,7 +48,8 @@ class TypicalSampling(Strategy):
     Two rules keep outliers from winning. Distances are capped at four times their
     median, or at their 95th percentile if that is more. And a row's gain is multiplied
     by ``s / (s + d)``, where ``d`` is its mean distance to its 20 nearest neighbours
-    and ``s`` is the median of ``d``. After 256 picks, a new sample is drawn.
+    and ``s`` is the median of ``d``. In a sample of under 200 rows, a tenth of them
+    count as neighbours. After 256 picks, a new sample is drawn.
     """
 
     def __init__(self, metric: str = "euclidean") -> None:

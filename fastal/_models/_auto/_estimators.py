@@ -70,8 +70,9 @@ class AutoClassifier(ClassifierMixin, AutoEstimator):
       letters. Of a document of over 100,000 characters, 200 evenly spaced pieces are
       read. Several text columns are one document.
     - About 96 or more numbers of like size that move together are an embedding, which
-      is compared by direction, in up to 256 directions with the weakest damped. A
-      sparse matrix of over 512 columns is read as term weights.
+      is compared by direction. Given 512 rows or more, up to 256 directions are kept,
+      with the weakest damped.
+    - A sparse matrix of over 512 columns is read as term weights.
 
     A second reading is added where it predicts the labels clearly better: whole numbers
     as codes, codes by their family (the ``E`` of ``E11.9``, or an address's domain), a
@@ -270,8 +271,9 @@ class AutoRegressor(RegressorMixin, AutoEstimator):
     Notes
     -----
     A target is drawn in if it lies more than three times the width of the middle 90%
-    beyond that middle. One bag of trees sees it as it is, and earns its weight only if
-    the rows predict it. If no label is negative, no prediction is.
+    beyond that middle. On the long side of skewed targets, that is measured on the
+    logarithmic scale. One bag of trees sees such a target as it is, and earns its
+    weight only if the rows predict it. If no label is negative, no prediction is.
 
     A prediction is a mean, not a typical value. With skewed targets, such as claims
     that are mostly 0, each expert's answers are raised until its held-out ones add up
