@@ -9,7 +9,7 @@ from fastal._learner._workspace import Workspace
 from fastal._storage._run_file import State
 
 # The keys that are the constructor's arguments.
-_ARGUMENTS = "strategy", "estimator", "random_state", "task", "classes", "columns"
+_ARGUMENTS = "strategy estimator random_state task classes columns embedder"
 
 
 def describe(work: Workspace, state: RunState, is_task_declared: bool) -> State:
@@ -29,17 +29,12 @@ def describe(work: Workspace, state: RunState, is_task_declared: bool) -> State:
 
 def arguments_in(stored: State) -> State:
     """Return the part of a description that the constructor takes."""
-    arguments = {name: stored.get(name) for name in _ARGUMENTS}
+    arguments = {name: stored.get(name) for name in _ARGUMENTS.split()}
     # JSON's keys are all text, and its lists stand for a frame's tuples too.
     pairs = arguments["columns"] or ()
     columns = {(*key,) if isinstance(key, list) else key: kind for key, kind in pairs}
     classes = described(arguments["classes"], stored)
-    embedder = stored.get("embedder")
-    return arguments | {
-        "columns": columns or None,
-        "classes": classes,
-        "embedder": embedder,
-    }
+    return arguments | {"columns": columns or None, "classes": classes}
 
 
 def described(classes: Any, stored: State) -> Any:

@@ -1,4 +1,4 @@
-"""With an embedder, the few rows that a sampling strategy looks at."""
+"""Scoring a few rows of a pool, and which those may be if it has an embedder."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple

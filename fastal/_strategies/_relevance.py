@@ -217,13 +217,12 @@ def _screening(
         most = min(most, state.pool.n_rows // 100)
     others = _provisional_rows(state, most)
     documents = state.per_pool(Documents, partial(Documents, state))
-    ranking = documents.ranking(
+    pool, scorer, state.term_weights = documents.ranking(
         np.append(state.rows, others),
         np.append(hits, np.zeros(len(others), bool)),
         phrase if hits.sum() < _PHRASE_HITS else None,
     )
-    state.term_weights = documents.weights
-    return ranking
+    return pool, scorer
 
 
 def _affinity(model: Model, column: int, X: Any) -> Floats:

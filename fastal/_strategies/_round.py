@@ -47,6 +47,7 @@ class Round:
     space : Pool or None
         The rows among which distances are measured and copies are found. It is
         ``pool``, except in ``select``, where it is the embeddings, if there are any.
+        It is None if only a model can read the rows.
     task : Task
     estimator : estimator
         Unfitted, unless it is frozen.

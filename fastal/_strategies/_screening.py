@@ -73,8 +73,8 @@ class Documents:
 
     def ranking(
         self, rows: Positions, hits: NDArray[np.bool_], phrase: str | None = None
-    ) -> tuple[Pool, Scorer]:
-        """Return what to scan and its score, given rows that are targets and not."""
+    ) -> tuple[Pool, Scorer, Floats]:
+        """Return what to scan, its score, and the terms' weights in that score."""
         terms, targets = self._read(self._pool.take(rows)), rows[hits]
         if phrase is not None:
             terms = sp.vstack([terms, self._encoder.terms_of([phrase])], format="csr")
@@ -85,16 +85,15 @@ class Documents:
             terms, hits = terms[has_terms], hits[has_terms]
         machine, by_machine = self._scaled(_machine(terms, hits), 1.0)
         profile, by_profile = self._scaled(self._profile(terms[hits]), _PROFILE_WEIGHT)
-        self.weights, sampled = machine + profile, by_machine + by_profile
+        weights, sampled = machine + profile, by_machine + by_profile
         # A blank is as likely a target as a random row is, and most rows are less so.
         blank = float(sampled.mean() + sampled.std()) if lifts_blanks else _BLANK_BONUS
-        score = partial(_score, self._read, self.weights.astype(np.float32), blank)
-        if self._meanings is None:
-            return self._pool, _scorer(score)
-        more = _MEANING_WEIGHT * self._meanings.scores(targets, phrase)
-        return self._pool, replace(
-            _scorer(partial(_plus, score, more)), positional=True
-        )
+        score = partial(_score, self._read, weights.astype(np.float32), blank)
+        scorer = _scorer(score)
+        if self._meanings is not None:
+            more = _MEANING_WEIGHT * self._meanings.scores(targets, phrase)
+            scorer = replace(scorer, score=partial(_plus, score, more), positional=True)
+        return self._pool, scorer, weights
 
     def _profile(self, targets: Any) -> Floats:
         theirs, common = _column_sums(targets), self._common
