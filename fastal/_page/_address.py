@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from fastal._storage._cache import PRIVATE
+
 HOST = "127.0.0.1"
 
 
@@ -69,7 +71,8 @@ def _recalled(path: Path) -> tuple[int, str | None]:
 
 def _remember(path: Path, port: int, secret: str | None) -> None:
     with suppress(OSError):  # The next address will then be a new one.
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.parent.mkdir(PRIVATE, parents=True, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
         path.unlink(missing_ok=True)
         with open(path, "x", opener=partial(os.open, mode=0o600)) as file:
             json.dump([port, secret], file)

@@ -13,7 +13,7 @@ from fastal._embedders._store import DiskStore
 from fastal._extras import require
 from fastal._parallel import spans
 from fastal._progress import progress_bar
-from fastal._storage._cache import default_folder
+from fastal._storage._cache import PRIVATE, default_folder
 from fastal._tables._cells import as_text
 from fastal._tables._source import Source
 from fastal._text import count
@@ -62,7 +62,7 @@ def _full_paths(source: Source, name: str) -> list[str]:
 
 def _faults(paths: list[str], progress: bool | None) -> dict[str, str]:
     """Return why each bad image is. A good one is decoded again only if it changes."""
-    store, faults = DiskStore(default_folder() / "images.sqlite"), {}
+    store, faults = DiskStore(default_folder() / "images.sqlite", PRIVATE), {}
     with progress_bar(len(paths) > _STEP and progress, len(paths), "image") as advance:
         for span in spans(len(paths), _STEP):
             keys = {}

@@ -31,9 +31,7 @@ def label(
                 f"The page of {folder} is running already. Several people can open the "
                 "address that it printed."
             ) from None
-        address = stack.enter_context(
-            listening(folder, port, default_folder().expanduser())
-        )
+        address = stack.enter_context(listening(folder, port, default_folder()))
         # The browser starts while the pool is read, and its request waits until then.
         print(
             address.url,

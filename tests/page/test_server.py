@@ -67,8 +67,10 @@ def test_only_the_page_itself_is_let_in(server, capsys):
 
 
 def test_the_address_outlives_a_crash_but_not_ctrl_c(tmp_path):
+    cache = tmp_path / "cache"
+
     def visit(error):
-        with suppress(error), listening(tmp_path, None, tmp_path) as address:
+        with suppress(error), listening(tmp_path, None, cache) as address:
             found = address.socket.getsockname(), address.secret
             raise error
         return found
@@ -79,12 +81,13 @@ def test_the_address_outlives_a_crash_but_not_ctrl_c(tmp_path):
     second = visit(RuntimeError)
     assert (second[0], second[1] == first[1]) == (first[0], False)
     if os.name == "posix":
-        (note,) = (tmp_path / "pages").iterdir()
+        (note,) = (cache / "pages").iterdir()
         assert stat.S_IMODE(note.stat().st_mode) == 0o600
+        assert stat.S_IMODE(cache.stat().st_mode) == 0o700
     with socket.create_server(first[0]):
         assert not {*visit(RuntimeError)} & {*second}
         with pytest.raises(OSError, match="is in use"):
-            listening(tmp_path, first[0][1], tmp_path).__enter__()
+            listening(tmp_path, first[0][1], cache).__enter__()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")

@@ -1,5 +1,7 @@
 import json
 import shutil
+import stat
+import sys
 
 import pytest
 
@@ -216,6 +218,18 @@ def test_a_cameras_names_and_a_broken_link_stop_nothing(run, tmp_path):
     assert (code, "3 rows" in out) == (0, True)
     (warning,) = error.splitlines()
     assert "gone.png: " in warning
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no HOME and no modes")
+def test_the_default_cache_is_private_and_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.delenv("FASTAL_CACHE")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    toys.photos(tmp_path / "photos")
+    Project.init("w", "photos", embed=True)
+    assert not (tmp_path / "~").exists()
+    (store,) = home.rglob("images.sqlite")
+    assert stat.S_IMODE(store.parent.stat().st_mode) == 0o700
 
 
 def test_a_simulation_says_how_large_a_batch_can_be(run, tmp_path):
