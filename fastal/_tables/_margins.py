@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fastal._data._numerals import number_readings
+from fastal._data._numerals import is_no_value, number_readings
 from fastal._tables._cells import as_text, cell_text
 from fastal._tables._header import Grid, shape
 from fastal._text import folded, quoted
@@ -18,7 +18,6 @@ from fastal._text import folded, quoted
 _Array: TypeAlias = NDArray[Any]
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|totale|итого|合计|合計")
 _UNIT = re.compile(r"\D{1,15}[23]?[])]?")
-_NO_VALUE = re.compile(r"n/?a|nan|null|none|unknown|missing|[-?.]*|#.*")
 #: More empty rows than this are for looks, and more rows of one cell are data.
 _FEW = 5
 
@@ -62,6 +61,11 @@ def data_rows(path: Path, grid: Grid, counts: _Array) -> NDArray[np.bool_]:
 def is_unit(text: str) -> bool:
     """Say whether a cell could name the unit of a column of numbers."""
     return bool(_UNIT.fullmatch(text))
+
+
+def _is_gap(text: str) -> bool:
+    key = folded(text)
+    return is_no_value(key) or key in ("unknown", "missing") or key.startswith("#")
 
 
 def _texts(grid: Grid, row: int) -> list[str]:
@@ -122,7 +126,7 @@ def _check_unbroken(path: Path, grid: Grid, rows: _Array, is_short: _Array) -> N
 def _is_units(grid: Grid, rows: _Array) -> bool:
     """Say whether the first row has only units, each above a column of numbers."""
     texts = _texts(grid, int(rows[0]))
-    if texts[0] or all(_NO_VALUE.fullmatch(folded(text)) for text in texts):
+    if texts[0] or all(map(_is_gap, texts)):
         return False
     for cells, text in zip(grid.columns, texts, strict=True):
         if text:
@@ -159,7 +163,7 @@ def _is_header(grid: Grid, rows: _Array, at: int) -> bool:
     above: Sequence[int] = rows[max(at - 50, 0) : at].tolist()
     return len(above) > 1 and any(
         "0" not in shape(text)
-        and not _NO_VALUE.fullmatch(folded(text))
+        and not _is_gap(text)
         and all("0" in shape(x) for x in as_text(cells.take(above)).to_pylist())
         for cells, text in zip(grid.columns, texts, strict=True)
     )

@@ -200,3 +200,9 @@ def test_a_row_of_data_is_not_taken_for_the_header(tmp_path, rows):
 def test_numbers_may_name_columns(tmp_path, header):
     path = saved(tmp_path, lines([header, "5,3,1,8", "4,3,9,7", "7,3,4,1"]))
     assert list(pool(path)) == header.split(",")
+
+
+@pytest.mark.parametrize("gap", ["NA", "<NA>", "n.a.", r"\N", "inf", "unknown"])
+def test_a_first_row_of_gaps_is_not_taken_for_units(tmp_path, gap):
+    path = saved(tmp_path, lines(["a,b", f",{gap}", "x,1", "y,2"]))
+    assert pool(path)["b"] == [gap, "1", "2"]
