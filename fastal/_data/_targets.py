@@ -14,8 +14,8 @@ from fastal._data._reading import as_number
 from fastal._data._wrap import local_pool
 from fastal._validation import Floats, Positions
 
-# Squares of larger targets, summed over the labels, would overflow.
-_LARGEST = 1e150
+#: Squares of larger targets, summed over the labels, would overflow.
+LARGEST = 1e150
 #: "sparse" is SciPy's sparse array, and "spmatrix" its older sparse matrix.
 KINDS = "sets", "dense", "sparse", "spmatrix"
 
@@ -37,11 +37,11 @@ def read_numbers(
         is_time = given.dtype.kind in "mM"
         cells = [None] * len(given) if is_time else given.tolist()
         values = np.array(list(map(as_number, cells)), np.float64)
-    for at in np.flatnonzero(~(abs(values) <= _LARGEST))[:1]:
+    for at in np.flatnonzero(~(abs(values) <= LARGEST))[:1]:
         raise ValueError(
             f"{_where(name, np.flatnonzero(known)[at], rows)} the label "
             f"{given[at : at + 1].tolist()[0]!r}, but regression needs a finite "
-            f"number of at most {_LARGEST:g} in size."
+            f"number of at most {LARGEST:g} in size."
         )
     return values, known
 

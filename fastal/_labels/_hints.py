@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from fastal._cached import cached_property
 from fastal._data._labels import as_vector
 from fastal._data._reading import as_number
-from fastal._data._targets import as_objects
+from fastal._data._targets import LARGEST, as_objects
 from fastal._labels._tags import Tags
 from fastal._labels._task import Task
 from fastal._storage._packing import packed, unpacked
@@ -174,7 +174,7 @@ def _amounts(cells: NDArray[Any]) -> Floats:
     if cells.dtype.kind not in "biuf":
         cells = np.array(list(map(as_number, cells.tolist())), np.float64)
     cells = cells.astype(np.float64)
-    return np.where(abs(cells) < 1e150, cells, np.nan)
+    return np.where(abs(cells) < LARGEST, cells, np.nan)
 
 
 def _ranks(confidence: Any, known: NDArray[np.bool_]) -> NDArray[np.uint8] | None:

@@ -12,6 +12,7 @@ from fastal._data._guess import guess
 from fastal._data._reading import Reading
 from fastal._project._features import FilePool
 from fastal._project._sheets import LABEL
+from fastal._tables._cells import has_bytes, is_text
 from fastal._tables._source import Source
 from fastal._text import folded, listed, quoted, suggestion
 
@@ -61,7 +62,7 @@ def judge(
             fixed[field.name] = _LABELS
         elif field.name.startswith("__index_level_"):
             fixed[field.name] = _INDEX
-        elif "binary" in str(field.type):
+        elif has_bytes(field.type):
             fixed[field.name] = _BYTES
     kinds = {k: v for k, v in {**source.usual_kinds, **told}.items() if k in names}
     found = _judged(source, names, kinds | dict.fromkeys(fixed, "ignore")) | fixed
@@ -132,9 +133,8 @@ def _schema(readings: Mapping[str, Reading]) -> Schema:
 def respelt(source: Source, readings: Mapping[str, Reading]) -> dict[str, Reading]:
     """Return the readings that change since the pool now has other marks or dates."""
     texts = {
-        f.name for f in source.schema if f.type in (pa.string(), pa.large_string())
+        f.name for f in source.schema if is_text(f.type) or pa.types.is_union(f.type)
     }
-    texts |= {f.name for f in source.schema if pa.types.is_union(f.type)}
     names = [k for k, r in readings.items() if r.kind in ("number", "time")]
     if not (names := [name for name in names if name in texts]):
         return {}

@@ -13,7 +13,7 @@ from fastal._learner import embedded_by
 from fastal._project._advice import all_given
 from fastal._project._columns import IMAGES, entries_of, judge, names_images, told_kinds
 from fastal._project._features import NO_MATRIX
-from fastal._project._goal import RECALL, check_goal
+from fastal._project._goal import check_goal
 from fastal._project._hint_columns import all_of, named_hints
 from fastal._project._marks import MOST_COLUMNS
 from fastal._project._settings import NAME, Settings, files_at
@@ -147,7 +147,7 @@ def _check_options(settings: Settings) -> None:
     if settings.max_error is None and settings.tolerance is not None:
         raise ValueError("--tolerance needs --max-error.")
     if settings.find is not None and not task_type(settings.task).is_numeric:
-        settings.recall = settings.recall or RECALL
+        settings.recall = settings.wanted_recall
     has_goal = settings.max_error or settings.recall
     if settings.confidence != Settings.confidence and not has_goal:
         raise ValueError("--confidence needs a goal: --max-error, or --find a class.")

@@ -6,9 +6,6 @@ from pathlib import Path
 from fastal._labels import task_type
 from fastal._project._settings import Settings
 
-#: The share of its rows that a search sets out to find, unless it is told.
-RECALL = 0.95
-
 
 def check_goal(settings: Settings, file: Path | None = None) -> None:
     """Refuse a goal that means nothing, in the words of ``init`` or of the file."""

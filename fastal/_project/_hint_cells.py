@@ -8,15 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fastal._data._targets import LARGEST
 from fastal._labels import CellReader, Hints, Regression
 from fastal._labels._advice import bare
-from fastal._tables._cells import as_text, decoded
+from fastal._tables._cells import as_text, decoded, is_text
 from fastal._validation import Floats
 
 _SHOWN = 3
 _NUMBER = r"^[-+]?([0-9]+{0}?[0-9]*|{0}[0-9]+)([eE][-+]?[0-9]+)?$"
 _THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_LARGEST = 1e150
 
 
 class Unread(NamedTuple):
@@ -51,12 +51,12 @@ def read_amounts(column: Any, *, are_shares: bool = False) -> tuple[Floats, Unre
     column = decoded(column)
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         values = column.cast(pa.float64(), safe=False).to_numpy()
-        is_wild = abs(values) >= _LARGEST
+        is_wild = abs(values) >= LARGEST
         wild = _unread(*_distinct(column.filter(is_wild))[::2], True)
         return np.where(is_wild, np.nan, values), wild
     texts, codes, counts = _distinct(column)
     values = _numbers(pc.utf8_rtrim(texts, "% \xa0\u202f") if are_shares else texts)
-    values[abs(values) >= _LARGEST] = np.nan
+    values[abs(values) >= LARGEST] = np.nan
     is_percent = _flags(pc.ends_with(texts, "%"))
     if not (values[~is_percent] > 1).any():  # Beside 90, 85% is 85.
         values[is_percent] /= 100
@@ -95,7 +95,7 @@ def _joined(column: Any) -> Any:
     kind = column.type
     if not (pa.types.is_list(kind) or pa.types.is_large_list(kind)):
         return column
-    if kind.value_type not in (pa.string(), pa.large_string()):
+    if not is_text(kind.value_type):
         return column
     texts = pc.binary_join(column, pa.scalar(";", kind.value_type))
     return pc.if_else(pc.equal(texts, ""), "none", texts)

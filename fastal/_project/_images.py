@@ -14,7 +14,7 @@ from fastal._extras import require
 from fastal._parallel import spans
 from fastal._progress import progress_bar
 from fastal._storage._cache import PRIVATE, default_folder
-from fastal._tables._cells import as_text
+from fastal._tables._cells import as_text, has_bytes
 from fastal._tables._source import Source
 from fastal._text import count
 from fastal._validation import Positions, warn
@@ -27,7 +27,7 @@ def with_images(source: Source, names: Iterable[str], progress: bool | None) -> 
     paths = {
         name: _full_paths(source, name)
         for name in map(source.name_of, names)
-        if "binary" not in str(source.schema.field(name).type)
+        if not has_bytes(source.schema.field(name).type)
     }
     if not paths:
         return source

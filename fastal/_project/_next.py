@@ -20,9 +20,9 @@ from fastal._project._second_looks import barred, to_recheck
 from fastal._project._sheets import LABEL
 from fastal._project._spelling import is_fragile
 from fastal._project._state import State
-from fastal._storage._atomic import is_held, make_folder, replace, share
+from fastal._storage._atomic import is_held, make_folder, replace_shared
 from fastal._strategies import RelevanceSampling
-from fastal._tables._cells import as_text, is_vector
+from fastal._tables._cells import as_text, has_bytes, is_vector
 from fastal._tables._files import MAX_SHEET_BYTES
 from fastal._tables._write import sheet_csv, sheet_workbook
 from fastal._text import folded, quoted
@@ -149,11 +149,10 @@ def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
     # A note without its sheet offers nothing, so a kill between the two does no harm.
     note = state.offers.add(state.offers.path(number), offer, state.ids)
     try:
-        replace(path, data)
+        replace_shared(path, data)
     except OSError:
         note.unlink()
         raise
-    share(path)
     return path
 
 
@@ -190,7 +189,7 @@ def shown_columns(state: State) -> list[str]:
 def _contents(state: State, rows: list[int]) -> list[list[str]]:
     """Return the header and the rows: the id, an empty label, and the cells to read."""
     settings, table = state.settings, state.source.cells(np.array(rows, np.int64))
-    names = [x for x in shown_columns(state) if "binary" not in str(table[x].type)]
+    names = [x for x in shown_columns(state) if not has_bytes(table[x].type)]
     taken = LABEL, folded(settings.key)
     header = [f"{name} (pool)" if folded(name) in taken else name for name in names]
     columns = [as_text(table[name]).to_pylist() for name in names]

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from fastal._project._ids import PoolIds
 from fastal._project._owners import Owners
 from fastal._project._settings import conforms, read_json, write_json
-from fastal._storage._atomic import make_folder, replace, share
+from fastal._storage._atomic import make_folder, replace_shared
 from fastal._validation import OnFault, Positions, refuse
 
 _WAY_OUT = (
@@ -126,8 +126,7 @@ class Offers:
                     column_encoding="DELTA_BYTE_ARRAY",
                     compression="zstd",
                 )
-                replace(listed, data.getvalue())
-                share(listed)
+                replace_shared(listed, data.getvalue())
         write_json(path, vars(offer))
         return path
 
@@ -164,8 +163,7 @@ class Offers:
             return sampling, None
         data = proof.pop("answers").encode("ascii")
         if self._answers(digest := _digest(data)) is None:
-            replace(path := self._answers_path(digest), data)
-            share(path)
+            replace_shared(self._answers_path(digest), data)
         return sampling | {"proof": proof}, digest
 
     def _with_answers(

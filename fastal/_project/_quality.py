@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastal._project._state import State
 _RARE = 2 / 3
 # Each figure takes a scan of the pool.
 _MOST_RARE = 3
+_FIGURES = "value", "low", "high"
 
 
 def quality(
@@ -29,7 +31,7 @@ def quality(
         return found
     for metric in metrics:
         estimate = state.learner.estimate(metric)
-        found["estimates"][metric] = _figures(estimate)
+        found["estimates"][metric] = finite(estimate, _FIGURES)
         if estimate.positive is not None:
             found["positive"] = str(estimate.positive)
     if is_search or state.task.is_numeric:
@@ -38,7 +40,7 @@ def quality(
         with warnings.catch_warnings():  # The report shows it as unknown.
             warnings.filterwarnings("ignore", "The .* is 0 over 0")
             found["rare_classes"][name] = figures = {
-                metric: _figures(state.learner.estimate(metric, positive=name))
+                metric: finite(state.learner.estimate(metric, positive=name), _FIGURES)
                 for metric in ("precision", "recall")
             }
         if "positive" not in found:
@@ -60,6 +62,7 @@ def _rare(state: State, audited: Any) -> list[str]:
     return sorted(rare, key=shares.__getitem__)[:_MOST_RARE]
 
 
-def _figures(estimate: Any) -> dict[str, float | None]:
-    figures = {key: getattr(estimate, key) for key in ("value", "low", "high")}
+def finite(result: Any, keys: Iterable[str]) -> dict[str, float | None]:
+    """Return some of a result's figures for JSON, with None for any that it lacks."""
+    figures = {key: getattr(result, key, math.nan) for key in keys}
     return {k: float(x) if math.isfinite(x) else None for k, x in figures.items()}

@@ -1,10 +1,10 @@
 """What the record shows of people, hints and labels, for the status report."""
 
-import math
 from typing import Any
 
 from fastal._labels import Labeler
 from fastal._learner._reviewing import disagreement
+from fastal._project._quality import finite
 from fastal._project._second_looks import probably_wrong
 from fastal._project._state import State
 from fastal._project._votes import POOL, is_tie_break
@@ -27,7 +27,7 @@ def reliability(state: State, *, is_fitted: bool) -> dict[str, Any]:
     hints = state.hints.report()
     for own in hints:
         is_shared = own["name"] in state.tally.record.labelers
-        own |= _figures(judged.get(own["name"] + " (hint)" * is_shared))
+        own |= finite(judged.get(own["name"] + " (hint)" * is_shared), _FIGURES)
     return {
         "labelers": [_person(name, judged[name], people) for name in people],
         "hints": hints,
@@ -44,9 +44,5 @@ def _person(
     name: str | None, found: Labeler, people: list[str | None]
 ) -> dict[str, Any]:
     better = [other for other in people if other in found.worse_than]
-    return {"name": name, "count": found.count, **_figures(found), "worse_than": better}
-
-
-def _figures(found: Labeler | None) -> dict[str, float | None]:
-    figures = {key: getattr(found, key, math.nan) for key in _FIGURES}
-    return {key: x if math.isfinite(x) else None for key, x in figures.items()}
+    figures = finite(found, _FIGURES)
+    return {"name": name, "count": found.count, **figures, "worse_than": better}

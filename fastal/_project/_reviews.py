@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fastal._storage._atomic import make_folder, replace, share
+from fastal._storage._atomic import make_folder, replace_shared
 from fastal._text import folded
 
 #: Screeners' usual words for a paper that is in, each with that for one that is out.
@@ -42,8 +42,7 @@ def keep_ids(folder: Path, ids: list[str]) -> None:
     known = known_ids(folder)
     if len(every := list(dict.fromkeys(known + ids))) > len(known):
         make_folder((path := _path(folder)).parent)
-        replace(path, "".join(f"{own}\n" for own in every).encode())
-        share(path)
+        replace_shared(path, "".join(f"{own}\n" for own in every).encode())
 
 
 def _path(folder: Path) -> Path:

@@ -2,20 +2,22 @@
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, get_args, get_origin
 
 from fastal._project._reviews import decision_words, known_ids
-from fastal._storage._atomic import replace, share
+from fastal._storage._atomic import replace_shared
 from fastal._storage._migrations._projects import EARLIER_VERSIONS, upgraded_file
 from fastal._tables._files import MAX_SHEET_BYTES, check_size, find_files
 from fastal._tables._open import open_source
 from fastal._tables._source import Review, Source
-from fastal._text import quoted, suggestion
+from fastal._text import folded, quoted, suggestion
 
 NAME, VERSION = "project.json", 2
+_RECALL = 0.95
 
 
 def read_json(path: Path, way_out: str) -> dict[str, Any]:
@@ -46,8 +48,7 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
         texts[key] = "{\n" + ",\n".join(lines) + "\n  }"
     lines = (f'  "{k}": {v}' for k, v in ({"version": str(VERSION)} | texts).items())
     text = "{\n" + ",\n".join(lines) + "\n}\n"
-    replace(path, text.encode(errors="backslashreplace"))
-    share(path)
+    replace_shared(path, text.encode(errors="backslashreplace"))
 
 
 def _dumped(value: Any) -> str:
@@ -149,6 +150,16 @@ class Settings:
         kinds = {setting.name: setting.type for setting in fields(cls)}
         whole = {k: v for k, v in content.items() if conforms(v, kinds.get(k))}
         return cls(whole.pop("pool", []), whole.pop("columns", {}), **whole)
+
+    @property
+    def wanted_recall(self) -> float:
+        """The share of its rows that a search sets out to find."""
+        return self.recall or _RECALL
+
+    def described(self, classes: Iterable[str]) -> dict[str, str]:
+        """Return these classes with their descriptions, which may be empty."""
+        texts = {folded(name): text for name, text in self.descriptions.items()}
+        return {name: texts.get(folded(name), "") for name in classes}
 
     def write(self, folder: Path) -> None:
         """Write the settings file."""

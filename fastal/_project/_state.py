@@ -20,7 +20,7 @@ from fastal._project._commands import command_line
 from fastal._project._counting import Run
 from fastal._project._embedding import embedder_for
 from fastal._project._features import Features, open_embeddings
-from fastal._project._goal import RECALL, check_goal
+from fastal._project._goal import check_goal
 from fastal._project._hint_columns import all_of, hint_columns
 from fastal._project._hints import PoolHints
 from fastal._project._images import with_images
@@ -167,7 +167,6 @@ class State:
         """The rule that chooses rows."""
         settings = self.settings
         if self.target is not None:
-            recall = settings.recall or RECALL
             if settings.phrase is not None and (
                 settings.embeddings or "text" not in self.schema.kinds_used
             ):
@@ -176,7 +175,7 @@ class State:
                     "none. Name a column with --column NAME=text, or leave it out."
                 )
             return _strategies.RelevanceSampling(
-                self.target, recall=recall, phrase=settings.phrase
+                self.target, recall=settings.wanted_recall, phrase=settings.phrase
             )
         named = strategy_named(settings.strategy)
         if settings.max_error is None:
@@ -206,8 +205,7 @@ class State:
         if settings.embed:
             embedder = embedder_for(settings, schema, self.folder)
         if settings.embed and classes is not None:
-            texts = {folded(name): text for name, text in settings.descriptions.items()}
-            classes = {name: texts.get(folded(name)) for name in map(str, classes)}
+            classes = settings.described(map(str, classes))
         learner = ActiveLearner(
             self.features.pool(),
             self.strategy,
@@ -240,7 +238,7 @@ class State:
         if not self.task.hits(self.run.agreed.labels, self.target).any():
             return False
         bound = self.run.recall_bound(self.target, n_rows, settings.confidence)
-        return bound >= (settings.recall or RECALL)
+        return bound >= settings.wanted_recall
 
     def pool_answers(self, start: int, X: Any, *, proba: bool = False) -> Any:
         """Return the answers, helped by hints, for the pool's rows from ``start``."""

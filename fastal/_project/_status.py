@@ -11,7 +11,6 @@ import numpy as np
 from fastal._labels import SKIP
 from fastal._learner import estimated_recall, reading_ahead, standing
 from fastal._project._advice import advise
-from fastal._project._goal import RECALL
 from fastal._project._quality import quality
 from fastal._project._reliability import reliability
 from fastal._project._sheets import MAX_ROWS
@@ -97,7 +96,7 @@ class Status:
     def _search(self) -> dict[str, Any]:
         state, settings = self._state, self._state.settings
         found = int(self._task.hits(state.run.agreed.labels, state.target).sum())
-        recall = settings.recall or RECALL
+        recall = settings.wanted_recall
         bound = float(state.learner.recall_bound(settings.confidence)) if found else 0.0
         goal = self._proof() | {
             "proved": bound >= recall,

@@ -17,6 +17,7 @@ from fastal._project._matching import Match, Matcher
 from fastal._project._offers import Offer
 from fastal._project._sheets import Sheet
 from fastal._project._votes import POOL, Answer
+from fastal._tables._cells import is_text
 from fastal._tables._source import Source
 from fastal._text import quoted
 from fastal._validation import OnFault, Positions, refuse
@@ -233,7 +234,7 @@ def label_cells(source: Source, name: str | None) -> tuple[list[int], list[Any]]
         return [], []
     column = source.column(source.name_of(name))
     is_filled = column.is_valid()
-    if column.type in (pa.string(), pa.large_string()):
+    if is_text(column.type):
         is_filled = pc.not_equal(column, "").fill_null(False)
     cells = column.filter(is_filled)
     if cells.type == pa.float32():  # whose 0.1 would come out as 0.10000000149

@@ -55,6 +55,12 @@ def replace(path: Path, data: bytes) -> None:
         file.write(data)
 
 
+def replace_shared(path: Path, data: bytes) -> None:
+    """Do the same for a file that a team shares."""
+    replace(path, data)
+    share(path)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that then takes the place, owner and mode of any at ``path``."""

@@ -21,11 +21,21 @@ def is_vector(kind: Any) -> bool:
     return bool(is_number and pa.types.is_nested(kind))
 
 
-def is_plain(kind: Any) -> bool:
+def is_text(kind: Any) -> bool:
+    """Say whether a column of this type holds strings."""
+    return kind in (pa.string(), pa.large_string())
+
+
+def has_bytes(kind: Any) -> bool:
+    """Say whether a column of this type holds bytes, even within a list or object."""
+    return "binary" in str(kind)
+
+
+def _is_plain(kind: Any) -> bool:
     """Say whether a column of this type holds numbers, text or times."""
     if pa.types.is_union(kind):
-        return all(is_plain(member.type) for member in kind)
-    is_bytes = "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)
+        return all(_is_plain(member.type) for member in kind)
+    is_bytes = has_bytes(kind) or isinstance(kind, pa.BaseExtensionType)
     return not (pa.types.is_nested(kind) or is_bytes)
 
 
@@ -43,7 +53,7 @@ def as_text(cells: Any) -> Any:
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     elif (
         pa.types.is_nested(kind)
-        or not is_plain(kind)
+        or not _is_plain(kind)
         or pa.types.is_duration(kind)
         or kind == pa.timestamp("s")  # A workbook's, where midnight means a day.
     ):

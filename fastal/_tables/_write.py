@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from fastal._storage._atomic import replacing
-from fastal._tables._cells import as_text, cell_text, decoded
+from fastal._tables._cells import as_text, cell_text, decoded, is_text
 from fastal._tables._files import PARQUET
 from fastal._text import CONTROLS, FORMULA, PLAIN_NUMBER, visible
 
@@ -131,7 +131,7 @@ def _csv_parts(parts: Iterable[pa.Table]) -> Iterator[bytes]:
 def _csv_column(cells: Any) -> Any:
     if pa.types.is_nested(cells.type):
         return guarded(as_text(cells))
-    return guarded(cells) if cells.type in (pa.string(), pa.large_string()) else cells
+    return guarded(cells) if is_text(cells.type) else cells
 
 
 def _write_marked(file: BinaryIO, parts: Iterator[bytes], folder: Path) -> None:
@@ -203,8 +203,8 @@ def _header(sheet: Any, names: Iterable[str]) -> list[Any]:
 def _typed_cell(sheet: Any, value: Any) -> Any:
     # A spreadsheet keeps 15 digits of a number, and has no lists or time zones.
     is_long = isinstance(value, int) and abs(value) >= 10**15
-    is_text = isinstance(value, str | bytes | list | dict)
-    if is_long or is_text or getattr(value, "tzinfo", None):
+    stays_text = isinstance(value, str | bytes | list | dict)
+    if is_long or stays_text or getattr(value, "tzinfo", None):
         return _text_cell(sheet, cell_text(value))
     return value
 

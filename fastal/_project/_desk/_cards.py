@@ -13,7 +13,7 @@ import numpy as np
 from fastal._embedders._images import UnreadableError, contents, decoded, stamp
 from fastal._project._next import shown_columns
 from fastal._project._state import State
-from fastal._tables._cells import as_text
+from fastal._tables._cells import as_text, has_bytes
 from fastal._tables._files import MAX_CELL, is_image
 
 #: By column: how much it matters, and where the words that matter are.
@@ -38,7 +38,7 @@ def cards(
     weights = salience or [{}] * len(ids)
     names = shown_columns(state)
     for name in names:
-        if _holds_bytes(table[name].type):
+        if has_bytes(table[name].type):
             for card, cell in zip(made, table[name].to_pylist(), strict=True):
                 card["images"] += [name] * _is_image(_bytes(cell))
             continue
@@ -91,10 +91,6 @@ def picture(state: State, own: str, name: str) -> bytes | None:
 
 def _kinds(state: State) -> Mapping[str, str]:
     return {} if state.settings.embeddings else state.schema.kinds
-
-
-def _holds_bytes(kind: Any) -> bool:
-    return "binary" in str(kind)
 
 
 def _bytes(cell: Any) -> bytes:

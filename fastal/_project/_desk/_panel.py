@@ -13,7 +13,6 @@ _MOST_BARS = 10
 def setup(shared: Shared, by: str | None) -> dict[str, Any]:
     """Return what the answer's buttons are made from, which seldom changes."""
     state, settings = shared.state, shared.state.settings
-    texts = {folded(name): text for name, text in settings.descriptions.items()}
     names = shared.classes
     if names == [state.target] and not state.task.has_tags:
         # A search needs a way to say no.
@@ -26,7 +25,7 @@ def setup(shared: Shared, by: str | None) -> dict[str, Any]:
         "amounts": state.task.is_numeric,
         "tags": state.task.has_tags,
         "open": settings.classes is None,
-        "classes": [[name, texts.get(folded(name), "")] for name in names],
+        "classes": list(map(list, settings.described(names).items())),
         "export": state.command("export", "-o labels.csv"),
         "model": state.command("model", "-o model.fastal"),
     }
