@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastal._labels._advice import Advice, Source, advice
+from fastal._labels._advice import Advice, Source, advice, hinted_classes
 from fastal._labels._alignment import aligned, are_paired, refuse_index_labels
 from fastal._labels._ballots import Beliefs
 from fastal._labels._cells import SKIP, CellReader

@@ -89,9 +89,11 @@ def advice(
     if task.is_numeric:
         return Advice([], {name: Source(own) for name, own in hints.items()})
     if not task.has_tags:
-        known = task.classes.tolist() if task.classes is not None else list(known)
-        known += [] if task.classes is not None else _new(hints, known, labeled)
-        known = sorted(known)
+        known = (
+            hinted_classes(task, hints, list(known), labeled)
+            if task.classes is None
+            else sorted(task.classes.tolist())
+        )
     exact, spelt = set(known), {_folded(label): label for label in known}
 
     def meant(hint: Any) -> Any:
@@ -108,7 +110,33 @@ def advice(
     return Advice(list(known), sources)
 
 
-def _new(hints: Mapping[str, Hints], known: list[Any], labeled: Positions) -> list[Any]:
+def hinted_classes(
+    task: Task, hints: Mapping[str, Hints], known: list[Any], labeled: Positions
+) -> list[Any]:
+    """Add the hinted classes or tags that are neither rarities nor refuted."""
+    new = (
+        _new_tags(hints, labeled)
+        if task.has_tags
+        else _new_classes(hints, known, labeled)
+    )
+    return sorted({*known, *new})
+
+
+def _new_tags(hints: Mapping[str, Hints], labeled: Positions) -> list[Any]:
+    counts: Counter[str] = Counter()
+    n_labeled: Counter[str] = Counter()
+    for own in hints.values():
+        seen = np.bincount(own.values[labeled] + 1, minlength=len(own.counts) + 1)[1:]
+        for tags, n, n_seen in zip(own.labels or (), own.counts, seen, strict=True):
+            counts.update(dict.fromkeys(sorted(tags), n))
+            n_labeled.update(dict.fromkeys(tags, n_seen))
+    least, common = _RAREST * counts.total(), counts.most_common(_MOST_CLASSES)
+    return [tag for tag, n in common if n >= least and n_labeled[tag] < _REFUTED]
+
+
+def _new_classes(
+    hints: Mapping[str, Hints], known: list[Any], labeled: Positions
+) -> list[Any]:
     """Return the hinted classes that people have not used, by their usual spelling."""
     counts: Counter[Any] = Counter()
     n_labeled: Counter[Any] = Counter()

@@ -1,6 +1,6 @@
 """Cheap, unreliable labels for a pool's rows, as they were given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -61,14 +61,16 @@ class Hints:
 
     def with_confidence(self, confidence: Any) -> "Hints":
         """Return them with a confidence for each row of the pool."""
-        known = ~np.isnan(self.values) if self.labels is None else self.values >= 0
-        return Hints(self.values, self.labels, _ranks(confidence, known), self.n_unread)
+        return replace(self, ranks=_ranks(confidence, self._is_given))
+
+    @property
+    def _is_given(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.values) if self.labels is None else self.values >= 0
 
     @cached_property
     def rows(self) -> NDArray[np.int64]:
         """The rows that have a hint."""
-        is_none = np.isnan(self.values) if self.labels is None else self.values < 0
-        return np.flatnonzero(~is_none)
+        return np.flatnonzero(self._is_given)
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:

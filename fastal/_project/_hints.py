@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastal._labels import CellReader, Hints, Task, advice
-from fastal._labels._advice import _MOST_CLASSES, _RAREST, _REFUTED
+from fastal._labels import CellReader, Hints, advice, hinted_classes
 from fastal._project._hint_cells import Unread, read_amounts, read_names
 from fastal._project._tally import Tally
 from fastal._tables._source import Source
-from fastal._validation import Positions
 
 
 class PoolHints:
@@ -40,7 +38,7 @@ class PoolHints:
             self.by_name[name] = self._read(source, name, reader)
         self._labeled = np.fromiter(tally.labels, np.int64)
         if not (self.task.is_numeric or are_listed):
-            self.classes = _with_new(
+            self.classes = hinted_classes(
                 self.task, self.by_name, self.classes, self._labeled
             )
             self.task = type(self.task)(self.classes if len(self.classes) > 1 else None)
@@ -56,7 +54,12 @@ class PoolHints:
         read = advice(self.task, self.by_name, self.classes, self._labeled)
         for name, confidence in self._columns.items():
             own, unread = read.sources[name], self._unread[name]
-            counts = dict(zip(own.hints.labels or (), self._counts(name), strict=True))
+            labels = own.hints.labels or ()
+            counts = (
+                dict(zip(labels, own.hints.counts.tolist(), strict=True))
+                if labels
+                else {}
+            )
             ignored = {self.task.written(x): counts[x] for x in own.ignored[:3]}
             examples = (unread.examples + Counter(ignored)).most_common(3)
             unsure = self._unread[confidence] if confidence else Unread(0, Counter())
@@ -73,10 +76,6 @@ class PoolHints:
             )
         return found
 
-    def _counts(self, name: str) -> list[int]:
-        hints = self.by_name[name]
-        return [] if hints.labels is None else hints.counts.tolist()
-
     def _read(self, source: Source, name: str, reader: CellReader) -> Hints:
         if self.task.is_numeric:
             values, self._unread[name] = read_amounts(source.column(name))
@@ -90,21 +89,3 @@ class PoolHints:
             source.column(other), are_shares=True
         )
         return hints.with_confidence(shares)
-
-
-def _with_new(
-    task: Task, hints: Mapping[str, Hints], known: list[str], labeled: Positions
-) -> list[str]:
-    """Add the hinted classes or tags that are neither rarities nor refuted."""
-    if not task.has_tags:
-        return advice(type(task)(), hints, known, labeled).columns
-    counts: Counter[str] = Counter()
-    n_labeled: Counter[str] = Counter()
-    for own in hints.values():
-        seen = np.bincount(own.values[labeled] + 1, minlength=len(own.counts) + 1)[1:]
-        for tags, n, n_seen in zip(own.labels or (), own.counts, seen, strict=True):
-            counts.update(dict.fromkeys(sorted(tags), n))
-            n_labeled.update(dict.fromkeys(tags, n_seen))
-    least, common = _RAREST * counts.total(), counts.most_common(_MOST_CLASSES)
-    new = (tag for tag, n in common if n >= least and n_labeled[tag] < _REFUTED)
-    return sorted({*known, *new})
