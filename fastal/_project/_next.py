@@ -1,28 +1,23 @@
 """Choosing the rows of the next sheet, and writing it."""
 
-from contextlib import suppress
-from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from fastal._learner import embedded_by, present_round, run_state, standing
+from fastal._learner import run_state, standing
 from fastal._project import _journal as journal
 from fastal._project import _sheets
 from fastal._project._advice import all_given
-from fastal._project._columns import entries_of
 from fastal._project._matching import SPARE, spare_name
 from fastal._project._offers import Offer
 from fastal._project._owners import in_file_name
-from fastal._project._reviews import keep_ids
 from fastal._project._second_looks import barred, to_recheck
 from fastal._project._sheets import LABEL
 from fastal._project._spelling import is_fragile
 from fastal._project._state import State
 from fastal._storage._atomic import is_held, make_folder, replace_shared
-from fastal._strategies import RelevanceSampling
-from fastal._tables._cells import as_text, has_bytes, is_vector
+from fastal._tables._cells import as_text, has_bytes
 from fastal._tables._files import MAX_SHEET_BYTES
 from fastal._tables._write import sheet_csv, sheet_workbook
 from fastal._text import folded, quoted
@@ -37,11 +32,11 @@ class Request(NamedTuple):
     by: str | None = None
 
 
-def choose(state: State, request: Request) -> tuple[list[int], Offer]:
+def _choose(state: State, request: Request) -> tuple[list[int], Offer]:
     """Return the rows of the next sheet in the order to show them, and its note."""
     tally, learner, (size, n_audit, n_recheck, by) = state.tally, state.learner, request
     # Audit rows that are on no sheet: it was deleted, or a kill came before it.
-    held = held_by_page(state)
+    held = _held_by_page(state)
     audit = tally.unknown(x for x in state.run.audit.rows.tolist() if x not in held)
     closed = held if by is None else held | barred(state, by)
     busy = sorted(tally.pending | held)
@@ -67,33 +62,27 @@ def choose(state: State, request: Request) -> tuple[list[int], Offer]:
         by=by,
         recheck=ids.at(recheck),
     )
-    offer.blind = is_blind(state)
+    offer.blind = state.is_blind
     if audit or recheck or (by and again) or "proof" in (sampling or ()):
-        # People who knew which rows are a test, or in doubt, might answer otherwise.
-        np.random.default_rng([state.settings.seed, *rows[:8]]).shuffle(rows)
-        # In their drawn order, those above where someone stops are a fair sample.
-        drawn, is_audit = iter(audit), set(audit)
-        rows = [next(drawn) if row in is_audit else row for row in rows]
+        rng = np.random.default_rng([state.settings.seed, *rows[:8]])
+        rows = shuffled(rows, audit, rng)
     return rows, offer
 
 
-def held_by_page(state: State) -> set[int]:
+def shuffled(rows: list[int], audit: list[int], rng: np.random.Generator) -> list[int]:
+    """Return the rows in an order that hides which are a test, or in doubt."""
+    rng.shuffle(rows := list(rows))
+    # In their drawn order, those above where someone stops are a fair sample.
+    drawn, is_audit = iter(audit), set(audit)
+    return [next(drawn) if row in is_audit else row for row in rows]
+
+
+def _held_by_page(state: State) -> set[int]:
     """Return the rows that are out with people on a page which is still running."""
     if not is_held(state.folder / journal.FOLDER):
         return set()
     out = state.offers.page.out
     return set(state.ids.find(own for own in out if out[own]).values())
-
-
-def is_blind(state: State) -> bool:
-    """Say whether a search has nothing to rank by yet, so that rows come at random."""
-    if state.target is None or state.task.is_numeric:
-        return False
-    strategy = state.strategy
-    assert isinstance(strategy, RelevanceSampling)
-    if state.task.hits(state.run.training.labels, state.target).any():
-        return False
-    return strategy._phrase(present_round(state.learner)) is None
 
 
 def _why_none(state: State, request: Request) -> str:
@@ -123,7 +112,7 @@ def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
     """Write the next note and its sheet, and return the sheet's path."""
     if (by := request.by) is not None:
         by = state.files.owners().spelt(by)
-    rows, offer = choose(state, request._replace(by=by))
+    rows, offer = _choose(state, request._replace(by=by))
     contents = _contents(state, rows)
     if xlsx:
         data = sheet_workbook(contents, state.task.menu(state.settings.classes))
@@ -145,7 +134,7 @@ def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
         number += 1
     owner = "" if by is None else f"-{in_file_name(by)}"
     path = folder / f"{number:04}{owner}.{'xlsx' if xlsx else 'csv'}"
-    keep_guesses(state)
+    state.keep_guesses()
     # A note without its sheet offers nothing, so a kill between the two does no harm.
     note = state.offers.add(state.offers.path(number), offer, state.ids)
     try:
@@ -156,40 +145,10 @@ def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
     return path
 
 
-def keep_guesses(state: State) -> None:
-    """Store what the settings and a review's ids left open, so that it stays so."""
-    if state.source.n_records:
-        keep_ids(state.folder, state.ids.text.to_pylist())
-    settings = copy(state.settings)
-    if None in settings.columns.values() and not settings.embeddings:
-        settings.columns = entries_of(state.schema)
-    if settings.embed:
-        settings.embedded_by = settings.embedded_by | embedded_by(state.learner)
-    if settings.accepted is None:
-        settings.accepted = state.accepted
-    if settings != state.settings:
-        with suppress(PermissionError):
-            settings.write(state.folder)
-
-
-def shown_columns(state: State) -> list[str]:
-    """Return the columns that whoever labels a row may see."""
-    source, settings = state.source, state.settings
-    own = {source.name_of(name) for name in (settings.id, settings.label) if name}
-    own |= state.hint_columns  # People who see a hint tend to copy it.
-    own |= source.unshown
-    return [
-        field.name
-        for field in source.schema
-        if not (field.name in own or field.name.startswith("__index_level_"))
-        and not is_vector(field.type)
-    ]
-
-
 def _contents(state: State, rows: list[int]) -> list[list[str]]:
     """Return the header and the rows: the id, an empty label, and the cells to read."""
     settings, table = state.settings, state.source.cells(np.array(rows, np.int64))
-    names = [x for x in shown_columns(state) if not has_bytes(table[x].type)]
+    names = [x for x in state.shown_columns if not has_bytes(table[x].type)]
     taken = LABEL, folded(settings.key)
     header = [f"{name} (pool)" if folded(name) in taken else name for name in names]
     columns = [as_text(table[name]).to_pylist() for name in names]

@@ -1,5 +1,6 @@
 """A project as it is now: its pool, its sheets and what they come to."""
 
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,11 @@ from fastal import _strategies
 from fastal._cached import cached_property
 from fastal._data import Schema
 from fastal._labels import TASKS, CellReader
-from fastal._learner import ActiveLearner, present_round, resume
+from fastal._learner import ActiveLearner, embedded_by, present_round, resume
 from fastal._learner._predicting import predictions, probabilities
 from fastal._learner._state import RunState
 from fastal._project._answers import Files, checked_ids, read_sheets, tally_of
-from fastal._project._columns import image_columns, stored_schema
+from fastal._project._columns import entries_of, image_columns, stored_schema
 from fastal._project._commands import command_line
 from fastal._project._counting import Run
 from fastal._project._embedding import embedder_for
@@ -27,9 +28,11 @@ from fastal._project._images import with_images
 from fastal._project._journal import read_journals
 from fastal._project._offers import Offers
 from fastal._project._respelling import with_classes
+from fastal._project._reviews import keep_ids
 from fastal._project._settings import NAME, Settings
 from fastal._project._sheets import sheet_files
-from fastal._strategies import Strategy
+from fastal._strategies import RelevanceSampling, Strategy
+from fastal._tables._cells import is_vector
 from fastal._tables._source import Source
 from fastal._text import folded, listed, quoted, suggestion
 
@@ -62,7 +65,7 @@ def strategy_named(name: str) -> Strategy:
 
 
 class State:
-    """Everything is read again for each command, so nothing can be out of date."""
+    """Each command reads it all anew. The page keeps it current by ``recounted``."""
 
     n_jobs = -1
 
@@ -99,7 +102,7 @@ class State:
         )
         self._kind, self._hinted = kind, hint_columns(source, settings)
         #: The columns of hints and their confidence.
-        self.hint_columns = all_of(self._hinted)
+        self._hint_columns = all_of(self._hinted)
         sheets = read_sheets(self.paths, settings, self.offers, progress)
         self._read_hints(
             self._count(Files(folder, sheets, entries, self.offers, newcomer))
@@ -125,7 +128,7 @@ class State:
         #: What a search looks for.
         self.target = None if find is None else reader.target(find)
         self.tally = tally_of(files, self.settings, self.ids, self._kind, reader)
-        self.files, self.accepted = files, reader.accepted
+        self.files, self._accepted = files, reader.accepted
         return reader
 
     def _read_hints(self, reader: CellReader) -> None:
@@ -158,7 +161,7 @@ class State:
     def schema(self) -> Schema:
         """How each of the pool's columns is read."""
         # A column that the model read may since have been named in "hints".
-        hidden, entries = set(map(folded, self.hint_columns)), self.settings.columns
+        hidden, entries = set(map(folded, self._hint_columns)), self.settings.columns
         entries = {k: x for k, x in entries.items() if folded(k) not in hidden}
         return stored_schema(self.source, entries)
 
@@ -174,7 +177,7 @@ class State:
                     "--phrase is compared with the rows' text, and the model reads "
                     "none. Name a column with --column NAME=text, or leave it out."
                 )
-            return _strategies.RelevanceSampling(
+            return RelevanceSampling(
                 self.target, recall=settings.wanted_recall, phrase=settings.phrase
             )
         named = strategy_named(settings.strategy)
@@ -239,6 +242,45 @@ class State:
             return False
         bound = self.run.recall_bound(self.target, n_rows, settings.confidence)
         return bound >= settings.wanted_recall
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether a search has nothing to rank by yet, so that rows come at random."""
+        strategy = self.strategy
+        if not isinstance(strategy, RelevanceSampling) or self.task.is_numeric:
+            return False
+        if self.task.hits(self.run.training.labels, self.target).any():
+            return False
+        return strategy._phrase(present_round(self.learner)) is None
+
+    @property
+    def shown_columns(self) -> list[str]:
+        """The columns that whoever labels a row may see."""
+        source, settings = self.source, self.settings
+        own = {source.name_of(name) for name in (settings.id, settings.label) if name}
+        own |= self._hint_columns  # People who see a hint tend to copy it.
+        own |= source.unshown
+        return [
+            field.name
+            for field in source.schema
+            if not (field.name in own or field.name.startswith("__index_level_"))
+            and not is_vector(field.type)
+        ]
+
+    def keep_guesses(self) -> None:
+        """Store what the settings and a review's ids left open, so that it stays so."""
+        if self.source.n_records:
+            keep_ids(self.folder, self.ids.text.to_pylist())
+        settings = copy(self.settings)
+        if None in settings.columns.values() and not settings.embeddings:
+            settings.columns = entries_of(self.schema)
+        if settings.embed:
+            settings.embedded_by = settings.embedded_by | embedded_by(self.learner)
+        if settings.accepted is None:
+            settings.accepted = self._accepted
+        if settings != self.settings:
+            with suppress(PermissionError):
+                settings.write(self.folder)
 
     def pool_answers(self, start: int, X: Any, *, proba: bool = False) -> Any:
         """Return the answers, helped by hints, for the pool's rows from ``start``."""

@@ -11,7 +11,6 @@ from zlib import crc32
 import numpy as np
 
 from fastal._embedders._images import UnreadableError, contents, decoded, stamp
-from fastal._project._next import shown_columns
 from fastal._project._state import State
 from fastal._tables._cells import as_text, has_bytes
 from fastal._tables._files import MAX_CELL, is_image
@@ -36,8 +35,7 @@ def cards(
         {"id": own, "images": [], "texts": [], "fields": []} for own in ids
     ]
     weights = salience or [{}] * len(ids)
-    names = shown_columns(state)
-    for name in names:
+    for name in state.shown_columns:
         if has_bytes(table[name].type):
             for card, cell in zip(made, table[name].to_pylist(), strict=True):
                 card["images"] += [name] * _is_image(_bytes(cell))

@@ -12,7 +12,7 @@ from fastal._project._desk._delays import Delays
 from fastal._project._desk._seats import FEWEST, Place, Slot
 from fastal._project._desk._shared import Shared
 from fastal._project._desk._watch import Watch
-from fastal._project._next import is_blind, keep_guesses
+from fastal._project._next import shuffled
 from fastal._project._second_looks import barred
 from fastal._project._state import State
 from fastal._storage._atomic import locked
@@ -130,11 +130,7 @@ class Chooser:
         closed = busy if by is None else busy | barred(state, by)
         size = len(wanted) - len(audit)
         chosen = query_beside(learner, size, out_to_train, sorted(closed), by)
-        rows = [*audit, *chosen.tolist()]
-        # People who knew which rows are a test, or in doubt, might answer otherwise.
-        self._rng.shuffle(rows)
-        drawn, is_audit = iter(audit), set(audit)
-        rows = [next(drawn) if row in is_audit else row for row in rows]
+        rows = shuffled([*audit, *chosen.tolist()], audit, self._rng)
         new, places = _slots(state, rows, salience(learner, rows)), list(wanted)
         given = {}
         for own in sorted(new, key=lambda own: not new[own].is_again):
@@ -146,7 +142,7 @@ class Chooser:
                 given[own] = place
         if not self._is_warm:
             with self._watch.own_change():
-                keep_guesses(state)
+                state.keep_guesses()
         return new, {own: place for own, place in given.items() if place[0]}
 
     def _audit(self, state: State, size: int, busy: set[int]) -> list[int]:
@@ -183,7 +179,7 @@ class Chooser:
             return
         run = run_state(state.learner) if new else state.run
         note.after, note.sampling = offers.latest, run.sampling(state.source.n_rows)
-        if new and is_blind(state):
+        if new and state.is_blind:
             note.blind = [*note.blind, *new]
         with locked(state.folder / "sheets", _LOCK_SECONDS):
             if not self._watch.is_current():
