@@ -63,7 +63,8 @@ def _run(args: Namespace) -> None:
         return demo(args.plot)
 
     from fastal._cli._goals import describe_export
-    from fastal._cli._report import describe, describe_pool
+    from fastal._cli._pool_report import describe_pool
+    from fastal._cli._report import describe
     from fastal._project._commands import command_line
     from fastal._project._project import Project, require_extra
     from fastal._text import one_line

@@ -14,12 +14,12 @@ from fastal._project._columns import judge, names_images, told_kinds
 from fastal._project._create import check_encoding, described_classes
 from fastal._project._embedding import named_embedder
 from fastal._project._features import NO_MATRIX, Features, open_embeddings
+from fastal._project._given import given_labels
 from fastal._project._images import with_images
 from fastal._project._reviews import decision_words
 from fastal._project._state import strategy_named
-from fastal._project._tally import given_labels
 from fastal._strategies import RandomSampling, Strategy
-from fastal._tables._files import files_named
+from fastal._tables._finding import files_named
 from fastal._tables._open import open_source
 from fastal._tables._source import Review
 from fastal._text import count

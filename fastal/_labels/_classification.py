@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastal._data._labels import check_labels, split_missing
-from fastal._labels._cells import SKIP, ClassCells
+from fastal._labels._cells import SKIP
 from fastal._labels._checks import LabelChecks
+from fastal._labels._class_cells import ClassCells
 from fastal._labels._task import Reading, Task, support
 from fastal._models import (
     Model,

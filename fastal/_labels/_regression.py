@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyRegressor
 
 from fastal._data._targets import read_numbers
-from fastal._labels._cells import NumberCells
 from fastal._labels._checks import LabelChecks
+from fastal._labels._number_cells import NumberCells
 from fastal._labels._task import Reading, Task, support
 from fastal._models import (
     Model,

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from fastal._labels._cells import LIST_THEM, SKIP, ClassCells, Place, listed_in, text_of
+from fastal._labels._cells import SKIP, Place, listed_in
+from fastal._labels._class_cells import LIST_THEM, ClassCells, text_of
 from fastal._text import folded, quoted
 
 NO_TAGS = "none", "-"

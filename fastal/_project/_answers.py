@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from fastal._labels import CellReader, Task
 from fastal._progress import progress_bar
+from fastal._project._given import given_labels, label_cells, split_labels
 from fastal._project._ids import PoolIds
 from fastal._project._journal import Entry
 from fastal._project._marks import Marks
@@ -14,7 +15,7 @@ from fastal._project._offers import Offers
 from fastal._project._owners import Owners
 from fastal._project._settings import Settings
 from fastal._project._sheets import Sheet
-from fastal._project._tally import Tally, given_labels, label_cells, split_labels
+from fastal._project._tally import Tally
 from fastal._tables._source import Source
 from fastal._validation import OnFault, refuse
 

@@ -13,15 +13,15 @@ from fastal._learner import embedded_by
 from fastal._project._advice import all_given
 from fastal._project._columns import IMAGES, entries_of, judge, names_images, told_kinds
 from fastal._project._features import NO_MATRIX
+from fastal._project._given import label_cells
 from fastal._project._goal import check_goal
 from fastal._project._hint_columns import all_of, named_hints
 from fastal._project._marks import MOST_COLUMNS
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
 from fastal._project._state import State
-from fastal._project._tally import label_cells
 from fastal._tables._classes import read_classes
-from fastal._tables._files import nothing_at
+from fastal._tables._finding import nothing_at
 from fastal._tables._source import DECISION
 from fastal._text import folded, quoted
 

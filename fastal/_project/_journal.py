@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fastal._project._json_files import conforms
 from fastal._project._owners import in_file_name
-from fastal._project._settings import conforms
 from fastal._storage._atomic import make_folder, share, sync_folder
-from fastal._tables._files import is_litter
+from fastal._tables._finding import is_litter
 from fastal._validation import OnFault, refuse
 
 FOLDER = "page"

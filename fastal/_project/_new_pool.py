@@ -14,7 +14,8 @@ from fastal._models._auto._new_rows import check_column, find_columns
 from fastal._project._columns import respelt
 from fastal._project._images import with_images
 from fastal._tables._cells import as_text
-from fastal._tables._files import files_named, is_parquet
+from fastal._tables._files import is_parquet
+from fastal._tables._finding import files_named
 from fastal._tables._margins import is_unit
 from fastal._tables._open import open_source
 

@@ -1,5 +1,6 @@
 """Choosing the rows of the next sheet, and writing it."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from fastal._learner import run_state, standing
 from fastal._project import _journal as journal
-from fastal._project import _sheets
 from fastal._project._advice import all_given
 from fastal._project._matching import SPARE, spare_name
 from fastal._project._offers import Offer
@@ -127,8 +127,8 @@ def write_next(state: State, request: Request, *, xlsx: bool) -> Path:
             f"A sheet of these {len(rows):,} rows would hold {len(data) / 1e6:,.0f} "
             "MB, too near the limit to be read back. Ask for fewer rows."
         )
-    numbers = [state.offers.latest, *map(_sheets.number_of, state.paths)]
-    number = 1 + max(filter(None, numbers), default=0)
+    starts = (re.match(r"0[0-9]{3}(?![0-9])", path.name) for path in state.paths)
+    number = 1 + max([state.offers.latest, *(int(x[0]) for x in starts if x)])
     make_folder(folder := state.folder / "sheets")
     while any(folder.glob(f"{number:04}[.-]*")):
         number += 1

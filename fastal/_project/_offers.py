@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastal._project._ids import PoolIds
+from fastal._project._json_files import conforms, read_json, write_json
 from fastal._project._owners import Owners
-from fastal._project._settings import conforms, read_json, write_json
 from fastal._storage._atomic import make_folder, replace_shared
 from fastal._validation import OnFault, Positions, refuse
 

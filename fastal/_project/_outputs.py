@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from fastal._project._settings import NAME, Settings, files_at
-from fastal._tables._files import PARQUET, TAGGED, find_files, is_tagged
-
-_RECORD = "sheets", "offers", "page"
+from fastal._tables._files import PARQUET, TAGGED, is_tagged
+from fastal._tables._finding import RECORD, find_files, project_parts
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -16,9 +15,8 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {path.parent}.")
     for name in _names(path):
-        for above in name.parents:
-            if above.name in _RECORD and os.path.isfile(above.with_name(NAME)):
-                raise _in_record(path, above.name)
+        for part in project_parts(name.parent):
+            raise _in_record(path, part.name)
     if any(_is_same(path, other) for other in inputs):
         raise ValueError(
             f"{path} is a file that this command reads. Choose another name."
@@ -28,7 +26,7 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
 def check_outside(path: Path, folder: Path, settings: Settings) -> None:
     """Refuse a place that is, or would become, a part of this project."""
     check_output(path)
-    for own in _RECORD:
+    for own in RECORD:
         for place in _reached(folder / own):
             if _real(path).is_relative_to(place) or _is_same(path, place):
                 raise _in_record(path, own)

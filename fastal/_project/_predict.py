@@ -22,7 +22,7 @@ from fastal._project._model import origin_of
 from fastal._project._new_pool import NewPool
 from fastal._project._outputs import check_output
 from fastal._project._state import State
-from fastal._tables._files import files_named
+from fastal._tables._finding import files_named
 from fastal._tables._open import open_source
 from fastal._tables._write import check_kind, write_table
 from fastal._text import count, listed

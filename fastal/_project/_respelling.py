@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastal._labels._cells import _value
+from fastal._labels._class_cells import class_key
 from fastal._proof import NEW, Guesses, Proof, Trail
-from fastal._text import folded
 
 
 def with_classes(proof: Proof, classes: Sequence[str], max_error: float) -> Proof:
@@ -18,7 +17,7 @@ def with_classes(proof: Proof, classes: Sequence[str], max_error: float) -> Proo
     """
     if not classes:
         return proof
-    names = {_key(name): name for name in classes}
+    names = {class_key(name): name for name in classes}
     if trail := proof.trail:
         proof = replace(proof, trail=Trail(trail.rows, _respelt(trail.guesses, names)))
     if (attempt := proof.attempt) is None:
@@ -37,16 +36,10 @@ def _respelt(guesses: Guesses, names: dict[Hashable, str]) -> Guesses:
     def spelt(label: Any) -> Any:
         if isinstance(label, frozenset):
             return frozenset(map(spelt, label))
-        return names.get(_key(str(label)), label)
+        return names.get(class_key(str(label)), label)
 
     return replace(guesses, labels=guesses.labels and tuple(map(spelt, guesses.labels)))
 
 
 def _parts(label: Any) -> frozenset[Any]:
     return label if isinstance(label, frozenset) else frozenset([label])
-
-
-def _key(name: str) -> Hashable:
-    """Return what all spellings of a class share, as ``1`` and ``1.0`` do."""
-    value = _value(text := folded(name))
-    return text if value is None else value

@@ -36,7 +36,7 @@ def salvage(folder: Path, settings: Settings, progress: bool | None) -> Salvage:
     """Read past every fault. Answers whose ids have left the pool count too."""
     notes: list[str] = []
     faults: list[Exception] = []
-    paths = sheet_files(folder / "sheets", faults.append)
+    paths = sheet_files(folder, faults.append)
     offers = Offers(folder, lambda error: notes.append(f"Read without it: {error}"))
     entries = read_journals(folder, faults.append)
     ids = _ids(folder, settings, offers, entries, progress, notes)

@@ -1,58 +1,21 @@
-"""The settings file, and how the project's JSON files are read and written."""
+"""A project's settings, and the files that they name."""
 
-import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self, get_args, get_origin
+from typing import Any, Self
 
+from fastal._project._json_files import conforms, read_json, write_json
 from fastal._project._reviews import decision_words, known_ids
-from fastal._storage._atomic import replace_shared
-from fastal._storage._migrations._projects import EARLIER_VERSIONS, upgraded_file
-from fastal._tables._files import MAX_SHEET_BYTES, check_size, find_files
+from fastal._tables._finding import SETTINGS, find_files
 from fastal._tables._open import open_source
 from fastal._tables._source import Review, Source
 from fastal._text import folded, quoted, suggestion
 
-NAME, VERSION = "project.json", 2
+NAME = SETTINGS
 _RECALL = 0.95
-
-
-def read_json(path: Path, way_out: str) -> dict[str, Any]:
-    """Return the contents of one of the project's own files, without its version."""
-    check_size(path, path.stat().st_size, MAX_SHEET_BYTES)
-    try:
-        content = json.loads(path.read_bytes())
-        version = content.pop("version")
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        cause = error if isinstance(error, ValueError) else "it has no version"
-        raise ValueError(f"{path} is damaged: {cause}. {way_out}") from None
-    if version in EARLIER_VERSIONS:
-        return upgraded_file(content)
-    if version != VERSION:
-        raise ValueError(
-            f"{path} has version {version!r}, and this fastal reads version {VERSION}. "
-            "Upgrade fastal."
-        )
-    return dict(content)
-
-
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    """Write such a file whole or not at all, with a line for each key."""
-    texts = {key: _dumped(value) for key, value in content.items()}
-    # People edit these, so each entry has a line too.
-    for key in filter(content.get, ("columns", "descriptions")):
-        lines = (f"    {_dumped(k)}: {_dumped(x)}" for k, x in content[key].items())
-        texts[key] = "{\n" + ",\n".join(lines) + "\n  }"
-    lines = (f'  "{k}": {v}' for k, v in ({"version": str(VERSION)} | texts).items())
-    text = "{\n" + ",\n".join(lines) + "\n}\n"
-    replace_shared(path, text.encode(errors="backslashreplace"))
-
-
-def _dumped(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def locate(pattern: str | os.PathLike[str], folder: Path) -> list[str]:
@@ -81,7 +44,7 @@ def _short(path: Path) -> Path:
 
 @dataclass
 class Settings:
-    """What ``init`` was told and what it found. docs/team.md has the format."""
+    """What ``init`` was told and found. docs/reference/formats.md has the format."""
 
     #: For each name or pattern, the places to look.
     pool: list[list[str]]
@@ -187,14 +150,3 @@ class Settings:
             f"There is no file at {' or '.join(places)}. If it has moved, correct "
             f"{quoted(setting)} in {folder / NAME}."
         )
-
-
-def conforms(value: Any, kind: Any) -> bool:
-    """Say whether a value from JSON has the type of an annotation."""
-    if kind is Any or type(value) is kind or (type(value), kind) == (int, float):
-        return True
-    origin, parts = get_origin(kind), get_args(kind)
-    if origin in (list, dict):
-        items = value.values() if isinstance(value, dict) else value
-        return type(value) is origin and all(conforms(x, parts[-1]) for x in items)
-    return any(conforms(value, part) for part in parts)

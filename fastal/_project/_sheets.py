@@ -1,11 +1,10 @@
 """The sheets that people fill in, as they come back."""
 
-import re
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastal._tables._files import files_under
+from fastal._tables._finding import files_under
 from fastal._tables._header import HEAD, Known
 from fastal._tables._read import read_tables
 from fastal._text import folded, quoted
@@ -31,15 +30,9 @@ class Sheet(NamedTuple):
         return f"{self.path}, {self.rows[index]}"
 
 
-def sheet_files(folder: Path, on_fault: OnFault = refuse) -> list[Path]:
+def sheet_files(project: Path, on_fault: OnFault = refuse) -> list[Path]:
     """Return every file that counts, once each and in a fixed order."""
-    return files_under(folder, on_fault=on_fault)
-
-
-def number_of(path: Path) -> int | None:
-    """Return the number in a name such as 0007.csv or 0007-ann.xlsx."""
-    match = re.match(r"0[0-9]{3}(?![0-9])", path.name)
-    return int(match[0]) if match else None
+    return files_under(project / "sheets", on_fault=on_fault)
 
 
 def read_sheet(path: Path, key: str, encoding: str | None) -> Sheet:

@@ -83,7 +83,7 @@ class State:
             raise ValueError(f"{folder / NAME}: 'task' must be one of {listed(TASKS)}.")
         check_goal(settings, folder / NAME)
         # Sheets are listed first: each has its note by then, even while `next` runs.
-        self.paths = sheet_files(folder / "sheets")
+        self.paths = sheet_files(folder)
         # Likewise, the draws behind an answer on the page are noted before it is given.
         entries, self.offers = read_journals(folder), Offers(folder)
         if images := image_columns(settings.columns):

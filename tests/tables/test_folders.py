@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from fastal import Project
-from fastal._tables._files import files_under, is_litter
+from fastal._tables._finding import files_under, is_litter
 from tests.project.helpers import IDS, start, write_csv
 
 links = pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")

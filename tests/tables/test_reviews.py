@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastal._tables import _files
+from fastal._tables._finding import find_files
 from fastal._tables._open import open_source
 from fastal._tables._reviews._duplicates import same_papers
 from fastal._tables._reviews._keys import keys_of
@@ -129,10 +130,10 @@ def test_no_export_in_a_folder_is_passed_over(tmp_path):
     (tmp_path / "_first.ris").write_bytes(RIS.encode())
     (tmp_path / "second.nbib").write_bytes(PUBMED.encode())
     (tmp_path / "protocol.pdf").touch()
-    assert open_source(_files.find_files(".", tmp_path)).n_records == 3
+    assert open_source(find_files(".", tmp_path)).n_records == 3
     (tmp_path / "third.bib").write_text("@article{a, title={Lost}}")
     with pytest.raises(ValueError, match=r"third\.bib is not a"):
-        open_source(_files.find_files(".", tmp_path))
+        open_source(find_files(".", tmp_path))
 
 
 def test_the_pool_s_limit_holds(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ import pytest
 
 from fastal import Project
 from fastal._tables._cells import as_text, is_vector
-from fastal._tables._files import find_files
+from fastal._tables._finding import find_files
 from fastal._tables._open import open_source
 from tests.project.helpers import ids_in
 from tests.tables.helpers import answers, lines, pool, save_workbook, saved, whole

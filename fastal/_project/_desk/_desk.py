@@ -11,8 +11,8 @@ from fastal._project._desk._cards import cards, picture
 from fastal._project._desk._seats import Slot
 from fastal._project._desk._shared import Shared
 from fastal._project._journal import Entry
+from fastal._project._json_files import conforms
 from fastal._project._owners import checked_name
-from fastal._project._settings import conforms
 from fastal._project._state import State
 from fastal._text import one_line, quoted, visible
 

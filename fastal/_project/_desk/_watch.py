@@ -90,4 +90,4 @@ class Watch:
 
     def _record_stamps(self) -> tuple[dict[Path, Any], dict[Path, Any]]:
         folder = self.state.folder
-        return stamps(sheet_files(folder / "sheets")), stamps(note_files(folder))
+        return stamps(sheet_files(folder)), stamps(note_files(folder))
