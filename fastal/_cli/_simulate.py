@@ -21,7 +21,7 @@ from fastal._project._state import strategy_named
 from fastal._strategies import RandomSampling, Strategy
 from fastal._tables._finding import files_named
 from fastal._tables._open import open_source
-from fastal._tables._source import Review
+from fastal._tables._source import ReviewSettings
 from fastal._text import count
 from fastal._validation import check_count
 
@@ -90,7 +90,7 @@ def _labelled(
     """Return a sample of the rows that have a label, those labels, and a schema."""
     paths = files_named(args.pool)
     encoding = check_encoding(args.encoding)
-    review = Review(decision_words(None, args.classes))
+    review = ReviewSettings(decision_words(None, args.classes))
     source = open_source(
         paths, args.id, encoding, None, label=args.label, review=review
     )

@@ -1,9 +1,9 @@
 """Checksums of rows that depend on their values, not on the container or dtype.
 
-Run files of version 2 hold them, so what is computed must never change;
-docs/file-format.md states it. Each cell becomes a 64-bit word, and a row's checksum is
-the sum of its words, each times its column's weight. A zero adds nothing, so a sparse
-row is never made dense.
+Run files and projects hold them, so what is computed must never change;
+docs/reference/formats.md states it. Each cell becomes a 64-bit word, and a row's
+checksum is the sum of its words, each times its column's weight. A zero adds nothing,
+so a sparse row is never made dense.
 """
 
 import dataclasses

@@ -24,7 +24,7 @@ def split_missing(
 
     None, NaN, ``pd.NA`` and masked entries are missing, and so is what ``is_gap`` says.
     """
-    array, known = as_vector(labels, name)
+    array, known = read_entries(labels, name)
     if is_gap is not None and array.dtype.kind in "OUif":
         cells = array[known].tolist()
         # What cannot be in a set is no label either, and is refused below.
@@ -34,7 +34,7 @@ def split_missing(
     return _normalize(array[known], name), known
 
 
-def as_vector(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+def read_entries(labels: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """Return one entry a row, of any type, and a mask of those that are present."""
     array = _flat(labels, name)
     if array.dtype.kind == "O":

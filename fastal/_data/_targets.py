@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from fastal._data._column import is_missing
-from fastal._data._labels import as_vector, check_labels
+from fastal._data._labels import check_labels, read_entries
 from fastal._data._reading import as_number
 from fastal._data._wrap import local_pool
 from fastal._validation import Floats, Positions
@@ -17,7 +17,7 @@ from fastal._validation import Floats, Positions
 #: Squares of larger targets, summed over the labels, would overflow.
 LARGEST = 1e150
 #: "sparse" is SciPy's sparse array, and "spmatrix" its older sparse matrix.
-KINDS = "sets", "dense", "sparse", "spmatrix"
+TAG_FORMS = "sets", "dense", "sparse", "spmatrix"
 
 
 def _where(name: str, index: Any, rows: Positions | None) -> str:
@@ -29,7 +29,7 @@ def read_numbers(
     labels: Any, name: str, rows: Positions | None
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """Return the numbers that are present, and a mask of where they stand."""
-    array, known = as_vector(labels, name)
+    array, known = read_entries(labels, name)
     given = array[known]
     if given.dtype.kind in "biuf":
         values = given.astype(np.float64)
@@ -49,7 +49,7 @@ def read_numbers(
 class TagForm(NamedTuple):
     """How tags were taught, so that they can come back the same way."""
 
-    #: One of ``KINDS``, or "" until it is known.
+    #: One of ``TAG_FORMS``, or "" until it is known.
     kind: str
     #: The tag of each column of a matrix, and the matrix's type.
     columns: tuple[Any, ...] = ()

@@ -12,7 +12,7 @@ from fastal._data._labels import check_labels, split_missing
 from fastal._labels._cells import SKIP
 from fastal._labels._checks import LabelChecks
 from fastal._labels._class_cells import ClassCells
-from fastal._labels._task import Reading, Task, support
+from fastal._labels._task import ReadLabels, Task, support
 from fastal._models import (
     Model,
     as_committee,
@@ -77,7 +77,7 @@ class Classification(Task):
         name: str,
         rows: Positions | None = None,
         checks: LabelChecks | None = None,
-    ) -> Reading:
+    ) -> ReadLabels:
         values, known = split_missing(labels, name, checks.is_gap if checks else None)
         if self.classes is not None:
             for index, label in enumerate(values.tolist()):
@@ -85,7 +85,7 @@ class Classification(Task):
                     at = np.flatnonzero(known)[index]
                     row = at if rows is None or at >= len(rows) else rows[at]
                     raise refusal(name, row, label, self.classes)
-        return Reading(values, known, self)
+        return ReadLabels(values, known, self)
 
     def label_checks(self, meant: Sequence[Any], declared: bool) -> LabelChecks:
         if self.classes is not None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from fastal._cached import cached_property
-from fastal._data._labels import as_vector
+from fastal._data._labels import read_entries
 from fastal._data._reading import as_number
 from fastal._data._targets import LARGEST, as_objects
 from fastal._labels._tags import Tags
@@ -42,7 +42,7 @@ class Hints:
         if isinstance(task, Tags):
             cells, known, _ = task.sets_in(given, "hints")
         else:
-            cells, known = as_vector(given, "hints")
+            cells, known = read_entries(given, "hints")
             cells = cells[known]
         if len(known) != n_rows:
             raise ValueError(
@@ -183,7 +183,7 @@ def _ranks(confidence: Any, known: NDArray[np.bool_]) -> NDArray[np.uint8] | Non
     """Return ranks, since a confidence may be a share, a percentage or any score."""
     if confidence is None:
         return None
-    cells, has = as_vector(confidence, "confidence")
+    cells, has = read_entries(confidence, "confidence")
     if len(has) != len(known):
         raise ValueError(
             f"confidence must have a number for each of the {len(known):,} rows, got "

@@ -10,7 +10,7 @@ from sklearn.dummy import DummyRegressor
 from fastal._data._targets import read_numbers
 from fastal._labels._checks import LabelChecks
 from fastal._labels._number_cells import NumberCells
-from fastal._labels._task import Reading, Task, support
+from fastal._labels._task import ReadLabels, Task, support
 from fastal._models import (
     Model,
     as_committee,
@@ -46,8 +46,8 @@ class Regression(Task):
         name: str,
         rows: Positions | None = None,
         checks: LabelChecks | None = None,
-    ) -> Reading:
-        return Reading(*read_numbers(labels, name, rows), self)
+    ) -> ReadLabels:
+        return ReadLabels(*read_numbers(labels, name, rows), self)
 
     def present(self, labels: NDArray[Any]) -> Floats:
         return labels.astype(np.float64)

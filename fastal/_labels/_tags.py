@@ -11,11 +11,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from fastal._data._labels import check_labels, common_dtype
-from fastal._data._targets import KINDS, TagForm, as_objects, read_tags, tag_matrix
+from fastal._data._targets import TAG_FORMS, TagForm, as_objects, read_tags, tag_matrix
 from fastal._labels._checks import LabelChecks, refuse_doubtful_tags
 from fastal._labels._classification import OF_PROBABILITIES, check_classes, refusal
 from fastal._labels._tag_cells import NO_TAGS, TagCells
-from fastal._labels._task import Reading, Task, support
+from fastal._labels._task import ReadLabels, Task, support
 from fastal._models import Model, is_regression
 from fastal._models._auto import AutoClassifier
 from fastal._models._tag_fitting import fit_tags, tag_committee, tag_model
@@ -57,11 +57,11 @@ class Tags(Task):
         name: str,
         rows: Positions | None = None,
         checks: LabelChecks | None = None,
-    ) -> Reading:
+    ) -> ReadLabels:
         ours, is_fixed = self.form, self._is_fixed
         sets, known, form = self.sets_in(labels, name, rows)
         if not form.is_matrix and not len(sets):
-            return Reading(sets, known, self)
+            return ReadLabels(sets, known, self)
         given = form.columns if form.is_matrix else sorted(frozenset().union(*sets))
         checked = check_labels(list(given), f"The tags in {name}")
         common_dtype(check_labels(list(ours.columns[:1])), checked)
@@ -79,7 +79,7 @@ class Tags(Task):
         columns = [*ours.columns, *new]
         if not form.is_matrix and self.classes is None:
             columns.sort()
-        return Reading(sets, known, self._with(form._replace(columns=(*columns,))))
+        return ReadLabels(sets, known, self._with(form._replace(columns=(*columns,))))
 
     def sets_in(
         self, labels: Any, name: str, rows: Positions | None = None
@@ -109,11 +109,11 @@ class Tags(Task):
         lists = {"labels": list(map(sorted, labels)), "tags": self.form._asdict()}
         return super().describe(labels) | lists
 
-    def restore(self, state: dict[str, Any]) -> Reading:
+    def restore(self, state: dict[str, Any]) -> ReadLabels:
         kind, columns, dtype = (state["tags"][key] for key in TagForm._fields)
         columns = columns if self.classes is None else self.tags
         form = TagForm(
-            check_choice(kind, "The tags' kind", ("", *KINDS)),
+            check_choice(kind, "The tags' kind", ("", *TAG_FORMS)),
             tuple(check_classes(columns).tolist() if columns else ()),
             np.dtype(dtype).name,
         )

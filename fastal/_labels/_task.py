@@ -15,7 +15,7 @@ from fastal._models import Model, as_model
 from fastal._validation import Floats, Positions
 
 
-class Reading(NamedTuple):
+class ReadLabels(NamedTuple):
     """Labels as a record keeps them."""
 
     labels: NDArray[Any]
@@ -68,7 +68,7 @@ class Task(ABC):
         name: str,
         rows: Positions | None = None,
         checks: LabelChecks | None = None,
-    ) -> Reading:
+    ) -> ReadLabels:
         """Check the labels of ``rows``, or of all rows. Some may be missing."""
 
     def label_checks(self, meant: Sequence[Any], declared: bool) -> LabelChecks | None:
@@ -90,7 +90,7 @@ class Task(ABC):
         """Return the task and a record's labels, as built-ins and plain arrays."""
         return {"task": self.name, "classes": self.classes, "labels": labels}
 
-    def restore(self, state: dict[str, Any]) -> Reading:
+    def restore(self, state: dict[str, Any]) -> ReadLabels:
         """Read the labels that ``describe`` gave."""
         return self.read(state["labels"], "labels")
 

@@ -10,13 +10,13 @@ from fastal._data._schema import ROW_NUMBER
 from fastal._features._names import check_descriptions
 from fastal._labels import task_type
 from fastal._learner import embedded_by
-from fastal._project._advice import all_given
 from fastal._project._columns import IMAGES, entries_of, judge, names_images, told_kinds
 from fastal._project._features import NO_MATRIX
 from fastal._project._given import label_cells
 from fastal._project._goal import check_goal
 from fastal._project._hint_columns import all_of, named_hints
 from fastal._project._marks import MOST_COLUMNS
+from fastal._project._next_step import all_given
 from fastal._project._settings import NAME, Settings, files_at
 from fastal._project._sheets import LABEL
 from fastal._project._state import State

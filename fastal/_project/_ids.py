@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastal._cached import cached_property
-from fastal._project._spelling import DIGITS, is_date, respelt, spans_of, style_of
+from fastal._project._id_spelling import DIGITS, is_date, respelt, spans_of, style_of
 from fastal._tables._cells import as_text
 from fastal._tables._source import Source
 from fastal._text import PLAIN_NUMBER, folded, listed, quoted

@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastal._cached import cached_property
-from fastal._project._ids import PoolIds
-from fastal._project._labelers import sheet_number
-from fastal._project._sheets import Sheet, read_sheet
-from fastal._project._spelling import (
+from fastal._project._file_names import sheet_number
+from fastal._project._id_spelling import (
     DIGITS,
     date_orders,
     is_date,
@@ -21,6 +19,8 @@ from fastal._project._spelling import (
     times_of,
     values_of,
 )
+from fastal._project._ids import PoolIds
+from fastal._project._sheets import Sheet, read_sheet
 from fastal._tables._cells import cell_text
 from fastal._text import folded, listed, quoted
 from fastal._validation import OnFault

@@ -8,13 +8,13 @@ import numpy as np
 
 from fastal._learner import run_state, standing
 from fastal._project import _journal as journal
-from fastal._project._advice import all_given
+from fastal._project._id_spelling import is_fragile
 from fastal._project._matching import SPARE, spare_name
+from fastal._project._next_step import all_given
 from fastal._project._offers import Offer
 from fastal._project._owners import in_file_name
 from fastal._project._second_looks import barred, to_recheck
 from fastal._project._sheets import LABEL
-from fastal._project._spelling import is_fragile
 from fastal._project._state import State
 from fastal._storage._atomic import is_held, make_folder, replace_shared
 from fastal._tables._cells import as_text, has_bytes

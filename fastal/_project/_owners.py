@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path, PurePath
 
-from fastal._project._labelers import labelers_of, sheet_number, words_of
+from fastal._project._file_names import labelers_of, sheet_number, words_of
 from fastal._text import folded, quoted, visible
 
 _LONGEST = 50

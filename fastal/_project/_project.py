@@ -264,7 +264,7 @@ class Project:
             Open the page in a browser.
         """
         require("The page", "waitress", "PIL")
-        from fastal._project._labeling import label
+        from fastal._project._desk._serving import label
         from fastal._project._owners import checked_name
 
         if port is not None and check_count(port, "port") > _LAST_PORT:

@@ -11,7 +11,7 @@ from fastal._project._json_files import conforms, read_json, write_json
 from fastal._project._reviews import decision_words, known_ids
 from fastal._tables._finding import SETTINGS, find_files
 from fastal._tables._open import open_source
-from fastal._tables._source import Review, Source
+from fastal._tables._source import ReviewSettings, Source
 from fastal._text import folded, quoted, suggestion
 
 NAME = SETTINGS
@@ -139,7 +139,9 @@ class Settings:
             label=self.label,
             columns=list(self.columns),
             verbatim=self.verbatim,
-            review=Review(decision_words(self.find, self.classes), known_ids(folder)),
+            review=ReviewSettings(
+                decision_words(self.find, self.classes), known_ids(folder)
+            ),
         )
 
     def files(self, places: list[str], folder: Path, setting: str) -> list[Path]:

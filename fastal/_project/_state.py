@@ -27,7 +27,7 @@ from fastal._project._hints import PoolHints
 from fastal._project._images import with_images
 from fastal._project._journal import read_journals
 from fastal._project._offers import Offers
-from fastal._project._respelling import with_classes
+from fastal._project._proof_classes import with_classes
 from fastal._project._reviews import keep_ids
 from fastal._project._settings import NAME, Settings
 from fastal._project._sheets import sheet_files

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastal._labels import SKIP
 from fastal._learner import estimated_recall, reading_ahead, standing
-from fastal._project._advice import advise
+from fastal._project._next_step import advise
 from fastal._project._quality import quality
 from fastal._project._reliability import reliability
 from fastal._project._sheets import MAX_ROWS
@@ -29,7 +29,7 @@ class Status:
         self._metrics = ("prevalence",) if self._is_search else state.task.audit_metrics
 
     def report(self) -> dict[str, Any]:
-        """Return the dictionary that docs/team.md describes."""
+        """Return the dictionary that docs/reference/command.md describes."""
         state, tally = self._state, self._tally
         counts = {
             "labeled": len(tally.labels),

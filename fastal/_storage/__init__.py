@@ -1,1 +1,1 @@
-"""What is written to disk. Modules are imported one by one, as some must be quick."""
+"""What is written to disk. It exports nothing, since `import fastal` runs this."""

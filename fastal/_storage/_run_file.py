@@ -1,4 +1,4 @@
-"""The file that a run is saved in; docs/file-format.md has its format."""
+"""The file that a run is saved in; docs/reference/formats.md has its format."""
 
 import json
 import os

@@ -12,7 +12,13 @@ from fastal._tables._cells import joined
 from fastal._tables._header import Known
 from fastal._tables._parquet import ParquetSource
 from fastal._tables._read import FileTable, read_tables
-from fastal._tables._source import Review, Source, TableSource, aligned, check_has
+from fastal._tables._source import (
+    ReviewSettings,
+    Source,
+    TableSource,
+    aligned,
+    check_has,
+)
 
 
 def open_source(
@@ -24,7 +30,7 @@ def open_source(
     label: str | None = None,
     columns: Sequence[str] = (),
     verbatim: bool = False,
-    review: Review | None = None,
+    review: ReviewSettings | None = None,
 ) -> "Source":
     """Open Parquet files, or read files of any other kind.
 
@@ -38,14 +44,14 @@ def open_source(
         return FolderSource(path, columns)
     for path in filter(_files.is_image, paths):
         raise ValueError(f"{path} is an image. Name its folder as the pool.")
-    # Version 1 took every .txt file for a table or for lines.
+    # In a project of version 1, every .txt file is a table or lines.
     named = (x for x in paths if not (verbatim and _files.format_of(x) == ".txt"))
     if any(map(_files.is_tagged, named)):
         require("A review", "rispy")
         from fastal._tables._reviews._source import ReviewSource
 
         _checked_size(paths)
-        return ReviewSource(paths, encoding, review or Review())
+        return ReviewSource(paths, encoding, review or ReviewSettings())
     kinds = set(map(_files.is_parquet, paths))
     if len(kinds) > 1:
         raise ValueError("A pool's files must all be Parquet, or none of them.")

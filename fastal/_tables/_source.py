@@ -18,7 +18,7 @@ from fastal._validation import Positions
 ID, DECISION = "id", "decision"
 
 
-class Review(NamedTuple):
+class ReviewSettings(NamedTuple):
     """What a project has to say of its pool, if that is a review."""
 
     #: Its classes for the papers that are in, and for those that are out.

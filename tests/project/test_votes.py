@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fastal._cli._report import describe
 from fastal._labels import Classification, Record, consensus
-from fastal._project._labelers import labelers_of
+from fastal._project._file_names import labelers_of
 from fastal._project._votes import Answer, ballot
 from tests.project.helpers import IDS, counts, fill, hand_in, ids_in, start
 

@@ -1,4 +1,4 @@
-"""The digests of rows that run files of version 1 hold; see docs/file-format.md."""
+"""The rows' digests in run files of version 1; see docs/reference/formats.md."""
 
 import hashlib
 from collections.abc import Mapping

@@ -16,14 +16,14 @@ from fastal._tables._reviews._as_ris import from_pubmed, from_table
 from fastal._tables._reviews._duplicates import same_papers
 from fastal._tables._reviews._keys import Keys, keys_of
 from fastal._tables._reviews._paper import Paper, paper_of
-from fastal._tables._source import DECISION, ID, Review, TableSource
+from fastal._tables._source import DECISION, ID, ReviewSettings, TableSource
 from fastal._text import folded
 
 _COLUMNS = Paper._fields[: Paper._fields.index(DECISION)]
 
 
-class Record(NamedTuple):
-    """One entry of one file."""
+class Citation(NamedTuple):
+    """One record of one file."""
 
     fields: _tagged.Fields
     place: str
@@ -40,7 +40,7 @@ class ReviewSource(TableSource):
     described_by = "title", "authors", "year", "doi", "pmid"
 
     def __init__(
-        self, paths: Sequence[Path], encoding: str | None, review: Review
+        self, paths: Sequence[Path], encoding: str | None, review: ReviewSettings
     ) -> None:
         encodings: dict[Path, str] = {}
         #: In the files' order.
@@ -76,7 +76,7 @@ class ReviewSource(TableSource):
         return self._clashes if folded(name) == DECISION else {}
 
     def _decisions(self, papers: list[Paper], words: Sequence[str]) -> Iterator[str]:
-        spelt = dict(zip(Review().words, words, strict=True))
+        spelt = dict(zip(ReviewSettings().words, words, strict=True))
         for row, group in enumerate(self.groups):
             made = [
                 (spelt[papers[at].decision], self.records[at].place)
@@ -104,7 +104,7 @@ def _ids(
 
 def _records(
     paths: Sequence[Path], encoding: str | None, encodings: dict[Path, str]
-) -> Iterator[Record]:
+) -> Iterator[Citation]:
     size = 0
     for path in paths:
         if _files.is_parquet(path):
@@ -114,7 +114,7 @@ def _records(
                 size += file.size
                 encodings |= {path: file.encoding} if file.encoding else {}
                 rows = zip(file.numbers, from_table(file.table, path), strict=True)
-                yield from (Record(own, f"{path}, row {n}") for n, own in rows)
+                yield from (Citation(own, f"{path}, row {n}") for n, own in rows)
         elif (data := _files.contents(path, _files.MAX_POOL_BYTES)).strip():
             size += len(data)
             _files.check_size("The pool", size, _files.MAX_POOL_BYTES)
@@ -124,4 +124,4 @@ def _records(
                 found = ((n, from_pubmed(fields)) for n, fields in found)
             else:
                 found = _tagged.ris_records(path, data)
-            yield from (Record(own, f"{path}, line {n}") for n, own in found)
+            yield from (Citation(own, f"{path}, line {n}") for n, own in found)
