@@ -62,9 +62,6 @@ def _run(args: Namespace) -> None:
 
         return demo(args.plot)
 
-    from fastal._cli._goals import describe_export
-    from fastal._cli._pool_report import describe_pool
-    from fastal._cli._report import describe
     from fastal._project._commands import command_line
     from fastal._project._project import Project, require_extra
     from fastal._text import one_line
@@ -78,6 +75,8 @@ def _run(args: Namespace) -> None:
 
         lines = simulate_files(args)
     elif command == "init":
+        from fastal._cli._pool_report import describe_pool
+
         folder = (project := Project.init(**options)).folder
         page, sheet = command_line("label", folder), command_line("next", folder)
         then = f"To label in a browser, run `{page}`. For a sheet, run: {sheet}"
@@ -86,9 +85,10 @@ def _run(args: Namespace) -> None:
     elif command == "next":
         lines = [Project(options.pop("folder")).next(**options)]
     elif command == "export":
-        # No Project is made, since that needs settings which may be damaged.
+        from fastal._cli._goals import describe_export
         from fastal._project._export import export
 
+        # No Project is made, since that needs settings which may be damaged.
         written = export(args.folder, args.output, people=args.people)
         lines = describe_export(written, args.output, args.folder)
     elif command == "model":
@@ -101,6 +101,8 @@ def _run(args: Namespace) -> None:
             raise ValueError('--embed is for a model file. Set a project\'s "embed".')
         lines = [Project(options.pop("folder")).predict(**options)]
     else:
+        from fastal._cli._report import describe
+
         status = Project(args.folder).status(plot=args.plot)
         lines = (
             json.dumps(status, indent=2).split("\n") if args.json else describe(status)

@@ -411,7 +411,7 @@ class Project:
 
         settings = Settings.read(self.folder)
         source = settings.open_pool(self.folder, self._progress)
-        # In a new process, importing scikit-learn takes longer than reading the pool.
+        # In a new process the models are slow to import, so the pool is read meanwhile.
         with ThreadPoolExecutor(1) as thread:
             is_needed = for_a_model and not settings.embeddings
             reading = thread.submit(source.read_ahead) if is_needed else None
