@@ -7,8 +7,7 @@ from collections.abc import Iterable
 
 #: What a terminal obeys or a workbook cannot hold. Tabs and line ends are neither.
 CONTROLS = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]"
-#: How a cell that a spreadsheet would compute begins. Arrow reads these patterns too.
-FORMULA = "^[\\s\xa0]*[-=+@\uff1d\uff0b\uff0d\uff20]"
+#: A numeral with no thousands separator. Arrow reads both of these patterns too.
 PLAIN_NUMBER = r"^[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 
 _CONTROLS = re.compile(CONTROLS)

@@ -4,8 +4,7 @@ import math
 import secrets
 import sys
 import warnings
-from collections.abc import Callable, Collection, KeysView, Sequence, ValuesView
-from itertools import chain
+from collections.abc import Callable, Collection, KeysView, ValuesView
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -126,14 +125,3 @@ def resolve_seed(random_state: RandomStateLike) -> int:
     if seed >= 2**64:
         return int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
     return seed
-
-
-def stack_rows(rows: Sequence[Any]) -> NDArray[Any]:
-    """Return a list of rows as an array: one of objects, if any cell is text."""
-    # NumPy would turn every cell to text, each as wide as the longest.
-    cells = chain.from_iterable(row for row in rows if isinstance(row, list | tuple))
-    kinds = {*map(type, rows), *map(type, cells)}
-    has_text = any(issubclass(kind, str | bytes) for kind in kinds) or any(
-        isinstance(row, np.ndarray) and row.dtype.kind in "US" for row in rows
-    )
-    return np.array(rows, object if has_text else None)

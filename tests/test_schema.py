@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastal._data import Schema, as_pool, number_readings
+from fastal._data import Schema, as_pool
+from fastal._data._numerals import number_readings
 
 N = 600
 rng = np.random.default_rng(0)

@@ -3,7 +3,7 @@
 from fastal._data._checksum import row_checksums
 from fastal._data._diagnosis import naming_the_row
 from fastal._data._fingerprint import PoolFingerprint, RowChecksums
-from fastal._data._numerals import is_no_value, number_readings
+from fastal._data._numerals import is_no_value
 from fastal._data._order import OrderWatch
 from fastal._data._pool import LocalPool, Pool, spread
 from fastal._data._reading import KINDS

@@ -1,12 +1,14 @@
 """NumPy's arrays, and Python's lists."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastal._data._pool import LocalPool
-from fastal._validation import Positions, stack_rows
+from fastal._validation import Positions
 
 
 def adopt(X: Any) -> LocalPool | None:
@@ -19,7 +21,7 @@ def adopt(X: Any) -> LocalPool | None:
         return None
     are_rows = all(isinstance(row, list | tuple | np.ndarray) for row in X)
     if are_rows and len({getattr(row, "shape", None) or (len(row),) for row in X}) == 1:
-        return array_pool(stack_rows(X))
+        return array_pool(_stacked(X))
     return _ListPool(list(X), [len(X)])
 
 
@@ -48,3 +50,14 @@ class _ListPool(LocalPool):
 
     def join(self, pools: Sequence[LocalPool]) -> Any:
         return [row for pool in pools for row in pool.whole()]
+
+
+def _stacked(rows: Sequence[Any]) -> NDArray[Any]:
+    """Return a list of rows as an array: one of objects, if any cell is text."""
+    # NumPy would turn every cell to text, each as wide as the longest.
+    cells = chain.from_iterable(row for row in rows if isinstance(row, list | tuple))
+    kinds = {*map(type, rows), *map(type, cells)}
+    has_text = any(issubclass(kind, str | bytes) for kind in kinds) or any(
+        isinstance(row, np.ndarray) and row.dtype.kind in "US" for row in rows
+    )
+    return np.array(rows, object if has_text else None)

@@ -15,7 +15,7 @@ from fastal._labels._regression import Regression
 from fastal._labels._reports import Labeler, Suspects
 from fastal._labels._review import Review, agreement
 from fastal._labels._tags import Tags
-from fastal._labels._task import ReadLabels, Task
+from fastal._labels._task import Task
 from fastal._models import is_regression
 from fastal._validation import check_choice
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from fastal._models import (
 from fastal._models._auto import AutoClassifier
 from fastal._models._model import classes_of
 from fastal._pet import PETClassifier
+from fastal._text import nearest
 from fastal._validation import Floats, Positions
 
 _SHOWN = 12
@@ -51,11 +51,11 @@ def refusal(name: str, row: Any, label: Any, classes: NDArray[Any]) -> ValueErro
     """Return the error for a label that is not among ``classes``."""
     allowed = classes.tolist()
     shown = ", ".join(map(repr, allowed[:_SHOWN])) + ", ..." * (len(allowed) > _SHOWN)
-    spelt = {str(other).casefold(): other for other in allowed}
-    near = get_close_matches(str(label).strip().casefold(), spelt, 1)
+    spelt = {str(other): other for other in allowed}
+    near = nearest(str(label), spelt, 0.6)
     return ValueError(
         f"{name} gives row {row} the label {label!r}, which is not among the classes "
-        f"{shown}." + (f" Did you mean {spelt[near[0]]!r}?" if near else "")
+        f"{shown}." + (f" Did you mean {spelt[near]!r}?" if near else "")
     )
 
 

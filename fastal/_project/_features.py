@@ -105,8 +105,8 @@ class Features:
         is_embedded: bool = False,
     ) -> None:
         self._vectors, self._needs = vectors, strategy._needs()
-        #: Whether the model gets a matrix that is made from the columns.
         has_vectors = vectors is not None or is_embedded
+        #: Whether the model gets a matrix that is made from the columns.
         self.are_converted = not has_vectors and Need.DISTANCES in self._needs
         if vectors is not None:
             self.schema = Schema(vectors.shape[1], None, {})

@@ -37,8 +37,8 @@ class Tally:
         given: dict[int, Any],
         reader: CellReader,
         kind: type[Task],
-        on_fault: OnFault = refuse,
-        split: dict[int, list[Answer]] | None = None,
+        on_fault: OnFault,
+        split: dict[int, list[Answer]],
     ) -> None:
         """``split`` has the pool's own labels for rows whose records differ."""
         self._offers, self._given, self._ids = offers, given, ids
@@ -71,7 +71,7 @@ class Tally:
         self.left = {own: by_id[own] for own in by_id if own not in positions}
         #: For each row that a sheet leaves blank, the last place where one does.
         self.blank = {positions[k]: at for k, at in blank.items() if k in positions}
-        self._answers: dict[int, list[Answer]] = dict(split or {})
+        self._answers: dict[int, list[Answer]] = dict(split)
         for own in order:
             if own in by_id and own in positions:
                 self._answers.setdefault(positions[own], []).extend(by_id[own])

@@ -20,7 +20,7 @@ from pyarrow import csv
 from fastal._storage._atomic import replacing
 from fastal._tables._cells import as_text, cell_text, decoded, is_text
 from fastal._tables._files import PARQUET
-from fastal._text import CONTROLS, FORMULA, PLAIN_NUMBER, visible
+from fastal._text import CONTROLS, PLAIN_NUMBER, visible
 
 OUTPUTS = ".csv", *PARQUET, ".jsonl", ".ndjson", ".xlsx"
 #: Excel holds 32,767 UTF-16 units in a cell, and a character may take two.
@@ -28,13 +28,15 @@ MAX_SHOWN = 16_000
 MAX_WORKSHEET_ROWS = 2**20 - 1
 MAX_WORKSHEET_COLUMNS = 2**14
 _SPOOLED_BYTES = 32 << 20
+# How a cell that a spreadsheet would compute begins.
+_FORMULA = "^[\\s\xa0]*[-=+@\uff1d\uff0b\uff0d\uff20]"
 
 
 def guarded(cells: Any) -> Any:
     """Return a column of text that no spreadsheet computes and no terminal obeys."""
     cells = pc.replace_substring_regex(cells.cast(pa.string()), CONTROLS, "\ufffd")
     is_formula = pc.and_not(
-        pc.match_substring_regex(cells, FORMULA),
+        pc.match_substring_regex(cells, _FORMULA),
         pc.match_substring_regex(cells, PLAIN_NUMBER),
     )
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
