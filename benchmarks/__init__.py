@@ -1,1 +1,1 @@
-"""Benchmarks and reproductions; see docs/performance.md."""
+"""The benchmarks behind docs/speed.md and docs/labels.md."""

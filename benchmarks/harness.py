@@ -1,42 +1,11 @@
-"""What the modules in ``figures`` share: one comparison makes one row of a table."""
+"""What the benchmarks share: a table's rows, their way into a page, and memory."""
 
 import tracemalloc
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeAlias
 
-from threadpoolctl import threadpool_limits
-
-from fastal._timing import format_ratio, format_seconds, race
-
 Row: TypeAlias = dict[str, str]
-
-
-def compare(
-    work: str,
-    ours: Callable[[], object],
-    baselines: dict[str, Callable[[], object]],
-    *,
-    threads: int = 1,
-    seconds: float = 2.0,
-    min_turns: int = 3,
-) -> list[Row]:
-    """Race fastal against each named baseline, with BLAS and OpenMP at ``threads``."""
-    with threadpool_limits(threads):
-        our_time, *times = race(
-            ours, *baselines.values(), seconds=seconds, min_turns=min_turns
-        )
-    return [
-        {
-            "work": work,
-            "threads": str(threads),
-            "fastal": format_seconds(our_time),
-            "baseline": name,
-            "its time": format_seconds(time),
-            "speed-up": format_ratio(time / our_time),
-        }
-        for name, time in zip(baselines, times, strict=True)
-    ]
 
 
 def peak_memory(function: Callable[[], object]) -> str:

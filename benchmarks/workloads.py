@@ -9,44 +9,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.datasets import make_blobs, make_classification
+from sklearn.datasets import make_classification
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
 
 
 @cache
-def table() -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Workload T: a million rows of 32 features, a fifth of them positive."""
+def table(n_rows: int = 1_000_000) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Workload T: rows of 32 features, a fifth of them positive."""
     X, y = make_classification(
-        1_000_000, 32, n_informative=12, weights=[0.8], flip_y=0.03, random_state=0
+        n_rows, 32, n_informative=12, weights=[0.8], flip_y=0.03, random_state=0
     )
     return np.ascontiguousarray(X, dtype=np.float32), y
 
 
-def sliding_table(n_rows: int) -> NDArray[np.float32]:
-    """A pool of 4 bytes a row: a window slides along T, so each 32nd row is T's own."""
-    X = table()[0]
+def sliding(X: NDArray[Any], n_rows: int) -> NDArray[Any]:
+    """A pool of one value a row: a window slides along X's values, repeated."""
     values = np.resize(X, n_rows + X.shape[1] - 1)
     return np.lib.stride_tricks.sliding_window_view(values, X.shape[1])
 
 
-def weights(n_rows: int = 10_000_000) -> NDArray[np.float64]:
-    """Workload W: skewed sampling weights."""
-    return np.random.default_rng(0).random(n_rows) ** 4
-
-
 def embeddings(
-    n_rows: int = 200_000, n_classes: int = 2
-) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Workload E: 50 blobs in 128 dimensions, with 5% of the labels flipped."""
-    X, blob = make_blobs(n_rows, 128, centers=50, cluster_std=6, random_state=0)
-    rng = np.random.default_rng(0)
-    flips = (rng.random(n_rows) < 0.05) * rng.integers(1, n_classes, n_rows)
-    return X.astype(np.float32), (blob + flips) % n_classes
-
-
-def large_embeddings(
     n_rows: int, part: int = 0
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Rows like workload E's, drawn in little memory. All parts share their blobs."""
+    """Workload E: 50 blobs in 128 dimensions, which all parts share; 5% flipped."""
     centers = np.random.default_rng(0).uniform(-10, 10, (50, 128)).astype(np.float32)
     rng = np.random.default_rng([1, part])
     blobs = rng.integers(50, size=n_rows)
@@ -57,9 +43,7 @@ def large_embeddings(
     return X, (blobs + (rng.random(n_rows) < 0.05)) % 2
 
 
-def vectors(
-    data: Path, n_rows: int = 1_000_000
-) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+def vectors(data: Path, n_rows: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
     """Workload V: Banking77's unit embeddings, tiled, with a jitter of 0.01."""
     with np.load(data / "embeddings" / "banking77.npz") as stored:
         unit, y = stored["X"].astype(np.float32), stored["y"].astype(np.int64)
@@ -70,6 +54,16 @@ def vectors(
         rng.standard_normal(out=tile, dtype=np.float32)
         tile[:] = unit[: len(tile)] + 0.01 * tile
     return X, np.resize(y, n_rows)
+
+
+def documents(data: Path, n_rows: int) -> tuple[Any, NDArray[np.int64]]:
+    """TF-IDF rows of 20 Newsgroups, repeated, whose class is the topic modulo 2."""
+    rng = np.random.default_rng(0)
+    texts, labels = read_texts(data, "multiclass-20newsgroups")
+    picks = rng.permutation(n_rows) % min(len(texts), n_rows)
+    X = TfidfVectorizer(stop_words="english").fit_transform(texts[:n_rows])[picks]
+    X.data *= rng.uniform(0.5, 1.5, X.nnz)  # so that no row is another's double
+    return normalize(X), np.unique(labels, return_inverse=True)[1][picks] % 2
 
 
 def read_table(data: Path, name: str) -> tuple[pd.DataFrame, NDArray[np.int64]]:

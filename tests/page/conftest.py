@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from benchmarks.page.clients import Tab, chromium
+from benchmarks.clients import Tab, chromium
 from fastal._project._desk._chooser import Chooser
 from fastal._project._desk._desk import Desk
 from fastal._project._desk._gauge import Gauge

@@ -7,7 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from benchmarks.page.clients import Server
+from benchmarks.clients import Server
 from fastal import Project
 from tests.project.helpers import IDS, customers, hand_in, start
 

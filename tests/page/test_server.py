@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from benchmarks.page import kills
-from benchmarks.page.clients import Server, Tab
+from benchmarks.clients import Server, Tab
+from benchmarks.speed import kills
 from fastal._cli import main
 from fastal._page import listening
 from tests.project.helpers import start

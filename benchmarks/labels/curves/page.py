@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 import fastal
+from benchmarks.clients import Tab
 from benchmarks.harness import Row
 from benchmarks.labels.curves.arms import errors
 from benchmarks.labels.curves.figure import SUMMARIES, Figure
 from benchmarks.labels.curves.sets import Split, split
 from benchmarks.labels.lab import Lab
-from benchmarks.page.clients import Tab
 from fastal._evaluation._ratio import label_ratios
 from fastal._project._desk import _chooser, _seats
 from fastal._project._desk._desk import Desk

@@ -1,9 +1,9 @@
-"""Workload B's boosted trees, converted for ONNX Runtime and YDF."""
+"""Fitted trees in other runtimes. Each call gives the second class's probabilities."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,13 @@ import onnx
 import onnxmltools
 import onnxruntime
 import skl2onnx
+import tl2cgen
+import treelite
 import ydf
 from onnxmltools.convert.common.data_types import FloatTensorType
-from threadpoolctl import threadpool_limits
-
-import fastal
-from benchmarks.figures.boosters import LABELED, ROWS, classifiers
-from benchmarks.harness import Row, compare
-from benchmarks.workloads import table
 
 
-def to_onnx(name: str, model: Any, X: Any) -> Any:
+def _to_onnx(name: str, model: Any, X: Any) -> Any:
     """Convert a model with the tool that its makers or ONNX's recommend."""
     inputs = [("X", FloatTensorType([None, X.shape[1]]))]
     if name == "LightGBM":
@@ -36,8 +32,8 @@ def to_onnx(name: str, model: Any, X: Any) -> Any:
 
 
 def in_onnx_runtime(name: str, model: Any, X: Any) -> Callable[[], Any]:
-    """Return a call for the second class's probabilities."""
-    converted = to_onnx(name, model, X)
+    """Convert the model for ONNX Runtime."""
+    converted = _to_onnx(name, model, X)
     graph = converted.graph
     # Most converters end by making a dict for each row, which would slow the peer.
     for node in [node for node in graph.node if node.op_type == "ZipMap"]:
@@ -51,7 +47,7 @@ def in_onnx_runtime(name: str, model: Any, X: Any) -> Callable[[], Any]:
 
 
 def in_ydf(model: Any, X: Any) -> Callable[[], Any]:
-    """Return the same call for LightGBM's trees, which YDF has no reader for."""
+    """Copy LightGBM's trees into YDF, which has no reader for them."""
 
     def node(split: dict[str, Any]) -> Any:
         if "leaf_value" in split:
@@ -68,6 +64,7 @@ def in_ydf(model: Any, X: Any) -> Callable[[], Any]:
             neg_child=node(split["left_child"]),
         )
 
+    ydf.verbose(0)
     learner = ydf.GradientBoostedTreesLearner(label="y", num_trees=0)
     built = learner.train({"y": np.arange(20) % 2, "X": X[:20]}, verbose=0)
     built.set_initial_predictions([0.0])
@@ -82,20 +79,22 @@ def in_ydf(model: Any, X: Any) -> Callable[[], Any]:
     return partial(built.predict, rows, num_threads=1)
 
 
-def measure(data: Path | None) -> Iterator[Row]:
-    """Race each runtime, and count the rows where it departs from the model."""
-    X, y = (part[:ROWS] for part in table())
-    ydf.verbose(0)
-    for name, model in classifiers().items():
-        with threadpool_limits(1):
-            own = model.fit(X[:LABELED], y[:LABELED]).predict_proba(X)[:, 1]
-        fast = partial(fastal.compile_trees(model, n_jobs=1).predict_proba, X)
-        np.testing.assert_allclose(fast()[:, 1], own, atol=1e-6)
-        peers = {"ONNX Runtime": in_onnx_runtime(name, model, X)}
-        if name == "LightGBM":
-            peers["YDF"] = in_ydf(model, X)
-        rows = compare(f"B, {name}", fast, peers, seconds=1)
-        for row, peer in zip(rows, peers.values(), strict=True):
-            n_other = np.count_nonzero(abs(peer() - own) > 1e-5)
-            assert n_other < len(X) / 1000, f"{row['baseline']} runs another model."
-            yield row | {"rows that differ": f"{n_other:,}"}
+def in_tl2cgen(name: str, model: Any, X: Any) -> Callable[[], Any]:
+    """Compile the trees to C for this processor, and give it its own kind of matrix."""
+    if name == "LightGBM":
+        trees = treelite.frontend.from_lightgbm(model.booster_)
+    elif name == "XGBoost":
+        trees = treelite.frontend.from_xgboost(model.get_booster())
+    else:
+        trees = treelite.sklearn.import_model(model)
+    # Its "quantize" is quicker for boosters, and slower for a forest.
+    params = {"quantize": int(not hasattr(model, "bootstrap"))}
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        warnings.catch_warnings(action="ignore"),
+    ):
+        library = f"{folder}/trees.so"
+        tl2cgen.export_lib(trees, "gcc", library, params, options=["-march=native"])
+        predictor = tl2cgen.Predictor(library, nthread=1)
+    rows = tl2cgen.DMatrix(X.astype(predictor.threshold_type))
+    return lambda: predictor.predict(rows)[:, 0, -1]

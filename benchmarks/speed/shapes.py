@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +13,10 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 import fastal
-from benchmarks.harness import Row, format_ratio
+from benchmarks.harness import Row
+from benchmarks.speed._setting import Setting
 from fastal._kernels import AVAILABLE_ISAS, use_isa
-from fastal._timing import format_seconds, race
+from fastal._timing import format_ratio, format_seconds
 
 N_ROWS = 50_000
 
@@ -111,18 +111,16 @@ def predict(model: RandomForestClassifier, X: Any, isa: str) -> NDArray[Any]:
         return fastal.compile_trees(model, n_jobs=1).predict_proba(X)
 
 
-def measure(data: Path | None) -> Iterator[Row]:
+def measure(setting: Setting) -> Iterator[Row]:
     """Yield each shape's speed-up on one thread, for each instruction set."""
     isas = AVAILABLE_ISAS[::-1]
-    for shape in SHAPES:
+    for shape in SHAPES[: setting.size(None, 2)]:
         model, X = problem(shape)
         ours = [partial(predict, model, X, isa) for isa in isas]
         expected = model.predict_proba(X)
         for contender in ours:
             assert_array_equal(contender(), expected)
-        theirs, *times = race(
-            partial(model.predict_proba, X), *ours, seconds=0.5, min_turns=2
-        )
+        theirs, *times = setting.race(partial(model.predict_proba, X), *ours)
         nodes = np.mean([tree.tree_.node_count for tree in model.estimators_])
         yield {
             "trees": str(shape.trees),

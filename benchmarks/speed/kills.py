@@ -3,22 +3,35 @@
 import json
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import fastal
-from benchmarks.page import pools
-from benchmarks.page.clients import Server, Tab
+from benchmarks.clients import Server, Tab
+from benchmarks.harness import Row
+from benchmarks.speed._projects import project
+from benchmarks.speed._setting import Setting
+
+
+def measure(setting: Setting) -> Iterator[Row]:
+    """Yield what became of ten people's answers."""
+    sizes = setting.size((10, 5000, 10, 100_000), (2, 40, 1, 1000))
+    with TemporaryDirectory() as folder:
+        found = run(Path(folder), *sizes)
+    names = "kills", "acknowledged", "lost", "doubled"
+    yield {name: f"{found[name]:,}" for name in names}
 
 
 def run(
     folder: Path, n_people: int, n_answers: int, n_kills: int, n_rows: int
 ) -> dict[str, int]:
     """Return what became of the answers. One request in ten is sent twice."""
-    work, truth = pools.project(folder, n_rows)
+    work, truth = project(folder, n_rows)
     saved: dict[str, dict] = {}
 
     def person(number: int) -> None:
@@ -60,7 +73,6 @@ def run(
     pairs = Counter((line["id"], line["by"]) for line in lines)
     first = Counter(line["id"] for line in lines if not line.get("again"))
     return {
-        "people": n_people,
         "kills": n_kills,
         "acknowledged": len(saved),
         "lost": sum(
@@ -69,5 +81,4 @@ def run(
         ),
         "doubled": len(lines) - min(len(keys), len(pairs)),
         "given to two": first.total() - len(first),
-        "second opinions": len(lines) - first.total(),
     }

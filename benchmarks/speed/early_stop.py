@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import fastal
 from benchmarks.harness import Row
+from benchmarks.speed._setting import Setting
 from fastal._data import local_pool
 from fastal._models import as_model
 from fastal._selection import Query, select
-from fastal._timing import format_seconds, race
+from fastal._timing import format_seconds
 
 
 class Called:
@@ -23,10 +23,10 @@ class Called:
         self.classes_, self.predict_proba = model.classes_, model.predict_proba
 
 
-def measure(data: Path | None, n_rows: int = 3_000_000) -> Iterator[Row]:
+def measure(setting: Setting) -> Iterator[Row]:
     """Race each query against the same one with no bound, which scores every row."""
     rng = np.random.default_rng(0)
-    X = rng.random((48, n_rows), np.float32).T
+    X = rng.random((48, setting.size(3_000_000, 20_000)), np.float32).T
     known, noise = X[:2_000], rng.normal(size=2_000)
     clean, noisy = known[:, 0] > 0.5, known[:, 0] + 0.2 * noise > 0.5
     bag = partial(fastal.BaggedPETClassifier, n_estimators=10, random_state=0)
@@ -47,7 +47,7 @@ def measure(data: Path | None, n_rows: int = 3_000_000) -> Iterator[Row]:
                 stop = partial(select, pool, scorer, query)
                 # A float32 model's own rounding, and so the order, varies by block.
                 assert set(stop()) == set(scan())
-                ours, full = race(stop, scan, seconds=0.5)
+                ours, full = setting.race(stop, scan)
                 yield {
                     "model": name,
                     "order": order,

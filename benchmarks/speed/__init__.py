@@ -1,0 +1,1 @@
+"""Every timing in docs/speed.md. Each public module makes one table."""
