@@ -32,6 +32,12 @@ def schema_of(X, columns=None):
     return schema
 
 
+def numbers(schema, X, name):
+    reading = schema.reading(schema.names.index(name))
+    (column,) = (column for column in as_pool(X).columns if column.name == name)
+    return (reading.vectors if reading.kind == "vector" else reading.numbers)(column)
+
+
 def kind(cells, name="c"):
     return schema_of(pd.DataFrame({name: cells, "noise": NOISE[: len(cells)]})).kinds[
         name
@@ -41,7 +47,7 @@ def kind(cells, name="c"):
 def read(cells, frame=pa.table, **others):
     X = frame({"c": cells, **others})
     schema = schema_of(X)
-    return schema.kinds["c"], schema.numbers(X, "c")
+    return schema.kinds["c"], numbers(schema, X, "c")
 
 
 def german(text):
@@ -182,7 +188,7 @@ def test_weeks_spans_and_whole_prices():
 
 
 def read_anew(before, cells, frame=pa.table):
-    return schema_of(pd.DataFrame({"c": before})).numbers(frame({"c": cells}), "c")
+    return numbers(schema_of(pd.DataFrame({"c": before})), frame({"c": cells}), "c")
 
 
 @pytest.mark.parametrize(
@@ -224,13 +230,13 @@ def test_a_new_spelling_that_cannot_be_converted_is_refused(before, cells):
 def test_periods_that_arrow_has_made_numbers_are_refused():
     X = pd.DataFrame({"c": pd.period_range("2020", periods=N, freq="D")})
     with pytest.raises(ValueError, match="Column 'c' has"):
-        schema_of(X).numbers(pa.Table.from_pandas(X), "c")
+        numbers(schema_of(X), pa.Table.from_pandas(X), "c")
 
 
 def test_a_vector_of_another_length_is_refused():
     X = pd.DataFrame({"c": [np.zeros(2), *rng.random((99, 3))]})
     with pytest.raises(TypeError, match=r"Column 'c'.*one length, 3"):
-        schema_of(X).numbers(X, "c")
+        numbers(schema_of(X), X, "c")
 
 
 def test_times_of_day_and_months():
@@ -382,8 +388,8 @@ def test_the_user_has_the_last_word():
 def test_a_typed_column_may_come_back_as_text():
     schema = schema_of(pd.DataFrame({"flag": [True, False], "day": DAYS[:2]}))
     X = pa.table({"flag": ["TRUE", "False"], "day": ["1970-01-02", ""]})
-    assert_array_equal(schema.numbers(X, "flag"), [1, 0])
-    assert_array_equal(schema.numbers(X, "day"), [86400, np.nan])
+    assert_array_equal(numbers(schema, X, "flag"), [1, 0])
+    assert_array_equal(numbers(schema, X, "day"), [86400, np.nan])
 
 
 def test_flat_lists():

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
 
 from fastal._cached import cached_property
 from fastal._data._column import Column
@@ -110,16 +109,6 @@ class Schema:
         among = range(self.n_columns) if kind == "number" else sorted(self.readings)
         return [j for j in among if self.reading(j).kind == kind]
 
-    def numbers(self, block: Any, column: Any) -> NDArray[Any]:
-        """Return a column of some rows as numbers, with NaN for a cell that is none.
-
-        Times come as seconds since 1970, and vectors as a matrix.
-        """
-        table, j = local_pool(block), self._position_of[column]
-        at = table.names.index(column) if table.names and self.names else j
-        reading, cells = self.reading(j), table.pick([at])[0]
-        return (reading.vectors if reading.kind == "vector" else reading.numbers)(cells)
-
     def example(self, kind: str, other: str) -> str:
         """Return a ``columns=`` that gives the first column of one kind another."""
         return repr({self._keys[self.positions(kind)[0]]: other})
@@ -209,10 +198,6 @@ class Schema:
     @property
     def _keys(self) -> Sequence[Any]:
         return range(self.n_columns) if self.names is None else self.names
-
-    @cached_property
-    def _position_of(self) -> dict[Any, int]:
-        return {key: j for j, key in enumerate(self._keys)}
 
 
 def plain_name(name: Any) -> Any:
