@@ -100,7 +100,7 @@ def _one_more_label(n_labels: int) -> Pair:
     n, similar = n_labels - 1, Similarity(candidates, 0.2)(labeled)
     gram = Similarity(labeled, 0.2)(labeled)
     factor = np.linalg.cholesky(gram + np.eye(n_labels, dtype=np.float32))
-    scratch = np.empty_like(gram[0]), np.empty_like(similar[0])
+    scratch = {"work": np.empty_like(gram[0]), "step": np.empty_like(similar[0])}
 
     def add(function: Any) -> Any:
         factor[n], votes = gram[n], np.zeros((len(candidates), 2))
@@ -108,7 +108,7 @@ def _one_more_label(n_labels: int) -> Pair:
         return votes
 
     return Pair(
-        lambda _: add(lambda *arrays: update.add_label(isa(), *arrays, *scratch)),
+        lambda _: add(partial(update.add_label, isa(), **scratch)),
         partial(add, add_label),
         close_in_float32,
     )
