@@ -1,6 +1,6 @@
 """Features as a PET reads them: numbers, and codes for categorical levels."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -165,8 +165,14 @@ def encode_training_rows(
     """
     if _is_from_dtype(categorical_features):
         categorical = _categories(schema) if schema else []
+    elif schema is None or schema.widened is schema:
+        categorical = _chosen_columns(categorical_features, table.shape[1], table.names)
     else:
-        categorical = _chosen_columns(categorical_features, table)
+        # The user counts a vector as one column, and the table has one for each entry.
+        chosen = _chosen_columns(categorical_features, schema.n_columns, schema.names)
+        widths = [schema.reading(j).width for j in range(schema.n_columns)]
+        owners = np.arange(schema.n_columns).repeat(widths)
+        categorical = np.flatnonzero(np.isin(owners, chosen)).tolist()
     readings = schema.widened.readings if schema else {}
     unread = {j for j, r in readings.items() if r.kind in ("ignore", "text", "image")}
     left_out = sorted(unread - set(categorical))
@@ -189,7 +195,9 @@ def encode_training_rows(
     return matrix, levels
 
 
-def _chosen_columns(chosen: Any, table: LocalPool) -> list[int]:
+def _chosen_columns(
+    chosen: Any, n_features: int, names: Sequence[Any] | None
+) -> list[int]:
     if chosen is None:
         return []
     if isinstance(chosen, str) or not isinstance(chosen, Iterable):
@@ -197,7 +205,7 @@ def _chosen_columns(chosen: Any, table: LocalPool) -> list[int]:
             "categorical_features must be 'from_dtype', None, or a list of column "
             f"positions, names or booleans, got {chosen!r}."
         )
-    chosen, n_features = list(chosen), table.shape[1]
+    chosen = list(chosen)
     if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
         if len(chosen) != n_features:
             raise ValueError(
@@ -205,7 +213,7 @@ def _chosen_columns(chosen: Any, table: LocalPool) -> list[int]:
                 f"{n_features} features."
             )
         return np.flatnonzero(chosen).tolist()
-    names, columns = table.names or [], set()
+    names, columns = names or [], set()
     for item in chosen:
         if isinstance(item, str) and item in names:
             columns |= {j for j, name in enumerate(names) if name == item}

@@ -14,6 +14,7 @@ from fastal._data._sparse import canonical
 from fastal._forest._compact import CompactLeaves
 from fastal._forest._forest import Forest
 from fastal._forest._ranks import cuts_at
+from fastal._forest._rows import SAW_INFINITY, refusal
 from fastal._kernels import isa
 from fastal._kernels.pet import Fitter
 from fastal._parallel import map_threads, spans
@@ -84,9 +85,7 @@ def fit_pet_committee(
     layout, cuts = lay_out(matrix)
     values = layout.values
     if np.isinf(values).any():
-        raise ValueError(
-            "Input X contains infinity or a value too large for dtype('float32')."
-        )
+        raise refusal(SAW_INFINITY)
     fitter = Fitter(
         *layout,
         n_levels,

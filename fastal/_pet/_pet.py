@@ -201,17 +201,19 @@ class PETClassifier(_BasePET):
     values by more than 0.05 or by 1e-5 of its range. Such a column, of timestamps for
     instance, is compared in float64, which is slower. Levels are matched by value or
     else by spelling, so ``1`` finds ``"1"``. An entry that a sparse matrix omits is 0.
-    Infinity, date types and nested values are errors outside categorical columns.
+    Dates and durations are read as numbers, and a column of vectors as a column for
+    each entry. Other nested values are left out. Infinity is an error outside
+    categorical columns.
 
     **Limits.** It takes under 2**29 rows, 2**24 features or levels of one, 16,384
     classes, and weights that sum to 1e15. A tree has at most 2**22 nodes plus 64 for
     each row, and never over 2**26. Past any of these it raises ``ValueError``.
 
     **Cost.** Time grows as rows x features x depth, and fitting holds about 20 bytes a
-    value, and 8 more for each further thread. When most values are missing, nearly
-    every row goes down nearly every branch, and the time can approach the square of the
-    rows. With many classes and tens of thousands of labels, drop or fill the emptiest
-    columns first.
+    value. A committee takes 8 more for each further thread. When most values are
+    missing, nearly every row goes down nearly every branch, and the time can approach
+    the square of the rows. With many classes and tens of thousands of labels, drop or
+    fill the emptiest columns first.
 
     References
     ----------

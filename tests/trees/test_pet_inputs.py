@@ -331,3 +331,16 @@ def test_a_level_is_known_in_another_type(fitted, given):
     tree = PETClassifier(categorical_features=[0])
     tree.fit(np.repeat(fitted, 6)[:, None], LABELS[:12])
     assert_allclose(tree.predict_proba(np.array(given)[:, None])[:, 1], [1 / 8, 7 / 8])
+
+
+@pytest.mark.parametrize("chosen", [["code"], [1], [False, True, False]])
+def test_categorical_features_count_a_vector_as_one_column(chosen):
+    rng = np.random.default_rng(0)
+    codes, numbers = rng.integers(9, size=90), rng.random((90, 4))
+    frame = pd.DataFrame({"v": list(numbers[:, :3]), "code": codes, "x": numbers[:, 3]})
+    wide, y = np.insert(numbers, 3, codes, axis=1), codes % 2
+    expected = PETClassifier(categorical_features=[3]).fit(wide, y).predict_proba(wide)
+    tree = PETClassifier(categorical_features=chosen)
+    learner = fastal.ActiveLearner(frame, fastal.BootstrapLV(), estimator=tree, y=y)
+    assert_array_equal(learner.predict_proba(), expected)
+    assert_array_equal(tree.fit(frame, y).predict_proba(frame), expected)
