@@ -7,10 +7,10 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastal._data import as_table, local_pool, stack
+from fastal._data._labels import check_labels
 from fastal._neighbors._check import check_features
 from fastal._parallel import spans, thread_count
 from fastal._validation import Floats, check_count
@@ -49,7 +49,11 @@ class NeighborVote(ClassifierMixin, BaseEstimator):
         X, y = validate_data(
             self, _plain(X), y, accept_sparse="csr", ensure_all_finite=False
         )
-        check_classification_targets(y)
+        # scikit-learn's own check would warn while most classes have a single label.
+        try:
+            check_labels(y, "y")
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"Unknown label type: {error}") from error
         check_features(X, self.metric)
         self._X = local_pool(X).numbers().copy()
         self.classes_, self._codes = np.unique(y, return_inverse=True)

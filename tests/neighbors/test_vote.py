@@ -51,3 +51,9 @@ def test_nan_is_located_among_the_new_rows():
     model = NeighborVote().fit(np.eye(3), [0, 1, 1])
     with pytest.raises(ValueError, match="NaN at row 1, column 2"):
         model.predict([[0, 0, 0], [1, 1, np.nan]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_label_for_each_class_is_no_cause_for_a_warning():
+    model = NeighborVote().fit(np.eye(40), np.arange(40))
+    assert_array_equal(model.predict(np.eye(40)), np.arange(40))
