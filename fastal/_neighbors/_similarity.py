@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fastal._kernels import auto as kernel
 from fastal._kernels import isa, neighbors
 from fastal._neighbors._features import aligned, round_up
+from fastal._neighbors._sparse import typed_parts
 from fastal._parallel import spans
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -75,7 +76,7 @@ class Product:
 
 
 def _parts(X: Any) -> Any:
-    return X.indptr.astype(np.int64), X.indices.astype(np.int32), X.data.astype(float)
+    return typed_parts(X.indptr, X.indices, X.data)
 
 
 class Votes:

@@ -75,7 +75,7 @@ class SparseFeatures(HostSpace):
         return used, sums[:, used]
 
     def _vector_panel(self, columns: Positions, values: Floats) -> Panel:
-        return self._pack(_typed([0, len(columns)], columns, values))
+        return self._pack(typed_parts([0, len(columns)], columns, values))
 
     def _gather(self, rows: Positions) -> Parts:
         starts, indices, values = self._parts
@@ -139,11 +139,12 @@ def from_csr(X: Any, euclidean: bool, *, is_part: bool = False) -> SparseFeature
         raise ValueError(
             f"A sparse X must have under 2**31 rows and used columns, got {X.shape}."
         )
-    parts = _typed(X.indptr, indices, X.data[: X.nnz])
+    parts = typed_parts(X.indptr, indices, X.data[: X.nnz])
     return SparseFeatures(parts, n_features, euclidean)
 
 
-def _typed(starts: Any, indices: Any, values: Any) -> Parts:
+def typed_parts(starts: Any, indices: Any, values: Any) -> Parts:
+    """Return a compressed matrix's arrays in the types that the kernels take."""
     return (
         np.require(starts, np.int64, ["C", "A"]),
         np.require(indices, np.int32, ["C", "A"]),
@@ -157,7 +158,7 @@ def _transpose(parts: Parts, n_features: int) -> Parts:
         starts = starts.astype(np.int32)
     shape = len(starts) - 1, n_features
     columns = sp.csr_array((values, indices, starts), shape=shape).tocsc()
-    return _typed(columns.indptr, columns.indices, columns.data)
+    return typed_parts(columns.indptr, columns.indices, columns.data)
 
 
 def _stack(all_parts: list[Parts]) -> Parts:

@@ -37,6 +37,11 @@ class Query:
         first, last = self.blocked.searchsorted((start, start + n_rows))
         return self.blocked[first:last]
 
+    def blocked_offsets(self, start: int, span: slice) -> Positions:
+        """Return the blocked offsets in a span of the part that begins at ``start``."""
+        first = start + span.start
+        return self.blocked_within(first, span.stop - span.start) - first
+
 
 @dataclass(frozen=True)
 class Scorer:

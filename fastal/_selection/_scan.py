@@ -95,14 +95,13 @@ def _score_part(
     lowest, highest = scorer.limits
 
     def fill(span: slice) -> None:
-        first, block = start + span.start, scores[span]
-        blocked = query.blocked_within(first, len(block)) - first
+        block, blocked = scores[span], query.blocked_offsets(start, span)
         block[:] = score_span(scorer, part, start, span, blocked)
         allowed = (block >= lowest) & (block <= highest)
         allowed[blocked], block[blocked] = True, np.nan
         if not allowed.all():
             index = int(allowed.argmin())
-            raise scorer.refusal(first + index, block[index])
+            raise scorer.refusal(start + span.start + index, block[index])
         advance(len(block))
 
     map_threads(fill, _chunks(part, scorer, n_threads), n_threads)
@@ -119,8 +118,7 @@ def _sum_part(
     advance: Advance,
 ) -> Any:
     def add(span: slice) -> Any:
-        first = start + span.start
-        blocked = query.blocked_within(first, span.stop - span.start) - first
+        blocked = query.blocked_offsets(start, span)
         scores = score_span(scorer, part, start, span, blocked)
         advance(len(scores))
         return tally(np.delete(scores, blocked))

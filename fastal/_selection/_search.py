@@ -154,7 +154,7 @@ class _Search:
 
         def offer(span: slice) -> None:
             first = self._start + span.start
-            blocked = self._query.blocked_within(first, span.stop - span.start) - first
+            blocked = self._query.blocked_offsets(self._start, span)
             if screen:
                 scores = screen.scores(span, blocked)
             else:
