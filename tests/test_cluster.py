@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from functools import partial
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -62,6 +63,14 @@ def test_a_run_with_corrections(client, strategy):
         learner.forget(learner.labeled_rows[5])
     play(remote, local, 5)
     assert_same_answers(remote, local)
+
+
+def test_two_learners_share_no_cache(client):
+    # With this setting, Dask runs tasks that look alike only once.
+    with dask.config.set(delayed_pure=True):
+        pairs = [pair(fastal.ACMS(measures=m)) for m in ("sim_ratio", "avg_nun_index")]
+        for remote, local in 2 * pairs:
+            play(remote, local, 3)
 
 
 def test_a_round_sends_only_what_is_new(client, monkeypatch):

@@ -40,9 +40,9 @@ class NeighborCache:
 
     Notes
     -----
-    **Memory.** For float32 and float16 rows the cache takes ``10 * max_k + 51`` bytes a
-    row, and for other dense types ``18 * max_k + 63``. Sparse rows take 24 more, and 12
-    for each stored value. From 65,536 labels on, ranks take another ``2 * max_k + 10``.
+    **Memory.** For float32 and float16 rows the cache takes ``12 * max_k + 17`` bytes a
+    row, and for other dense types ``20 * max_k + 29``. Sparse rows take 24 more, and 12
+    for each stored value. From 65,536 labels on, ranks take another ``4 * max_k``.
     The default of ``max_memory`` is the physical memory and not a container's limit,
     and on Windows there is none. A frame is converted once, and so is a sparse matrix
     that is not sorted float64 CSR.
@@ -53,10 +53,11 @@ class NeighborCache:
     they are very short documents. While a class has under ``max_k`` labels, a new label
     costs up to tens of passes.
 
-    **Limits.** Row lengths must lie between 1e-290 and 1e290 under cosine, and the
-    longest between 1e-150 and 1e150 under Euclidean distance. float32 and float16 are
-    compared in float32. A sparse pool has under 2**31 rows. This class takes no Dask
-    collection, though ``ACMS`` does.
+    **Limits.** Row lengths other than 0 must lie between 1e-290 and 1e290 under cosine,
+    and the longest between 1e-150 and 1e150 under Euclidean distance. float32 and
+    float16 are compared in float32, unless a length is below 1e-12 or above 1e18. A
+    sparse pool has under 2**31 rows. This class reads a Dask collection whole into
+    memory, whereas ``ACMS`` leaves it on its workers.
 
     Examples
     --------

@@ -13,8 +13,9 @@ from fastal._neighbors._sparse import from_csr
 from fastal._validation import Floats, Positions, check_choice
 
 _USE_A_PIPELINE = (
-    "X must hold numbers to be compared. Encode it, or give the learner a Pipeline "
-    "that does, such as make_pipeline(TfidfVectorizer(), LogisticRegression())."
+    "X must hold numbers to be compared, so drop or encode anything else. Unless X is "
+    "on Dask, a learner can do that in a Pipeline, such as "
+    "make_pipeline(TfidfVectorizer(), LogisticRegression())."
 )
 
 
@@ -147,8 +148,8 @@ def _check_lengths(
         column = columns[bad] if names is None else repr(names[columns[bad]])
         raise ValueError(
             f"X has {'NaN' if np.isnan(values[bad]) else 'infinity'} at row {row}, "
-            f"column {column}. Similarities need finite features: fill it in, for "
-            "instance with an imputer in a Pipeline."
+            f"column {column}. Similarities need finite features: fill it in. Unless "
+            "X is on Dask, a learner can do that with an imputer in a Pipeline."
         )
     shortest = lengths.min(initial=np.inf, where=lengths > 0)
     # A tiny row has a fine distance from ordinary ones, but no direction.

@@ -1,5 +1,6 @@
 """The parts of a Dask pool, and the landmarks' way to its workers."""
 
+import re
 import threading
 import uuid
 from collections.abc import Callable, Sequence
@@ -15,12 +16,14 @@ from fastal._data._dask import DaskPool, Kept
 from fastal._neighbors._check import check_longest, check_part
 from fastal._neighbors._features import METRICS, HostSpace, Panel, Sums
 from fastal._neighbors._landmarks import Codes, Landmarks
-from fastal._neighbors._layout import machine_memory
+from fastal._neighbors._layout import Layout, machine_memory
 from fastal._neighbors._parts import Part, Parts
 from fastal._positions import NO_ROWS
 from fastal._validation import Positions, check_choice
 
 Value = TypeVar("Value")
+
+_PRINTED_VECTOR = re.compile(r"\[[\s\d.,e+-]+\]$")
 
 
 class _Change(NamedTuple):
@@ -78,21 +81,27 @@ _HELD: WeakValueDictionary[bytes, _Copied] = WeakValueDictionary()
 class _Partition(Part):
     """A part that Dask may move or spill. It then leaves its caches behind."""
 
-    def __init__(self, space: HostSpace, start: int, row_bytes: int) -> None:
+    def __init__(
+        self, space: HostSpace, start: int, names: list[Any] | None, layout: Layout
+    ) -> None:
         super().__init__(space, start)
-        self.row_bytes, self.lock = row_bytes, threading.Lock()
+        self.names, self.layout, self.lock = names, layout, threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Partition, (self.space, self.start, self.row_bytes)
+        return _Partition, (self.space, self.start, self.names, self.layout)
 
     def __sizeof__(self) -> int:
         # By this, the scheduler weighs moving a task and a worker counts its memory.
-        return int(self.space.nbytes + len(self.space) * self.row_bytes)
+        space = self.space
+        cache = self.layout.nbytes(len(space), space.dtype.itemsize, space.n_indexed)
+        return int(space.nbytes + cache)
 
 
 class _Survey(NamedTuple):
+    start: int
     kind: type
     width: int
+    names: list[Any] | None
     dtype: np.dtype[Any]
     n_indexed: int
     longest: tuple[float, int]
@@ -101,7 +110,7 @@ class _Survey(NamedTuple):
 class DaskParts(Parts):
     """Each partition is converted once, and stays on its worker with its caches."""
 
-    def __init__(self, X: Any, metric: str, n_threads: int, row_bytes: int) -> None:
+    def __init__(self, X: Any, metric: str, n_threads: int, layout: Layout) -> None:
         check_choice(metric, "metric", METRICS)
         pool = as_pool(X)
         assert isinstance(pool, DaskPool)
@@ -109,15 +118,13 @@ class DaskParts(Parts):
         self._taken: Landmarks | None = None
         # One partition that needs float64 makes them all need it, as in memory.
         for is_wide in False, True:
-            load = partial(_load, metric, is_wide, row_bytes)
+            load = partial(_load, uuid.uuid4(), metric, is_wide, layout)
             self._kept = Kept(pool, load, machine_memory())
             surveys = self.map(_survey, [], n_threads)
             if len({survey.dtype for survey in surveys}) < 2:
                 break
-        if len({(survey.kind, survey.width) for survey in surveys}) > 1:
-            raise ValueError(
-                "X's partitions must all be dense or all sparse, and equally wide."
-            )
+        for survey in surveys[1:]:
+            _check_alike(surveys[0], survey)
         self.dtype = surveys[0].dtype if surveys else np.dtype(np.float64)
         self.n_indexed = sum(survey.n_indexed for survey in surveys)
         self._longest = max((s.longest for s in surveys), default=(0.0, 0))
@@ -189,10 +196,58 @@ class DaskParts(Parts):
         return space.take(np.arange(len(rows)))
 
 
+def _check_alike(first: _Survey, other: _Survey) -> None:
+    """Refuse a partition whose rows cannot be compared with the first one's."""
+    where = f"the partition from row {other.start}"
+    if other.kind is not first.kind:
+        raise ValueError(
+            f"X's partitions must all be dense or all sparse, but {where} differs "
+            "from the first."
+        )
+    if other.width != first.width:
+        raise ValueError(
+            f"X's rows must be equally wide, but {where} has {other.width} numbers in "
+            f"each, and the first has {first.width}."
+        )
+    # Dask reads each CSV file in the order of its own header.
+    for ours, theirs in zip(first.names or (), other.names or (), strict=False):
+        if ours != theirs:
+            raise ValueError(
+                f"X's partitions must have the same columns in the same order, but "
+                f"{where} has {theirs!r} where the first has {ours!r}. To put them in "
+                "order, use X.map_partitions(lambda part: part[names])."
+            )
+
+
 def _load(
-    metric: str, is_wide: bool, row_bytes: int, pool: LocalPool, start: int, *_: Any
+    owner: uuid.UUID,
+    metric: str,
+    is_wide: bool,
+    layout: Layout,
+    pool: LocalPool,
+    start: int,
+    *_: Any,
 ) -> _Partition:
-    return _Partition(check_part(pool, metric, start, is_wide), start, row_bytes)
+    """Return a partition, checked and converted.
+
+    ``owner`` keeps two learners' tasks apart, which Dask's delayed_pure would merge.
+    """
+    try:
+        space = check_part(pool, metric, start, is_wide)
+    except TypeError as error:
+        if _holds_printed_vectors(pool):
+            raise TypeError(
+                "Dask has turned X's vectors into text. Make the frame under "
+                'dask.config.set({"dataframe.convert-string": False}), or read it '
+                "from Parquet files."
+            ) from error
+        raise
+    return _Partition(space, start, pool.names, layout)
+
+
+def _holds_printed_vectors(pool: LocalPool) -> bool:
+    cells = np.asarray(pool.take(slice(1)), object).flat
+    return any(isinstance(cell, str) and _PRINTED_VECTOR.match(cell) for cell in cells)
 
 
 def _run(
@@ -212,10 +267,11 @@ def _run(
         return [job(part, marks, rows, n_threads)]
 
 
-def _survey(part: Part, *_: Any) -> _Survey:
+def _survey(part: _Partition, *_: Any) -> _Survey:
     space, (length, row) = part.space, part.space.longest
     longest = length, part.start + row
-    return _Survey(type(space), space.shape[1], space.dtype, space.n_indexed, longest)
+    form = type(space), space.shape[1], part.names, space.dtype
+    return _Survey(part.start, *form, space.n_indexed, longest)
 
 
 def _take(part: Part, _: Any, rows: Positions, n_threads: int) -> Any:

@@ -36,10 +36,14 @@ class Layout(NamedTuple):
     #: The user's ``max_memory``.
     budget: Any = None
 
-    def row_bytes(self, itemsize: int, n_labels: int = 0) -> int:
-        """Count the keys, two floors, a scale, the links, a class and a status."""
+    def nbytes(
+        self, n_rows: int, itemsize: int, n_indexed: int = 0, n_labels: int = 0
+    ) -> int:
+        """Return what a cache takes. A sparse pool has ``n_indexed`` stored values."""
         links = (self.depth + self.n_kinds) * link_type(n_labels).itemsize
-        return (2 * self.depth + 3) * itemsize + links + 5 + self.extra
+        # A row has its keys, two floors, a scale, the links, a class and a status.
+        row = (2 * self.depth + 3) * itemsize + links + 5 + self.extra
+        return n_rows * (row + 24 * bool(n_indexed)) + 12 * n_indexed
 
     def check_unread(self, X: Any) -> None:
         """Refuse a hopeless array or sparse matrix, and a bad budget, at once."""
@@ -60,8 +64,7 @@ class Layout(NamedTuple):
         is_here: bool = True,
     ) -> None:
         """Refuse a cache that would not fit the budget or, with none, this machine."""
-        needed = n_rows * self.row_bytes(itemsize, n_labels)
-        needed += 12 * n_indexed + 24 * n_rows * bool(n_indexed)
+        needed = self.nbytes(n_rows, itemsize, n_indexed, n_labels)
         if self.budget is None:
             limit, what = machine_memory() if is_here else np.inf, "this machine has"
         else:
@@ -74,3 +77,7 @@ class Layout(NamedTuple):
                 f"{what} {limit:,}. Lower max_k, use a smaller pool, or raise "
                 "max_memory."
             )
+
+
+#: A traversal has no lists, and keeps about as much for a row as empty ones take.
+NO_LISTS = Layout(0, 0)

@@ -14,7 +14,7 @@ from fastal._data import Pool
 from fastal._neighbors._check import check_space, on_host
 from fastal._neighbors._features import Panel, Space
 from fastal._neighbors._landmarks import Codes, Landmarks
-from fastal._neighbors._layout import Layout
+from fastal._neighbors._layout import NO_LISTS, Layout
 from fastal._positions import NO_ROWS
 from fastal._validation import Positions
 
@@ -137,10 +137,10 @@ def outgrown(parts: Parts, old: Parts, kind: Hashable) -> Any:
     return old.part.caches.get(kind) if alike else None
 
 
-def parts_of(X: Any, metric: str, n_threads: int, row_bytes: int = 0) -> Parts:
-    """Check any container. ``row_bytes`` is what the caches will take, for Dask."""
+def parts_of(X: Any, metric: str, n_threads: int, layout: Layout = NO_LISTS) -> Parts:
+    """Check any container. ``layout`` tells Dask what the caches will take."""
     if hasattr(X, "__dask_graph__") or (isinstance(X, Pool) and not X.is_local):
         from fastal._neighbors._cluster import DaskParts
 
-        return DaskParts(X, metric, n_threads, row_bytes)
+        return DaskParts(X, metric, n_threads, layout)
     return LocalParts(check_space(X, metric, n_threads))

@@ -80,7 +80,16 @@ class ACMS(Strategy):
     no labelled row with so high a value was misclassified, which says little while
     labels are few. For a document that shares no word with any labelled one,
     ``avg_nun_index`` reflects only the order of teaching, so shuffle labels that you
-    already have before you teach them. ``NeighborCache`` has the memory and the limits.
+    already have before you teach them.
+
+    With five voters, the cache takes ``10 * max_k + 51`` bytes a row for float32 and
+    float16, and ``18 * max_k + 63`` for other dense types. ``density`` adds 8, and from
+    65,536 labels on, ranks take another ``2 * max_k + 10``. ``NeighborCache`` has the
+    cost of sparse rows, the time and the limits.
+
+    On Dask, each partition stays on its worker with its cache until the learner is
+    gone. With no ``Client``, they all stay in this process. Teaching a row loads its
+    partition again, so ``persist()`` a pool that is slow to read.
 
     The paper has two classes, and leaves these points open:
 
@@ -217,7 +226,7 @@ class ACMS(Strategy):
             settings = self._settings(state.pool.n_rows)
             if state.transformers:
                 settings.layout.check_unread(state.features())
-            traversal = self._start()._traversal(state, settings.layout.row_bytes(4))
+            traversal = self._start()._traversal(state, settings.layout)
             return Confidence(traversal.parts, settings)
 
         return state.per_pool(Confidence, start)

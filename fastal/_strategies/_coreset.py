@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastal._data import Pool
-from fastal._neighbors import METRICS, Traversal, parts_of
+from fastal._neighbors import METRICS, NO_LISTS, Layout, Traversal, parts_of
 from fastal._selection import Query
 from fastal._strategies._base import Need, Strategy
 from fastal._strategies._round import Round
@@ -52,10 +52,10 @@ class CoreSet(Strategy):
         scores[query.blocked] = np.nan
         return scores
 
-    def _traversal(self, state: Round, row_bytes: int = 12) -> Traversal:
+    def _traversal(self, state: Round, layout: Layout = NO_LISTS) -> Traversal:
         def start() -> Traversal:
             pool = state.space or state.pool
             X = state.features() if pool.is_local or state.transformers else pool
-            return Traversal(parts_of(X, self.metric, state.n_threads, row_bytes))
+            return Traversal(parts_of(X, self.metric, state.n_threads, layout))
 
         return state.per_pool((Traversal, self.metric), start)

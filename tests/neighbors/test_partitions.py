@@ -161,13 +161,52 @@ def test_a_wide_sparse_pool():
         ([X, X[:3] * [1, np.nan, 1, 1, 1]], ValueError, "NaN at row 600, column 1"),
         ([X * 0, X[:1] * 1e-200], ValueError, "Row 600 of X has a length below"),
         ([X, sp.csr_array(X)], ValueError, "all be dense or all sparse"),
-        ([X.astype(str)], TypeError, "Pipeline"),
+        ([X, X.astype(str)], TypeError, "Unless X is on Dask, a learner can"),
         ([X[:0]], ValueError, "only 0 rows are left"),
     ],
 )
 def test_bad_partitions_are_named(blocks, error, message):
     with pytest.raises(error, match=message):
         furthest_first(stacked(blocks), 2)
+
+
+@pytest.mark.parametrize("strategy", [ACMS(), CoreSet()])
+def test_files_whose_columns_are_in_another_order(strategy, tmp_path):
+    names = list("abcde")
+    frame = pd.DataFrame(X.round(3), columns=names)
+    frame[:250].to_csv(tmp_path / "1.csv", index=False)
+    frame[250:][list("abdce")].to_csv(tmp_path / "2.csv", index=False)
+    lazy = dd.read_csv(tmp_path / "*.csv")
+    with pytest.raises(ValueError, match="row 250 has 'd' where the first has 'c'"):
+        ActiveLearner(lazy, strategy).query()
+    mended = ActiveLearner(lazy.map_partitions(lambda part: part[names]), strategy)
+    assert_array_equal(mended.query(9), ActiveLearner(frame, strategy).query(9))
+
+
+def test_a_column_of_vectors(tmp_path):
+    frame = pd.DataFrame({"v": list(X)})
+    with pytest.raises(TypeError, match="turned X's vectors into text"):
+        furthest_first(dd.from_pandas(frame, 2), 9)
+    with dask.config.set({"dataframe.convert-string": False}):
+        lazy = dd.from_pandas(frame, 2)
+    assert_array_equal(furthest_first(lazy, 9), furthest_first(X, 9))
+    frame.to_parquet(tmp_path / "1.parquet")
+    pd.DataFrame({"v": list(X[:, :3])}).to_parquet(tmp_path / "2.parquet")
+    with pytest.raises(ValueError, match="from row 600 has 3 numbers in each"):
+        furthest_first(dd.read_parquet(tmp_path), 9)
+
+
+@pytest.mark.parametrize(
+    ("form", "row_bytes"),
+    [(np.float32, 20 + 201), (np.float64, 40 + 333), (sp.csr_array, 68 + 333 + 84)],
+)
+def test_partitions_are_weighed_with_their_caches(form, row_bytes, monkeypatch):
+    lazy = stacked([form(X[:300]), form(X[300:])])
+    monkeypatch.setattr(_cluster, "machine_memory", lambda: 600 * row_bytes - 1)
+    with pytest.raises(MemoryError, match="With no Dask Client"):
+        ActiveLearner(lazy, ACMS()).query()
+    monkeypatch.setattr(_cluster, "machine_memory", lambda: 600 * (row_bytes + 1))
+    assert len(ActiveLearner(lazy, ACMS()).query()) == 1
 
 
 def test_memory_is_refused_before_any_label(monkeypatch):
