@@ -104,7 +104,8 @@ class Column:
         try:
             return self._stacked()
         except _UNREADABLE as error:
-            raise self.refusal("its cells are not vectors of one length") from error
+            cause = "a cell is empty, or its cells are not vectors of one length"
+            raise self.refusal(cause) from error
 
     def refusal(self, cause: object) -> TypeError:
         """Return the error that names this column."""
@@ -118,7 +119,7 @@ class Column:
         return is_object and is_vector(self.values[0])
 
     def _stacked(self) -> NDArray[Any]:
-        return _to_numbers(np.stack(list(self.values)))
+        return _to_numbers(np.stack(list(np.asarray(self.values))))
 
     def _factorize(self) -> Factors:
         if (kind := self.values.dtype.kind) in "mM":

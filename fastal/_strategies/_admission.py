@@ -84,8 +84,9 @@ def _check_shape(pool: Pool, estimator: Any, needs: Need) -> None:
     """Refuse a pool that a default model could not read."""
     if len(pool.shape) == 2 or (isinstance(pool, LocalPool) and pool.holds_vectors):
         return
-    if len(pool.shape) == 1 and pool.may_hold_objects and Need.DISTANCES not in needs:
-        reads_text = get_tags(estimator).input_tags.string
+    if len(pool.shape) == 1 and pool.may_hold_objects:
+        has_distances = Need.DISTANCES in needs
+        reads_text = not has_distances and get_tags(estimator).input_tags.string
         if reads_text or Schema.of(pool).kinds_used == {"vector"}:
             return
     raise ValueError(

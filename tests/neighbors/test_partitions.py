@@ -191,6 +191,13 @@ def test_a_column_of_vectors(tmp_path):
         lazy = dd.from_pandas(frame, 2)
     assert_array_equal(furthest_first(lazy, 9), furthest_first(X, 9))
     frame.to_parquet(tmp_path / "1.parquet")
+    typed = pd.read_parquet(tmp_path / "1.parquet", dtype_backend="pyarrow")
+    batches = []
+    for pool in X, dd.read_parquet(tmp_path)["v"], typed:
+        learner = ActiveLearner(pool, ACMS(), random_state=0)
+        learner.teach(range(30), np.arange(30) % 3)
+        batches.append(learner.query(9).tolist())
+    assert batches[0] == batches[1] == batches[2]
     pd.DataFrame({"v": list(X[:, :3])}).to_parquet(tmp_path / "2.parquet")
     with pytest.raises(ValueError, match="from row 600 has 3 numbers in each"):
         furthest_first(dd.read_parquet(tmp_path), 9)
