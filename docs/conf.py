@@ -11,6 +11,7 @@ extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
     "sphinx.ext.napoleon",
+    "sphinxarg.ext",
 ]
 templates_path = ["_templates"]
 exclude_patterns = ["examples", "images"]
