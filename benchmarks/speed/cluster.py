@@ -34,7 +34,7 @@ class Cost(NamedTuple):
 
 def measure(setting: Setting) -> Iterator[Row]:
     """Yield the costs on a large pool. A tiny one shows what is Dask's own."""
-    n_rows, n_labels = setting.size(2_000_000, 40_000), setting.n_labels // 2
+    n_rows, n_labels = setting.size(4_000_000, 40_000), setting.n_labels // 2
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=WORKERS, **options) as pair, Client(pair) as client:
         tiny, large = (

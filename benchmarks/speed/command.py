@@ -55,7 +55,7 @@ def measure(setting: Setting) -> Iterator[Row]:
         yield from _starts(page, work, setting.size(3, 1))
         query = _full_query(setting, work, truth)
         median, high = np.percentile(
-            _waits(page, work, truth, setting.size(500, 5)), [50, 99]
+            _waits(page, work, truth, setting.size(1000, 5)), [50, 99]
         )
     yield from compared("a key, median", median, {"a full fit": query})
     yield from compared("a key, 99th percentile", high, {"a full fit": query})

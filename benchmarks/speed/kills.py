@@ -20,7 +20,7 @@ from benchmarks.speed._setting import Setting
 
 def measure(setting: Setting) -> Iterator[Row]:
     """Yield what became of ten people's answers."""
-    sizes = setting.size((10, 5000, 10, 100_000), (2, 40, 1, 1000))
+    sizes = setting.size((10, 10_000, 20, 100_000), (2, 40, 1, 1000))
     with TemporaryDirectory() as folder:
         found = run(Path(folder), *sizes)
     names = "kills", "acknowledged", "lost", "doubled"
