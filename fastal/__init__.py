@@ -5,7 +5,7 @@ import typing as _typing
 
 from fastal._storage._migrations import _pickles  # noqa: F401
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Importing scikit-learn takes a second, which `fastal --help` must not wait for. So the
 # public names live in `_api`, and are fetched when the first of them is used.
