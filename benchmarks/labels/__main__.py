@@ -17,6 +17,7 @@ from benchmarks.labels.model import awkward, calibration
 from benchmarks.labels.noisy import crowds, hints, people, suspects
 from benchmarks.labels.papers import acms, batches, bootstrap_lv, choosing, claims
 from benchmarks.labels.pools import costs, coverage
+from fastal._kernels.cpu import cpu_name
 
 PAGE = Path(__file__).parents[2] / "docs" / "labels.md"
 PICTURE = PAGE.parent / "images" / "labels.png"
@@ -25,11 +26,9 @@ _PACKAGES = "numpy", "scikit-learn", "catboost", "cleanlab", "crowd-kit"
 
 def machine(lab: Lab) -> list[Row]:
     """Name what another machine may have otherwise."""
-    from cpuinfo import get_cpu_info
-
     versions = [f"{name} {version(name)}" for name in _PACKAGES]
     software = ", ".join([f"Python {platform.python_version()}", *versions])
-    return [{"processor": get_cpu_info()["brand_raw"], "software": software}]
+    return [{"processor": cpu_name() or platform.machine(), "software": software}]
 
 
 #: Each fills the block of its name on the page.
@@ -61,6 +60,7 @@ ON_REQUEST: dict[str, Callable[[Lab], Iterable[Row]]] = {
     "other-pools": partial(costs.table, group="other"),
     "weakened-proofs": coverage.weakened,
     "tuned-searches": partial(searches.table, names=searches.TUNED),
+    "embedded-searches": partial(searches.table, embeds=True),
     "stops": stops.table,
     "forecasts": forecasts.table,
     "intervals": intervals.table,

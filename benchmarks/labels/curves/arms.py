@@ -42,7 +42,7 @@ def errors(split: Split, answer: Floats) -> dict[str, float]:
 def usual_model(split: Split) -> Any:
     """Return CatBoost for a table, or else logistic regression."""
     if split.kind != "table":
-        model = LogisticRegression(C=20, max_iter=1000)
+        model = LogisticRegression(C=split.C, max_iter=1000)
         return OneVsRestClassifier(model) if split.task == "multilabel" else model
     from catboost import CatBoostClassifier, CatBoostRegressor
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from scipy.stats import sem
 
 from benchmarks.labels.curves.runs import Runs
 from benchmarks.labels.curves.savings import TABLES, TEXTS
@@ -43,16 +42,15 @@ def draw(lab: Lab, path: Path) -> None:
 
 
 def _panel(ax: Any, runs: Runs, name: str, model: str) -> None:
-    """Draw the mean curves, each in a band of one standard error."""
+    """Draw each arm's mean curve."""
     tops, ends = [], []
     for arm, (label, color, dashes) in _STYLES.items():
         counts, curves = runs[name, arm].counts, 100 * runs[name, arm].of("error")
-        mean, half, is_ours = curves.mean(axis=0), sem(curves), arm == "auto"
+        mean, is_ours = curves.mean(axis=0), arm == "auto"
         style = {"color": color, "linewidth": 1.3 + is_ours, "zorder": 2 + is_ours}
         ax.plot(counts, mean, dashes, label=label, **style)
-        ax.fill_between(counts, mean - half, mean + half, color=color, alpha=0.12, lw=0)
         tops.append(mean[2:].max())
-        ends.append((mean - half).min())
+        ends.append(mean.min())
     # The first two points are cut off where they would flatten all the others.
     room = 0.1 * (max(tops) - min(ends))
     ax.set(xlim=(0, counts[-1]), ylim=(max(min(ends) - room, 0), max(tops) + room))

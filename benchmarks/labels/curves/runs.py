@@ -1,7 +1,7 @@
 """Learning curves, of which the one that is behind runs on until it catches up."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,27 @@ from fastal._validation import Floats
 _GROWTH = 1.5
 # Random rows do not depend on the model, so it is fitted only after these batches.
 _FITTED = np.array([1, 2, 3, 4, 6, 8, 11, 15, N_BATCHES])
+_CHOICES_OF_C = 0.3, 1, 3, 10, 30, 100
+
+
+def best_c(lab: Lab, name: str) -> float | None:
+    """Tune logistic regression in hindsight: by its test error, half way along."""
+    if (data := split(lab, name, 0)).kind == "table":
+        return None
+    rows = np.arange(len(data.first) * N_BATCHES // 2)
+
+    def error(C: float) -> float:
+        answer, _ = next(ARMS["random"](replace(data, C=C), rows, [len(rows)]))
+        return errors(data, answer)["error"]
+
+    return min(_CHOICES_OF_C, key=error)
 
 
 def stage(lab: Lab, name: str, arm: str, number: int, seed: int) -> dict[str, Any]:
     """Label the equal batches or, from stage 1 on, one more batch that has grown."""
     data = split(lab, name, seed)
+    if not arm.startswith("auto"):
+        data = replace(data, C=lab.kept(best_c, name))
     if number:
         rows = np.array(lab.kept(stage, name, arm, number - 1, seed)["rows"])
         counts = fitted = np.array([len(rows)])
@@ -64,6 +80,7 @@ def started(lab: Lab, names: Sequence[str], arms: Iterable[str], n_seeds: int) -
     """Return each arm's equal batches on each set."""
     for name in names:
         embed(lab, name)
+    lab.map(best_c, [(name,) for name in names])
     pairs = [(name, arm) for name in names for arm in dict.fromkeys(arms)]
     found = lab.seeded(stage, [(*pair, 0) for pair in pairs], n_seeds)
     return {pair: Curves([runs]) for pair, runs in zip(pairs, found, strict=True)}

@@ -42,6 +42,8 @@ class Split:
     y_pool: NDArray[Any]
     y_test: NDArray[Any]
     first: NDArray[np.intp]
+    #: For the baseline, if that is logistic regression.
+    C: float | None = None
 
     def options(self) -> dict[str, Any]:
         """Return the learner's arguments."""

@@ -23,7 +23,7 @@ TUNED = (
     "cohen-betablockers",
     "cohen-adhd",
 )
-_BATCH, _N_SEEDS = 20, 5
+_BATCH, _N_SEEDS = 20, 10
 
 
 def held_out(data: Path) -> list[str]:
@@ -31,28 +31,26 @@ def held_out(data: Path) -> list[str]:
     return sorted(path.name.split(".")[0] for path in data.glob("screening-more/*.gz"))
 
 
-def reading(lab: Lab, name: str, seed: int) -> list[float]:
+def reading(lab: Lab, name: str, embeds: bool, seed: int) -> list[float]:
     """Return the shares read to find 95% and to prove it, and the recall by then."""
-    texts, y = read_review(lab.data, name)
+    (texts, y), model = read_review(lab.data, name), embedder() if embeds else None
+    finder, prover = (started(texts, y, seed, goal, model) for goal in (None, 0.95))
     terms = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, max_df=0.95)
-    first = started(texts, y, seed).labeled_rows
-    found = [_needed(_asreview(terms.fit_transform(texts), y, first), y)]
-    for model in None, embedder():
-        learner = started(texts, y, seed, embedder=model)
-        while learner.labels.sum() < 0.95 * y.sum():
-            learner.run(y.__getitem__, budget=_BATCH, batch_size=_BATCH, progress=False)
-        found.append(_needed(learner.labels, y))
-    learner = started(texts, y, seed, 0.95)
-    learner.run(y.__getitem__, budget=len(y), batch_size=_BATCH, progress=False)
-    return [*found, len(learner.labels) / len(y), learner.labels.sum() / y.sum()]
+    theirs = _asreview(terms.fit_transform(texts), y, finder.labeled_rows)
+    while finder.labels.sum() < 0.95 * y.sum():
+        finder.run(y.take, budget=_BATCH, batch_size=_BATCH, progress=False)
+    prover.run(y.take, budget=len(y), batch_size=_BATCH, progress=False)
+    found = _needed(finder.labels, y), _needed(theirs, y)
+    return [*found, len(prover.labels) / len(y), prover.labels.sum() / y.sum()]
 
 
-def table(lab: Lab, names: Sequence[str] = ()) -> Iterator[Row]:
+def table(lab: Lab, names: Sequence[str] = (), embeds: bool = False) -> Iterator[Row]:
     """Race ASReview's default, from one paper of each class."""
-    for name in (names := lab.sets(names or held_out(lab.data))):
-        lab.embed(name, read_review(lab.data, name)[0])
-    found = np.array(lab.seeded(reading, [(name,) for name in names], _N_SEEDS))
-    titles = "ASReview", "fastal", "with the embedder", "to prove it"
+    names = lab.sets(names or held_out(lab.data))
+    keys = [(name, embeds) for name in names]
+    lab.seeded(reading, keys, 1)  # so that no two runs embed one review at once
+    found = np.array(lab.seeded(reading, keys, _N_SEEDS))
+    titles = "fastal", "ASReview", "to prove it"
     for name, runs in zip([*names, "**all**"], [*found, np.vstack(found)], strict=True):
         shares = zip(titles, runs[:, :-1].mean(axis=0), strict=True)
         yield (
