@@ -26,6 +26,7 @@ autodoc_member_order = "groupwise"
 napoleon_google_docstring = False
 napoleon_use_param = napoleon_use_rtype = False
 napoleon_use_ivar = True
+strip_signature_backslash = True  # or `classes_` loses its underscore
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
