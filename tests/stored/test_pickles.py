@@ -107,7 +107,7 @@ def store(path):
     path.write_bytes(gzip.compress(pickle.dumps((objects, expected)), mtime=0))
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "this one"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0", "this one"])
 def test_pickles_open_whole(release, tmp_path):
     path = HERE / f"{release}.pickle.gz"
     if release == "this one":

@@ -74,7 +74,7 @@ def accepts(now, released):
     )
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 def test_released_signatures_and_defaults_hold(release):
     file = Path(__file__).with_name(f"signatures_{release}.json")
     now, released = signatures(), json.loads(file.read_text())
