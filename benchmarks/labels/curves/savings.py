@@ -42,13 +42,13 @@ _ALL = ("margin", "error"), ("margin", "Brier"), *_RANDOM
 TABLES = Study(
     (
         "adult",
-        "car",
         "contraceptive",
-        "hypothyroid",
         "letter-a",
         "optdigits",
         "solar-flare",
-        "yeast",
+        "large-fars",
+        "large-skin",
+        "telco",
     ),
     "CatBoost",
     (*_ALL, ("auto-random", "AUC")),
@@ -62,18 +62,21 @@ TEXTS = Study(
 NUMBERS = Study(("bike-hour", "power-plant", "protein"), "CatBoost", _RANDOM, (), 10)
 TAGS = Study(("goemotions",), "logistic", _RANDOM)
 
-# Auto's way of choosing rows was tuned on these, and on goemotions.
+# Auto's model or its way of choosing rows was tuned on these, and on goemotions.
 TUNED_TABLES = replace(
     TABLES,
     sets=(
         "abalone",
         "breast-cancer-w",
+        "car",
         "connect-4",
         "german",
+        "hypothyroid",
         "kr-vs-kp",
         "letter-vowel",
         "pendigits",
         "sick-euthyroid",
+        "yeast",
     ),
 )
 TUNED_TEXTS = replace(

@@ -96,6 +96,10 @@ def _read(data: Path, cache: Path, name: str) -> tuple[Any, NDArray[Any]]:
     if (data / "text" / f"{name}.jsonl.gz").exists():
         documents, y = read_texts(data, name)
         return np.array(documents, object), y
+    if name == "telco":
+        path = data / "as-published" / "Telco-Customer-Churn.csv"
+        X = pd.read_csv(path, na_values=" ")
+        return X.drop(columns=["customerID", "Churn"]), X["Churn"].to_numpy(str)
     return read_table(data, name)
 
 
