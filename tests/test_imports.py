@@ -108,5 +108,5 @@ def test_nothing_is_public_by_accident():
 @pytest.mark.parametrize("name", fastal.__all__)
 def test_public_names_are_documented(name):
     assert getattr(fastal, name).__doc__
-    page = Path(__file__).parents[1] / "docs" / "api.md"
+    page = Path(__file__).parents[1] / "docs" / "reference" / "index.md"
     assert f"\n   {name}\n" in page.read_text(encoding="utf-8")

@@ -291,7 +291,7 @@ def test_equal_rows_with_different_labels(ask):
     learner = fastal.ActiveLearner(pool, fastal.ACMS(), random_state=0)
     learner.teach(range(30), labels)
     scores = learner.scores()
-    picks = ask(fastal.ACMS(), pool, labels, 5)
+    picks = ask(fastal.ACMS(spread=False), pool, labels, 5)
     assert_allclose(scores[picks], np.sort(scores[30:])[::-1][:5])
 
 

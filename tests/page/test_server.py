@@ -91,7 +91,10 @@ def test_the_address_outlives_a_crash_but_not_ctrl_c(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
-def test_the_demo_serves_the_digits_until_ctrl_c():
+def test_the_demo_serves_the_digits_until_ctrl_c(request):
+    # A shell's background job ignores Ctrl-C, and would pass that on to the server.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with Server("demo", "--label") as server:
         tab = Tab(server.post, "You")
         while not tab.sync()["queue"]:
