@@ -95,7 +95,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _page(add: Any) -> None:
-    add("--port", type=int, metavar="N", help="of the page (default: any free one)")
+    port = "of the page (default: the one that it had last, or any free one)"
+    add("--port", type=int, metavar="N", help=port)
     add(
         "--no-browser",
         dest="browser",

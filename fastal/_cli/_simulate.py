@@ -25,7 +25,7 @@ from fastal._tables._source import ReviewSettings
 from fastal._text import count
 from fastal._validation import check_count
 
-_MOST_ROWS, _FEWEST_ROWS, _BATCHES = 16_000, 60, 20
+_MOST_ROWS, _FEWEST_ROWS, _BATCHES, _FEW_REPEATS = 16_000, 60, 20, 5
 
 
 def simulate_files(args: Namespace) -> list[str]:
@@ -77,6 +77,10 @@ def simulate_files(args: Namespace) -> list[str]:
     for metric in metrics:
         verdict = result._verdict(ours, "random", metric)
         lines.append(f"For the same {metric}, {verdict}.")
+    if "brier" in metrics:
+        lines.append("Brier is the probabilities' squared error, so lower is better.")
+    if args.repeats < _FEW_REPEATS:
+        lines.append("With so few splits, this may be chance. Raise --repeats.")
     if args.plot is not None:
         with panels(args.plot, 1) as (ax,):
             result.plot(metrics[0], ax)

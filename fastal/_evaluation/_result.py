@@ -119,6 +119,13 @@ class Simulation:
         UserWarning
             If one curve reaches none of those errors. The result is then only a bound,
             which follows from the length of the run. A longer run may measure it.
+
+        Notes
+        -----
+        Errors that only one curve reaches are left out, so an arm that starts well and
+        ends behind can still show a saving. Look at ``plot`` too. The noise is judged
+        from the repeats: with one there is no allowance for it, and with a few the
+        ratio can be far off. ``savings`` gives intervals.
         """
         ratios = self._ratios(name, baseline, metric)
         ratio, is_bound = ratios.measured()
@@ -204,13 +211,20 @@ class Simulation:
 
     def _verdict(self, name: str, baseline: str, metric: str) -> str:
         """Put the label ratio against random rows in words."""
-        ratio, is_bound = self._ratios(name, baseline, metric).measured()
-        if round(100 * ratio) == 100:
-            return f"{name} needed as many labels as random rows"
+        ratios = self._ratios(name, baseline, metric)
+        ratio, is_bound = ratios.measured()
+        is_even = round(100 * ratio) == 100
+        # A ratio from the early errors must not hide who is ahead at the end.
+        end = ""
+        if (not ratios.is_reached.all()) if is_even else (ratio < 1) != ratios.leads:
+            side = "ahead" if ratios.leads else "behind"
+            end = f" early on, but was {side} after {self.n_labels[-1]:,} labels"
+        if is_even:
+            return f"{name} needed as many labels as random rows{end}"
         share = f"{abs(1 - ratio):.0%} {'fewer' if ratio < 1 else 'more'} labels than"
         amount = f"{ratio:.1f} times as many labels as" if ratio >= 2 else share
         if not is_bound:
-            return f"{name} needed {amount} random rows"
+            return f"{name} needed {amount} random rows{end}"
         behind = "they" if ratio < 1 else "it"
         return (
             f"{name} needed at least {amount} random rows. That is only a bound, since "

@@ -103,6 +103,23 @@ def test_label_ratio_recovers_a_known_saving():
     assert "at least 6.7 times" in result._verdict("base", "far", "rmse")
 
 
+def test_a_verdict_says_when_an_early_lead_is_lost():
+    errors = {
+        "steady": [0.5, 0.4, 0.3, 0.25, 0.2, 0.1],
+        "early": [0.5, 0.35, 0.25, 0.24, 0.24, 0.24],
+        "level": [0.5, 0.4, 0.3, 0.28, 0.28, 0.28],
+        "better": [0.5, 0.3, 0.2, 0.15, 0.1, 0.05],
+    }
+    curves = {name: {"rmse": np.array([curve])} for name, curve in errors.items()}
+    verdict = Simulation(50 * np.arange(1, 7), curves)._verdict
+    behind = "random rows early on, but was behind after 300 labels"
+    assert verdict("early", "steady", "rmse").endswith(f"fewer labels than {behind}")
+    assert verdict("level", "steady", "rmse").endswith(f"as many labels as {behind}")
+    assert "but was ahead" in verdict("steady", "early", "rmse")
+    assert "early on" not in verdict("better", "steady", "rmse")
+    assert "early on" not in verdict("steady", "better", "rmse")
+
+
 def test_flat_curves_within_the_noise_save_nothing():
     flat = np.full((4, 20), 0.1)
     near = flat + np.array([[-0.01], [0.01], [-0.01], [0.014]])

@@ -48,6 +48,7 @@ def test_simulate_reports_the_saving(run, tmp_path):
     code, out, _ = run("simulate all.csv --label y --id id --repeats 1 --plot p.png")
     assert code == 0
     assert "For the same brier, Auto needed" in out
+    assert "With so few splits, this may be chance" in out
     assert (tmp_path / "p.png").exists()
 
 
