@@ -44,9 +44,11 @@ class Labeler:
         is NaN until a row with one has a label.
     agreement : float
         How often another person's answer to the same row is the same; NaN if there is
-        none.
+        none. For hints, it is how often the row's label is. It is usually below the
+        accuracy, because the rows that people are asked about are the hard ones.
     worse_than : tuple
-        The people whom the record shows to be clearly more reliable.
+        The people whom the record shows to be clearly more reliable. Among equally
+        reliable people, however many, it names any in at most about one job in 20.
     is_hint : bool
     n_ignored : int
         The hints that count as none, because they are outside the classes.

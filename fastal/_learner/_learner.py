@@ -190,6 +190,8 @@ class ActiveLearner:
 
         Asking again gives the same rows until something is taught or skipped. Until
         two classes have labels there is no model, so most strategies pick at random.
+        A smaller batch is usually the start of a larger one, except under strategies
+        that plan a batch as a whole, such as ``Auto`` and ``DiverseBatch``.
 
         Parameters
         ----------
@@ -245,6 +247,7 @@ class ActiveLearner:
 
         The model learns from them, and trusts them as far as people's labels bear them
         out. They never count as labels, so their rows are still offered.
+        Hints are saved with the run, and rows that ``grow`` adds have none.
 
         Parameters
         ----------
@@ -279,6 +282,7 @@ class ActiveLearner:
         That takes five more fits, or with Auto's model none, unless amounts are so far
         off that they spoil it. No label is changed: look at the rows again, and
         ``teach`` what you find.
+        The chances are only as good as the model, and a single tree's run high.
 
         Parameters
         ----------
@@ -661,6 +665,8 @@ class ActiveLearner:
         """Forecast how many more labels the goal will take. It is no proof.
 
         The goal is that of ``LabelAll``, or the ``recall`` of ``RelevanceSampling``.
+        A search is forecast at 95% confidence. Its first ``teach`` counts as targets
+        found, but says nothing of the rate at which they come.
 
         Returns
         -------
@@ -755,6 +761,10 @@ class ActiveLearner:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the answers, skips, strategy and seed to a JSON file, atomically.
+
+        It does not read the pool, so it works even if the pool's file has gone. A file
+        that is replaced keeps its permissions and group, and a read-only one is
+        refused.
 
         Parameters
         ----------

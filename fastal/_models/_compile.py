@@ -119,7 +119,8 @@ class CompiledTrees:
             Rows as the model takes them.
         majority : int, optional
             The position in ``classes_`` of the class to leave out. By default it is
-            the class that weighs most in the trees' training samples.
+            the class that weighs most in the trees' training samples. Boosters do not
+            record that, so they need it to be given.
 
         Returns
         -------

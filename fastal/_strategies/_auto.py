@@ -27,6 +27,8 @@ class Auto(Strategy):
     It takes a mixed data frame, a dense or sparse matrix, embeddings or documents, and
     serves classes, numbers and tags. With no estimator, its model is ``AutoClassifier``
     or ``AutoRegressor``; any other estimator works too.
+    The doubt is then that estimator's, and rows are compared as its last step sees
+    them.
 
     A query draws a shortlist of about 600 rows, favouring those that the model doubts.
     With two classes, half are drawn by doubt of their label and half by doubt of their
