@@ -117,18 +117,20 @@ class Simulation:
         Warns
         -----
         UserWarning
-            If one curve reaches none of those errors. The result is then only a bound,
-            which follows from the length of the run. A longer run may measure it.
+            If one curve reaches none of those errors, or led at first and then stalled.
+            Its last count of labels then stands in for those that it would need, so
+            the result is only a bound. A longer run may measure it.
 
         Notes
         -----
-        Errors that only one curve reaches are left out, so an arm that starts well and
-        ends behind can still show a saving. Look at ``plot`` too. The noise is judged
-        from the repeats: with one there is no allowance for it, and with a few the
-        ratio can be far off. ``savings`` gives intervals.
+        The noise is judged from the repeats: with one there is no allowance for it, and
+        with a few the ratio can be far off. ``savings`` gives intervals.
         """
         ratios = self._ratios(name, baseline, metric)
         ratio, is_bound = ratios.measured()
+        # An arm that started well and then stalled has not saved any labels.
+        if ratio != 1 and (ratio < 1) != ratios.leads and not ratios.is_reached.all():
+            ratio, is_bound = float(np.exp(ratios.logs.mean())), True
         if is_bound:
             side, behind = ("most", baseline) if ratios.leads else ("least", name)
             warn(

@@ -120,6 +120,19 @@ def test_a_verdict_says_when_an_early_lead_is_lost():
     assert "early on" not in verdict("steady", "better", "rmse")
 
 
+def test_an_arm_that_starts_well_and_stalls_saves_nothing():
+    errors = {
+        "steady": [0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1, 0.08, 0.06, 0.05],
+        "stalls": [0.5, 0.35, 0.25] + [0.24] * 7,
+    }
+    curves = {name: {"rmse": np.array([curve])} for name, curve in errors.items()}
+    result = Simulation(50 * np.arange(1, 11), curves)
+    with pytest.warns(UserWarning, match="at least 1.2. That is only a bound"):
+        ratio = result.label_ratio("stalls", "steady")
+    with pytest.warns(UserWarning, match="at most"):
+        assert result.label_ratio("steady", "stalls") == pytest.approx(1 / ratio)
+
+
 def test_flat_curves_within_the_noise_save_nothing():
     flat = np.full((4, 20), 0.1)
     near = flat + np.array([[-0.01], [0.01], [-0.01], [0.014]])
