@@ -715,6 +715,7 @@ class ActiveLearner:
             See ``tol``.
         recall : float, optional
             Under ``RelevanceSampling``, stop once ``recall_bound`` reaches this share.
+            By default it is the strategy's own ``recall``, if that is set.
         confidence : float, default=0.95
             The confidence of that bound.
         save_to : path, optional
@@ -733,6 +734,8 @@ class ActiveLearner:
         # Resolved now, since the oracle may change the working directory.
         path = None if save_to is None else Path(save_to).resolve()
         by, confidence = check_labeler(by), check_share(confidence, "confidence")
+        if recall is None and (search := search_of(self._work, self._state)):
+            recall = search.recall
         goal = None if recall is None else check_share(recall, "recall", one=True)
         settling = Settling(tol, patience)
 

@@ -122,3 +122,12 @@ def test_the_plays_stop_where_the_bound_does(found, n_finds):
         at = np.arange(found + int(share * n_draws))
         total = most_targets(at < found, at >= found - n_finds, n_rows, 0.95, 0.95)
         assert (found / total >= 0.95) == (share > 1)
+
+
+def test_run_stops_at_the_strategys_own_recall():
+    own, told = searching(), searching(recall=None)
+    assert own.run(y.take, budget=len(y), batch_size=20) == "recall"
+    told.run(y.take, budget=len(y), batch_size=20, recall=0.9)
+    assert own.labeled_rows.tolist() == told.labeled_rows.tolist()
+    assert len(own.labels) < len(y)
+    assert own.run(y.take, budget=5, recall=1) == "budget"
