@@ -55,6 +55,11 @@ def stride(n_labels: int) -> int:
     return min(_LONGEST, 1 << max(0, (n_labels // _PARTS).bit_length() - 1))
 
 
+def fits_are_rare(n_labels: int) -> bool:
+    """Say whether even ``MOST_ROWS`` rows can now be chosen with no new fit."""
+    return stride(n_labels) >= 2 * MOST_ROWS
+
+
 def last_fit(task: Task, labels: Any) -> int:
     """Return how many of the labels the last full fit has had.
 

@@ -16,7 +16,7 @@ from fastal._project._next import shuffled
 from fastal._project._second_looks import barred
 from fastal._project._state import State
 from fastal._storage._atomic import locked
-from fastal._strategies._steps import MOST_ROWS, stride
+from fastal._strategies._steps import MOST_ROWS, fits_are_rare
 
 # One row in so many is for the audit, until it has this factor of the labels' root.
 _AUDIT_EVERY, _AUDIT_SIZE = 8, 3
@@ -122,7 +122,7 @@ class Chooser:
         """Return new rows by id, and the tab and person that each is for."""
         tally, learner = state.tally, state.learner
         resume(learner, state.run)  # Draws that reached no note were never shown.
-        if stride(len(state.run.training.rows)) >= 2 * MOST_ROWS:
+        if fits_are_rare(len(state.run.training.rows)):
             wanted = wanted[:MOST_ROWS]  # So many take no new fit.
         busy = tally.pending.union(out := state.ids.find(slots).values())
         out_to_train = sorted({*out}.difference(state.run.audit.rows.tolist()))

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from fastal._strategies._steps import MOST_ROWS, stride
+from fastal._strategies._steps import fits_are_rare
 
 # The slow steps are those with a full fit, and so many steps span several of those.
 _FEW, _MANY = 100, 1000
@@ -25,7 +25,7 @@ class Delays:
     def longest(self, n_labels: int) -> float:
         """Return the seconds to allow for a step."""
         later = list(self._later)
-        if stride(n_labels) < 2 * MOST_ROWS:
+        if not fits_are_rare(n_labels):
             # Each label still changes the model, so a long queue would waste some.
             # The first step says little, since it also imports and reads.
             return 1.5 * max(later[-_FEW:])
