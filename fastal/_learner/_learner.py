@@ -734,8 +734,7 @@ class ActiveLearner:
         # Resolved now, since the oracle may change the working directory.
         path = None if save_to is None else Path(save_to).resolve()
         by, confidence = check_labeler(by), check_share(confidence, "confidence")
-        search = search_of(self._work, self._state)
-        if recall is None and search and not self._work.strategy._goal():
+        if recall is None and (search := search_of(self._work, self._state)):
             recall = search.recall
         goal = None if recall is None else check_share(recall, "recall", one=True)
         settling = Settling(tol, patience)
