@@ -10,8 +10,8 @@ from fastal._data import Schema
 from fastal._evaluation import simulate
 from fastal._evaluation._figure import check_plot, panels
 from fastal._labels import SKIP, Task, task_type
-from fastal._project._columns import judge, names_images, told_kinds
-from fastal._project._create import check_encoding, described_classes
+from fastal._project._columns import judge, told_kinds
+from fastal._project._create import check_encoding, check_vectors, described_classes
 from fastal._project._embedding import named_embedder
 from fastal._project._features import NO_MATRIX, Features, open_embeddings
 from fastal._project._given import given_labels
@@ -34,13 +34,10 @@ def simulate_files(args: Namespace) -> list[str]:
         check_plot(args.plot)
     strategy = strategy_named(args.strategy)
     task = task_type(args.task)()
-    if args.embed and args.embeddings:
-        raise ValueError("Use either --embed or --embeddings, which has the vectors.")
+    check_vectors(args.embed, args.embeddings)
     descriptions = None
     if args.classes_file is not None:
-        if args.classes is not None:
-            raise ValueError("Use either --classes or --classes-file.")
-        descriptions = described_classes({}, args.classes_file, args.encoding)
+        descriptions = described_classes(args.classes, args.classes_file, args.encoding)
         args.classes = list(descriptions)
     X, y, schema = _labelled(args, task, strategy)
     embedder = named_embedder(args.embed, schema) if args.embed else None
@@ -101,10 +98,8 @@ def _labelled(
     if args.embeddings and source.n_records:
         raise ValueError(NO_MATRIX)
     told, is_embedded = told_kinds(source, args.columns, args.ignore), bool(args.embed)
-    own, key = [args.label], source.id_column(args.id)
-    if not (is_embedded and key and names_images(source, told, source.name_of(key))):
-        own.append(key)
-    schema = judge(source, told, own, sees_images=is_embedded)
+    key = source.id_column(args.id)
+    schema = judge(source, told, [args.label], key, sees_images=is_embedded)
     images = [name for name, kind in schema.kinds.items() if kind == "image"]
     source = with_images(source, images, None)
     reader = task.cell_reader(args.classes)

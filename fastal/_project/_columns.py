@@ -45,11 +45,17 @@ def judge(
     source: Source,
     told: Mapping[str, str],
     own: Iterable[str | None],
+    id: str | None,
     *,
-    sees_images: bool = False,
+    sees_images: bool,
 ) -> Schema:
-    """Return the reading of every column but ``own``, the id and the label."""
+    """Return the reading of every column but the id and ``own``, such as the label."""
     left_out = {source.name_of(name) for name in own if name is not None}
+    if id is not None:
+        id = source.name_of(id)
+        # An image's path is a good id, and the model needs it all the same.
+        if source.own_id or not (sees_images and _names_images(source, told, id)):
+            left_out.add(id)
     names = [name for name in source.schema.names if name not in left_out]
     # Only a file can tell these, or only a project has no use for them.
     fixed = {}
@@ -71,7 +77,7 @@ def judge(
     return _schema(found)
 
 
-def names_images(source: Source, told: Mapping[str, str], name: str) -> bool:
+def _names_images(source: Source, told: Mapping[str, str], name: str) -> bool:
     """Say whether a column holds the paths of images."""
     own = {name: told[name]} if name in told else {}
     return _judged(source, [name], own)[name].kind == "image"

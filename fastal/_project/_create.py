@@ -1,6 +1,7 @@
 """Starting a project: everything is checked before anything is written."""
 
 import codecs
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from fastal._data._schema import ROW_NUMBER
 from fastal._features._names import check_descriptions
 from fastal._labels import task_type
 from fastal._learner import embedded_by
-from fastal._project._columns import IMAGES, entries_of, judge, names_images, told_kinds
+from fastal._project._columns import IMAGES, entries_of, judge, told_kinds
 from fastal._project._features import NO_MATRIX
 from fastal._project._given import label_cells
 from fastal._project._goal import check_goal
@@ -37,12 +38,20 @@ def check_encoding(name: str | None) -> str | None:
     return codecs.lookup(name).name
 
 
+def check_vectors(embed: object, embeddings: object) -> None:
+    """Refuse vectors that would both be made and be read from a file."""
+    if embed and embeddings:
+        raise ValueError("Use either --embed or --embeddings, which has the vectors.")
+
+
 def described_classes(
-    classes: Mapping[Any, Any], file: Path | None, encoding: str | None
+    classes: Any, file: str | os.PathLike[str] | None, encoding: str | None
 ) -> dict[str, str]:
-    """Return each class with its description, which may be empty, from either."""
+    """Return each class with its description, from a mapping or else a file."""
     if file is not None:
-        return read_classes(file.expanduser(), check_encoding(encoding))
+        if classes is not None:
+            raise ValueError("Use either --classes or --classes-file.")
+        return read_classes(Path(file).expanduser(), check_encoding(encoding))
     texts = check_descriptions(classes)
     return {str(name): texts.get(name, "") for name in classes}
 
@@ -93,11 +102,7 @@ def complete(
                 "to --hint. Leave it out of --column."
             )
     own, is_embedded = [settings.label, *hidden], bool(settings.embed)
-    # An image's path is a good id, and the model needs it all the same.
-    may_be_read = is_embedded and not source.own_id
-    if not (may_be_read and settings.id and names_images(source, told, settings.id)):
-        own.append(settings.id)
-    schema = judge(source, told, own, sees_images=is_embedded)
+    schema = judge(source, told, own, settings.id, sees_images=is_embedded)
     settings.columns = entries_of(schema)
     # Columns that are too unique for the model are the best at telling rows apart.
     marked = [
@@ -138,8 +143,7 @@ def _check_options(settings: Settings) -> None:
         raise ValueError("Name at least two classes, as in --classes yes no.")
     if settings.find is not None and settings.strategy != "auto":
         raise ValueError("--find has its own strategy, so leave out --strategy.")
-    if settings.embed and settings.embeddings:
-        raise ValueError("Use either --embed or --embeddings, which has the vectors.")
+    check_vectors(settings.embed, settings.embeddings)
     if settings.phrase is not None and settings.find is None:
         raise ValueError("--phrase describes the rows to search for. Add --find.")
     check_goal(settings)

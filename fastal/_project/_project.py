@@ -161,15 +161,11 @@ class Project:
             raise TypeError("pool must be the paths of files.")
         if not isinstance(columns, Mapping | None):
             raise TypeError("columns must map names to kinds, as {'zip': 'category'}.")
-        if classes is not None and classes_file is not None:
-            raise ValueError("Use either --classes or --classes-file.")
         if not isinstance(phrase, str | None):
             raise TypeError(f"phrase must be one string, got {phrase!r:.60}.")
         texts = {}
         if classes_file is not None or isinstance(classes, Mapping):
-            given = classes if isinstance(classes, Mapping) else {}
-            file = None if classes_file is None else Path(classes_file)
-            classes = texts = described_classes(given, file, encoding)
+            classes = texts = described_classes(classes, classes_file, encoding)
         settings = Settings(
             [locate(pattern, folder) for pattern in patterns],
             {},
