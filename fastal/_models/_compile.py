@@ -206,8 +206,9 @@ def compile_trees(model: Any, *, n_jobs: int | None = -1) -> CompiledTrees:
     **Limits.** There is none on depth, features or classes. A forest's tree may have
     2**28 nodes. A forest of over 2**24 nodes, or with over 8,192 distinct leaves in a
     tree, takes a slower route. A booster with 2**24 thresholds, or over 65,536 leaves
-    in a tree, is called through its own methods. A forest holds up to 44 bytes a node,
-    and a booster also keeps a copy of the model.
+    in a tree, is called through its own methods. A forest holds about 44 bytes a node,
+    and 8 more for each class in each distinct leaf. A booster also keeps a copy of the
+    model.
 
     Examples
     --------
