@@ -62,8 +62,11 @@ def test_a_plain_frame_gets_the_projects_answers(shipped):
 def test_a_new_process_needs_no_extra(shipped):
     code = f"""if True:
         import sys
-        for name in "pandas pyarrow polars openpyxl chardet clevercsv".split():
-            sys.modules[name] = None
+        class Absent:
+            def find_spec(name, *_):
+                if name in "pandas pyarrow polars openpyxl chardet clevercsv".split():
+                    raise ModuleNotFoundError(name)
+        sys.meta_path.insert(0, Absent)
         import fastal, numpy as np
         model = fastal.load_model({str(shipped / "m.fastal")!r})
         print(*model.predict(np.array({POOL.iloc[:9, 1:-1].values.tolist()}, object)))
