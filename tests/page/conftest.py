@@ -70,8 +70,10 @@ def browser():
         pytest.skip("the page's browser tests need Chromium or Chrome on the PATH")
     from playwright.sync_api import sync_playwright
 
+    # Chromium hangs under the sanitizer that `.ci/slow` preloads.
+    env = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium())
+        yield driver.chromium.launch(executable_path=chromium(), env=env)
 
 
 @pytest.fixture
