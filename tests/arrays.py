@@ -43,6 +43,13 @@ def int64_csr(X):
     return X
 
 
+def unaligned_csr(X):
+    """As a Dask worker may receive it."""
+    X = sp.csr_array(X)
+    X.data, X.indices, X.indptr = map(unaligned, (X.data, X.indices, X.indptr))
+    return X
+
+
 def duplicated_csr(X):
     X = sp.csr_array(X)
     parts = np.repeat(X.data / 2, 2), np.repeat(X.indices, 2), X.indptr * 2
@@ -65,5 +72,6 @@ SPARSE = [
     sp.coo_matrix,
     unsorted_csr,
     int64_csr,
+    unaligned_csr,
     duplicated_csr,
 ]

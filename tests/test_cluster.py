@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import time
 from collections import Counter
 from functools import partial
@@ -16,8 +17,10 @@ from sklearn.naive_bayes import GaussianNB
 
 import fastal
 from fastal._data import _dask
+from fastal._data._parcel import Parcel
 from fastal._neighbors import _cluster
 from fastal._neighbors._lists import NeighborLists
+from fastal._neighbors._parts import parts_of
 from tests.data import table, taught
 from tests.learner.test_dask import assert_same_run
 from tests.neighbors.oracle import assert_same_answers
@@ -65,6 +68,38 @@ def test_a_run_with_corrections(client, strategy):
     assert_same_answers(remote, local)
 
 
+def echo(part, marks, rows, n_threads):
+    assert rows.flags.aligned
+    return rows
+
+
+def test_rows_reach_the_workers_and_come_back_aligned(client):
+    parts = parts_of(da.from_array(X, (10_000, -1)), "cosine", 1)
+    for size in range(1, 20_000, 1001):
+        rows = np.arange(size)
+        replies = parts.map(echo, [], 1, rows)
+        assert_array_equal(np.concatenate(replies), rows % 10_000)
+        assert all(reply.flags.aligned for reply in replies)
+
+
+def sent_to_odd_addresses(value):
+    frames = []
+    message = pickle.dumps(value, 5, buffer_callback=frames.append)
+    frames = [memoryview(bytearray(b" " + frame.raw()))[1:] for frame in frames]
+    return pickle.loads(message, buffers=frames)
+
+
+def test_a_parcel_and_a_partition_arrive_aligned():
+    assert not sent_to_odd_addresses(X).flags.aligned
+    part = _cluster._Partition(X, 0, None, None)
+    for own in (
+        sent_to_odd_addresses(Parcel(X)).value,
+        sent_to_odd_addresses(part).space,
+    ):
+        assert own.flags.aligned
+        assert_array_equal(own, X)
+
+
 def test_two_learners_share_no_cache(client):
     # With this setting, Dask runs tasks that look alike only once.
     with dask.config.set(delayed_pure=True):
@@ -80,7 +115,7 @@ def test_a_round_sends_only_what_is_new(client, monkeypatch):
 
     def counted(self, name, job, shares, n_threads):
         replies = real(self, name, job, shares, n_threads)
-        sizes[name] += len(_dask.pickle.dumps((job, shares, replies)))
+        sizes[name] += len(pickle.dumps((job, shares, replies)))
         return replies
 
     monkeypatch.setattr(_dask.Kept, "map", counted)

@@ -15,6 +15,7 @@ from dask.delayed import Delayed, delayed
 from dask.sizeof import sizeof
 
 from fastal._data._checksum import row_checksums
+from fastal._data._parcel import Parcel
 from fastal._data._pool import Job, LocalPool, Pool, Result
 from fastal._data._wrap import local_pool
 from fastal._parallel import map_threads
@@ -112,11 +113,12 @@ class DaskPool(Pool):
         self, function: Job[Result], n_threads: int, progress: bool | None
     ) -> list[Result]:
         # As a key of its own, the model travels to each worker once.
-        shared = delayed(function, traverse=False)
+        shared = delayed(partial(_in_parcels, Parcel(function)), traverse=False)
         filled = np.flatnonzero(np.diff(self._starts)).tolist()
         tasks = [self._task(index, shared) for index in filled]
         with progress_bar(progress, len(tasks), "partition") as advance:
-            return self._verified(filled, _compute(tasks, n_threads, advance))
+            replies = _compute(tasks, n_threads, advance)
+        return [parcel.value for parcel in self._verified(filled, replies)]
 
     def _task(self, index: int, job: Any) -> Delayed:
         start, stop = self._starts[index : index + 2].tolist()
@@ -219,17 +221,22 @@ def _submit(
     sent = pickle.dumps(job)
     if len(sent) > _SMALL_JOB:
         sent = client.submit(bytes, sent, pure=False)
-    columns = [values[at] for at in shares], list(shares.values()), [sent] * len(shares)
+    parcels = list(map(Parcel, shares.values()))
+    columns = [values[at] for at in shares], parcels, [sent] * len(shares)
     futures = client.map(_call, *columns, key=name, pure=False)
     try:
-        return list(client.gather(futures))
+        return [reply.value for reply in client.gather(futures)]
     except BaseException:
         client.cancel(futures)
         raise
 
 
-def _call(kept: tuple[int, Any], share: Any, job: bytes) -> tuple[int, Any]:
-    return kept[0], pickle.loads(job)(kept[1], share, 1)
+def _call(kept: tuple[int, Any], share: Parcel[Any], job: bytes) -> Parcel[Any]:
+    return Parcel((kept[0], pickle.loads(job)(kept[1], share.value, 1)))
+
+
+def _in_parcels(job: Parcel[Job[Result]], *arguments: Any) -> Parcel[Result]:
+    return Parcel(job.value(*arguments))
 
 
 def _client() -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 
 from fastal._data import LocalPool, as_pool
 from fastal._data._dask import DaskPool, Kept
+from fastal._data._parcel import Parcel
 from fastal._neighbors._check import check_longest, check_part
 from fastal._neighbors._features import METRICS, HostSpace, Panel, Sums
 from fastal._neighbors._landmarks import Codes, Landmarks
@@ -88,13 +89,17 @@ class _Partition(Part):
         self.names, self.layout, self.lock = names, layout, threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Partition, (self.space, self.start, self.names, self.layout)
+        return _moved, (Parcel((self.space, self.start, self.names, self.layout)),)
 
     def __sizeof__(self) -> int:
         # By this, the scheduler weighs moving a task and a worker counts its memory.
         space = self.space
         cache = self.layout.nbytes(len(space), space.dtype.itemsize, space.n_indexed)
         return int(space.nbytes + cache)
+
+
+def _moved(parcel: Parcel[Any]) -> _Partition:
+    return _Partition(*parcel.value)
 
 
 class _Survey(NamedTuple):
