@@ -58,6 +58,8 @@ class PageNote:
     after: int = 0
     #: The ids that are chosen and unanswered, and who holds each, if anyone.
     out: dict[str, str | None] = field(default_factory=dict)
+    #: Those that are out for a second opinion.
+    again: list[str] = field(default_factory=list)
     #: Those that a search offered before it had found anything.
     blind: list[str] = field(default_factory=list)
     #: In the order of their buttons.

@@ -542,3 +542,18 @@ def test_a_row_is_chosen_away_from_those_that_are_out(n_labels):
         out += query_beside(learner, 1, out, out, None).tolist()
         excluded += learner.query(1, exclude=excluded).tolist()
     assert len({*cluster[out]}) > len({*cluster[excluded]})
+
+
+def test_a_second_opinion_stays_one_across_a_restart(project):
+    for name, label in ("ann", "yes"), ("bob", "no"):
+        hand_in(project, f"{name}.csv", *([own, label] for own in IDS[:2]))
+    cy = Office(project).tab("Cy")
+    assert {*cy.queue[:2]} == {*IDS[:2]}
+    for own in IDS[:2]:
+        cy.post = (office := Office(project)).post
+        assert own in cy.sync()["queue"]
+        cy.act(own, label="no")
+        assert own not in cy.sync()["queue"]
+        assert office.shared.log.answer("Cy", own).again
+    cy.post = Office(project).post
+    assert not {*cy.sync()["queue"]} & {*IDS[:2]}

@@ -86,11 +86,17 @@ class Chooser:
 
     def _restore(self, state: State) -> None:
         """Take up the rows that were out when the page last ran."""
-        out = state.offers.page.out
-        places = state.ids.find(out)
-        rows = state.tally.unknown(places[own] for own in out if own in places)
-        holders = {places[own]: out[own] for own in places}
-        for own, slot in _slots(state, rows).items():
+        note, tally = state.offers.page, state.tally
+        places, holders = state.ids.find(note.out), {}
+        for own, name in note.out.items():
+            if (row := places.get(own)) is None:
+                continue
+            is_awaited = own in note.again and all(
+                answer.by != name for answer in tally.answers(row)
+            )
+            if is_awaited or tally.unknown([row]):
+                holders[row] = name
+        for own, slot in _slots(state, [*holders]).items():
             slot.by = holders[state.ids.find([own])[own]]
             self._shared.seats.slots[own] = slot
             self._plain.add(own)
@@ -171,9 +177,10 @@ class Chooser:
         shared, offers = self._shared, state.offers
         with shared.lock:
             out = {own: slot.by for own, slot in shared.seats.slots.items()}
+            again = [own for own, x in (shared.seats.slots | new).items() if x.is_again]
             note = replace(offers.page, project=shared.project)
         note.classes, note.curve = shared.classes, shared.curve
-        note.out = out | dict.fromkeys(new)
+        note.out, note.again = out | dict.fromkeys(new), again
         note.out |= {own: name for own, (_, name) in given.items() if not out.get(own)}
         if note == offers.page and offers.page_path.exists():
             return
