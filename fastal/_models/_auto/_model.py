@@ -50,7 +50,8 @@ class AutoModel(Model):
         if encoder.embedded or list(views := encoder(X, ["terms"])) != ["table"]:
             return None
         # The resamples are random already, and so can seed the cuts.
-        seeds = np.random.default_rng(counts[:, :64]).integers(2**63, size=len(counts))
+        rng = np.random.default_rng(counts[:, :64].ravel())
+        seeds = rng.integers(2**63, size=len(counts))
         nodes = grow_random(views["table"], 1.0 * codes, counts, seeds, n_threads)
         width = views["table"].shape[1]
         return _EncodedForest(
