@@ -68,7 +68,8 @@ class DiskStore(Store):
         for is_last in False, True:
             try:
                 self._path.parent.mkdir(self._mode, parents=True, exist_ok=True)
-                with closing(sqlite3.connect(self._path, _PATIENCE)) as file, file:
+                file = sqlite3.connect(self._path, timeout=_PATIENCE)
+                with closing(file), file:
                     # A kill rolls back. What a power cut spoils fails its checksum.
                     file.execute("PRAGMA synchronous = OFF")
                     file.execute(_TABLE)
