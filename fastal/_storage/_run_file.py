@@ -108,9 +108,11 @@ class SavedRun:
     def rebuild(self, part: str) -> Any:
         """Return the saved "strategy", "estimator" or "embedder"."""
         with self.reading():
+            recipe = ({"embedder": None} | self.state)[part]
+            if part == "strategy" and not isinstance(recipe, dict | None):
+                raise ValueError("its strategy is not an object")
             try:
-                recipes = {"embedder": None} | self.state
-                return _estimator_json.rebuild(recipes[part])
+                return _estimator_json.rebuild(recipe)
             except _estimator_json.NotRebuildableError as error:
                 name = str(error)
         raise ValueError(

@@ -257,7 +257,7 @@ def test_a_file_keeps_its_group(path):
 
 
 @pytest.mark.parametrize("key", [None, "strategy", "labels", "rows"])
-@pytest.mark.parametrize("depth", [600, 100_000])
+@pytest.mark.parametrize("depth", [2, 600, 100_000])
 def test_deep_nesting_is_damage(path, key, depth):
     taught().save(path)
     text = json.dumps(json.loads(path.read_text()) | {key: "HERE"}) if key else '"HERE"'
