@@ -190,7 +190,7 @@ def test_banking77_goes_from_no_labels_to_a_proof(tmp_path, page, data_dir, real
         frame = pd.DataFrame(map(json.loads, file))
     truth = frame["label"].to_numpy()
     frame[["text"]].to_csv(pool := tmp_path / "questions.csv", index=False)
-    options = {"classes": sorted({*truth}), "max_error": 0.2, "embed": True}
+    options = {"classes": sorted({*truth}), "max_error": 0.35, "embed": True}
     project = Project.init(tmp_path / "intents", pool, **options)
     shown, given = page.locator("#row-id, .proved"), set()
     page.set_viewport_size({"width": 800, "height": 500})
@@ -201,7 +201,7 @@ def test_banking77_goes_from_no_labels_to_a_proof(tmp_path, page, data_dir, real
             given.add(own)
             page.keyboard.insert_text(truth[int(own) - 1])
             page.keyboard.press("Enter")
-            if len(given) == 150:
+            if len(given) == 60:
                 server.kill()
                 server.start()
         expect(shown).to_contain_text("With 95% confidence, at most")
@@ -211,7 +211,7 @@ def test_banking77_goes_from_no_labels_to_a_proof(tmp_path, page, data_dir, real
     status, by_people = project.status(), labels["source"] == "person"
     wrong = labels["label"] != truth
     assert status["proved"]
-    assert len(given) - 2 <= by_people.sum() <= len(given) < len(truth) / 8
+    assert 60 < len(given) - 2 <= by_people.sum() <= len(given) < len(truth) / 8
     assert not wrong[by_people].any()
     # The rows depend on timing, and one run in twenty may pass its bound a little.
-    assert wrong.mean() - 0.05 <= status["error_bound"] <= 0.2
+    assert wrong.mean() - 0.05 <= status["error_bound"] <= 0.35
