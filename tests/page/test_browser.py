@@ -187,7 +187,8 @@ def test_tags_are_toggled_found_and_added(tmp_path, page):
 def test_banking77_goes_from_no_labels_to_a_proof(tmp_path, page, data_dir, real):
     real(None, ["a text"])
     with gzip.open(data_dir / "text" / "multiclass-banking77.jsonl.gz") as file:
-        frame = pd.DataFrame(map(json.loads, file))
+        # A proof embeds every row, which is most of this test's time.
+        frame = pd.DataFrame(map(json.loads, file))[::4]
     truth = frame["label"].to_numpy()
     frame[["text"]].to_csv(pool := tmp_path / "questions.csv", index=False)
     options = {"classes": sorted({*truth}), "max_error": 0.35, "embed": True}
