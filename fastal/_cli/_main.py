@@ -7,6 +7,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from fastal._cli._parser import parser
@@ -136,7 +137,8 @@ def _described(error: Exception) -> str:
 
 
 def _show_warning(message: Warning | str, *where: Any, **rest: Any) -> None:
-    _complain(f"warning: {message}")
+    with suppress(OSError):  # A closed or full log must not stop the work.
+        _complain(f"warning: {message}")
 
 
 def _complain(message: str) -> None:

@@ -1,19 +1,25 @@
 import http.client
+import io
 import os
 import signal
 import socket
 import stat
 import sys
 import time
-from contextlib import suppress
+import warnings
+from contextlib import contextmanager, redirect_stderr, suppress
 from urllib.parse import urlsplit
 
 import pytest
 
 from benchmarks.clients import Server, Tab
 from benchmarks.speed import kills
+from fastal import Project
 from fastal._cli import main
+from fastal._cli._main import _show_warning
 from fastal._page import listening
+from fastal._project._desk._running import running
+from fastal._project._offers import Offers
 from tests.project.helpers import start
 
 
@@ -112,3 +118,46 @@ def test_kills_lose_and_double_nothing(tmp_path):
     found = kills.run(tmp_path, n_people=4, n_answers=200, n_kills=2, n_rows=2000)
     assert found["acknowledged"] == 200
     assert (found["lost"], found["doubled"], found["given to two"]) == (0, 0, 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+@pytest.mark.parametrize("fault", [OSError, RuntimeError])
+def test_rows_come_again_after_a_fault_that_could_not_be_logged(
+    tmp_path, monkeypatch, fault
+):
+    def fail_once(*arguments):
+        monkeypatch.setattr(Offers, "add", add)
+        raise fault("The disk is full.")
+
+    state, add = start(tmp_path)._read(), Offers.add
+    monkeypatch.setattr(Offers, "add", fail_once)
+    with full_stderr(), warnings.catch_warnings():
+        warnings.simplefilter("always")
+        warnings.showwarning = _show_warning
+        with running(state, None) as desk:
+            tab = Tab(lambda route, request: desk.routes[route](request), "Ann")
+            deadline = time.monotonic() + 60
+            while not tab.sync()["queue"] and time.monotonic() < deadline:
+                time.sleep(0.05)
+    assert tab.queue
+    assert Offers.add is add
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+def test_a_warning_that_cannot_be_logged_stops_no_command(tmp_path, monkeypatch):
+    def next_with_warning(self, **options):
+        warnings.warn("A row is odd.", stacklevel=1)
+        return real(self, **options)
+
+    project, real = start(tmp_path), Project.next
+    monkeypatch.setattr(Project, "next", next_with_warning)
+    with full_stderr():
+        assert main(["next", str(project.folder)]) == 0
+    assert list((project.folder / "sheets").glob("*.csv"))
+
+
+@contextmanager
+def full_stderr():
+    device = io.FileIO("/dev/full", "w")
+    with io.TextIOWrapper(device, write_through=True) as full, redirect_stderr(full):
+        yield

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from fastal._project._desk._chooser import Chooser
@@ -52,7 +52,8 @@ def _work(
         except Exception as error:
             if str(error) != str(shared.faults.get(name)):
                 is_known = isinstance(error, DAMAGE)
-                warn(one_line(error)) if is_known else traceback.print_exc()
+                with suppress(OSError):  # The log may be on the disk that is full.
+                    warn(one_line(error)) if is_known else traceback.print_exc()
             shared.faults[name] = error
             done.wait(2 * _PAUSE)
         else:
