@@ -60,12 +60,12 @@ def _culprit(block: LocalPool, message: str) -> tuple[int, str, str] | None:
         codes, cells = block.columns[0].factorize()
         gaps = [i for i, cell in enumerate(cells) if is_missing(cell)]
         for at in np.flatnonzero(np.isin(codes, [-1, *gaps]))[:1]:
-            return at, "is missing, not a document", 'Make it ""'
+            return int(at), "is missing, not a document", 'Make it ""'
         return None
     for pattern, is_bad, remedy in _SYMPTOMS:
         if re.search(pattern, message):
-            for at, name, cell in _bad_cells(block, is_bad):
-                return at, f"has {cell!r} in column {name!r}", remedy
+            for row, name, cell in _bad_cells(block, is_bad):
+                return row, f"has {cell!r} in column {name!r}", remedy
     return None
 
 

@@ -300,7 +300,8 @@ class Forest:
 
 def _tests_of(column: int, feature: ArrayLike, left: ArrayLike) -> NDArray[np.bool_]:
     """Say which nodes test a column."""
-    return np.equal(feature, column) & np.greater_equal(left, 0)
+    tests: NDArray[np.bool_] = np.asarray(feature) == column
+    return tests & (np.asarray(left) >= 0)
 
 
 def _compact_terms(

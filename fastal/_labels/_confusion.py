@@ -16,7 +16,7 @@ _STEPS, _SETTLED = 100, 1e-3
 
 def class_chances(at: Codes, codes: Codes, by: Codes, n_classes: int) -> Floats:
     """Return each row's chance of each class, from who gave it which."""
-    n_people = by.max() + 1
+    n_people = int(by.max()) + 1
     votes = sp.csr_array(
         (np.ones(len(at)), (at, by * n_classes + codes)),
         (at.max() + 1, n_people * n_classes),

@@ -48,7 +48,7 @@ class Strata:
         plain, marked = self._edges
         strata = plain.searchsorted(keys)
         strata[flagged] = len(plain) + 1 + marked.searchsorted(keys[flagged])
-        blind = unreached | np.where(flagged, *self._is_blind[::-1])
+        blind = unreached | np.where(flagged, self._is_blind[1], self._is_blind[0])
         strata[blind] = self.count - 2 + flagged[blind]
         return strata
 
@@ -127,7 +127,7 @@ def interval(
 
     # What a made-up row would do, at each audit row's key and with either extreme.
     extremes = np.array([np.zeros(len(worst)), worst])
-    shifts = np.empty(extremes.shape)
+    shifts: Floats = np.empty((2, len(worst)))
     for side, outcomes in enumerate(extremes):
         change = (terms(audit.having(outcomes)) - mean) * size * shares / (1 + shares)
         shifts[side] = pull @ change / np.maximum(1 + change[1] / bottom, 1e-9)

@@ -79,7 +79,7 @@ def most_targets(
     # From the rows found on, the likelihood has one peak. So past that peak, a total
     # that the spread stake rules out takes all higher ones with it.
     peak = np.where(grid >= found, on_grid, -np.inf).argmax()
-    is_past = (grid > max(grid[peak], found)) & (spread - on_grid >= goal)
+    is_past = (grid > max(int(grid[peak]), found)) & (spread - on_grid >= goal)
     end = int(grid[is_past].min(initial=possible + 1))
     totals = np.arange(max(found, end - _TRIED), end)
     aimed = np.ceil(np.outer(aim + (1 - aim) * SLACKS, totals) - 1e-9) - 1

@@ -113,7 +113,7 @@ def fit_members(
     spare_seeds = rng.integers(2**63, size=len(counts))
 
     def fit_member(index: int) -> Any:
-        for rows in _resamples(counts[index], strata, spare_seeds[index]):
+        for rows in _resamples(counts[index], strata, int(spare_seeds[index])):
             with suppress(Exception):
                 return fit(copy_of(members[index]), labeled.take(rows), labels[rows])
         return fit(members[index], X, labels)

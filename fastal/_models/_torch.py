@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -131,7 +132,7 @@ class ModuleModel(Model):
 
     def __init__(self, estimator: ModuleEstimator) -> None:
         self._estimator, self._network = estimator, estimator.network
-        self._seeds: list[int | None] = [None]
+        self._seeds: Sequence[int | None] = [None]
         self.classes = getattr(estimator, "classes_", np.empty(0))
         self.has_tags = estimator.has_tags
         self.route = f"calls {estimator!r} on its device"

@@ -93,7 +93,7 @@ class NeighborLists:
     def _changing(self, labeled: Landmarks) -> Iterator[bool]:
         # If this is interrupted, the next update starts afresh.
         sound, self.is_sound = self.is_sound, False
-        wanted = link_type(max(len(labeled), labeled.codes.max()))
+        wanted = link_type(max(len(labeled), int(labeled.codes.max())))
         if wanted.itemsize > self.state.links.itemsize:
             self.state = self.state._replace(links=self.state.links.astype(wanted))
         yield sound

@@ -53,7 +53,7 @@ def bootstrap_counts(rng: np.random.Generator, k: int, n: int) -> NDArray[np.int
     counts = np.empty((k, n), np.int32)
     for span in spans(k if n else 0, max(1, 2**16 // max(n, 1))):
         block = counts[span]
-        draws = rng.integers(n, size=block.shape)
+        draws = rng.integers(n, size=(len(block), n))
         draws += np.arange(0, block.size, n)[:, None]
         block[:] = np.bincount(draws.ravel(), minlength=block.size).reshape(-1, n)
     return counts

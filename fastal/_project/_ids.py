@@ -45,7 +45,7 @@ class PoolIds:
             if not lengths.all():
                 place = source.place(start + int(lengths.argmin()))
                 raise ValueError(f"{place}: the id, {quoted(name)}, is missing.")
-            if (longest := max(longest, lengths.max())) > MAX_ID:
+            if (longest := max(longest, int(lengths.max()))) > MAX_ID:
                 place = source.place(start + int(lengths.argmax()))
                 raise ValueError(
                     f"{place}: the id is over {MAX_ID:,} bytes, the limit."

@@ -125,7 +125,7 @@ class _Seeding:
             passed = np.flatnonzero(distances[places[at:]] > bars[at:])
             if not len(passed):
                 break
-            at += passed[0] + 1
+            at += int(passed[0]) + 1
             accepted.append(place := int(places[at - 1]))
             self.picks.append(int(rows[place]))
             pick = gradients[[place]].on_host()

@@ -42,7 +42,8 @@ class Straightener:
         self._sign = -1.0 if y.mean() < np.median(y) else 1.0
         y = self._sign * y
         low, high = np.quantile(y, [0.05, 0.95], method="nearest")
-        self._floor, self._offset = max(y.min(), low - 3 * (high - low)), np.inf
+        self._floor: float = max(y.min(), low - 3 * (high - low))
+        self._offset = np.inf
         if high > low:
             # A logarithm, from as far below the least target as leaves least skew.
             offsets = (high - low) * 2.0 ** np.arange(-7, 5)
@@ -54,9 +55,10 @@ class Straightener:
             self._floor = y.min()
         bent = self._bend(y)
         low, high = np.quantile(bent, [0.05, 0.95], method="nearest")
-        self._top = min(bent.max(), high + (3 * (high - low) or np.inf))
+        self._top: float = min(bent.max(), high + (3 * (high - low) or np.inf))
         bent = np.minimum(bent, self._top)
-        self._center, self._unit = bent.mean(), bent.std() or 1.0
+        self._center: float = bent.mean()
+        self._unit: float = bent.std() or 1.0
 
     def __call__(self, y: Floats) -> Floats:
         bent = np.minimum(self._bend(self._sign * y), self._top)
@@ -149,7 +151,8 @@ class NumberExperts(Experts):
         views, mass, rng, n_threads, *_ = lesson
         self._scale = Straightener(y)
         tamed = self._scale.invert(self._scale(y))
-        self._center, self._unit = tamed.mean(), tamed.std() or 1.0
+        self._center: float = tamed.mean()
+        self._unit: float = tamed.std() or 1.0
         targets, raw = self.targets(y), (y - self._center) / self._unit
 
         # Far targets may be real, so one expert sees them as they are.
@@ -186,11 +189,11 @@ class NumberExperts(Experts):
         if y.max() <= 0:
             self._ceiling = 0.0
         errors = raw - blend(answers, self._weights)
-        self._noise = _SHARED_NOISE * variance.mean() + 1e-12
+        self._noise: float = _SHARED_NOISE * variance.mean() + 1e-12
         ratios = abs(errors) / np.sqrt(variance + self._noise)
         order = ratios.argsort()
         at = mass[order].cumsum().searchsorted(0.9 * (mass.sum() + 1))
-        self._stretch = ratios[order[min(at, len(y) - 1)]] / _NORMAL_90
+        self._stretch: float = ratios[order[min(int(at), len(y) - 1)]] / _NORMAL_90
 
     def _others(self, views: Views, votes: list[Floats]) -> list[Floats]:
         guide = self._guide(views, votes)

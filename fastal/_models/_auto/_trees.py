@@ -60,9 +60,8 @@ class Bag:
             counts = rng.multinomial(len(X), _chances(mass, n_trees, rng)).astype("i4")
         else:
             counts = bootstrap_counts(rng, n_trees, len(X))
-        _, codes = np.unique(
-            targets @ rng.random(targets.shape[1]), return_inverse=True
-        )
+        keys = targets @ rng.random(int(targets.shape[1]))
+        _, codes = np.unique(keys, return_inverse=True)
         n_kinds = int(codes.max()) + 1
         fewest = _leaf_rows(counts, max(n_kinds, targets.shape[1]))
         pet = PETClassifier(min_samples_leaf=fewest, categorical_features=None)
@@ -153,7 +152,8 @@ class RandomTrees:
         sharp: bool = False,
     ) -> None:
         counts = _most_rows(mass, rng)
-        self._low, self._span = targets.min(), np.ptp(targets) or 1.0
+        self._low: float = targets.min()
+        self._span: float = np.ptp(targets) or 1.0
         shares = (targets - self._low) / self._span
         seeds = rng.integers(2**63, size=len(counts))
         nodes = grow_random(X, shares, counts, seeds, n_threads, sharp=sharp)

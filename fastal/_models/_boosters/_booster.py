@@ -90,7 +90,7 @@ def bits_of(words: NDArray[Any]) -> NDArray[np.intp]:
 
 def read_as_missing(tree: Tree, nodes: Any, low: float, high: float) -> Tree:
     """Return a tree whose ``nodes`` send values from low to high where NaN goes."""
-    sets, band = dict(tree.sets), [below(low), high]
+    sets, band = dict(tree.sets), np.array([below(low), high])
     for node in nodes:
         cuts = sets.get(node, tree.threshold[node : node + 1])
         if np.count_nonzero(cuts < high) % 2 != tree.nan_right[node]:
